@@ -1,0 +1,28 @@
+"""Outside programs that some tests need: a skip without them, and a failure in CI."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+
+
+def unavailable(what, how):
+    if os.environ.get("CI", "").lower() not in ("", "0", "false"):
+        pytest.fail(f"{what} is missing, and CI must run every test: {how}", pytrace=False)
+    pytest.skip(f"{what} is missing: {how}")
+
+
+def find(name):
+    """The path of `chromium`, or of a tool of real MLIR such as `mlir-opt-22`."""
+    if name == "chromium":
+        names = [os.environ.get("CHROMIUM", name), *CHROMIUM_NAMES]
+        how = "`apt install chromium` on Debian, or set CHROMIUM to the path of Chromium or Chrome"
+    else:
+        names = [name]
+        release = re.search(r"-(\d+)$", name)
+        package = f"mlir-{release[1]}-tools" if release else name
+        how = f"`apt install {package}` on Debian"
+    return next(filter(None, map(shutil.which, names)), None) or unavailable(name, how)

@@ -1,0 +1,1 @@
+"""Widgets, the `%%mlir` cell magic and offline pages for mlirlab."""
