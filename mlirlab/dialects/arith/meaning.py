@@ -1,0 +1,246 @@
+"""What the `arith` ops compute. An integer has no sign of its own: each op says how it reads the bits."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.semantics.elementwise import Hazard, Kernel, elementwise, used_marks
+from mlirlab.dialects.semantics.numbers import (
+    Numbers,
+    constant_array,
+    dtype_of,
+    rounded,
+    signed,
+    unsigned,
+    where,
+    width_of,
+    wrap,
+)
+from mlirlab.dialects.semantics.protocol import Run, Thread, Values, prepares
+from mlirlab.dialects.semantics.values import Tensor, Undefined, check_shape, check_size, fill_in
+from mlirlab.ir import Op, ShapedType, Value, element_type
+
+Reading = Callable[[Numbers, int], Numbers]
+Binary = Callable[[Numbers, Numbers], Numbers]
+
+
+@prepares("arith.constant", elementwise=True)
+def constant(op: Op) -> Run:
+    shaped = isinstance(op.result.type, ShapedType)
+    if shaped:
+        check_size(fill_in(op.result.type, ()))
+    contents = Tensor(constant_array(op.attrs["value"]))
+    results = (contents if shaped else contents.element(()),)
+    return lambda thread: results
+
+
+@prepares("arith.select", elementwise=True)
+def select(op: Op) -> Run:
+    """Only the condition is used. The chosen value is moved, and the other may well be undefined."""
+    per_element = element_type(op.operands[0].type) != op.operands[0].type
+
+    def run(thread: Thread, condition: Any, first: Any, second: Any) -> Values:
+        if isinstance(condition, int) or not (first.__class__ is Tensor or _is_number(op.result)):
+            return (first if condition else second,)
+        choice = Tensor.of(condition, np.dtype(bool))
+        a, b = (Tensor.of(value, dtype_of(element_type(op.result.type))) for value in (first, second))
+        if per_element:
+            check_shape(a.shape, choice.shape, "the first value")
+            check_shape(b.shape, choice.shape, "the second value")
+        data = np.where(choice.data, a.data, b.data)
+        marks = np.where(choice.data, *(0 if tensor.marks is None else tensor.marks for tensor in (a, b)))
+        if (unknown := used_marks(op, thread, [choice])) is not None:
+            marks = np.where(unknown != 0, unknown, marks)
+        result = Tensor.marked(data, np.broadcast_to(marks, data.shape))
+        scalars = isinstance(condition, Undefined) and Tensor not in (type(first), type(second))
+        return (result.element(()) if scalars else result,)
+
+    return run
+
+
+def _is_number(value: Value) -> bool:
+    return element_type(value.type) == value.type
+
+
+def _width(value: Value) -> int:
+    return width_of(element_type(value.type))
+
+
+# Integers.
+
+
+def _divide_towards_zero(a: Numbers, b: Numbers) -> Numbers:
+    return a // b + ((a % b != 0) & ((a < 0) != (b < 0)))
+
+
+def _divide_upwards(a: Numbers, b: Numbers) -> Numbers:
+    return a // b + (a % b != 0)
+
+
+def _smaller(a: Numbers, b: Numbers) -> Numbers:
+    return where(a < b, a, b)
+
+
+def _larger(a: Numbers, b: Numbers) -> Numbers:
+    return where(a > b, a, b)
+
+
+def _by_zero(width: int) -> Hazard:
+    return Hazard(lambda a, b: b == 0, "divides by zero")
+
+
+def _overflow(width: int) -> Hazard:
+    return Hazard(
+        lambda a, b: (signed(a, width) == -(1 << (width - 1))) & (signed(b, width) == -1),
+        f"divides the smallest {width}-bit integer by -1",
+    )
+
+
+def _long_shift(width: int) -> Hazard:
+    return Hazard(lambda a, b: unsigned(b, width) >= width, f"shifts by {width} bits or more", poison=True)
+
+
+INTEGER_OPS: dict[str, tuple[Any, ...]] = {  # how it reads its operands, what it computes, its hazards
+    "addi": (signed, operator.add),
+    "subi": (signed, operator.sub),
+    "muli": (signed, operator.mul),
+    "divsi": (signed, _divide_towards_zero, _by_zero, _overflow),
+    "divui": (unsigned, operator.floordiv, _by_zero),
+    "ceildivsi": (signed, _divide_upwards, _by_zero, _overflow),
+    "floordivsi": (signed, operator.floordiv, _by_zero, _overflow),
+    "remsi": (signed, lambda a, b: a - b * _divide_towards_zero(a, b), _by_zero),
+    "remui": (unsigned, operator.mod, _by_zero),
+    "minsi": (signed, _smaller),
+    "maxsi": (signed, _larger),
+    "minui": (unsigned, _smaller),
+    "maxui": (unsigned, _larger),
+    "andi": (signed, operator.and_),
+    "ori": (signed, operator.or_),
+    "xori": (signed, operator.xor),
+    "shli": (unsigned, operator.lshift, _long_shift),
+    "shrsi": (signed, operator.rshift, _long_shift),
+    "shrui": (unsigned, operator.rshift, _long_shift),
+}
+
+
+def _integer_kernel(row: tuple[Any, ...], op: Op) -> Kernel:
+    (read, compute, *hazards), width = row, _width(op.result)
+    return Kernel(
+        lambda a, b: wrap(compute(read(a, width), read(b, width)), width),
+        [hazard(width) for hazard in hazards],
+    )
+
+
+_ORDERINGS = [operator.lt, operator.le, operator.gt, operator.ge]
+_INTEGER_PREDICATES: list[tuple[Reading, Binary]] = [  # eq ne slt sle sgt sge ult ule ugt uge
+    (signed, operator.eq),
+    (signed, operator.ne),
+    *((read, compare) for read in (signed, unsigned) for compare in _ORDERINGS),
+]
+
+
+def _compare_integers(op: Op) -> Kernel:
+    (read, compare), width = _INTEGER_PREDICATES[op.attrs["predicate"].value], _width(op.operands[0])
+    return Kernel(lambda a, b: compare(read(a, width), read(b, width)) & 1)
+
+
+# Floats. The two kinds of minimum differ in what they do with NaN; both put -0 below +0.
+
+
+def _minimum(a: Numbers, b: Numbers) -> Numbers:
+    return where((a < b) | np.isnan(a) | ((a == b) & np.signbit(a)), a, b)
+
+
+def _maximum(a: Numbers, b: Numbers) -> Numbers:
+    return where((a > b) | np.isnan(a) | ((a == b) & np.signbit(b)), a, b)
+
+
+def _skipping_nan(choose: Binary) -> Binary:
+    return lambda a, b: where(np.isnan(a), b, where(np.isnan(b), a, choose(a, b)))
+
+
+FLOAT_OPS: dict[str, Callable[..., Numbers]] = {
+    "addf": operator.add,
+    "subf": operator.sub,
+    "mulf": operator.mul,
+    "divf": operator.truediv,
+    "negf": operator.neg,
+    "minimumf": _minimum,
+    "maximumf": _maximum,
+    "minnumf": _skipping_nan(_minimum),
+    "maxnumf": _skipping_nan(_maximum),
+}
+
+_FLOAT_PREDICATES = [  # the outcomes for which each is true; `?` is "unordered": one operand is NaN
+    *("", "=", ">", ">=", "<", "<=", "<>", "<=>"),  # false oeq ogt oge olt ole one ord
+    *("?=", "?>", "?>=", "?<", "?<=", "?<>", "?", "?<=>"),  # ueq ugt uge ult ule une uno true
+]
+
+
+def _compare_floats(op: Op) -> Kernel:
+    wanted = _FLOAT_PREDICATES[op.attrs["predicate"].value]
+
+    def compute(a: Numbers, b: Numbers) -> Numbers:
+        outcomes = {"<": a < b, "=": a == b, ">": a > b, "?": np.isnan(a) | np.isnan(b)}
+        return where(sum(outcome & (sign in wanted) for sign, outcome in outcomes.items()), 1, 0)
+
+    return Kernel(compute)
+
+
+# Conversions.
+
+
+def _resize(read: Reading, op: Op) -> Kernel:
+    source, target = _width(op.operands[0]), _width(op.result)
+    return Kernel(lambda a: wrap(read(a, source), target))
+
+
+def _integer_to_float(read: Reading, op: Op) -> Kernel:
+    source, target = _width(op.operands[0]), element_type(op.result.type)
+    return Kernel(lambda a: rounded(read(a, source), target))
+
+
+def _float_to_float(op: Op) -> Kernel:
+    target, widens = element_type(op.result.type), op.name == "arith.extf"
+    dtype = dtype_of(target)
+    return Kernel(lambda a: a.astype(dtype) if widens else rounded(a, target))
+
+
+def _float_to_integer(op: Op) -> Kernel:
+    width = _width(op.result)
+    bound = 2.0 ** (width - 1)
+
+    def compute(a: Numbers) -> Numbers:
+        return wrap(a.astype(np.float64).astype(np.int64) if isinstance(a, np.ndarray) else int(a), width)
+
+    def out_of_range(a: Numbers) -> Numbers:
+        whole = np.trunc(a.astype(np.float64))
+        return ~((whole >= -bound) & (whole < bound))
+
+    return Kernel(
+        compute, [Hazard(out_of_range, f"converts a float that does not fit in {width} bits", True)]
+    )
+
+
+KERNELS: dict[str, Callable[[Op], Kernel]] = {
+    **{name: partial(_integer_kernel, row) for name, row in INTEGER_OPS.items()},
+    **{name: partial(lambda compute, op: Kernel(compute), compute) for name, compute in FLOAT_OPS.items()},
+    "cmpi": _compare_integers,
+    "cmpf": _compare_floats,
+    "index_cast": partial(_resize, signed),
+    "extsi": partial(_resize, signed),
+    "extui": partial(_resize, unsigned),
+    "trunci": partial(_resize, signed),
+    "sitofp": partial(_integer_to_float, signed),
+    "uitofp": partial(_integer_to_float, unsigned),
+    "fptosi": _float_to_integer,
+    "extf": _float_to_float,
+    "truncf": _float_to_float,
+}
+for _name, _kernel in KERNELS.items():
+    elementwise(f"arith.{_name}", _kernel)

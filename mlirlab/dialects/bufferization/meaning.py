@@ -1,0 +1,37 @@
+"""What the ops between tensors and buffers do. A tensor never changes, so each crossing is a copy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlirlab.dialects.semantics.memory import MemRef
+from mlirlab.dialects.semantics.protocol import Thread, Values, on_memrefs, read, runs, write
+from mlirlab.dialects.semantics.values import Tensor, check_shape, fill_in
+from mlirlab.ir import Op, element_type
+
+
+@runs("bufferization.alloc_tensor")
+def alloc_tensor(op: Op, thread: Thread, *operands: Any) -> Values:
+    if copied := op.groups()["copy"]:
+        return [operands[copied.start]]
+    type = op.result.type
+    return [Tensor.unwritten(fill_in(type, operands), element_type(type), thread.mark(op))]
+
+
+@runs("bufferization.to_buffer")
+def to_buffer(op: Op, thread: Thread, tensor: Tensor) -> Values:
+    return [thread.allocate(op, op.result, "constant" if "read_only" in op.attrs else "alloc", tensor)]
+
+
+@runs("bufferization.to_tensor", touches_memory=on_memrefs)
+def to_tensor(op: Op, thread: Thread, memref: MemRef) -> Values:
+    return [read(op, thread, memref)]
+
+
+@runs("bufferization.materialize_in_destination", touches_memory=on_memrefs)
+def materialize_in_destination(op: Op, thread: Thread, source: Tensor, dest: Tensor | MemRef) -> Values:
+    check_shape(source.shape, dest.shape, "its source")
+    if isinstance(dest, Tensor):
+        return [source]
+    write(op, thread, dest, source)
+    return ()

@@ -1,0 +1,166 @@
+"""Running a structured op on whole arrays.
+
+Each operand is arranged so that its axes are the op's loops, with size 1 where it ignores a loop. The
+body's ops then run once on those arrays, and NumPy's broadcasting does the looping.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import string
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlirlab.bounds import limits
+from mlirlab.dialects.interfaces import Structured
+from mlirlab.dialects.semantics.numbers import Array
+from mlirlab.dialects.semantics.protocol import MEANING, Thread
+from mlirlab.dialects.semantics.values import MARK, Tensor
+from mlirlab.ir import F32, F64, AffineMap, FloatType, Op, Trait, element_type
+
+Strategy = Callable[[Structured, Thread, list[Tensor], Sequence[int]], None]
+
+IN_ORDER_UP_TO = 4096
+"""Up to this many points, a reduction always adds in loop order. Above it, speed decides the order."""
+
+
+def strategy(view: Structured) -> Strategy | None:
+    """The fastest way to run this op, or None if it has to run point by point."""
+    on_numbers = all(
+        op in MEANING and MEANING[op].elementwise and all(element_type(r.type) == r.type for r in op.results)
+        for op in view.body.ops
+    )
+    if not on_numbers or not all(view.maps[use.number].is_projected_permutation for use in view.outputs):
+        return None
+    combiner = _combiner(view)
+    return partial(_choose, combiner, _contraction(view, combiner) if combiner else None)
+
+
+def _choose(
+    combiner: Op | None,
+    contract: Callable[[Array, Array], Array] | None,
+    view: Structured,
+    thread: Thread,
+    operands: list[Tensor],
+    extents: Sequence[int],
+) -> None:
+    points = math.prod(extents)
+    thread.spend(points)
+    if points > IN_ORDER_UP_TO and contract and all(o.marks is None or not o.marks.any() for o in operands):
+        operands[2].data += contract(operands[0].data, operands[1].data)
+    elif combiner and max(IN_ORDER_UP_TO, operands[-1].data.size ** 2) < points <= limits.tensor_size:
+        _halve(combiner, view, thread, operands, extents)
+    else:
+        _sweep(view, thread, operands, extents)
+
+
+def _sweep(view: Structured, thread: Thread, operands: list[Tensor], extents: Sequence[int]) -> None:
+    """Loop in Python only where an output is updated again and again; take the other loops at once."""
+    outputs = [use.number for use in view.outputs]
+    for number in outputs:
+        if operands[number].marks is None:
+            operands[number].marks = np.zeros(operands[number].shape, MARK)
+    arranged = [
+        _in_loop_space(operand, map, extents) for operand, map in zip(operands, view.maps, strict=True)
+    ]
+    counters = [Tensor(grid) for grid in np.indices(extents, sparse=True)]
+    swept = [loop for loop in range(len(extents)) if any(loop not in view.maps[n].positions for n in outputs)]
+    for point in itertools.product(*(range(extents[loop]) for loop in swept)):
+        at = dict(zip(swept, point, strict=True))
+        for argument, operand in zip(view.body.arguments, arranged, strict=True):
+            if argument.uses:  # copied, because storing one output must not change what another yields
+                thread.values[argument] = operand.map(partial(_copy_of_part, at))
+        thread.loop_indices = [Tensor(counter.data[_part(counter.shape, at)]) for counter in counters]
+        for number, element in zip(outputs, thread.run_at_once(view.body), strict=True):
+            output = arranged[number]
+            output.assign(_part(output.shape, at), Tensor.of(element, output.data.dtype))
+
+
+def _part(shape: Sequence[int], at: dict[int, int]) -> tuple[Any, ...]:
+    picked = (
+        slice(at[a], at[a] + 1) if a in at and size > 1 else slice(None) for a, size in enumerate(shape)
+    )
+    return (*picked, ...)
+
+
+def _copy_of_part(at: dict[int, int], array: Array) -> Array:
+    return np.array(array[_part(array.shape, at)])
+
+
+def _in_loop_space(operand: Tensor, map: AffineMap, extents: Sequence[int]) -> Tensor:
+    """The operand with an axis for each loop. For a projected permutation this is a view, not a copy."""
+    if map.is_projected_permutation:
+        order = np.argsort(map.positions).tolist()
+        index: Any = (*(slice(None) if loop in map.positions else None for loop in range(len(extents))), ...)
+    else:
+        order, origin = list(range(len(map.results))), np.zeros([1] * len(extents), int)
+        index = tuple(origin + positions for positions in map.evaluate(np.indices(extents, sparse=True)))
+    data, marks = operand.data, operand.marks
+    return Tensor(
+        np.asarray(data.transpose(order)[index]),
+        None if marks is None else np.asarray(marks.transpose(order)[index]),
+    )
+
+
+def _combiner(view: Structured) -> Op | None:
+    """The op in `out = out + term`, if the body has that form and the order of the terms hardly matters."""
+    yielded, accumulator = view.body.terminator.operands, view.body.arguments[-1:]
+    combiner = view.body.terminator.previous
+    if (
+        not combiner
+        or yielded != combiner.results
+        or len(yielded) != 1
+        or not combiner.has(Trait.COMMUTATIVE)
+    ):
+        return None
+    if [use.op for use in accumulator[0].uses] != [combiner] or not combiner.name.startswith("arith."):
+        return None
+    type = combiner.result.type
+    return None if isinstance(type, FloatType) and type not in (F32, F64) else combiner
+
+
+def _halve(
+    combiner: Op, view: Structured, thread: Thread, operands: list[Tensor], extents: Sequence[int]
+) -> None:
+    """A long reduction: compute all terms at once, then combine one half with the other until one is left."""
+    for argument, operand, map in zip(view.body.arguments, operands, view.maps, strict=True):
+        arranged = _in_loop_space(operand, map, extents)
+        thread.values[argument] = Tensor.marked(arranged.data, arranged.marks)
+    thread.loop_indices = [Tensor(grid) for grid in np.indices(extents, sparse=True)]
+    thread.run_at_once(view.body.ops[:-2])
+    output, kept = operands[-1], view.maps[-1].positions
+    order = [loop for loop in range(len(extents)) if loop not in kept] + kept
+    (term,) = (value for value in combiner.operands if value is not view.body.arguments[-1])
+    terms = Tensor.of(thread.values[term], output.data.dtype).map(
+        lambda array: np.broadcast_to(array, extents).transpose(order).reshape(-1, *output.shape)
+    )
+    combine, total = MEANING[combiner].prepare(combiner), output.map(np.array)
+    while count := terms.shape[0]:
+        if count % 2:
+            (total,) = combine(thread, total, terms.map(lambda array: array[-1, ...]))
+        first = terms.map(lambda array: array[: len(array) // 2])
+        (terms,) = combine(
+            thread, first, terms.map(lambda array: array[len(array) // 2 : len(array) // 2 * 2])
+        )
+    output.assign(..., total)
+
+
+def _contraction(view: Structured, combiner: Op) -> Callable[[Array, Array], Array] | None:
+    """NumPy's own routine for the op, if its body is `out + a * b`."""
+    ops, arguments = view.body.ops, view.body.arguments
+    if [op.name for op in ops[:-1]] != ["arith.mulf", "arith.addf"] or len(arguments) != 3:
+        return None
+    if set(ops[0].operands) != set(arguments[:2]) or ops[0].result not in combiner.operands:
+        return None
+    if len(view.iterators) > 26 or not all(map.is_projected_permutation for map in view.maps):
+        return None
+    a, b, out = ("".join(string.ascii_lowercase[loop] for loop in map.positions) for map in view.maps)
+    if not set(out) <= set(a + b):
+        return None
+    if (a, b, out) == ("ac", "cb", "ab"):
+        return np.matmul
+    return partial(np.einsum, f"{a},{b}->{out}", optimize=True)

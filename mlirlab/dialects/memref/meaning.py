@@ -1,0 +1,138 @@
+"""What the `memref` ops do. A view shares the buffer of its source; only `copy` moves elements."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Any
+
+from mlirlab.dialects.interfaces import shape_of
+from mlirlab.dialects.semantics.memory import MemRef, row_major
+from mlirlab.dialects.semantics.numbers import Fault, constant_array, scalar
+from mlirlab.dialects.semantics.protocol import Run, Thread, Values, on_memrefs, prepares, read, runs, write
+from mlirlab.dialects.semantics.shapes import (
+    collapsed_shape,
+    dimension,
+    expanded_shape,
+    kept_axes,
+    reassociation,
+    slice_reader,
+)
+from mlirlab.dialects.semantics.values import Tensor, Undefined, check_index, check_shape, check_size, fill_in
+from mlirlab.ir import UNIT, MemRefType, Op, element_type
+
+
+@runs("memref.alloc", "memref.alloca")
+def alloc(op: Op, thread: Thread, *sizes: Any) -> Values:
+    type = op.result.type
+    contents = Tensor.unwritten(fill_in(type, sizes), element_type(type), thread.mark(op))
+    return [thread.allocate(op, op.result, op.name.removeprefix("memref."), contents)]
+
+
+@runs("memref.dealloc", touches_memory=on_memrefs)
+def dealloc(op: Op, thread: Thread, memref: MemRef) -> Values:
+    allocation = memref.buffer.allocation
+    if allocation.kind not in ("alloc", "argument"):
+        raise Fault(f"frees {allocation.name}, which is {allocation.kind} memory and not on the heap")
+    thread.touch(op, memref, writes=True)
+    memref.buffer.ended_by = op
+    return ()
+
+
+@runs("memref.get_global")
+def get_global(op: Op, thread: Thread) -> Values:
+    declaration = thread.lookup(op, op.attrs["name"])
+
+    def contents() -> Tensor:
+        initial, type = declaration.attrs.get("initial_value"), op.result.type
+        if initial is None:
+            raise Fault(f"needs {op.attrs['name']}, which is defined in another module")
+        if initial is UNIT:
+            return Tensor.unwritten(fill_in(type, ()), element_type(type), thread.mark(declaration))
+        check_size(fill_in(type, ()))
+        return Tensor(constant_array(initial))
+
+    return [thread.global_buffer(declaration, contents)]
+
+
+@runs("memref.load", touches_memory=on_memrefs)
+def load(op: Op, thread: Thread, memref: MemRef, *index: Any) -> Values:
+    address = memref.address(check_index(index, memref.shape))
+    thread.touch(op, memref, False, address)
+    if mark := memref.buffer.marks[address]:
+        return [Undefined(thread.used(op, int(mark), only_read=True))]
+    return [scalar(memref.buffer.data[address])]
+
+
+@runs("memref.store", touches_memory=on_memrefs)
+def store(op: Op, thread: Thread, element: Any, memref: MemRef, *index: Any) -> Values:
+    address = memref.address(check_index(index, memref.shape))
+    thread.touch(op, memref, True, address)
+    undefined = isinstance(element, Undefined)
+    memref.buffer.data[address] = 0 if undefined else element
+    memref.buffer.marks[address] = element.mark if undefined else 0
+    return ()
+
+
+@runs("memref.copy", touches_memory=on_memrefs)
+def copy(op: Op, thread: Thread, source: MemRef, target: MemRef) -> Values:
+    check_shape(source.shape, target.shape, "its source")
+    write(op, thread, target, read(op, thread, source))
+    return ()
+
+
+@runs("memref.dim")
+def dim(op: Op, thread: Thread, source: MemRef, index: Any) -> Values:
+    return [dimension(source.shape, index)]
+
+
+@runs("memref.cast")
+def cast(op: Op, thread: Thread, source: MemRef) -> Values:
+    """A cast changes nothing, but the new type makes promises that the memref must keep."""
+    type = op.result.type
+    if isinstance(type, MemRefType):
+        check_shape(source.shape, type.shape, "its operand")
+        layout = type.with_shape(source.shape).strided
+        if layout and math.prod(source.shape):
+            steps = zip(source.shape, source.strides, layout.strides, strict=True)
+            wrong_stride = any(size > 1 and promised not in (None, step) for size, step, promised in steps)
+            if wrong_stride or layout.offset not in (None, source.offset):
+                raise Fault(
+                    f"casts a view with strides {list(source.strides)} and offset {source.offset} to {type}"
+                )
+    return [source]
+
+
+@prepares("memref.subview")
+def subview(op: Op) -> Run:
+    ranges_of, kept = slice_reader(op), kept_axes(op, shape_of(op.result))
+
+    def run(thread: Thread, *operands: Any) -> Values:
+        view = operands[0].window(ranges_of(operands, operands[0].shape))
+        shape, strides = (tuple(numbers[axis] for axis in kept) for numbers in (view.shape, view.strides))
+        return [MemRef(view.buffer, view.offset, shape, strides)]
+
+    return run
+
+
+@runs("memref.collapse_shape")
+def collapse_shape(op: Op, thread: Thread, source: MemRef) -> Values:
+    strides = []
+    for group in reassociation(op):
+        axes = [axis for axis in group if source.shape[axis] != 1] or group[-1:]
+        for outer, inner in itertools.pairwise(axes):
+            if source.strides[outer] != source.strides[inner] * source.shape[inner] and all(source.shape):
+                raise Fault(f"joins dimensions {outer} and {inner}, which are not contiguous in memory")
+        strides.append(source.strides[axes[-1]])
+    return [MemRef(source.buffer, source.offset, collapsed_shape(op, source.shape), tuple(strides))]
+
+
+@runs("memref.expand_shape")
+def expand_shape(op: Op, thread: Thread, *operands: Any) -> Values:
+    source, shape = operands[0], expanded_shape(op, operands)
+    strides = tuple(
+        step * inner
+        for step, group in zip(source.strides, reassociation(op), strict=True)
+        for inner in row_major([shape[axis] for axis in group])
+    )
+    return [MemRef(source.buffer, source.offset, shape, strides or (1,) * len(shape))]

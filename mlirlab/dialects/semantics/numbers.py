@@ -1,0 +1,159 @@
+"""How MLIR's numbers are held.
+
+A scalar integer is a Python `int` in the signed range of its width (an `i1` is 0 or 1), and a scalar
+float is a NumPy scalar. The helpers here take a scalar or a whole array alike, so that each arithmetic
+op is written once.
+"""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlirlab.ir import (
+    Attribute,
+    DenseAttr,
+    FloatType,
+    IndexType,
+    IntAttr,
+    IntType,
+    OpaqueAttr,
+    ShapedType,
+    Type,
+)
+
+Array = NDArray[Any]
+Numbers = Any
+"""One number, or an array of them."""
+
+WIDE_FLOATS = ContextVar("WIDE_FLOATS", default=False)
+"""While set, every float is held as an `f64`. This is how `check` tells rounding from a real difference."""
+
+
+class Fault(Exception):
+    """The running op cannot go on. The interpreter adds the op's place and the thread."""
+
+
+class SizeFault(Fault):
+    """Two sizes that must be equal are not."""
+
+    def __init__(self, message: str, first: int, second: int) -> None:
+        super().__init__(message)
+        self.sizes = (first, second)
+
+
+def exact_dtype(type: Type) -> np.dtype[Any]:
+    """The NumPy type that holds `type`. An odd width such as `i5` gets the next larger one."""
+    match type:
+        case IntType(1):
+            return np.dtype(bool)
+        case IntType(width, sign) if 1 < width <= 64:
+            name: str = f"{sign.strip('s')}int{max(8, 1 << (width - 1).bit_length())}"
+            return np.dtype(name)
+        case IndexType():
+            return np.dtype(np.int64)
+        case FloatType("f16" | "f32" | "f64"):
+            return np.dtype(f"float{type.width}")
+        case FloatType("bf16"):
+            import ml_dtypes
+
+            return np.dtype(ml_dtypes.bfloat16)
+    raise Fault(f"cannot compute with {type}: mlirlab runs integers up to 64 bits, f16, bf16, f32 and f64")
+
+
+def dtype_of(type: Type) -> np.dtype[Any]:
+    """The NumPy type that holds `type` in this run."""
+    exact = exact_dtype(type)
+    return np.dtype(np.float64) if isinstance(type, FloatType) and WIDE_FLOATS.get() else exact
+
+
+def width_of(type: Type) -> int:
+    assert isinstance(type, IntType | IndexType)
+    return type.width
+
+
+def is_float(array: Array) -> bool:
+    return array.dtype.kind not in "biu"
+
+
+def unequal(first: Array, second: Array) -> Array:
+    """All NaNs count as one value."""
+    both_nan = np.isnan(first) & np.isnan(second) if is_float(first) else np.False_
+    return np.asarray((first != second) & ~both_nan)
+
+
+def scalar(element: Any) -> Numbers:
+    """An array's element as a scalar of the interpreter."""
+    return int(element) if isinstance(element, np.integer | np.bool_ | bool) else element
+
+
+def signed(numbers: Numbers, width: int) -> Numbers:
+    """Integers read as signed. In one bit, true is -1."""
+    wide = numbers if isinstance(numbers, int) else numbers.astype(np.int64)
+    return -wide if width == 1 else wide
+
+
+def unsigned(numbers: Numbers, width: int) -> Numbers:
+    """The same bits read as unsigned."""
+    return (numbers if isinstance(numbers, int) else numbers.astype(np.uint64)) & ((1 << width) - 1)
+
+
+def wrap(numbers: Numbers, width: int) -> Numbers:
+    """Keep the low `width` bits, as two's complement hardware does."""
+    if width == 1:
+        return numbers & 1
+    if isinstance(numbers, int):
+        half = 1 << (width - 1)
+        return (numbers + half) % (2 * half) - half
+    return numbers.astype(np.int64) << (64 - width) >> (64 - width)
+
+
+def where(condition: Numbers, first: Numbers, second: Numbers) -> Numbers:
+    """Like `np.where`, but scalars stay scalars."""
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, first, second)
+    return first if condition else second
+
+
+def anywhere(condition: Numbers) -> bool:
+    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
+
+
+def rounded(numbers: Numbers, type: Type) -> Numbers:
+    """Numbers of any kind as floats of `type`."""
+    return np.asarray(numbers).astype(exact_dtype(type)).astype(dtype_of(type), copy=False)[()]
+
+
+def constant_array(attribute: Attribute) -> Array:
+    """The contents of a constant. A splat takes no memory."""
+    type = getattr(attribute, "type", None)
+    if isinstance(attribute, OpaqueAttr) and isinstance(type, ShapedType):
+        flat = _from_hexadecimal(attribute, type)
+    elif isinstance(attribute, DenseAttr):
+        flat = _from_elements(attribute.elements, attribute.type.element)
+    elif type is not None and not isinstance(attribute, OpaqueAttr):
+        return _from_elements([attribute], type).reshape(())
+    else:
+        raise Fault(f"cannot read the contents of {attribute}")
+    shape = [size or 0 for size in attribute.type.shape]
+    return np.broadcast_to(flat[0], shape) if len(flat) == 1 else flat.reshape(shape)
+
+
+def _from_elements(elements: Any, type: Type) -> Array:
+    if elements and not isinstance(elements[0], IntAttr):
+        return np.asarray(rounded([element.value for element in elements], type))
+    dtype = dtype_of(type)
+    bits = [element.value % 2**64 for element in elements]
+    return np.array(bits, np.uint64).astype(dtype)
+
+
+def _from_hexadecimal(attribute: OpaqueAttr, type: ShapedType) -> Array:
+    """`dense<"0x...">` is how MLIR prints a large constant: the elements' bytes, little end first."""
+    dtype = exact_dtype(type.element)
+    if not attribute.text.startswith('dense<"0x') or dtype.kind == "b":
+        raise Fault(f"cannot read the contents of a constant written as {attribute.text[:24]}...")
+    data = bytes.fromhex(attribute.parameter.strip('"')[2:])
+    return np.frombuffer(data, f"<u{dtype.itemsize}").view(dtype).astype(dtype_of(type.element))

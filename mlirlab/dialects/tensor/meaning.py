@@ -1,0 +1,120 @@
+"""What the `tensor` ops compute. None changes a tensor: an insert gives a new one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.interfaces import shape_of
+from mlirlab.dialects.semantics.numbers import dtype_of
+from mlirlab.dialects.semantics.protocol import Run, Thread, Values, prepares, runs, write
+from mlirlab.dialects.semantics.shapes import (
+    as_index,
+    collapsed_shape,
+    dimension,
+    expanded_shape,
+    kept_axes,
+    slice_reader,
+)
+from mlirlab.dialects.semantics.values import Tensor, Undefined, check_index, check_shape, fill_in
+from mlirlab.ir import Op, ShapedType, element_type
+
+
+@runs("tensor.empty")
+def empty(op: Op, thread: Thread, *sizes: Any) -> Values:
+    type = op.result.type
+    return [Tensor.unwritten(fill_in(type, sizes), element_type(type), thread.mark(op))]
+
+
+@runs("tensor.dim")
+def dim(op: Op, thread: Thread, source: Tensor, index: Any) -> Values:
+    return [dimension(source.shape, index)]
+
+
+@runs("tensor.cast")
+def cast(op: Op, thread: Thread, source: Tensor) -> Values:
+    if isinstance(op.result.type, ShapedType):
+        check_shape(source.shape, op.result.type.shape, "its operand")
+    return [source]
+
+
+@runs("tensor.extract")
+def extract(op: Op, thread: Thread, source: Tensor, *index: Any) -> Values:
+    element = source.element(check_index(index, source.shape))
+    if isinstance(element, Undefined):
+        element = Undefined(thread.used(op, element.mark, only_read=True))
+    return [element]
+
+
+@runs("tensor.insert")
+def insert(op: Op, thread: Thread, element: Any, dest: Tensor, *index: Any) -> Values:
+    thread.spend(dest.data.size)
+    return [dest.updated(check_index(index, dest.shape), Tensor.of(element, dest.data.dtype))]
+
+
+@runs("tensor.from_elements")
+def from_elements(op: Op, thread: Thread, *elements: Any) -> Values:
+    flat = Tensor(np.zeros(len(elements), dtype_of(element_type(op.result.type))))
+    for position, element in enumerate(elements):
+        flat.assign(position, Tensor.of(element, flat.data.dtype))
+    return [flat.map(lambda array: array.reshape(fill_in(op.result.type, ())))]
+
+
+@prepares("tensor.extract_slice")
+def extract_slice(op: Op) -> Run:
+    ranges_of, kept = slice_reader(op), kept_axes(op, shape_of(op.result))
+
+    def run(thread: Thread, *operands: Any) -> Values:
+        source = operands[0]
+        ranges = ranges_of(operands, source.shape)
+        index, shape = as_index(ranges), [len(ranges[axis]) for axis in kept]
+        return [source.map(lambda array: array[index].reshape(shape))]
+
+    return run
+
+
+@prepares("tensor.insert_slice")
+def insert_slice(op: Op) -> Run:
+    ranges_of, kept = slice_reader(op), kept_axes(op, shape_of(op.operands[0]))
+
+    def run(thread: Thread, *operands: Any) -> Values:
+        source, dest = operands[:2]
+        ranges = ranges_of(operands, dest.shape)
+        thread.spend(dest.data.size)
+        return [dest.updated(as_index(ranges), _fitted(source, ranges, kept))]
+
+    return run
+
+
+@prepares("tensor.parallel_insert_slice", touches_memory=lambda op: True)
+def parallel_insert_slice(op: Op) -> Run:
+    """All threads write into one result, so where two slices overlap, the later thread wins."""
+    ranges_of, kept = slice_reader(op), kept_axes(op, shape_of(op.operands[0]))
+
+    def run(thread: Thread, *operands: Any) -> Values:
+        result = thread.shared_outs[op]
+        ranges = ranges_of(operands, result.shape)
+        write(op, thread, result.window(ranges), _fitted(operands[0], ranges, kept))
+        return ()
+
+    return run
+
+
+def _fitted(source: Tensor, ranges: list[range], kept: list[int]) -> Tensor:
+    """The source of an insert, with the unit dimensions that its type leaves out put back."""
+    check_shape(source.shape, tuple([len(ranges[axis]) for axis in kept]), "its source")
+    if len(kept) == len(ranges):
+        return source
+    return source.map(lambda array: array.reshape([len(part) for part in ranges]))
+
+
+@runs("tensor.collapse_shape")
+def collapse_shape(op: Op, thread: Thread, source: Tensor) -> Values:
+    return [source.map(lambda array: array.reshape(collapsed_shape(op, source.shape)))]
+
+
+@runs("tensor.expand_shape")
+def expand_shape(op: Op, thread: Thread, *operands: Any) -> Values:
+    shape = expanded_shape(op, operands)
+    return [operands[0].map(lambda array: array.reshape(shape))]

@@ -1,0 +1,106 @@
+"""What the `vector` ops do."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.semantics.memory import MemRef
+from mlirlab.dialects.semantics.numbers import Array, Fault, is_float
+from mlirlab.dialects.semantics.protocol import Thread, Values, on_memrefs, runs
+from mlirlab.dialects.semantics.values import Tensor, UndefinedFault, check_size, fill_in, shape_text
+from mlirlab.ir import Dim, Op, Value, element_type
+
+_PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no_punctuation": ""}
+
+
+@runs("vector.transfer_read", touches_memory=on_memrefs)
+def transfer_read(op: Op, thread: Thread, *operands: Any) -> Values:
+    source = operands[0]
+    active, index = _lanes(op, operands, op.result, source.shape)
+    if isinstance(source, MemRef):
+        thread.touch(op, source, False, _addresses(source, index, active))
+        source = source.live
+    padding = Tensor.of(operands[op.groups()["padding"].start], source.data.dtype)
+    vector = padding.map(lambda array: np.broadcast_to(array, active.shape))
+    return [vector.updated(active, source.map(lambda array: np.asarray(array[index])))]
+
+
+@runs("vector.transfer_write", touches_memory=on_memrefs)
+def transfer_write(op: Op, thread: Thread, *operands: Any) -> Values:
+    vector, dest = operands[:2]
+    active, index = _lanes(op, operands, op.operands[0], dest.shape)
+    part = vector.map(lambda array: array[active] if index else array.reshape(()))
+    if not index and not active.any():
+        return [dest] if op.results else []
+    if isinstance(dest, Tensor):
+        thread.spend(dest.data.size)
+        return [dest.updated(index, part)]
+    thread.touch(op, dest, True, _addresses(dest, index, active))
+    dest.live.assign(index, part)
+    return ()
+
+
+def _lanes(
+    op: Op, operands: Values, vector: Value, shape: tuple[int, ...]
+) -> tuple[Array, tuple[Array, ...]]:
+    """Which lanes of the vector take part, and the index of the element that each of those goes with."""
+    lanes, groups, results = fill_in(vector.type, ()), op.groups(), op.attrs["permutation_map"].results
+    check_size(lanes)
+    index = [np.full(lanes, operands[number].__index__()) for number in groups["indices"]]
+    promised = [True] * len(shape)
+    in_bounds = op.attrs.get("in_bounds") or [False] * len(lanes)
+    for expr, grid, promise in zip(results, np.indices(lanes), in_bounds, strict=False):
+        if isinstance(expr, Dim):
+            index[expr.position] += grid
+            promised[expr.position] = promise
+    active = np.ones(lanes, bool)
+    for number in groups["mask"]:  # a mask has the dimensions of the source, in the source's order
+        mask, order = _defined(operands[number]), sorted(op.attrs["permutation_map"].positions)
+        grids = {
+            expr.position: grid
+            for expr, grid in zip(results, np.indices(lanes), strict=False)
+            if isinstance(expr, Dim)
+        }
+        active &= mask[tuple(grids[position] for position in order)] if order else mask.all()
+    for positions, size, promise in zip(index, shape, promised, strict=True):
+        if not promise:
+            active &= positions < size
+    for axis, (positions, size) in enumerate(zip(index, shape, strict=True)):
+        outside = positions[active & ((positions < 0) | (positions >= size))]
+        if outside.size:
+            raise Fault(f"is out of bounds: index {outside[0]} in dimension {axis} of {shape_text(shape)}")
+    return active, tuple(positions[active] for positions in index)
+
+
+def _addresses(memref: MemRef, index: tuple[Array, ...], active: Array) -> Array:
+    start = np.full(int(active.sum()), memref.offset)
+    return sum((positions * step for positions, step in zip(index, memref.strides, strict=True)), start)
+
+
+def _defined(tensor: Tensor) -> Array:
+    if tensor.marks is not None:
+        raise UndefinedFault(int(tensor.marks.max()))
+    return tensor.data
+
+
+@runs("vector.print")
+def print_vector(op: Op, thread: Thread, *source: Any) -> Values:
+    if "stringLiteral" in op.attrs:
+        thread.print(op.attrs["stringLiteral"])
+        return ()
+    text = ""
+    if source:
+        is_index = str(element_type(op.operands[0].type)) == "index"
+        array = _defined(Tensor.of(source[0], np.asarray(source[0]).dtype))
+        text = _text(array.astype(np.uint64) if is_index else array, isinstance(source[0], Tensor))
+    punctuation = op.attrs["punctuation"].parameter if "punctuation" in op.attrs else "newline"
+    thread.print(text + _PUNCTUATION[punctuation])
+    return ()
+
+
+def _text(array: Array, is_vector: bool) -> str:
+    if is_vector:
+        return f"( {', '.join(_text(np.asarray(row), array.ndim > 1) for row in np.atleast_1d(array))} )"
+    return f"{float(array):g}" if is_float(array) else str(int(array))

@@ -1,0 +1,105 @@
+"""Inputs for `check`: sizes that fit together, from small to large, and numbers of several kinds."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.semantics.numbers import Fault, SizeFault, exact_dtype
+from mlirlab.dialects.semantics.values import check_size
+from mlirlab.ir import INDEX, Error, FloatType, Op, ShapedType, Type, UnrankedType, element_type
+from mlirlab.runtime.arguments import as_array
+
+KINDS = ("small", "fractions", "signed", "positive", "wide")
+"""Small whole numbers come first: sums of them are exact, and a counterexample is easy to read."""
+
+_MOST_ELEMENTS = 20_000
+"""Dynamic sizes are chosen so that no argument is much larger than this."""
+
+
+def numbers(kind: str, type: Type, shape: Sequence[int], lots: np.random.Generator) -> Any:
+    """An argument of `type`, filled with numbers of one of the `KINDS`."""
+    element = element_type(type)
+    exact_dtype(element)
+    check_size(shape)
+    if isinstance(element, FloatType) and kind in ("fractions", "positive", "wide"):
+        scale = 10.0 ** lots.integers(-2, 3, shape) if kind == "wide" else 1
+        drawn = lots.uniform(0.1 if kind == "positive" else -1, 1, shape) * scale
+    else:
+        low, high = {"small": (1, 4), "signed": (-4, 5), "wide": (-1000, 1000)}.get(kind, (0, 10))
+        if element == INDEX:
+            low, high = max(low, 0), min(high, 40)
+        if not isinstance(element, FloatType):
+            width = getattr(element, "width", 64)
+            low, high = (0, 2) if width == 1 else (max(low, -(2 ** (width - 1))), min(high, 2 ** (width - 1)))
+        drawn = lots.integers(low, high, shape)
+    return as_array(drawn, type)[()] if element == type else as_array(drawn, type)
+
+
+class Sizes:
+    """Chooses the dynamic sizes of a function's arguments.
+
+    Many must be equal, as the inner sizes of a matmul are. No analysis finds out which: the function
+    is run with all sizes different, and each complaint about two of them joins those two.
+    """
+
+    def __init__(self, types: Sequence[Type]) -> None:
+        self.shapes = [
+            type.shape if isinstance(type, ShapedType) else (None,) if isinstance(type, UnrankedType) else ()
+            for type in types
+        ]
+        count = sum(shape.count(None) for shape in self.shapes)
+        fixed = {size for shape in self.shapes for size in shape}
+        self.trial = [size for size in range(2, 2 + count + len(fixed)) if size not in fixed][:count]
+        """A size for each question mark. Those with the same size here always get the same size."""
+        self.free = set(self.trial)
+
+    def learn(self, attempt: Callable[[list[tuple[int, ...]]], Error | None]) -> None:
+        """`attempt` runs the function on arguments of some shapes, and gives its error."""
+        for _ in self.trial:
+            error = attempt(self._fill(self.trial))
+            if not (error and isinstance(error.__cause__, SizeFault)):
+                return
+            kept, dropped = sorted(error.__cause__.sizes, key=lambda size: (size in self.free, size))
+            if dropped not in self.free:
+                return
+            self.free.remove(dropped)
+            self.trial = [kept if size == dropped else size for size in self.trial]
+
+    def draw(self, around: int, alike: bool, lots: np.random.Generator) -> list[tuple[int, ...]]:
+        """Shapes whose free sizes are `around` or a little more."""
+        for shape in self.shapes:
+            if rank := shape.count(None):
+                room = _MOST_ELEMENTS / math.prod(size or 1 for size in shape)
+                around = min(around, max(3, int(room ** (1 / rank))))
+        chosen = {size: around + (0 if alike else int(lots.integers(0, 3))) for size in sorted(self.free)}
+        return self._fill([chosen.get(size, size) for size in self.trial])
+
+    def _fill(self, sizes: Sequence[int]) -> list[tuple[int, ...]]:
+        given = iter(sizes)
+        return [tuple(next(given) if size is None else size for size in shape) for shape in self.shapes]
+
+
+def telling_sizes(functions: Sequence[Op], count: int) -> list[int]:
+    """Growing sizes, up to beyond twice the numbers in the programs: one tile alone hides most bugs."""
+    text = "\n".join(map(str, functions))
+    written = {int(number) for number in re.findall(r"(?<![\w%#.^])\d{1,4}(?![\w.])", text)}
+    largest = 2 * max((number for number in written if number <= 4096), default=0) + 1
+    top = max(largest, 9)
+    return [round(top ** (step / max(count - 1, 1))) for step in range(count)]
+
+
+def draw_arguments(
+    function: Op, shapes: Sequence[Sequence[int]], kind: str, lots: np.random.Generator
+) -> list[Any]:
+    arguments = []
+    for parameter, shape in zip(function.body.arguments, shapes, strict=True):
+        try:
+            arguments.append(numbers(kind, parameter.type, shape, lots))
+        except Fault as fault:
+            raise Error(f"an input for {parameter!r} {fault}", parameter.span or function.span) from None
+    return arguments

@@ -1,0 +1,199 @@
+"""Finding races from one run.
+
+Threads of one loop are unordered from its start to its end, and those of one GPU block from barrier to
+barrier. So each thread's accesses are collected, and compared with its siblings' whenever they all meet.
+After that they count as accesses of the parent, whose own siblings have been running all the while.
+Nothing in this depends on the order in which the threads happened to run.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.semantics.memory import Allocation, Buffer
+from mlirlab.dialects.semantics.numbers import Array
+from mlirlab.ir import Op
+from mlirlab.runtime.accesses import Access, element_at
+from mlirlab.runtime.arguments import find_function
+from mlirlab.runtime.interpreter import Interpreter
+from mlirlab.runtime.machine import Observer
+from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.running import Outcome, execute, same_outcome
+from mlirlab.runtime.schedule import RIVALS, Schedule
+
+
+@dataclass(frozen=True)
+class Race:
+    """Two threads touch one element, at least one of them writes, and nothing says who goes first.
+
+    There is one race for each pair of ops and buffer. `first` and `second` are one example of it.
+    """
+
+    first: Access
+    second: Access
+    element: tuple[int, ...]
+    addresses: Array = field(repr=False, compare=False)
+    schedule: Schedule | None = None
+    """One under which the outputs differ from those of the default schedule, if such was found."""
+
+    @property
+    def buffer(self) -> Allocation:
+        return self.first.buffer
+
+    @property
+    def ops(self) -> tuple[Op, Op]:
+        return self.first.op, self.second.op
+
+    @property
+    def threads(self) -> tuple[Any, Any]:
+        return self.first.thread, self.second.thread
+
+    @property
+    def elements(self) -> list[tuple[int, ...]]:
+        """Every element on which these two ops race."""
+        return [element_at(self.buffer, address) for address in self.addresses]
+
+    def __repr__(self) -> str:
+        more = f" (and {len(self.addresses) - 1} more)" if len(self.addresses) > 1 else ""
+        text = f"race on {self.buffer.name}{list(self.element)}{more}: {self.first}, {self.second}"
+        return f"{text}; the result changes when run {self.schedule}" if self.schedule else text
+
+
+class RaceDetector(Observer):
+    """Collects races while a program runs."""
+
+    watches_memory = True
+
+    def __init__(self) -> None:
+        self.saw_threads = False
+        self.found: dict[tuple[Any, ...], Race] = {}
+        self.logs: dict[Interpreter, list[Access]] = defaultdict(list)
+        self.groups: dict[Interpreter, Sequence[Interpreter]] = {}
+
+    def started(self, threads: Sequence[Interpreter]) -> None:
+        if threads:
+            self.groups[threads[0]] = threads
+            self.saw_threads = True
+
+    def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
+        if thread.id.path and access.buffer.thread is not thread.id:  # nobody shares what it allocated
+            self.logs[thread].append(access)
+
+    def met(self, parent: Interpreter, threads: Sequence[Interpreter], barrier: Op | None) -> None:
+        if barrier is None:
+            del self.groups[threads[0]]
+        logs = [self.logs.pop(thread) for thread in threads if thread in self.logs]
+        self._compare(logs)
+        if parent.id.path:
+            self.logs[parent] += (a for log in logs for a in log if a.buffer.thread is not parent.id)
+
+    def finish(self) -> list[Race]:
+        """After an error, some threads have not met. What they did until then still counts."""
+        for threads in reversed(list(self.groups.values())):
+            depth = len(threads[0].id.path)
+            below: dict[Any, list[Access]] = {thread.id.path: [] for thread in threads}
+            for thread, log in self.logs.items():
+                if thread.id.path[:depth] in below:
+                    below[thread.id.path[:depth]] += log
+            self._compare(list(below.values()))
+        return list(self.found.values())
+
+    def _compare(self, logs: list[list[Access]]) -> None:
+        """Each log is one sibling's. Only buffers that one of them writes can have a race."""
+        written = {access.buffer for log in logs for access in log if access.writes} if len(logs) > 1 else ()
+        by_buffer: dict[Allocation, list[tuple[int, Access]]] = defaultdict(list)
+        for sibling, log in enumerate(logs):
+            for access in log:
+                if access.buffer in written:
+                    by_buffer[access.buffer].append((sibling, access))
+        for buffer, entries in by_buffer.items():
+            for first, second, addresses in _conflicts(entries):
+                key = (buffer.op, buffer.value, frozenset([(a.op, a.writes) for a in (first, second)]))
+                race = self.found.get(key) or Race(first, second, element_at(buffer, addresses[0]), addresses)
+                if race.buffer.shape == buffer.shape:
+                    self.found[key] = replace(race, addresses=np.union1d(race.addresses, addresses))
+
+
+@dataclass
+class _Footprint:
+    """All that one op read, or wrote: each address once, with the first and the last sibling to touch it."""
+
+    writes: bool
+    addresses: Array
+    first: Array
+    last: Array
+    """Like `first`, as positions in the list of entries."""
+
+
+def _footprint(entries: list[tuple[int, Access]], positions: list[int]) -> _Footprint:
+    accesses = [entries[position][1] for position in positions]
+    if all(isinstance(access.where, int) for access in accesses):
+        addresses, owners = np.array([access.where for access in accesses]), np.array(positions)
+    else:
+        parts = [access.addresses for access in accesses]
+        addresses, owners = np.concatenate(parts), np.repeat(positions, [len(part) for part in parts])
+    unique, first = np.unique(addresses, return_index=True)
+    _, last = np.unique(addresses[::-1], return_index=True)
+    return _Footprint(accesses[0].writes, unique, owners[first], owners[::-1][last])
+
+
+def _conflicts(entries: list[tuple[int, Access]]) -> Iterator[tuple[Access, Access, Array]]:
+    """For each racing pair of ops, two accesses that race on the first of the addresses."""
+    siblings = np.array([sibling for sibling, _ in entries])
+    by_op: dict[tuple[Op, bool], list[int]] = defaultdict(list)
+    for position, (_, access) in enumerate(entries):
+        by_op[access.op, access.writes].append(position)
+    footprints = [_footprint(entries, positions) for positions in by_op.values()]
+    for a, b in itertools.combinations_with_replacement(footprints, 2):
+        if a.writes or b.writes:
+            common, in_a, in_b = np.intersect1d(
+                a.addresses, b.addresses, assume_unique=True, return_indices=True
+            )
+            one_way = siblings[a.first[in_a]] != siblings[b.last[in_b]]
+            racing = one_way | (siblings[a.last[in_a]] != siblings[b.first[in_b]])
+            if racing.any():
+                at = int(racing.argmax())
+                pair = (
+                    (a.first[in_a[at]], b.last[in_b[at]])
+                    if one_way[at]
+                    else (a.last[in_a[at]], b.first[in_b[at]])
+                )
+                yield entries[min(pair)][1], entries[max(pair)][1], common[racing]
+
+
+def races(module: Op, function: str, *arguments: Any) -> list[Race]:
+    """The races in one run of a function. The arguments stay as they are.
+
+    An error in the program is raised, unless a race came before it and may well be its cause.
+    """
+    entry = find_function(module, function)
+    with Progress(f"looking for races in @{function}") as progress:
+        detector = RaceDetector()
+        outcome = execute(entry, arguments, Schedule(), progress, detector)
+        found = detector.finish()
+        if not found and (error := outcome.error or outcome.undefined_output()):
+            raise error
+        return with_schedules(found, outcome, arguments, progress)
+
+
+def with_schedules(
+    found: list[Race], outcome: Outcome, arguments: Sequence[Any], progress: Progress
+) -> list[Race]:
+    """Try to make each race matter: first by swapping just its two accesses, then by other schedules."""
+
+    @cache
+    def changes_outcome(schedule: Schedule) -> bool:
+        return not same_outcome(outcome, execute(outcome.function, arguments, schedule, progress))
+
+    def witness(race: Race) -> Schedule | None:
+        swapped = Schedule(delay=(race.first.thread.path, race.first.turn))
+        return next(filter(changes_outcome, (swapped, *RIVALS)), None)
+
+    return [replace(race, schedule=witness(race)) for race in found]

@@ -1,0 +1,100 @@
+"""Schedules: the order in which threads run. MLIR leaves it open, so here it is an input."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mlirlab.ir import Error
+
+Path = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Who runs when. By default each thread runs to its end, or to a barrier, before the next starts.
+
+    A *turn* is one op that touches memory, or one `tensor.parallel_insert_slice`. Nothing that a thread
+    does between two turns can be seen by another, so the order of turns is all that matters. A thread is
+    named by its number, or by a path such as `(block, thread)` where loops are nested.
+    """
+
+    order: str | Sequence[int] = "forward"
+    """`forward`, `reverse`, `random`, or the numbers of the threads that go first."""
+    interleave: str | None = None
+    """`lockstep` gives the threads one turn each, round after round. `random` draws each turn by lot."""
+    seed: int = 0
+    turns: Sequence[int | Path] = ()
+    """Who takes the first turns. After those, the other fields decide."""
+    stop: bool = False
+    """Halt once `turns` are used up. Only a trace can show such a partial run."""
+    delay: tuple[Path, int] | None = None
+    """Hold this thread back before its turn of this number, until no other thread can go on."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.order, str) and self.order not in ("forward", "reverse", "random"):
+            raise Error(
+                f"an order is 'forward', 'reverse', 'random' or a list of threads, not {self.order!r}"
+            )
+        if self.interleave not in (None, "lockstep", "random"):
+            raise Error(f"threads are interleaved in 'lockstep' or at 'random', not {self.interleave!r}")
+        try:
+            if not isinstance(self.order, str):
+                object.__setattr__(self, "order", tuple(map(int, self.order)))
+            paths = (turn if isinstance(turn, Sequence) else [turn] for turn in self.turns)
+            object.__setattr__(self, "turns", tuple(tuple(map(int, path)) for path in paths))
+        except (TypeError, ValueError):
+            raise Error("a schedule names threads by their numbers, as in [2, 0, 1]") from None
+        if not isinstance(self.order, str) and len(set(self.order)) != len(self.order):
+            raise Error(f"the order {list(self.order)} names a thread twice")
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether a thread may have to stop between two barriers."""
+        return bool(self.interleave or self.turns or self.stop or self.delay)
+
+    def arrange(self, count: int, lots: random.Random) -> list[int]:
+        """The numbers of a loop's threads, in this schedule's order."""
+        numbers = list(range(count))
+        if self.order == "reverse":
+            numbers.reverse()
+        elif self.order == "random":
+            lots.shuffle(numbers)
+        elif not isinstance(self.order, str):
+            numbers = list(dict.fromkeys([*(n for n in self.order if 0 <= n < count), *numbers]))
+        return numbers
+
+    def __str__(self) -> str:
+        order = f"{self.order} order" if isinstance(self.order, str) else f"the order {list(self.order)}"
+        text = {None: f"one thread after another in {order}", "lockstep": f"in lockstep in {order}"}.get(
+            self.interleave, "turns drawn by lot"
+        )
+        if "random" in (self.order, self.interleave):
+            text += f" (seed {self.seed})"
+        if self.turns:
+            text = f"the turns {', '.join(map(path_text, self.turns))}, then {'stop' if self.stop else text}"
+        if self.delay:
+            text += f", but thread {path_text(self.delay[0])} waits before its turn {self.delay[1]}"
+        return text
+
+
+def path_text(path: int | Path) -> str:
+    return str(path[0] if isinstance(path, tuple) and len(path) == 1 else path)
+
+
+def as_schedule(schedule: Schedule | str | Sequence[int] | None) -> Schedule:
+    """An order alone is a schedule too."""
+    return (
+        schedule if isinstance(schedule, Schedule) else Schedule("forward" if schedule is None else schedule)
+    )
+
+
+RIVALS = (
+    Schedule("reverse"),
+    Schedule(interleave="lockstep"),
+    Schedule("reverse", interleave="lockstep"),
+    Schedule(interleave="random", seed=1),
+    Schedule("random", seed=2),
+)
+"""The schedules that are tried against the default one."""
