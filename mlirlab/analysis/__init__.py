@@ -1,0 +1,1 @@
+"""Analyses: they read a program, and return their evidence as plain data."""

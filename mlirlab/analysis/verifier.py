@@ -1,0 +1,182 @@
+"""Decides whether a program is valid.
+
+There are four rounds, and each may rely on those before it: every op fits its declaration, every op
+keeps its own rules, every value is defined before it is used, and every symbol exists.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from mlirlab.analysis.dominance import Dominance, isolating_op
+from mlirlab.dialects.declare import require
+from mlirlab.dialects.interfaces import VERIFY, VERIFY_SYMBOLS
+from mlirlab.ir import (
+    DYNAMIC,
+    SEGMENTS,
+    Block,
+    Definition,
+    Error,
+    IntArray,
+    Op,
+    Port,
+    SymbolTables,
+    Trait,
+    Use,
+    Value,
+)
+
+
+def verify(root: Op) -> None:
+    """Raise an `Error` at the first fault in `root` or in anything inside it."""
+    ops = list(root.walk())
+    for op in ops:
+        if definition := op.definition:
+            _verify_declaration(op, definition)
+        if op.regions:
+            _verify_regions(op)
+    for op in ops:
+        if rules := VERIFY.get(op):
+            rules(op)
+    dominance, tables = Dominance(root), SymbolTables()
+    for op in ops:
+        _verify_uses(op, dominance)
+    for op in ops:
+        if op.has(Trait.SYMBOL_TABLE):
+            _verify_unique_symbols(op)
+        if symbol_rules := VERIFY_SYMBOLS.get(op):
+            symbol_rules(op, tables)
+
+
+# Round one: declarations and structure
+
+
+def _verify_declaration(op: Op, definition: Definition) -> None:
+    if len(op.regions) != definition.regions or len(op.successors) != definition.successors:
+        raise op.error(f"requires {definition.regions} regions and {definition.successors} successors")
+    if definition.parents and not (op.parent and op.parent.name in definition.parents):
+        raise op.error(f"expects parent op {' or '.join(map(repr, definition.parents))}")
+    if op.next and Trait.TERMINATOR in definition.traits:
+        raise op.error("must be the last operation in the parent block")
+    for name, property in definition.properties.items():
+        if name in op.attrs and not property.accepts(op.attrs[name]):
+            raise op.error(f"attribute '{name}' failed to satisfy constraint: {property.description}")
+        if property.required and name not in op.attrs:
+            raise op.error(f"requires attribute '{name}'")
+    values = _operand_groups(op, definition) | _result_groups(op, definition)
+    _verify_types(op, "operand", definition.operands, values)
+    _verify_types(op, "result", definition.results, values)
+
+
+def _operand_groups(op: Op, definition: Definition) -> dict[str, Sequence[Value]]:
+    ports = definition.operands
+    if definition.has_segments:
+        sizes = op.attrs.get(SEGMENTS)
+        fits = isinstance(sizes, IntArray) and len(sizes.values) == len(ports) and min(sizes.values) >= 0
+        require(fits, op, f"requires attribute '{SEGMENTS}' with {len(ports)} sizes")
+    groups = {name: op.operands[numbers.start : numbers.stop] for name, numbers in op.groups().items()}
+    total = sum(op.attrs[SEGMENTS].values) if definition.has_segments else sum(map(len, groups.values()))
+    if total != len(op.operands):
+        raise op.error(f"expected {total} operands, but found {len(op.operands)}")
+    for name, port in ports.items():
+        if port.static:
+            static = op.attrs.get(port.static, IntArray(()))
+            fits = isinstance(static, IntArray) and static.values.count(DYNAMIC) == len(groups[name])
+            require(fits, op, f"expected one operand for each dynamic entry of '{port.static}'")
+    return dict(groups)
+
+
+def _result_groups(op: Op, definition: Definition) -> dict[str, Sequence[Value]]:
+    """Only the last group of results can be a list."""
+    groups: dict[str, Sequence[Value]] = {
+        name: op.results[number : number + 1 if port.count == "one" else None]
+        for number, (name, port) in enumerate(definition.results.items())
+    }
+    if sum(map(len, groups.values())) != len(op.results):
+        raise op.error(f"requires {len(definition.results)} results, but has {len(op.results)}")
+    return groups
+
+
+def _verify_types(
+    op: Op, kind: str, ports: Mapping[str, Port], groups: Mapping[str, Sequence[Value]]
+) -> None:
+    for name, port in ports.items():
+        values = groups[name]
+        if len(values) != 1 and (port.count == "one" or (port.count == "optional" and values)):
+            raise op.error(f"expects one {kind} '{name}', but has {len(values)}")
+        for value in values:
+            if not port.accepts(value.type):
+                raise op.error(f"{kind} '{name}' must be {port.description}, but got '{value.type}'")
+            if port.follows and groups[port.follows[0]]:
+                expected = port.follows[1](groups[port.follows[0]][0].type)
+                if value.type != expected:
+                    problem = (
+                        f"requires {kind} '{name}' to have type '{expected}', to match '{port.follows[0]}'"
+                    )
+                    raise op.error(f"{problem}, but got '{value.type}'")
+
+
+def _verify_regions(op: Op) -> None:
+    for number, region in enumerate(op.regions):
+        single = len(region.blocks) <= 1
+        require(
+            single or not op.has(Trait.SINGLE_BLOCK), op, f"expects region #{number} to have 0 or 1 blocks"
+        )
+        for block in region.blocks:
+            _verify_block(
+                op,
+                block,
+                needs_terminator=not (single and (op.has(Trait.NO_TERMINATOR) or not op.definition)),
+            )
+            require(
+                region.blocks[0] not in block.successors,
+                op,
+                "entry block of region may not have predecessors",
+            )
+
+
+def _verify_block(owner: Op, block: Block, needs_terminator: bool) -> None:
+    for op in block.ops:
+        require(
+            not (op.successors and op.next), op, "has block successors, so it must terminate its parent block"
+        )
+    last = block.last
+    if needs_terminator and last is None:
+        raise Error("empty block: expect at least a terminator", block.span or owner.span)
+    if needs_terminator and last and last.definition and not last.has(Trait.TERMINATOR):
+        raise Error(f"block with no terminator, has '{last.name}' as its last op", last.span)
+
+
+# Round three: uses. Like MLIR, it does not look at the order of things in a block that never runs.
+
+
+def _verify_uses(op: Op, dominance: Dominance) -> None:
+    block = op.block
+    if not op.operands or not block or not block.region:
+        return
+    for number, value in enumerate(op.operands):
+        producer = value.producer
+        if producer and producer.block is None:
+            raise Error(f"operand #{number} is the result of an op that has been erased", op.span)
+        if value.block is block and (producer is None or producer.is_before(op)):
+            continue
+        if not dominance.is_defined_at(value, op):
+            runs = block in dominance.tree(block.region).reachable
+            if runs or not value.block.owner.contains(op):
+                raise _use_error(Use(op, number), f"operand #{number} does not dominate this use")
+        if wall := isolating_op(value, op):
+            error = _use_error(Use(op, number), f"'{op.name}' op using value defined outside the region")
+            raise error.note("required by region isolation constraints", wall.span)
+
+
+def _use_error(use: Use, message: str) -> Error:
+    return Error(message, use.op.span).note(f"{use.value!r} is defined here", use.value.span)
+
+
+def _verify_unique_symbols(table: Op) -> None:
+    seen: dict[str, Op] = {}
+    for op in table.body.ops:
+        name = op.attrs.get("sym_name")
+        if isinstance(name, str) and seen.setdefault(name, op) is not op:
+            error = Error(f"redefinition of symbol named '{name}'", op.span)
+            raise error.note("see existing symbol definition here", seen[name].span)

@@ -1,0 +1,52 @@
+"""Reading and writing the files named on the command line."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from mlirlab.bounds import limits
+from mlirlab.ir import Error, Source
+from mlirlab.syntax.text import decode
+
+
+def read_source(path: str | Path) -> Source:
+    """The text of a file however it was saved; `-` is standard input."""
+    most = limits.file_size * 4 + 1  # no character takes more than four bytes
+    if str(path) == "-":
+        return Source(decode(sys.stdin.buffer.read(most), "<stdin>"), "<stdin>")
+    try:
+        with Path(path).open("rb") as file:
+            return Source(decode(file.read(most), str(path)), str(path))
+    except OSError as problem:
+        raise Error(f"cannot read '{path}': {problem.strerror}") from None
+
+
+def write_output(path: str | Path | None, content: str | bytes) -> None:
+    """Replace a file in one step, so that a failure leaves it as it was; `-` is standard output."""
+    data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+    if path is None or str(path) == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(data)  # a device or a pipe cannot be replaced
+        else:
+            _replace(Path(path).resolve(), data)
+    except OSError as problem:
+        raise Error(f"cannot write '{path}': {problem.strerror}") from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

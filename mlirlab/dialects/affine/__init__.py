@@ -1,0 +1,1 @@
+"""Index arithmetic through affine maps."""

@@ -1,0 +1,49 @@
+"""`affine.apply`, `affine.min` and `affine.max`. The operands are the map's dimensions, then its symbols."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import VERIFY
+from mlirlab.dialects.ports import AN_INDEX, INDICES, MAP
+from mlirlab.ir import INDEX, AffineMap, Op, Trait
+from mlirlab.syntax.forms import Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+
+
+def read(draft: Draft, map: Any, dims: Any, symbols: Any, attrs: Any) -> Op:
+    if not isinstance(map, AffineMap):
+        raise draft.error("expected an affine map")
+    if draft.name == "affine.apply" and len(dims) != map.dim_count:
+        raise draft.error("dimension or symbol index mismatch")
+    return draft.finish(draft.uses([*dims, *(symbols or [])]), [INDEX], attrs | {"map": map})
+
+
+def write(printer: Printer, op: Op) -> str:
+    map = op.attrs["map"]
+    dims, symbols = op.operands[: map.dim_count], op.operands[map.dim_count :]
+    return f" {map}({printer.values(dims)}){f'[{printer.values(symbols)}]' if symbols else ''}{printer.attrs(op, 'map')}"
+
+
+FORM = Form('(affine_map | alias_use) "(" values ")" ["[" values "]"] attrs', read, write)
+
+for name, operands in (("apply", "mapOperands"), ("min", "operands"), ("max", "operands")):
+    define(
+        f"affine.{name}",
+        FORM,
+        operands={operands: INDICES},
+        results={"result": AN_INDEX},
+        properties={"map": MAP},
+        traits=[Trait.PURE],
+    )
+
+
+@VERIFY.register("affine.apply", "affine.min", "affine.max")
+def verify(op: Op) -> None:
+    map = op.attrs["map"]
+    fits = len(op.operands) == map.dim_count + map.symbol_count
+    require(fits, op, "operand count and affine map dimension and symbol count must match")
+    require(map.results, op, "affine map expect at least one result")
+    require(op.name != "affine.apply" or len(map.results) == 1, op, "mapping must produce one value")

@@ -1,0 +1,234 @@
+"""Constants, arithmetic, comparisons and conversions. On tensors and vectors they work element-wise."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import VERIFY
+from mlirlab.dialects.ports import (
+    ANY,
+    BOOL_LIKE,
+    COUNTER,
+    FIXED_INT_LIKE,
+    FLOAT_LIKE,
+    INT_LIKE,
+    derived,
+    enumeration,
+    flag,
+    flags,
+    maybe,
+    same_as,
+)
+from mlirlab.ir import (
+    I1,
+    I32,
+    I64,
+    INDEX,
+    Attribute,
+    IntAttr,
+    IntType,
+    Op,
+    Port,
+    Property,
+    Trait,
+    Type,
+    element_type,
+    with_element,
+)
+from mlirlab.syntax.forms import UPGRADE, Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+
+PURE = [Trait.PURE, Trait.ELEMENTWISE]
+FASTMATH = {
+    "fastmath": flags(
+        "#arith.fastmath", ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "fast"]
+    )
+}
+OVERFLOW = {"overflowFlags": flags("#arith.overflow", ["nsw", "nuw"])}
+EXACT = {"isExact": flag("exact")}
+ROUNDING_MODES = ["to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"]
+ROUNDING = {"roundingmode": maybe(enumeration(ROUNDING_MODES, I32))}
+INT_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
+FLOAT_PREDICATES = [
+    *("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),
+    *("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"),
+]
+COMMUTATIVE = {
+    *("addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"),
+    *("addf", "mulf", "minimumf", "maximumf", "minnumf", "maxnumf"),
+}
+
+
+def _options(properties: Mapping[str, Property]) -> str:
+    """The part of a format for flags such as `fastmath<fast>`."""
+    keywords = {"fastmath": "fastmath", "overflowFlags": "overflow"}
+    return "".join(f" {{{{{keywords.get(name, '')}${name}}}}}" for name in properties)
+
+
+def unary(name: str) -> None:
+    define(
+        name,
+        f"$operand{_options(FASTMATH)} attr-dict : type($operand)",
+        operands={"operand": FLOAT_LIKE},
+        results={"result": same_as("operand")},
+        properties=FASTMATH,
+        traits=PURE,
+    )
+
+
+def binary(names: str, port: Port, properties: Mapping[str, Property]) -> None:
+    for name in names.split():
+        define(
+            f"arith.{name}",
+            f"$lhs, $rhs{_options(properties)} attr-dict : type($lhs)",
+            operands={"lhs": port, "rhs": same_as("lhs")},
+            results={"result": same_as("lhs")},
+            properties=properties,
+            traits=PURE + [Trait.COMMUTATIVE] * (name in COMMUTATIVE),
+        )
+
+
+def comparison(name: str, port: Port, predicates: list[str], properties: Mapping[str, Property]) -> None:
+    define(
+        f"arith.{name}",
+        f"$predicate, $lhs, $rhs{_options(properties)} attr-dict : type($lhs)",
+        operands={"lhs": port, "rhs": same_as("lhs")},
+        results={"result": derived("lhs", lambda type: with_element(type, I1))},
+        properties={"predicate": enumeration(predicates, I64), **properties},
+        traits=PURE,
+    )
+
+
+def cast(
+    name: str,
+    source: Port,
+    target: Port,
+    allowed: Callable[[Any, Any], bool] = lambda _source, _target: True,
+    properties: Mapping[str, Property] | None = None,
+) -> None:
+    define(
+        f"arith.{name}",
+        f"$in{_options(properties or {})} attr-dict : type($in) to type($out)",
+        operands={"in": source},
+        results={"out": target},
+        properties=properties,
+        traits=PURE,
+    )
+
+    @VERIFY.register(f"arith.{name}")
+    def verify(op: Op) -> None:
+        before, after = op.operands[0].type, op.result.type
+        fits = with_element(before, I1) == with_element(after, I1) and allowed(
+            element_type(before), element_type(after)
+        )
+        require(fits, op, f"operand type '{before}' and result type '{after}' are cast incompatible")
+
+
+def _widens(source: Any, target: Any) -> bool:
+    return bool(source.width < target.width)
+
+
+def _narrows(source: Any, target: Any) -> bool:
+    return _widens(target, source)
+
+
+INDEX_CASTABLE = Port("signless-integer-like", lambda type: COUNTER.accepts(element_type(type)))
+
+unary("arith.negf")
+binary("addi subi muli shli", INT_LIKE, OVERFLOW)
+binary("divsi divui shrsi shrui", INT_LIKE, EXACT)
+binary("ceildivsi floordivsi remsi remui minsi maxsi minui maxui andi ori xori", INT_LIKE, {})
+binary("addf subf mulf divf minimumf maximumf minnumf maxnumf", FLOAT_LIKE, FASTMATH)
+comparison("cmpi", INT_LIKE, INT_PREDICATES, {})
+comparison("cmpf", FLOAT_LIKE, FLOAT_PREDICATES, FASTMATH)
+cast(
+    "index_cast",
+    INDEX_CASTABLE,
+    INDEX_CASTABLE,
+    lambda source, target: (source == INDEX) != (target == INDEX),
+)
+cast("sitofp", FIXED_INT_LIKE, FLOAT_LIKE)
+cast("uitofp", FIXED_INT_LIKE, FLOAT_LIKE)
+cast("fptosi", FLOAT_LIKE, FIXED_INT_LIKE)
+cast("extsi", FIXED_INT_LIKE, FIXED_INT_LIKE, _widens)
+cast("extui", FIXED_INT_LIKE, FIXED_INT_LIKE, _widens)
+cast("trunci", FIXED_INT_LIKE, FIXED_INT_LIKE, _narrows, OVERFLOW)
+# These two keep an explicit `fastmath<none>`, as MLIR does.
+cast("extf", FLOAT_LIKE, FLOAT_LIKE, _widens, {"fastmath": maybe(FASTMATH["fastmath"])})
+cast("truncf", FLOAT_LIKE, FLOAT_LIKE, _narrows, ROUNDING | {"fastmath": maybe(FASTMATH["fastmath"])})
+
+
+# arith.constant
+
+
+def _typed(value: Attribute) -> Attribute:
+    return IntAttr(int(value), I1) if isinstance(value, bool) else value
+
+
+def read_constant(draft: Draft, attrs: dict[str, Attribute], value: Attribute) -> Op:
+    type = getattr(_typed(value), "type", None)
+    if type is None:
+        raise draft.error("expected a value with a type, such as '0 : index'")
+    return draft.make([type], attrs | {"value": value})
+
+
+define(
+    "arith.constant",
+    Form(
+        "attrs literal",
+        read_constant,
+        lambda printer, op: f"{printer.attrs(op, 'value')} {op.attrs['value']}",
+    ),
+    results={"result": ANY},
+    properties={
+        "value": Property("typed attribute", lambda value: isinstance(getattr(value, "type", None), Type))
+    },
+    traits=[Trait.PURE, Trait.CONSTANT],
+)
+
+
+@UPGRADE.register("arith.constant")
+def give_booleans_a_type(op: Op) -> None:
+    if "value" in op.attrs:
+        op.attrs["value"] = _typed(op.attrs["value"])
+
+
+@VERIFY.register("arith.constant")
+def verify_constant(op: Op) -> None:
+    type = op.result.type
+    require(op.attrs["value"].type == type, op, "failed to verify that all of {value, result} have same type")
+    require(not (isinstance(type, IntType) and type.sign), op, "integer return type must be signless")
+
+
+# arith.select
+
+
+def read_select(
+    draft: Draft, condition: Any, true: Any, false: Any, attrs: Any, first: Type, second: Any
+) -> Op:
+    condition_type, type = (first, second) if second else (I1, first)
+    operands = draft.uses([condition, true, false], [condition_type, type, type])
+    return draft.finish(operands, [type], attrs)
+
+
+def write_select(printer: Printer, op: Op) -> str:
+    shown = [op.result] if op.operands[0].type == I1 else [op.operands[0], op.result]
+    return f" {printer.values(op.operands)}{printer.attrs(op)} : {printer.types(shown)}"
+
+
+define(
+    "arith.select",
+    Form('VALUE "," VALUE "," VALUE attrs ":" type ["," type]', read_select, write_select),
+    operands={"condition": BOOL_LIKE, "true_value": ANY, "false_value": same_as("true_value")},
+    results={"result": same_as("true_value")},
+    traits=PURE,
+)
+
+
+@VERIFY.register("arith.select")
+def verify_select(op: Op) -> None:
+    fits = op.operands[0].type in (I1, with_element(op.result.type, I1))
+    require(fits, op, "expected condition to be a signless i1, or to have the same shape as the result")

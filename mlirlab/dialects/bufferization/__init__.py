@@ -1,0 +1,1 @@
+"""The border between tensors and buffers."""

@@ -1,0 +1,57 @@
+"""`func.func`, `func.call` and `func.return`."""
+
+from __future__ import annotations
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.functions import FUNCTION_PROPERTIES, function_form, verify_function, verify_return
+from mlirlab.dialects.interfaces import VERIFY, VERIFY_SYMBOLS
+from mlirlab.dialects.ports import ANY, DICTIONARY, FLAG, FLAT_SYMBOL, array_of, many, maybe
+from mlirlab.ir import Op, SymbolTables, Trait
+
+define(
+    "func.func",
+    function_form("func"),
+    properties={**FUNCTION_PROPERTIES, "no_inline": FLAG},
+    traits=[Trait.ISOLATED, Trait.ALLOCATION_SCOPE],
+    regions=1,
+)
+define(
+    "func.return",
+    "attr-dict {{$operands : type($operands)}}",
+    operands={"operands": many(ANY)},
+    traits=[Trait.PURE, Trait.TERMINATOR],
+    parents=["func.func"],
+)
+define(
+    "func.call",
+    "$callee($operands) attr-dict : functional-type",
+    operands={"operands": many(ANY)},
+    results={"results": many(ANY)},
+    properties={
+        "callee": FLAT_SYMBOL,
+        "arg_attrs": maybe(array_of(DICTIONARY)),
+        "res_attrs": maybe(array_of(DICTIONARY)),
+        "no_inline": FLAG,
+    },
+)
+
+VERIFY.register("func.func")(verify_function)
+VERIFY.register("func.return")(verify_return)
+
+
+@VERIFY_SYMBOLS.register("func.call")
+def verify_call(op: Op, tables: SymbolTables) -> None:
+    callee = tables.lookup(op, op.attrs["callee"])
+    if callee is None or callee.name != "func.func":
+        raise op.error(f"'{op.attrs['callee'].path[0]}' does not reference a valid function")
+    signature = callee.attrs["function_type"]
+    for kind, values, types in (
+        ("operand", op.operands, signature.inputs),
+        ("result", op.results, signature.results),
+    ):
+        require(len(values) == len(types), op, f"incorrect number of {kind}s for callee")
+        for number, (value, type) in enumerate(zip(values, types, strict=True)):
+            problem = (
+                f"{kind} type mismatch: expected '{type}', but provided '{value.type}' for {kind} {number}"
+            )
+            require(value.type == type, op, problem)

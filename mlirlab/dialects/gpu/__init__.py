@@ -1,0 +1,1 @@
+"""Kernels, and the launches that run them."""

@@ -1,0 +1,191 @@
+"""`gpu.launch`: a kernel written in place, with the memory that it declares.
+
+The region's arguments are, in this order: block ids, thread ids, grid sizes and block sizes (three of
+each), then the workgroup buffers, then the private ones. Clusters add six more ids and sizes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import VERIFY
+from mlirlab.dialects.ports import AN_INDEX, FLAT_SYMBOL, exactly, many, maybe, optional
+from mlirlab.dialects.spellings import DOWNGRADE
+from mlirlab.ir import I32, INDEX, BlockArgument, IntAttr, MemRefType, Op, OpaqueType, Trait, Type, Value
+from mlirlab.syntax.forms import Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+from mlirlab.syntax.tree import Argument
+
+TOKEN = OpaqueType("!gpu.async.token")
+GRID, BLOCK, CLUSTER = ([f"{kind}Size{axis}" for axis in "XYZ"] for kind in ("grid", "block", "cluster"))
+WORKGROUP_COUNT = "workgroup_attributions"
+ASYNC_GRAMMAR = '["async"] ["[" values "]"]'
+ASYNC_OPERANDS = {"asyncDependencies": many(exactly(TOKEN))}
+ASYNC_RESULTS = {"asyncToken": optional(exactly(TOKEN))}
+ATTRIBUTIONS_GRAMMAR = '["workgroup" arguments] ["private" arguments]'
+
+
+class Arguments(NamedTuple):
+    """The arguments of a launch or a `gpu.func`. The leading ones are ids and sizes, or parameters."""
+
+    leading: Sequence[BlockArgument]
+    workgroup: Sequence[BlockArgument]
+    private: Sequence[BlockArgument]
+
+
+def _leading_count(op: Op) -> int:
+    if op.name == "gpu.func":
+        return len(op.attrs["function_type"].inputs)
+    return 18 if op.group("clusterSizeX") else 12
+
+
+def arguments_of(op: Op) -> Arguments:
+    """Nothing marks where the private buffers start but the number of workgroup buffers."""
+    arguments, start = op.body.arguments, _leading_count(op)
+    middle = start + op.attrs.get(WORKGROUP_COUNT, IntAttr(0)).value
+    return Arguments(arguments[:start], arguments[start:middle], arguments[middle:])
+
+
+def add_attribution(op: Op, space: str, type: Type, name: str | None = None) -> BlockArgument:
+    """Add a `workgroup` or `private` buffer, behind the others of its kind."""
+    require(space in ("workgroup", "private"), op, f"has workgroup and private attributions, not '{space}'")
+    leading, workgroup, _ = arguments_of(op)
+    if space == "private":
+        return op.body.add_argument(type, name)
+    op.attrs[WORKGROUP_COUNT] = IntAttr(len(workgroup) + 1)
+    return op.body.add_argument(type, name, index=len(leading) + len(workgroup))
+
+
+def write_attributions(printer: Printer, op: Op) -> str:
+    groups = zip(("workgroup", "private"), arguments_of(op)[1:], strict=True)
+    return "".join(
+        f"{printer.wrap()}{space}{printer.arguments(buffers)}" for space, buffers in groups if buffers
+    )
+
+
+def verify_attributions(op: Op) -> None:
+    require(op.regions[0].blocks, op, "body region is empty")
+    count = op.attrs.get(WORKGROUP_COUNT, IntAttr(0))
+    require(isinstance(count, IntAttr) and count.value >= 0, op, f"expected a count in '{WORKGROUP_COUNT}'")
+    needed = _leading_count(op) + count.value
+    require(
+        len(op.body.arguments) >= needed,
+        op,
+        f"unexpected number of region arguments: expected at least {needed}",
+    )
+    for space, buffers in zip(("workgroup", "private"), arguments_of(op)[1:], strict=True):
+        for buffer in buffers:
+            if not isinstance(buffer.type, MemRefType):
+                raise op.error("expected memref type in attribution")
+            named = (buffer.type.space or "").startswith(
+                "#gpu.address_space"
+            )  # a number is the target's business
+            fits = not named or buffer.type.space == f"#gpu.address_space<{space}>"
+            require(fits, op, f"expected memory space {space} in attribution")
+
+
+def write_async(printer: Printer, op: Op) -> str:
+    dependencies = op.group("asyncDependencies")
+    return " async" * len(op.results) + (f" [{printer.values(dependencies)}]" if dependencies else "")
+
+
+def read_launch(draft: Draft, is_async: Any, dependencies: Any, clusters: Any, *parts: Any) -> Op:
+    block_ids, grid, thread_ids, block, memory, module, function, workgroup, private, blocks, attrs = parts
+    cluster_ids, cluster = clusters or ([], [])
+    if any(len(part) != 3 for part in (block_ids, grid, thread_ids, block, *(clusters or ()))):
+        raise draft.error("expected three ids and three sizes, for x, y and z")
+    names = [
+        *block_ids,
+        *thread_ids,
+        *(name for name, _ in grid + block),
+        *cluster_ids,
+        *(name for name, _ in cluster),
+    ]
+    body = draft.region(
+        blocks, [*(Argument(name, INDEX) for name in names), *(workgroup or []), *(private or [])]
+    )
+    attrs |= {key: value for key, value in (("module", module), ("function", function)) if value}
+    sizes = dict(
+        zip(GRID + BLOCK + CLUSTER, draft.uses([size for _, size in grid + block + cluster]), strict=False)
+    )
+    return draft.make(
+        [TOKEN] * bool(is_async),
+        attrs | {WORKGROUP_COUNT: IntAttr(len(workgroup or []))},
+        [body],
+        asyncDependencies=draft.uses(dependencies or [], TOKEN),
+        dynamicSharedMemorySize=memory and draft.use(memory, I32),
+        **sizes,
+    )
+
+
+def sizes_of(op: Op, names: Sequence[str]) -> list[Value]:
+    return [value for name in names for value in op.group(name)]
+
+
+def write_launch(printer: Printer, op: Op) -> str:
+    arguments = op.body.arguments
+
+    def dimensions(keyword: str, ids: int, sizes: int, names: Sequence[str]) -> str:
+        bindings = printer.bindings(arguments[sizes : sizes + 3], sizes_of(op, names))
+        return f"{keyword}({printer.values(arguments[ids : ids + 3])}) in {bindings}"
+
+    lines = [dimensions("clusters", 12, 15, CLUSTER)] if op.group("clusterSizeX") else []
+    lines += [dimensions("blocks", 0, 6, GRID), dimensions("threads", 3, 9, BLOCK)]
+    lines += [
+        f"dynamic_shared_memory_size {printer.value(size)}" for size in op.group("dynamicSharedMemorySize")
+    ]
+    lines += [f"{key}({op.attrs[key]})" for key in ("module", "function") if key in op.attrs]
+    head = f"{write_async(printer, op)} {printer.wrap().join(lines)}{write_attributions(printer, op)}"
+    return head + printer.region(op.regions[0]) + printer.attrs(op, "module", "function", WORKGROUP_COUNT)
+
+
+_DIMENSIONS = '"(" values ")" "in" bindings'
+define(
+    "gpu.launch",
+    Form(
+        f'{ASYNC_GRAMMAR} ["clusters" {_DIMENSIONS}] "blocks" {_DIMENSIONS} "threads" {_DIMENSIONS} '
+        '["dynamic_shared_memory_size" VALUE] ["module" "(" symbol ")"] ["function" "(" symbol ")"] '
+        f"{ATTRIBUTIONS_GRAMMAR} region attrs",
+        read_launch,
+        write_launch,
+    ),
+    operands={
+        **ASYNC_OPERANDS,
+        **dict.fromkeys(GRID + BLOCK, AN_INDEX),
+        **dict.fromkeys(CLUSTER, optional(AN_INDEX)),
+        "dynamicSharedMemorySize": optional(exactly(I32)),
+    },
+    results=ASYNC_RESULTS,
+    properties={"module": maybe(FLAT_SYMBOL), "function": maybe(FLAT_SYMBOL)},
+    traits=[Trait.RECURSIVE_EFFECTS, Trait.ALLOCATION_SCOPE],
+    regions=1,
+)
+define("gpu.terminator", "attr-dict", traits=[Trait.PURE, Trait.TERMINATOR], parents=["gpu.launch"])
+
+
+@VERIFY.register("gpu.launch")
+def verify_launch(op: Op) -> None:
+    require(len(sizes_of(op, CLUSTER)) in (0, 3), op, "cluster size must be all present")
+    verify_attributions(op)
+    require(
+        all(id.type == INDEX for id in arguments_of(op).leading),
+        op,
+        "expects its ids and sizes to be indices",
+    )
+    for block in op.regions[0].blocks:
+        ends = block.successors or block.terminator.name == "gpu.terminator"
+        require(ends, block.terminator, "expected 'gpu.terminator' or a terminator with successors")
+
+
+def refuse_attributions(op: Op, release: int) -> None:
+    """Before attributions, a launch's region had exactly twelve arguments."""
+    _, workgroup, private = arguments_of(op)
+    if workgroup or private:
+        error = op.error(f"cannot have workgroup or private memory attributions in MLIR {release}")
+        raise error.note("there, only a gpu.func written by hand can declare such memory")
+
+
+DOWNGRADE.register("gpu.launch")(refuse_attributions)

@@ -1,0 +1,294 @@
+"""Kernels as functions of their own, and the ops that a thread uses to find out who it is."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from mlirlab.dialects.builtin.ops import MODULE_TRAITS, read_module, verify_module_body
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.functions import (
+    SIGNATURE,
+    SIGNATURE_PROPERTIES,
+    read_signature,
+    verify_function,
+    verify_return,
+    write_signature,
+)
+from mlirlab.dialects.gpu.launch import (
+    ASYNC_GRAMMAR,
+    ASYNC_OPERANDS,
+    ASYNC_RESULTS,
+    ATTRIBUTIONS_GRAMMAR,
+    BLOCK,
+    CLUSTER,
+    GRID,
+    TOKEN,
+    WORKGROUP_COUNT,
+    sizes_of,
+    verify_attributions,
+    write_async,
+    write_attributions,
+)
+from mlirlab.dialects.interfaces import VERIFY, VERIFY_SYMBOLS
+from mlirlab.dialects.ports import (
+    AN_INDEX,
+    ANY,
+    ANY_ATTRIBUTE,
+    COUNTER,
+    DICTIONARY,
+    INTEGER,
+    INTEGERS,
+    STRING,
+    SYMBOL,
+    array_of,
+    exactly,
+    many,
+    maybe,
+    optional,
+    same_as,
+)
+from mlirlab.ir import (
+    I32,
+    INDEX,
+    UNIT,
+    DictAttr,
+    IntAttr,
+    Op,
+    OpaqueAttr,
+    SymbolRef,
+    SymbolTables,
+    Trait,
+    attribute_text,
+)
+from mlirlab.syntax.formats import Spelled
+from mlirlab.syntax.forms import Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+
+AXES = {axis: OpaqueAttr(f"#gpu<dim {axis}>") for axis in "xyz"}
+AXIS = Spelled(
+    "x, y or z",
+    list(AXES.values()).__contains__,
+    grammar="NAME",
+    read=lambda token: AXES.get(token.value),
+    write=lambda axis: axis.text[-2],
+)
+BOUND = Spelled(
+    "index", INTEGER.accepts, False, None, "integer", lambda n: IntAttr(n, INDEX), lambda a: str(a.value)
+)
+
+for name in ("thread_id", "block_id", "block_dim", "grid_dim"):
+    define(
+        f"gpu.{name}",
+        "$dimension {{upper_bound $upper_bound}} attr-dict",
+        results={"result": AN_INDEX},
+        properties={"dimension": AXIS, "upper_bound": BOUND},
+        traits=[Trait.PURE],
+    )
+define("gpu.barrier", "attr-dict")
+define(
+    "gpu.return",
+    "attr-dict {{$operands : type($operands)}}",
+    operands={"operands": many(ANY)},
+    traits=[Trait.PURE, Trait.TERMINATOR],
+    parents=["gpu.func"],
+)
+VERIFY.register("gpu.return")(verify_return)
+
+
+def read_wait(draft: Draft, is_async: Any, dependencies: Any, attrs: Any) -> Op:
+    return draft.make(
+        [TOKEN] * bool(is_async), attrs, asyncDependencies=draft.uses(dependencies or [], TOKEN)
+    )
+
+
+define(
+    "gpu.wait",
+    Form(
+        f"{ASYNC_GRAMMAR} attrs", read_wait, lambda printer, op: write_async(printer, op) + printer.attrs(op)
+    ),
+    operands=ASYNC_OPERANDS,
+    results=ASYNC_RESULTS,
+)
+
+# gpu.module
+
+
+def read_gpu_module(draft: Draft, name: Any, handler: Any, targets: Any, attrs: Any, blocks: Any) -> Op:
+    given = {key: value for key, value in (("offloadingHandler", handler), ("targets", targets)) if value}
+    return read_module(draft, name, (attrs or {}) | given, blocks)
+
+
+def write_gpu_module(printer: Printer, op: Op) -> str:
+    text = f" {SymbolRef((op.attrs['sym_name'],))}"
+    if "offloadingHandler" in op.attrs:
+        text += f" <{attribute_text(op.attrs['offloadingHandler'])}>"
+    if "targets" in op.attrs:
+        text += f" {attribute_text(op.attrs['targets'])}"
+    shown = ("sym_name", "offloadingHandler", "targets")
+    return text + printer.attrs(op, *shown, keyword="attributes") + printer.region(op.regions[0])
+
+
+define(
+    "gpu.module",
+    Form(
+        'SYMBOL ["<" alias_use ">"] [array] ["attributes" dictionary] region',
+        read_gpu_module,
+        write_gpu_module,
+    ),
+    properties={
+        "sym_name": STRING,
+        "targets": maybe(array_of(ANY_ATTRIBUTE)),
+        "offloadingHandler": maybe(ANY_ATTRIBUTE),
+    },
+    traits=MODULE_TRAITS,
+    regions=1,
+)
+VERIFY.register("gpu.module")(verify_module_body)
+
+# gpu.func
+
+
+def read_func(draft: Draft, name: Any, arguments: Any, results: Any, *parts: Any) -> Op:
+    workgroup, private, is_kernel, extra, blocks = parts
+    attrs = (extra or {}) | read_signature(draft, name, arguments, results)
+    attrs[WORKGROUP_COUNT] = IntAttr(len(workgroup or []))
+    for space, buffers in (("workgroup", workgroup or []), ("private", private or [])):
+        if any(buffer.attrs for buffer in buffers):
+            attrs[f"{space}_attrib_attrs"] = tuple(DictAttr.of(buffer.attrs) for buffer in buffers)
+    body = draft.region(blocks, [*arguments, *(workgroup or []), *(private or [])])
+    return draft.make((), attrs | ({"gpu.kernel": UNIT} if is_kernel else {}), [body])
+
+
+def write_func(printer: Printer, op: Op) -> str:
+    head = (
+        write_signature(printer, op)
+        + write_attributions(printer, op)
+        + " kernel" * ("gpu.kernel" in op.attrs)
+    )
+    attrs = printer.attrs(
+        op, "sym_name", "gpu.kernel", WORKGROUP_COUNT, *SIGNATURE_PROPERTIES, keyword="attributes"
+    )
+    return head + (printer.wrap(3) + attrs if attrs else "") + printer.region(op.regions[0])
+
+
+KNOWN_SIZE = replace(
+    maybe(INTEGERS), accepts=lambda sizes: INTEGERS.accepts(sizes) and len(sizes.values) == 3
+)
+define(
+    "gpu.func",
+    Form(
+        f'{SIGNATURE} {ATTRIBUTIONS_GRAMMAR} ["kernel"] ["attributes" dictionary] region',
+        read_func,
+        write_func,
+    ),
+    properties={
+        **SIGNATURE_PROPERTIES,
+        **{f"{space}_attrib_attrs": maybe(array_of(DICTIONARY)) for space in ("workgroup", "private")},
+        **{f"known_{kind}_size": KNOWN_SIZE for kind in ("block", "grid", "cluster")},
+    },
+    traits=[Trait.ISOLATED, Trait.ALLOCATION_SCOPE],
+    regions=1,
+    parents=["gpu.module"],
+)
+
+
+@VERIFY.register("gpu.func")
+def verify_func(op: Op) -> None:
+    require(isinstance(op.attrs.get("sym_name"), str), op, "requires string attribute 'sym_name'")
+    verify_attributions(op)
+    verify_function(op, extra_arguments=True)
+    returns = op.attrs["function_type"].results
+    require(not (returns and "gpu.kernel" in op.attrs), op, "expected void return type for kernel function")
+
+
+# gpu.launch_func
+
+
+def read_launch_func(
+    draft: Draft, is_async: Any, dependencies: Any, stream: Any, kernel: Any, *parts: Any
+) -> Op:
+    cluster, grid, block, type, memory, arguments, attrs = parts
+    if any(len(sizes) != 3 for sizes in (grid, block, cluster or grid)):
+        raise draft.error("expected three sizes, for x, y and z")
+    if any(argument.name is None for argument in arguments or []):
+        raise draft.error("expected arguments such as '%x : f32'")
+    return draft.make(
+        [TOKEN] * bool(is_async),
+        attrs | {"kernel": kernel},
+        asyncDependencies=draft.uses(dependencies or [], TOKEN),
+        dynamicSharedMemorySize=memory and draft.use(memory, I32),
+        kernelOperands=[draft.use(argument.name, argument.type) for argument in arguments or []],
+        asyncObject=stream and draft.use(*stream),
+        **dict(
+            zip(
+                GRID + BLOCK + CLUSTER,
+                draft.uses(grid + block + (cluster or []), type or INDEX),
+                strict=False,
+            )
+        ),
+    )
+
+
+def write_launch_func(printer: Printer, op: Op) -> str:
+    stream = "".join(f" <{printer.typed([value])}>" for value in op.group("asyncObject"))
+    groups = (("clusters", CLUSTER), ("blocks", GRID), ("threads", BLOCK))
+    sizes = [
+        f"{word} in ({printer.values(sizes_of(op, names))})" for word, names in groups if op.group(names[0])
+    ]
+    text = f"{write_async(printer, op)}{stream} {op.attrs['kernel']}{printer.wrap()}{' '.join(sizes)}"
+    if (type := op.operand("gridSizeX").type) != INDEX:
+        text += f" : {type}"
+    for size in op.group("dynamicSharedMemorySize"):
+        text += f" dynamic_shared_memory_size {printer.value(size)}"
+    if arguments := op.group("kernelOperands"):
+        text += f"{printer.wrap()}args({', '.join(printer.typed([value]) for value in arguments)})"
+    return text + printer.attrs(op, "kernel")
+
+
+_SIZES = '"in" "(" some_values ")"'
+define(
+    "gpu.launch_func",
+    Form(
+        f'{ASYNC_GRAMMAR} ["<" VALUE ":" type ">"] symbol ["clusters" {_SIZES}] "blocks" {_SIZES} "threads" {_SIZES} '
+        '[":" type] ["dynamic_shared_memory_size" VALUE] ["args" arguments] attrs',
+        read_launch_func,
+        write_launch_func,
+    ),
+    operands={
+        **ASYNC_OPERANDS,
+        "gridSizeX": COUNTER,
+        **dict.fromkeys(GRID[1:] + BLOCK, same_as("gridSizeX")),
+        **dict.fromkeys(CLUSTER, optional(same_as("gridSizeX"))),
+        "dynamicSharedMemorySize": optional(exactly(I32)),
+        "kernelOperands": many(ANY),
+        "asyncObject": optional(ANY),
+    },
+    results=ASYNC_RESULTS,
+    properties={"kernel": SYMBOL},
+)
+
+
+@VERIFY_SYMBOLS.register("gpu.launch_func")
+def verify_launch_func(op: Op, tables: SymbolTables) -> None:
+    host = next(outer for outer in op.ancestors() if outer.name == "builtin.module")
+    problem = "expected the closest surrounding module to have the 'gpu.container_module' attribute"
+    require("gpu.container_module" in host.attrs, op, problem)
+    if not op.parent or op.parent.parent is not host:
+        return  # like MLIR, check only the launches that stand directly in a function
+    path = op.attrs["kernel"].path
+    container, kernel = tables.lookup(host, SymbolRef(path[:1])), tables.lookup(host, op.attrs["kernel"])
+    require(container, op, f"kernel container '{path[0]}' is undefined")
+    if container and not container.definition:
+        return  # a compiled binary
+    require(kernel and len(path) == 2, op, f"kernel function '{op.attrs['kernel']}' is undefined")
+    assert kernel
+    require("gpu.kernel" in kernel.attrs, op, "kernel function is missing the 'gpu.kernel' attribute")
+    if kernel.name == "gpu.func":
+        given, expected = op.group("kernelOperands"), kernel.attrs["function_type"].inputs
+        require(
+            len(given) == len(expected), op, f"got {len(given)} kernel operands but expected {len(expected)}"
+        )
+        for number, (value, type) in enumerate(zip(given, expected, strict=True)):
+            require(value.type == type, op, f"type of function argument {number} does not match")

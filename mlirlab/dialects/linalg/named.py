@@ -1,0 +1,155 @@
+"""The named ops, such as `linalg.matmul`: each is a row that gives its loops and its body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import Structured
+from mlirlab.dialects.linalg import bodies
+from mlirlab.dialects.linalg.structured import (
+    OPERANDS,
+    OPERANDS_GRAMMAR,
+    RESULTS,
+    implement,
+    rank_of,
+    read_operands,
+    write_operands,
+)
+from mlirlab.dialects.ports import MAP, array_of, maybe, tagged
+from mlirlab.ir import AffineMap, Dim, Op, OpaqueAttr, Property, Trait, attribute_text
+from mlirlab.syntax.forms import UPGRADE, Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+
+Maps = Callable[[Op], Sequence[AffineMap]]
+CAST = {"cast": maybe(tagged("#linalg.type_fn", ["cast_signed", "cast_unsigned"]))}
+OWN_MAPS = {"indexing_maps": maybe(array_of(MAP))}
+KIND = {"kind": tagged("#linalg.elementwise_kind", list(bodies.ARITIES))}
+GRAMMAR = (
+    '["kind" "=" alias_use] ["indexing_maps" "=" (array | alias_use)] properties attrs '
+    f'{OPERANDS_GRAMMAR} attrs ["->" result_types]'
+)
+
+
+def einsum(loops: str, *operands: str) -> Maps:
+    """Maps from letters: `einsum("mnk", "mk", "kn", "mn")` is a matrix product."""
+    maps = [
+        AffineMap.projection(len(loops), [loops.index(letter) for letter in letters]) for letters in operands
+    ]
+    return lambda _: maps
+
+
+def pointwise(op: Op) -> list[AffineMap]:
+    return [AffineMap.identity(rank_of(op.operands[-1]))] * len(op.operands)
+
+
+def broadcasting_scalars(op: Op) -> list[AffineMap]:
+    rank = rank_of(op.operands[-1])
+    return [AffineMap.identity(rank) if rank_of(value) else AffineMap(rank, 0, ()) for value in op.operands]
+
+
+def filling(op: Op) -> list[AffineMap]:
+    rank = rank_of(op.operands[-1])
+    return [AffineMap(rank, 0, ()), AffineMap.identity(rank)]
+
+
+def sliding_window(_: Op) -> list[AffineMap]:
+    row, column, down, across = map(Dim, range(4))
+    return [
+        AffineMap(4, 0, results) for results in ((row + down, column + across), (down, across), (row, column))
+    ]
+
+
+def named(
+    name: str,
+    arity: int | Callable[[Op], int],
+    maps: Maps,
+    recipe: bodies.Recipe,
+    properties: Mapping[str, Property] | None = None,
+) -> None:
+    """Declare an op with `arity` inputs and one output. Loops that the output does not have are reductions."""
+    properties = properties or {}
+
+    def check(op: Op) -> None:
+        for key, property in properties.items():
+            fits = property.accepts(op.attrs[key]) if key in op.attrs else not property.required
+            require(fits, op, f"requires attribute '{key}' to be {property.description}")
+        count = arity if isinstance(arity, int) else arity(op)
+        fits = (len(op.group("inputs")), len(op.group("outputs"))) == (count, 1)
+        require(fits, op, f"expects {count} input(s) and one output")
+
+    def read(draft: Draft, kind: Any, own_maps: Any, *parts: Any) -> Op:
+        inherent, attrs, inputs, outputs, late_attrs, types = parts
+        attrs |= (
+            inherent
+            | late_attrs
+            | {key: value for key, value in (("kind", kind), ("indexing_maps", own_maps)) if value}
+        )
+        op = draft.make(types or (), attrs, **read_operands(draft, inputs, outputs))
+        check(op)
+        bodies.build(op, recipe)
+        return op
+
+    def write(printer: Printer, op: Op) -> str:
+        shown = [key for key in ("kind", "indexing_maps") if key in properties and key in op.attrs]
+        head = "".join(f" {key}={attribute_text(op.attrs[key])}" for key in shown) + printer.attrs(op, *shown)
+        return head + write_operands(printer, op.group("inputs"), op.group("outputs")) + printer.arrow(op)
+
+    form = Form(GRAMMAR, read, write)
+    define(
+        name,
+        form,
+        operands=OPERANDS,
+        results=RESULTS,
+        properties=properties,
+        traits=[Trait.SINGLE_BLOCK],
+        regions=1,
+    )
+
+    @implement(name, check=check)
+    def loops(op: Op) -> Structured:
+        all_maps = (op.attrs.get("indexing_maps") if "indexing_maps" in properties else None) or maps(op)
+        kept = all_maps[-1].positions if "kind" not in properties else range(all_maps[-1].dim_count)
+        kinds = ["parallel" if loop in kept else "reduction" for loop in range(all_maps[-1].dim_count)]
+        return Structured(op, op.uses("inputs"), op.uses("outputs"), all_maps, kinds)
+
+    @UPGRADE.register(name)
+    def drop_implied(op: Op) -> None:
+        """The generic form spells out the maps. They are kept only if they are not the usual ones."""
+        op.attrs.pop("linalg.memoized_indexing_maps", None)
+        if (
+            op.attrs.get("cast") == OpaqueAttr("#linalg.type_fn<cast_signed>")
+            and "indexing_maps" in properties
+        ):
+            del op.attrs["cast"]
+        if op.operands and name != "linalg.contract" and op.attrs.get("indexing_maps") == tuple(maps(op)):
+            del op.attrs["indexing_maps"]
+
+
+def _kind(op: Op) -> str:
+    return str(op.attrs["kind"].parameter)
+
+
+named("linalg.fill", 1, filling, bodies.copy)
+named("linalg.copy", 1, pointwise, bodies.copy, CAST)
+named("linalg.exp", 1, pointwise, bodies.function("exp"))
+named("linalg.add", 2, pointwise, bodies.function("add"))
+named("linalg.sub", 2, pointwise, bodies.function("sub"))
+named("linalg.mul", 2, pointwise, bodies.function("mul"))
+named("linalg.div", 2, pointwise, bodies.function("div"))
+named("linalg.max", 2, pointwise, bodies.function("max_signed"))
+named("linalg.dot", 2, einsum("k", "k", "k", ""), bodies.multiply_add)
+named("linalg.matvec", 2, einsum("mk", "mk", "k", "m"), bodies.multiply_add)
+named("linalg.matmul", 2, einsum("mnk", "mk", "kn", "mn"), bodies.multiply_add, CAST | OWN_MAPS)
+named("linalg.batch_matmul", 2, einsum("bmnk", "bmk", "bkn", "bmn"), bodies.multiply_add, CAST | OWN_MAPS)
+named("linalg.contract", 2, pointwise, bodies.multiply_add, CAST | {"indexing_maps": array_of(MAP)})
+named("linalg.conv_2d", 2, sliding_window, bodies.multiply_add)
+named(
+    "linalg.elementwise",
+    lambda op: bodies.ARITIES[_kind(op)],
+    pointwise,
+    lambda body: body.apply(_kind(body.op), *body.inputs),
+    KIND | OWN_MAPS,
+)

@@ -1,0 +1,111 @@
+"""Linalg in MLIR 15 and 16: `init_tensor`, the two `elemwise` ops, and fewer named ops."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import STRUCTURED, shape_of
+from mlirlab.dialects.linalg import bodies
+from mlirlab.dialects.linalg.named import CAST, broadcasting_scalars, named
+from mlirlab.dialects.linalg.ops import iterator_types
+from mlirlab.dialects.ports import RANKED_TENSOR, maybe, mixed, tagged
+from mlirlab.dialects.spellings import DOWNGRADE, OLD_NAMES
+from mlirlab.ir import DYNAMIC, I32, SEGMENTS, IntArray, Op, OpaqueAttr, element_type
+from mlirlab.syntax.forms import UPGRADE
+from mlirlab.syntax.older import static_list, upgrade_attributes
+
+OLD_NAMES.update(["linalg.init_tensor", "linalg.elemwise_unary", "linalg.elemwise_binary"])
+FUNCTIONS = {"exp": "exp", "add": "add", "sub": "sub", "mul": "mul", "div": "div", "max_signed": "max"}
+
+define(
+    "linalg.init_tensor",
+    "$sizes attr-dict : type($result)",
+    operands={"sizes": mixed("static_sizes")},
+    results={"result": RANKED_TENSOR},
+)
+
+
+@UPGRADE.register("linalg.init_tensor")
+def upgrade_init_tensor(op: Op) -> None:
+    sizes = static_list(op.attrs.pop("static_sizes", None), is_sizes=True)
+    require(
+        isinstance(sizes, IntArray) and len(op.results) == 1, op, "expected a list of sizes and one result"
+    )
+    shape = tuple(None if size == DYNAMIC else size for size in sizes.values)
+    require(shape == shape_of(op.result), op, f"specified type '{op.result.type}' does not match the sizes")
+    op.name = "tensor.empty"
+
+
+@DOWNGRADE.register("tensor.empty")
+def downgrade_empty(op: Op, release: int) -> None:
+    if release == 15:
+        op.name = "linalg.init_tensor"
+        op.attrs["static_sizes"] = IntArray(
+            tuple(DYNAMIC if size is None else size for size in shape_of(op.result))
+        )
+
+
+def _function(op: Op) -> str:
+    default = OpaqueAttr("<exp>" if op.name.endswith("unary") else "<add>")
+    return str(op.attrs.get("fun", default).parameter)
+
+
+def _cast_and_apply(body: bodies.Body) -> Any:
+    return body.apply(_function(body.op), *map(body.cast, body.inputs))
+
+
+for arity, kind, functions in ((1, "unary", bodies.UNARY), (2, "binary", bodies.BINARY)):
+    properties = CAST | {"fun": maybe(tagged(f"#linalg.{kind}_fn", list(functions)))}
+    named(f"linalg.elemwise_{kind}", arity, broadcasting_scalars, _cast_and_apply, properties)
+
+
+@UPGRADE.register("linalg.elemwise_unary", "linalg.elemwise_binary")
+def upgrade_elemwise(op: Op) -> None:
+    """The old ops also converted types and spread scalars. Where they do, only a generic op can follow."""
+    upgrade_attributes(op)
+    sizes, fun = op.attrs.get(SEGMENTS), op.attrs.get("fun", OpaqueAttr(""))
+    well_formed = (
+        op.operands and sizes == IntArray((len(op.operands) - 1, 1), I32) and isinstance(fun, OpaqueAttr)
+    )
+    require(well_formed, op, "expects its inputs, one output, and a function in 'fun'")
+    function = _function(op)
+    if function in FUNCTIONS and len({(element_type(v.type), len(shape_of(v))) for v in op.operands}) == 1:
+        op.name = f"linalg.{FUNCTIONS[function]}"
+    else:
+        generalize(op)
+    for name in ("fun", "cast", "linalg.memoized_indexing_maps"):
+        op.attrs.pop(name, None)
+
+
+def generalize(op: Op) -> None:
+    """Turn any structured op into the `linalg.generic` that it stands for."""
+    nest = STRUCTURED[op](op)
+    for name in op.definition.properties if op.definition else ():
+        op.attrs.pop(name, None)
+    op.name = "linalg.generic"
+    op.attrs["indexing_maps"], op.attrs["iterator_types"] = tuple(nest.maps), iterator_types(nest.iterators)
+    op.attrs[SEGMENTS] = IntArray((len(nest.inputs), len(nest.outputs)), I32)
+
+
+@DOWNGRADE.register(*(f"linalg.{name}" for name in FUNCTIONS.values()))
+def downgrade_elementwise(op: Op, _release: int) -> None:
+    function = next(old for old, new in FUNCTIONS.items() if op.name == f"linalg.{new}")
+    if function == "div":
+        generalize(op)
+    else:
+        kind = "unary" if function in bodies.UNARY else "binary"
+        op.name, op.attrs["fun"] = f"linalg.elemwise_{kind}", OpaqueAttr(f"#linalg.{kind}_fn<{function}>")
+
+
+@DOWNGRADE.register(
+    *(f"linalg.{name}" for name in ("transpose", "broadcast", "map", "reduce", "elementwise", "contract"))
+)
+def downgrade_later_op(op: Op, _release: int) -> None:
+    generalize(op)
+
+
+@DOWNGRADE.register("linalg.matmul", "linalg.batch_matmul")
+def downgrade_matmul(op: Op, _release: int) -> None:
+    if "indexing_maps" in op.attrs or "cast" in op.attrs:
+        generalize(op)

@@ -1,0 +1,127 @@
+"""`linalg.generic`, and the rules that hold for every structured op."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import STRUCTURED, VERIFY, Structured
+from mlirlab.dialects.linalg import named as named
+from mlirlab.dialects.linalg import shaped as shaped
+from mlirlab.dialects.linalg.structured import (
+    OPERANDS,
+    OPERANDS_GRAMMAR,
+    RESULTS,
+    implement,
+    read_operands,
+    write_operands,
+)
+from mlirlab.dialects.ports import AN_INDEX, ANY, INTEGER, MAP, STRING, array_of, many, maybe, tagged
+from mlirlab.ir import Attribute, DictAttr, IntAttr, Op, OpaqueAttr, Trait, attribute_text
+from mlirlab.ir.attributes import dictionary_text
+from mlirlab.syntax.forms import UPGRADE, Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+
+ITERATOR = tagged("#linalg.iterator_type", ["parallel", "reduction"])
+PROPERTIES = {
+    "indexing_maps": array_of(MAP),
+    "iterator_types": array_of(ITERATOR),
+    "doc": maybe(STRING),
+    "library_call": maybe(STRING),
+}
+
+
+def iterator_types(kinds: Any) -> tuple[Attribute, ...]:
+    """`parallel` and `reduction` as the attribute of a `linalg.generic`."""
+    return tuple(
+        OpaqueAttr(f"#linalg.iterator_type<{kind}>") if isinstance(kind, str) else kind for kind in kinds
+    )
+
+
+def read_generic(
+    draft: Draft, traits: Any, inputs: Any, outputs: Any, extra: Any, blocks: Any, types: Any
+) -> Op:
+    attrs = dict(traits.entries) if isinstance(traits, DictAttr) else traits
+    if not isinstance(attrs, dict):
+        raise draft.error("expected a dictionary with indexing_maps and iterator_types")
+    operands = read_operands(draft, inputs, outputs)
+    return draft.make(types or (), attrs | (extra or {}), [draft.region(blocks)], **operands)
+
+
+def write_generic(printer: Printer, op: Op) -> str:
+    kinds = tuple(getattr(kind, "parameter", kind) for kind in op.attrs["iterator_types"])
+    rest = sorted((name, op.attrs[name]) for name in ("doc", "library_call") if name in op.attrs)
+    maps = f" {{{printer.wrap()}indexing_maps = {attribute_text(op.attrs['indexing_maps'])},"
+    traits = maps + printer.wrap() + dictionary_text([("iterator_types", kinds), *rest])[1:]
+    operands = printer.wrap(3) + write_operands(printer, op.group("inputs"), op.group("outputs"))
+    body = printer.attrs(op, *PROPERTIES, keyword="attrs =") + printer.region(op.regions[0], header=True)
+    return traits + operands + body + printer.arrow(op)
+
+
+define(
+    "linalg.generic",
+    Form(
+        f'(dictionary | alias_use) {OPERANDS_GRAMMAR} ["attrs" "=" dictionary] region ["->" result_types]',
+        read_generic,
+        write_generic,
+    ),
+    operands=OPERANDS,
+    results=RESULTS,
+    properties=PROPERTIES,
+    traits=[Trait.SINGLE_BLOCK],
+    regions=1,
+)
+
+
+@UPGRADE.register("linalg.generic")
+def read_iterator_strings(op: Op) -> None:
+    if isinstance(op.attrs.get("iterator_types"), tuple):
+        op.attrs["iterator_types"] = iterator_types(op.attrs["iterator_types"])
+
+
+@implement("linalg.generic")
+def generic_loops(op: Op) -> Structured:
+    kinds = [kind.parameter for kind in op.attrs["iterator_types"]]
+    return Structured(op, op.uses("inputs"), op.uses("outputs"), op.attrs["indexing_maps"], kinds)
+
+
+define(
+    "linalg.yield",
+    "{{$values}} attr-dict {{: type($values)}}",
+    operands={"values": many(ANY)},
+    traits=[Trait.PURE, Trait.TERMINATOR],
+)
+define(
+    "linalg.index",
+    Form(
+        'integer attrs ":" type',
+        lambda draft, loop, attrs, type: draft.make([type], attrs | {"dim": IntAttr(loop)}),
+        lambda printer, op: f" {op.attrs['dim'].value}{printer.attrs(op, 'dim')} : index",
+    ),
+    results={"result": AN_INDEX},
+    properties={"dim": INTEGER},
+    traits=[Trait.PURE],
+)
+
+
+def _enclosing(op: Op) -> Structured | None:
+    """The structured op around `op`; None if that is a linalg op which we do not know."""
+    parent = op.parent
+    known = parent and (parent in STRUCTURED or (not parent.definition and parent.name.startswith("linalg.")))
+    require(known, op, "expected parent op with LinalgOp interface")
+    return STRUCTURED[parent](parent) if parent and parent in STRUCTURED else None
+
+
+@VERIFY.register("linalg.yield")
+def verify_yield(op: Op) -> None:
+    _enclosing(op)
+
+
+@VERIFY.register("linalg.index")
+def verify_index(op: Op) -> None:
+    if nest := _enclosing(op):
+        loop, count = op.attrs["dim"].value, len(nest.iterators)
+        require(
+            0 <= loop < count, op, f"expected dim ({loop}) to be lower than the number of loops ({count})"
+        )

@@ -1,0 +1,228 @@
+"""The structured ops whose loops follow from shapes: transpose, broadcast, map and reduce."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import Structured, shape_of
+from mlirlab.dialects.linalg import bodies
+from mlirlab.dialects.linalg.structured import (
+    OPERANDS_GRAMMAR,
+    implement,
+    rank_of,
+    scalar_type,
+    write_operands,
+)
+from mlirlab.dialects.ports import INTEGERS, RANKED_TENSOR, TENSOR_OR_MEMREF, many
+from mlirlab.ir import AffineMap, Block, Builder, IntArray, Op, Region, Trait, Value, is_tensor
+from mlirlab.syntax.forms import Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+
+RESULTS = {"result": many(RANKED_TENSOR)}
+
+
+def _make(draft: Draft, inputs: Any, outputs: Any, attrs: Any) -> Op:
+    """The result types are not written: they are those of the tensors in `outs`."""
+    ins, outs = draft.typed(inputs), draft.typed(outputs)
+    if len(outs) != (len(ins) if draft.name == "linalg.reduce" else 1) or not outs:
+        raise draft.error("has the wrong number of 'outs' operands")
+    return draft.finish(ins + outs, [out.value.type for out in outs if is_tensor(out.value.type)], attrs)
+
+
+def _nest(op: Op, outputs: int, maps: list[AffineMap], reduced: Any = ()) -> Structured:
+    kinds = ["reduction" if loop in reduced else "parallel" for loop in range(maps[0].dim_count)]
+    return Structured(op, op.uses()[:-outputs], op.uses()[-outputs:], maps, kinds)
+
+
+def _without(rank: int, dimensions: Any) -> AffineMap:
+    return AffineMap.projection(rank, [dimension for dimension in range(rank) if dimension not in dimensions])
+
+
+def _require_shapes(op: Op, loops: Callable[[Op], Structured]) -> None:
+    """Unlike in a `linalg.generic`, a `?` here only matches another `?`."""
+    nest, extents = loops(op), {}
+    for value, map in zip(op.operands, nest.maps, strict=True):
+        require(
+            rank_of(value) == len(map.results),
+            op,
+            f"expected an operand of rank {len(map.results)}, not '{value.type}'",
+        )
+        for loop, size in zip(map.positions, shape_of(value), strict=True):
+            require(
+                extents.setdefault(loop, size) == size,
+                op,
+                f"has operands whose sizes differ in dimension {loop}",
+            )
+
+
+# linalg.transpose and linalg.broadcast only move elements.
+
+
+def _define_mover(name: str, key: str) -> None:
+    def read(draft: Draft, early: Any, inputs: Any, outputs: Any, numbers: Any, attrs: Any) -> Op:
+        op = _make(draft, inputs, outputs, early | attrs | {key: IntArray(tuple(numbers))})
+        require(len(op.operands) == 2, op, "expected 2 operands")
+        bodies.build(op, lambda body: body.inputs[0])
+        return op
+
+    def write(printer: Printer, op: Op) -> str:
+        operands = write_operands(printer, op.operands[:1], op.operands[1:])
+        return f"{operands} {key} = {list(op.attrs[key].values)}{printer.attrs(op, key)}"
+
+    define(
+        name,
+        Form(f'attrs {OPERANDS_GRAMMAR} "{key}" "=" integers attrs', read, write),
+        operands={"input": TENSOR_OR_MEMREF, "init": TENSOR_OR_MEMREF},
+        results=RESULTS,
+        properties={key: INTEGERS},
+        traits=[Trait.SINGLE_BLOCK],
+        regions=1,
+    )
+
+
+_define_mover("linalg.transpose", "permutation")
+_define_mover("linalg.broadcast", "dimensions")
+
+
+def _check_transpose(op: Op) -> None:
+    permutation = op.attrs["permutation"].values
+    require(sorted(permutation) == list(range(len(permutation))), op, "permutation is not valid")
+    _require_shapes(op, transpose_loops)
+
+
+@implement("linalg.transpose", check=_check_transpose)
+def transpose_loops(op: Op) -> Structured:
+    permutation = op.attrs["permutation"].values
+    rank = len(permutation)
+    return _nest(
+        op,
+        1,
+        [AffineMap.projection(rank, list(map(permutation.index, range(rank)))), AffineMap.identity(rank)],
+    )
+
+
+def _check_dimensions(op: Op, rank: int) -> None:
+    dimensions = op.attrs["dimensions"].values
+    fits = all(0 <= dimension < rank for dimension in dimensions) and len(set(dimensions)) == len(dimensions)
+    require(fits, op, f"dimensions should be distinct and in the range [0, {rank - 1}]")
+
+
+def _check_broadcast(op: Op) -> None:
+    _check_dimensions(op, rank_of(op.operands[1]))
+    _require_shapes(op, broadcast_loops)
+
+
+@implement("linalg.broadcast", check=_check_broadcast)
+def broadcast_loops(op: Op) -> Structured:
+    rank = rank_of(op.operands[1])
+    return _nest(op, 1, [_without(rank, op.attrs["dimensions"].values), AffineMap.identity(rank)])
+
+
+# linalg.map and linalg.reduce have a body. If it is a single op, they just name it: `{ arith.addf }`.
+
+
+def _payload_operands(op: Op, block: Block) -> list[Value]:
+    """A map's payload takes the inputs. A reduction's takes the accumulator first."""
+    *inputs, output = block.arguments
+    return [output, *inputs] if op.name == "linalg.reduce" else [*inputs]
+
+
+def _read_body(draft: Draft, op: Op, payload: Any, explicit: Any) -> Op:
+    if (payload is None) == (explicit is None):
+        raise draft.error("expected either a payload such as '{ arith.addf }' or a region")
+    if payload:
+        block = Block(map(scalar_type, op.operands))
+        builder, (name, attrs) = Builder(block, span=op.span), payload
+        inner = Op(name.value, _payload_operands(op, block), [block.arguments[-1].type], attrs, span=op.span)
+        builder.create("linalg.yield", values=builder.insert(inner).results)
+    op.regions = [Region([block]) if payload else draft.region(explicit[1], explicit[0])]
+    op.regions[0].op = op
+    if op.name == "linalg.map" and op.regions[0].blocks and len(op.body.arguments) == len(op.operands) - 1:
+        op.body.add_argument(scalar_type(op.operands[-1]), "out")  # MLIR 16 did not pass the output
+    return op
+
+
+def _write_with_body(printer: Printer, op: Op, outputs: int, middle: str) -> str:
+    text = (
+        write_operands(printer, op.operands[:-outputs], op.operands[-outputs:])
+        + middle
+        + printer.attrs(op, "dimensions")
+    )
+    match op.body.ops:
+        case [inner, last] if inner.definition and not inner.attrs and not inner.regions:
+            if (
+                inner.operands == _payload_operands(op, op.body)
+                and last.operands == inner.results
+                and outputs == 1
+            ):
+                return f" {{ {inner.name} }}{text}"
+    return f"{text}{printer.wrap(2)}{printer.arguments(op.body.arguments)}{printer.region(op.regions[0])}"
+
+
+def read_map(draft: Draft, payload: Any, inputs: Any, outputs: Any, attrs: Any, explicit: Any) -> Op:
+    return _read_body(draft, _make(draft, inputs, outputs, attrs), payload, explicit)
+
+
+def read_reduce(
+    draft: Draft, payload: Any, inputs: Any, outputs: Any, numbers: Any, attrs: Any, explicit: Any
+) -> Op:
+    op = _make(draft, inputs, outputs, attrs | {"dimensions": IntArray(tuple(numbers))})
+    return _read_body(draft, op, payload, explicit)
+
+
+def write_reduce(printer: Printer, op: Op) -> str:
+    return _write_with_body(
+        printer, op, len(op.operands) // 2, f" dimensions = {list(op.attrs['dimensions'].values)}"
+    )
+
+
+PAYLOAD = '["{" NAME attrs "}"]'
+define(
+    "linalg.map",
+    Form(
+        f'{PAYLOAD} ["ins" "(" typed_values ")"] "outs" "(" typed_values ")" attrs [arguments region]',
+        read_map,
+        lambda printer, op: _write_with_body(printer, op, 1, ""),
+    ),
+    operands={"inputs": many(TENSOR_OR_MEMREF), "init": TENSOR_OR_MEMREF},
+    results=RESULTS,
+    traits=[Trait.SINGLE_BLOCK],
+    regions=1,
+)
+define(
+    "linalg.reduce",
+    Form(
+        f'{PAYLOAD} {OPERANDS_GRAMMAR} "dimensions" "=" integers attrs [arguments region]',
+        read_reduce,
+        write_reduce,
+    ),
+    operands={"inputs": many(TENSOR_OR_MEMREF), "inits": many(TENSOR_OR_MEMREF)},
+    results=RESULTS,
+    properties={"dimensions": INTEGERS},
+    traits=[Trait.SINGLE_BLOCK, Trait.EQUAL_GROUPS],
+    regions=1,
+)
+
+
+@implement("linalg.map", check=lambda op: _require_shapes(op, map_loops))
+def map_loops(op: Op) -> Structured:
+    return _nest(op, 1, [AffineMap.identity(rank_of(op.operands[-1]))] * len(op.operands))
+
+
+def _check_reduce(op: Op) -> None:
+    require(op.operands, op, "expected at least one input")
+    dimensions = op.attrs["dimensions"].values
+    require(
+        list(dimensions) == sorted(dimensions), op, "attribute 'dimensions' should be in increasing order"
+    )
+    _check_dimensions(op, rank_of(op.operands[0]))
+    _require_shapes(op, reduce_loops)
+
+
+@implement("linalg.reduce", check=_check_reduce)
+def reduce_loops(op: Op) -> Structured:
+    count, rank, reduced = len(op.operands) // 2, rank_of(op.operands[0]), op.attrs["dimensions"].values
+    return _nest(op, count, [AffineMap.identity(rank)] * count + [_without(rank, reduced)] * count, reduced)

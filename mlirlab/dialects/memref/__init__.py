@@ -1,0 +1,1 @@
+"""Buffers: arrays in memory."""

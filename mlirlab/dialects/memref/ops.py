@@ -1,0 +1,278 @@
+"""Buffers do change: `memref.store` has no result, and everyone who holds the buffer sees it."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.functions import VISIBILITIES
+from mlirlab.dialects.interfaces import EFFECTS, VERIFY, VERIFY_SYMBOLS
+from mlirlab.dialects.memref.layouts import can_cast, collapsed_type, expanded_type, subview_type
+from mlirlab.dialects.ports import (
+    ANY_ATTRIBUTE,
+    BOOL,
+    FLAG,
+    FLAT_SYMBOL,
+    INDICES,
+    MEMREF,
+    RANKED_MEMREF,
+    STRING,
+    element_of,
+    kind,
+    maybe,
+)
+from mlirlab.dialects.shapes import (
+    define_dim,
+    define_reshapes,
+    reassociation,
+    verify_collapse,
+    verify_dynamic_sizes,
+    verify_expand,
+    verify_indices,
+)
+from mlirlab.dialects.slices import SLICE, SLICE_FORMAT, Slice, verify_slice
+from mlirlab.ir import (
+    UNIT,
+    AffineMap,
+    IntAttr,
+    MemRefType,
+    Op,
+    Property,
+    StridedLayout,
+    SymbolRef,
+    SymbolTables,
+    TensorType,
+    Trait,
+    attribute_text,
+    element_type,
+    sizes_agree,
+)
+from mlirlab.syntax import literals
+from mlirlab.syntax.forms import Form
+from mlirlab.syntax.lexer import unquote
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+
+PURE = [Trait.PURE]
+POWER_OF_TWO = Property(
+    "power of two", lambda a: isinstance(a, IntAttr) and a.value > 0 and a.value.bit_count() == 1
+)
+ALIGNMENT = {"alignment": maybe(POWER_OF_TWO)}
+ACCESS = {"nontemporal": maybe(BOOL, default=False), **ALIGNMENT}
+
+for name in ("memref.alloc", "memref.alloca"):
+    define(
+        name,
+        "($dynamicSizes){{[$symbolOperands]}} attr-dict : type($memref)",
+        operands={"dynamicSizes": INDICES, "symbolOperands": INDICES},
+        results={"memref": RANKED_MEMREF},
+        properties=ALIGNMENT,
+    )
+define("memref.dealloc", "$memref attr-dict : type($memref)", operands={"memref": MEMREF})
+define(
+    "memref.load",
+    "$memref[$indices] attr-dict : type($memref)",
+    operands={"memref": RANKED_MEMREF, "indices": INDICES},
+    results={"result": element_of("memref")},
+    properties=ACCESS,
+)
+define(
+    "memref.store",
+    "$value, $memref[$indices] attr-dict : type($memref)",
+    operands={"value": element_of("memref"), "memref": RANKED_MEMREF, "indices": INDICES},
+    properties=ACCESS,
+)
+define(
+    "memref.copy",
+    "$source, $target attr-dict : type($source) to type($target)",
+    operands={"source": MEMREF, "target": MEMREF},
+)
+define(
+    "memref.cast",
+    "$source attr-dict : type($source) to type($dest)",
+    operands={"source": MEMREF},
+    results={"dest": MEMREF},
+    traits=PURE,
+)
+define(
+    "memref.subview",
+    f"$source{SLICE_FORMAT} : type($source) to type($result)",
+    operands={"source": RANKED_MEMREF, **SLICE},
+    results={"result": RANKED_MEMREF},
+    traits=PURE,
+)
+define(
+    "memref.get_global",
+    "$name : type($result) attr-dict",
+    results={"result": RANKED_MEMREF},
+    properties={"name": FLAT_SYMBOL},
+    traits=PURE,
+)
+define_dim("memref", MEMREF)
+define_reshapes("memref", RANKED_MEMREF)
+
+EFFECTS.register("memref.alloc", "memref.alloca")(lambda _: {"allocate"})
+EFFECTS.register("memref.dealloc")(lambda _: {"free"})
+EFFECTS.register("memref.load")(lambda _: {"read"})
+EFFECTS.register("memref.store")(lambda _: {"write"})
+EFFECTS.register("memref.copy")(lambda _: {"read", "write"})
+
+VERIFY.register("memref.load", "memref.store")(lambda op: verify_indices(op, "memref"))
+
+
+def _types(op: Op) -> tuple[Any, Any]:
+    return op.operands[0].type, op.result.type
+
+
+@VERIFY.register("memref.alloc", "memref.alloca")
+def verify_alloc(op: Op) -> None:
+    verify_dynamic_sizes(op, op.group("dynamicSizes"))
+    layout, symbols = getattr(op.result.type, "layout", None), 0
+    if isinstance(layout, AffineMap):
+        symbols = layout.symbol_count
+    elif isinstance(layout, StridedLayout):
+        symbols = [layout.offset, *layout.strides].count(None)
+    require(
+        len(op.group("symbolOperands")) == symbols,
+        op,
+        f"symbol operand count does not equal memref symbol count: expected {symbols}",
+    )
+    scoped = any(outer.has(Trait.ALLOCATION_SCOPE) or not outer.definition for outer in op.ancestors())
+    require(
+        op.name == "memref.alloc" or scoped, op, "requires an ancestor op with AutomaticAllocationScope trait"
+    )
+
+
+@VERIFY.register("memref.copy")
+def verify_copy(op: Op) -> None:
+    source, target = (value.type for value in op.operands)
+    require(
+        element_type(source) == element_type(target), op, "requires the same element type for all operands"
+    )
+    if isinstance(source, MemRefType) and isinstance(target, MemRefType):
+        require(sizes_agree(source.shape, target.shape), op, "requires the same shape for all operands")
+
+
+@VERIFY.register("memref.cast")
+def verify_cast(op: Op) -> None:
+    before, after = _types(op)
+    require(
+        can_cast(before, after),
+        op,
+        f"operand type '{before}' and result type '{after}' are cast incompatible",
+    )
+
+
+@VERIFY.register("memref.subview")
+def verify_subview(op: Op) -> None:
+    source, view = _types(op)
+    require(
+        source.space == view.space,
+        op,
+        "different memory spaces specified for base memref type and subview memref type",
+    )
+    require(source.strided, op, f"base type '{source}' is not strided")
+    verify_slice(op, whole=op.operands[0], part=op.result)
+    window = Slice.of(op)
+    ones = [dimension for dimension, size in enumerate(window.sizes) if size == 1]
+    choices = itertools.islice(itertools.combinations(ones, source.rank - view.rank), 1000)
+    fits = any(subview_type(source, window, dropped).strided == view.strided for dropped in choices)
+    expected = subview_type(source, window)
+    require(
+        fits,
+        op,
+        f"expected result type to be '{expected}' or a rank-reduced version. (mismatch of result layout)",
+    )
+
+
+@VERIFY.register("memref.expand_shape")
+def verify_expand_layout(op: Op) -> None:
+    verify_expand(op)
+    source, result = _types(op)
+    require(source.strided, op, "invalid source layout map")
+    expected = expanded_type(source, result.shape, reassociation(op))
+    require(result == expected, op, f"expected expanded type to be '{expected}' but found '{result}'")
+
+
+@VERIFY.register("memref.collapse_shape")
+def verify_collapse_layout(op: Op) -> None:
+    verify_collapse(op)
+    source, result = _types(op)
+    expected = collapsed_type(source, reassociation(op))
+    require(expected, op, "invalid source layout map or collapsing non-contiguous dims")
+    require(result == expected, op, f"expected collapsed type to be '{expected}' but found '{result}'")
+
+
+# memref.global
+
+
+def read_global(
+    draft: Draft, visibility: Any, constant: Any, name: Any, type: Any, initial: Any, attrs: Any
+) -> Op:
+    if not isinstance(type, MemRefType):
+        raise draft.error("type should be static shaped memref")
+    attrs |= {"sym_name": unquote(name), "type": type}
+    if visibility:
+        attrs["sym_visibility"] = unquote(visibility)
+    if constant:
+        attrs["constant"] = UNIT
+    if initial is True:
+        attrs["initial_value"] = UNIT
+    elif initial:
+        attrs["initial_value"] = literals.typed(initial, TensorType(type.shape, type.element))
+    return draft.make((), attrs)
+
+
+def write_global(printer: Printer, op: Op) -> str:
+    text = f" {attribute_text(op.attrs['sym_visibility'])}" if "sym_visibility" in op.attrs else ""
+    text += (
+        f"{' constant' * ('constant' in op.attrs)} {SymbolRef((op.attrs['sym_name'],))} : {op.attrs['type']}"
+    )
+    if (initial := op.attrs.get("initial_value")) is not None:
+        text += (
+            " = uninitialized" if initial is UNIT else f" = {str(initial).removesuffix(f' : {initial.type}')}"
+        )
+    return text + printer.attrs(op, "sym_name", "sym_visibility", "type", "constant", "initial_value")
+
+
+define(
+    "memref.global",
+    Form(
+        '[STRING] ["constant"] SYMBOL ":" type ["=" ("uninitialized" | DENSE | ATTRIBUTE)] attrs',
+        read_global,
+        write_global,
+    ),
+    properties={
+        "sym_name": STRING,
+        "sym_visibility": maybe(STRING),
+        "type": kind("memref type", MemRefType),
+        "initial_value": maybe(ANY_ATTRIBUTE),
+        "constant": FLAG,
+        **ALIGNMENT,
+    },
+)
+
+
+@VERIFY.register("memref.global")
+def verify_global(op: Op) -> None:
+    type, initial = op.attrs["type"], op.attrs.get("initial_value", UNIT)
+    require(type.is_static, op, f"type should be static shaped memref, but got '{type}'")
+    require(op.attrs.get("sym_visibility", "public") in VISIBILITIES, op, "has an unknown visibility")
+    contents = TensorType(type.shape, type.element)
+    require(
+        initial is UNIT or getattr(initial, "type", None) == contents,
+        op,
+        f"initial value expected to be of type '{contents}'",
+    )
+
+
+@VERIFY_SYMBOLS.register("memref.get_global")
+def verify_get_global(op: Op, tables: SymbolTables) -> None:
+    target = tables.lookup(op, op.attrs["name"])
+    if target is None or target.name != "memref.global":
+        raise op.error(f"'{op.attrs['name'].path[0]}' does not reference a valid global memref")
+    problem = (
+        f"result type '{op.result.type}' does not match type '{target.attrs['type']}' of the global memref"
+    )
+    require(op.result.type == target.attrs["type"], op, problem)

@@ -1,0 +1,170 @@
+"""`scf.forall`: a loop whose iterations are threads, and the shared outputs that they write."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import LOOP, VERIFY, Carried, Loop
+from mlirlab.dialects.ports import ANY, ANY_ATTRIBUTE, RANKED_TENSOR, array_of, many, maybe, mixed
+from mlirlab.ir import INDEX, Block, Op, Region, Trait, Type, Value
+from mlirlab.syntax.forms import Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+from mlirlab.syntax.tree import Argument
+
+LOOP_TRAITS = [Trait.RECURSIVE_EFFECTS, Trait.SINGLE_BLOCK, Trait.ALLOCATION_SCOPE]
+_DEVICE_ID = re.compile(
+    r"#gpu\.(?:block|warpgroup|warp|thread|lane)<(?:[xyz]|(linear_dim_\d))>|#gpu\.m\w+<.*>"
+)
+
+
+def read_threads(
+    draft: Draft, counters: Any, bindings: Any, types: Sequence[Type], blocks: Any, terminator: str
+) -> tuple[Region, list[Any]]:
+    """The body of a parallel loop, and its shared outputs."""
+    outputs = draft.uses([outer for _, outer in bindings], types)
+    arguments = [Argument(counter, INDEX) for counter in counters]
+    arguments += map(Argument, [inner for inner, _ in bindings], types)
+    return draft.region(blocks, arguments, lambda: Op(terminator, regions=[Region([Block()])])), outputs
+
+
+def write_threads(printer: Printer, op: Op, outputs: Sequence[Value]) -> str:
+    """The shared outputs, the body and the attributes. A terminator with nothing in it is left out."""
+    arguments, terminator = op.body.arguments, op.body.last
+    shared = f" shared_outs{printer.bindings(arguments[-len(outputs) :], outputs)}" if outputs else ""
+    types = f" -> ({printer.types(op.results)})" if op.results else ""
+    empty = (
+        terminator and terminator.regions and not (terminator.body.first or terminator.attrs or op.results)
+    )
+    return (
+        shared
+        + types
+        + printer.region(op.regions[0], elide=terminator if empty else None)
+        + printer.attrs(op)
+    )
+
+
+def read_forall(
+    draft: Draft, counters: Any, counts: Any, ranges: Any, shared: Any, blocks: Any, attrs: Any
+) -> Op:
+    if (counts is None) == (ranges is None):
+        raise draft.error("expected either 'in (...)' or '= (...) to (...) step (...)'")
+    bounds = ranges or ([0] * len(counts), counts, [1] * len(counts))
+    if any(len(entries) != len(counters) for entries in bounds):
+        raise draft.error(f"expected {len(counters)} bounds, one for each thread index")
+    body, outputs = read_threads(draft, counters, *(shared or ([], [])), blocks, "scf.forall.in_parallel")
+    lower, upper, steps = map(draft.mixed, bounds)
+    return draft.make(
+        shared[1] if shared else (),
+        attrs,
+        [body],
+        dynamicLowerBound=lower,
+        dynamicUpperBound=upper,
+        dynamicStep=steps,
+        outputs=outputs,
+    )
+
+
+def write_forall(printer: Printer, op: Op) -> str:
+    loop = forall_loop(op)
+    lower, upper, steps = map(printer.values, (loop.lower, loop.upper, loop.steps))
+    bounds = f"in ({upper})" if is_normalized(loop) else f"= ({lower}) to ({upper}) step ({steps})"
+    return f" ({printer.values(loop.counters)}) {bounds}{write_threads(printer, op, op.group('outputs'))}"
+
+
+def is_normalized(loop: Loop) -> bool:
+    return all(lower == 0 for lower in loop.lower) and all(step == 1 for step in loop.steps)
+
+
+define(
+    "scf.forall",
+    Form(
+        '"(" values ")" ["in" "(" entries ")"] ["=" "(" entries ")" "to" "(" entries ")" "step" "(" entries ")"] '
+        '["shared_outs" bindings "->" result_types] region attrs',
+        read_forall,
+        write_forall,
+    ),
+    operands={
+        "dynamicLowerBound": mixed("staticLowerBound"),
+        "dynamicUpperBound": mixed("staticUpperBound"),
+        "dynamicStep": mixed("staticStep"),
+        "outputs": many(RANKED_TENSOR),
+    },
+    results={"results": many(ANY)},
+    properties={"mapping": maybe(array_of(ANY_ATTRIBUTE))},
+    traits=LOOP_TRAITS,
+    regions=1,
+)
+
+
+def define_terminator(name: str, loop: str) -> None:
+    def read(draft: Draft, blocks: Any, attrs: Any) -> Op:
+        return draft.make((), attrs, [draft.region(blocks) if blocks else Region([Block()])])
+
+    form = Form("region attrs", read, lambda printer, op: printer.region(op.regions[0]) + printer.attrs(op))
+    traits = [Trait.PURE, Trait.TERMINATOR, Trait.SINGLE_BLOCK, Trait.NO_TERMINATOR]
+    define(name, form, traits=traits, regions=1, parents=[loop])
+
+
+define_terminator("scf.forall.in_parallel", "scf.forall")
+
+
+@LOOP.register("scf.forall")
+def forall_loop(op: Op) -> Loop:
+    """Output `i` is tied to the `i`-th block argument after the thread indices, and to result `i`."""
+    lower, upper, steps = map(op.mixed, ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep"))
+    counters, arguments = op.body.arguments[: len(upper)], op.body.arguments[len(upper) :]
+    shared = list(map(Carried, op.uses("outputs"), arguments, op.results))
+    return Loop(op, counters, lower, upper, steps, shared, parallel=True)
+
+
+@VERIFY.register("scf.forall")
+def verify_forall(op: Op) -> None:
+    outputs, rank = op.group("outputs"), len(op.mixed("dynamicUpperBound"))
+    for bounds in ("dynamicLowerBound", "dynamicStep"):
+        require(len(op.mixed(bounds)) == rank, op, f"expected {rank} lower bounds and steps")
+    problem = f"produces {len(op.results)} results, but has only {len(outputs)} outputs"
+    require(len(op.results) == len(outputs), op, problem)
+    inserts = verify_threads(op, rank, len(outputs), "scf.forall.in_parallel")
+    shared = op.body.arguments[rank:]
+    for i, (output, argument, result) in enumerate(zip(outputs, shared, op.results, strict=True)):
+        require(
+            argument.type == output.type,
+            op,
+            f"type mismatch between {i}-th output and corresponding block argument",
+        )
+        require(
+            result.type == output.type, op, f"type mismatch between {i}-th output and corresponding result"
+        )
+    for insert in inserts:
+        require(insert.operand("dest") in shared, insert, "may only insert into an output block argument")
+    verify_mapping(op, rank)
+
+
+def verify_threads(op: Op, rank: int, shared: int, terminator: str) -> list[Op]:
+    """Check the thread indices and the terminator, and return the inserts in it."""
+    require(op.regions[0].blocks, op, "region #0 failed to verify constraint: region with 1 blocks")
+    problem = f"region expects {rank + shared} arguments: one per thread index and one per shared output"
+    require(len(op.body.arguments) == rank + shared, op, problem)
+    for i, counter in enumerate(op.body.arguments[:rank]):
+        require(counter.type == INDEX, op, f"expects {i}-th block argument to be an index")
+    last = op.body.terminator
+    require(last.name == terminator, op, f"expects regions to end with '{terminator}', found '{last.name}'")
+    require(last.regions[0].blocks and not last.body.arguments, last, "expects one block with no arguments")
+    only = "expected only tensor.parallel_insert_slice ops (in MLIR 22: expected only ParallelCombiningOpInterface)"
+    require(all(insert.name == "tensor.parallel_insert_slice" for insert in last.body.ops), last, only)
+    return last.body.ops
+
+
+def verify_mapping(op: Op, rank: int) -> None:
+    """A mapping names the piece of hardware, such as `#gpu.thread<x>`, that each dimension runs on."""
+    mapping = [str(entry) for entry in op.attrs.get("mapping", ())]
+    matches = [_DEVICE_ID.fullmatch(entry) for entry in mapping]
+    foreign = [entry.startswith("#") and not entry.startswith("#gpu") for entry in mapping]
+    problem = "attribute 'mapping' failed to satisfy constraint: Device Mapping array attribute"
+    require(all(a or b for a, b in zip(matches, foreign, strict=True)), op, problem)
+    dimensions = [entry for entry in mapping if not entry.startswith("#gpu.mask")]
+    require(not mapping or len(dimensions) == rank, op, "mapping attribute size must match op rank")

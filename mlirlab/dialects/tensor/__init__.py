@@ -1,0 +1,1 @@
+"""Tensors: arrays as values that never change."""

@@ -1,0 +1,1 @@
+"""Scripts that transform other IR."""

@@ -1,0 +1,258 @@
+"""The ops of a transform script. Its values are handles: each stands for some ops of the program."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.functions import FUNCTION_PROPERTIES, function_form, verify_function
+from mlirlab.dialects.interfaces import VERIFY
+from mlirlab.dialects.ports import (
+    ANY_ATTRIBUTE,
+    BOOL,
+    DICTIONARY,
+    FLAG,
+    INTEGER,
+    INTEGERS,
+    STRING,
+    array_of,
+    enumeration,
+    many,
+    maybe,
+    mixed,
+    optional,
+)
+from mlirlab.ir import I1, I32, DictAttr, FunctionType, IntArray, Op, Port, Trait, attribute_text
+from mlirlab.syntax.formats import Spelled
+from mlirlab.syntax.forms import UPGRADE, Form
+from mlirlab.syntax.lexer import Token
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+from mlirlab.syntax.tree import Scalable
+
+HANDLE = Port("a transform handle or parameter", lambda type: str(type).startswith("!transform."))
+INTERFACES = ["LinalgOp", "TilingInterface", "LoopLikeInterface"]
+NO_NUMBERS = IntArray(())
+
+define(
+    "transform.named_sequence",
+    function_form("", terminator="transform.yield"),
+    properties=FUNCTION_PROPERTIES,
+    traits=[Trait.ISOLATED, Trait.SINGLE_BLOCK],
+    regions=1,
+)
+define(
+    "transform.yield",
+    "{{$operands}} attr-dict {{: type($operands)}}",
+    operands={"operands": many(HANDLE)},
+    traits=[Trait.TERMINATOR],
+)
+define(
+    "transform.split_handle",
+    "$handle attr-dict : functional-type",
+    operands={"handle": HANDLE},
+    results={"results": many(HANDLE)},
+    properties={
+        "pass_through_empty_handle": maybe(BOOL, default=True),
+        "fail_on_payload_too_small": maybe(BOOL, default=True),
+        "overflow_result": maybe(INTEGER),
+    },
+)
+define(
+    "transform.structured.match",
+    "{{ops{$ops}}} {{interface{$interface}}} {{attributes $op_attrs}} {{filter_result_type = $filter_result_type}} "
+    "{{filter_operand_types = $filter_operand_types}} in $target attr-dict : functional-type",
+    operands={"target": HANDLE},
+    results={"results": HANDLE},
+    properties={
+        "ops": maybe(array_of(STRING)),
+        "interface": maybe(enumeration(INTERFACES, I32)),
+        "op_attrs": Spelled("dictionary", DICTIONARY.accepts, False, grammar="dictionary", read=DictAttr.of),
+        "filter_result_type": Spelled("type", ANY_ATTRIBUTE.accepts, False, grammar="type"),
+        "filter_operand_types": maybe(array_of(ANY_ATTRIBUTE)),
+    },
+)
+define(
+    "transform.structured.fuse",
+    "$target {{tile_sizes $tile_sizes}} {{interchange $tile_interchange}} attr-dict : functional-type",
+    operands={
+        "target": HANDLE,
+        "tile_sizes": mixed("static_tile_sizes", HANDLE),
+        "tile_interchange": mixed("static_tile_interchange", HANDLE),
+    },
+    results={"transformed": HANDLE, "loops": many(HANDLE)},
+    properties={"apply_cleanup": FLAG, "use_forall": FLAG},
+)
+define(
+    "transform.structured.fuse_into_containing_op",
+    "$producer_op into $containing_op attr-dict : functional-type",
+    operands={"producer_op": HANDLE, "containing_op": HANDLE},
+    results={"fused_op": HANDLE, "new_containing_op": HANDLE},
+)
+
+
+def _with_types(draft: Draft, signature: FunctionType, **groups: Any) -> dict[str, Any]:
+    """Give each value in `groups` the next input type of the signature."""
+    lists = {
+        name: given if isinstance(given, list) else [given]
+        for name, given in groups.items()
+        if given is not None
+    }
+    tokens = [entry for entries in lists.values() for entry in entries if not isinstance(entry, int)]
+    if not all(isinstance(token, Token) for token in tokens):
+        raise draft.error("expected SSA value or integer")
+    operands = iter(draft.uses(tokens, signature.inputs))
+    resolved = {
+        name: [e if isinstance(e, int) else next(operands) for e in entries]
+        for name, entries in lists.items()
+    }
+    return {
+        name: entries if isinstance(groups[name], list) else entries[0] for name, entries in resolved.items()
+    }
+
+
+def read_tile_using_for(
+    draft: Draft, target: Any, sizes: Any, interchange: Any, attrs: Any, signature: Any
+) -> Op:
+    attrs["scalable_sizes"] = IntArray(tuple(int(isinstance(size, Scalable)) for size in sizes), I1)
+    attrs.setdefault("interchange", IntArray(tuple(interchange or ())))
+    sizes = [size.entry if isinstance(size, Scalable) else size for size in sizes]
+    return draft.make(
+        signature.results, attrs, **_with_types(draft, signature, target=target, dynamic_sizes=sizes)
+    )
+
+
+def write_tile_using_for(printer: Printer, op: Op) -> str:
+    pairs = zip(op.mixed("dynamic_sizes"), op.attrs.get("scalable_sizes", NO_NUMBERS).values, strict=True)
+    sizes = ", ".join(
+        f"[{printer.values([size])}]" if scalable else printer.values([size]) for size, scalable in pairs
+    )
+    order = f" interchange = {list(op.attrs['interchange'].values)}" if "interchange" in op.attrs else ""
+    attrs = printer.attrs(op, "interchange", "scalable_sizes")
+    return f" {printer.value(op.operands[0])} tile_sizes [{sizes}]{order}{attrs} : {printer.signature(op)}"
+
+
+define(
+    "transform.structured.tile_using_for",
+    Form(
+        'VALUE "tile_sizes" mixed ["interchange" "=" integers] attrs ":" function_type',
+        read_tile_using_for,
+        write_tile_using_for,
+    ),
+    operands={"target": HANDLE, "dynamic_sizes": mixed("static_sizes", HANDLE)},
+    results={"tiled_linalg_op": HANDLE, "loops": many(HANDLE)},
+    properties={"interchange": maybe(INTEGERS, default=NO_NUMBERS), "scalable_sizes": maybe(INTEGERS)},
+)
+
+
+def read_tile_using_forall(
+    draft: Draft, target: Any, threads: Any, sizes: Any, mapping: Any, attrs: Any, signature: Any
+) -> Op:
+    given = {"num_threads": threads, "tile_sizes": sizes}
+    lists = {name: entries for name, entries in given.items() if isinstance(entries, list)}
+    packed = {f"packed_{name}": handle for name, handle in given.items() if isinstance(handle, Token)}
+    operands = _with_types(draft, signature, target=target, **lists, **packed)
+    return draft.make(
+        signature.results, attrs | ({} if mapping is None else {"mapping": mapping}), **operands
+    )
+
+
+def write_tile_using_forall(printer: Printer, op: Op) -> str:
+    text = f" {printer.value(op.operands[0])}"
+    for name in ("num_threads", "tile_sizes"):
+        if packed := op.group(f"packed_{name}"):
+            text += f" {name} *({printer.values(packed)})"
+        elif op.mixed(name):
+            text += f" {name} [{printer.values(op.mixed(name))}]"
+    if "mapping" in op.attrs:
+        text += f" (mapping = {attribute_text(op.attrs['mapping'])})"
+    return f"{text}{printer.attrs(op, 'mapping')} : {printer.signature(op)}"
+
+
+_SIZES = '(mixed | "*" "(" VALUE ")")'
+define(
+    "transform.structured.tile_using_forall",
+    Form(
+        f'VALUE ["num_threads" {_SIZES}] ["tile_sizes" {_SIZES}] ["(" "mapping" "=" array ")"] attrs ":" function_type',
+        read_tile_using_forall,
+        write_tile_using_forall,
+    ),
+    operands={
+        "target": HANDLE,
+        "num_threads": mixed("static_num_threads", HANDLE),
+        "tile_sizes": mixed("static_tile_sizes", HANDLE),
+        "packed_num_threads": optional(HANDLE),
+        "packed_tile_sizes": optional(HANDLE),
+    },
+    results={"tiled_op": HANDLE, "forall_op": HANDLE},
+    properties={"mapping": maybe(array_of(ANY_ATTRIBUTE))},
+)
+
+
+@UPGRADE.register("transform.structured.fuse", "transform.structured.tile_using_forall")
+def drop_empty_lists(op: Op) -> None:
+    op.attrs = {name: value for name, value in op.attrs.items() if value != NO_NUMBERS}
+
+
+@VERIFY.register("transform.named_sequence")
+def verify_named_sequence(op: Op) -> None:
+    verify_function(op)
+    marked = op.parent and "transform.with_named_sequence" in op.parent.attrs
+    require(
+        marked, op, "expects the parent symbol table to have the 'transform.with_named_sequence' attribute"
+    )
+    if op.regions[0].blocks:
+        last = op.body.terminator
+        require(last.name == "transform.yield", op, "expected 'transform.yield' as terminator")
+        fits = tuple(value.type for value in last.operands) == op.attrs["function_type"].results
+        require(
+            fits,
+            last,
+            "expected terminator to have as many operands as the parent op has results, of the same types",
+        )
+
+
+def _require_loop_results(op: Op, expected: int) -> None:
+    found = len(op.results) - 1
+    require(
+        found == expected,
+        op,
+        f"expected number of loops to tile ({expected}) to match number of `loops` results ({found})",
+    )
+
+
+def _require_permutation(op: Op, order: Any) -> None:
+    if all(isinstance(entry, int) for entry in order):
+        require(
+            len(set(order)) == len(order) and min(order, default=0) >= 0,
+            op,
+            f"expects interchange to be a permutation, found {list(order)}",
+        )
+
+
+@VERIFY.register("transform.structured.tile_using_for")
+def verify_tile_using_for(op: Op) -> None:
+    sizes = op.mixed("dynamic_sizes")
+    fits = len(sizes) == len(op.attrs.get("scalable_sizes", NO_NUMBERS).values)
+    require(fits, op, "expected same number of sizes and scalable sizes")
+    _require_loop_results(op, sum(size != 0 for size in sizes))
+
+
+@VERIFY.register("transform.structured.fuse")
+def verify_fuse(op: Op) -> None:
+    _require_permutation(op, op.mixed("tile_interchange"))
+    _require_loop_results(
+        op, 1 if "use_forall" in op.attrs else sum(size != 0 for size in op.mixed("tile_sizes"))
+    )
+
+
+@VERIFY.register("transform.structured.tile_using_forall")
+def verify_tile_using_forall(op: Op) -> None:
+    for name in ("num_threads", "tile_sizes"):
+        require(
+            not (op.mixed(name) and op.group(f"packed_{name}")),
+            op,
+            f"{name} and packed_{name} are mutually exclusive",
+        )
+    given = len(op.operands) > 1 or op.mixed("num_threads") or op.mixed("tile_sizes")
+    require(given, op, "either (packed_)num_threads or (packed_)tile_sizes must be specified")

@@ -1,0 +1,1 @@
+"""Vectors: a few elements in registers."""

@@ -1,0 +1,189 @@
+"""Moving vectors out of and into tensors or buffers, and printing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.interfaces import DESTINATIONS, EFFECTS, VERIFY
+from mlirlab.dialects.ports import (
+    BOOL,
+    INDICES,
+    MAP,
+    RANKED_TENSOR,
+    STRING,
+    TENSOR_OR_MEMREF,
+    VECTOR,
+    array_of,
+    element_of,
+    flags,
+    maybe,
+    optional,
+)
+from mlirlab.dialects.shapes import verify_indices
+from mlirlab.ir import (
+    I1,
+    AffineMap,
+    Const,
+    Dim,
+    Op,
+    OpaqueAttr,
+    Port,
+    ShapedType,
+    VectorType,
+    is_memref,
+    is_tensor,
+)
+from mlirlab.ir import FloatType, IndexType, IntType, element_type
+from mlirlab.syntax.forms import UPGRADE, Form
+from mlirlab.syntax.printer import Printer
+from mlirlab.syntax.reader import Draft
+
+TRANSFER = {"permutation_map": MAP, "in_bounds": array_of(BOOL)}
+PUNCTUATION = flags("#vector.punctuation", ["no_punctuation", "newline", "comma", "open", "close"])
+PRINTABLE = Port(
+    "number or vector", lambda type: isinstance(type, VectorType | IntType | IndexType | FloatType)
+)
+
+
+def _rank(base: ShapedType, vector: VectorType) -> int:
+    """How many of the vector's dimensions run over the base. The rest are those of a vector element."""
+    return vector.rank - (base.element.rank if isinstance(base.element, VectorType) else 0)
+
+
+def _default_map(base: ShapedType, vector: VectorType) -> AffineMap:
+    """The vector runs along the last dimensions."""
+    if base.rank == 0 and vector.shape == (1,):
+        return AffineMap(0, 0, (Const(0),))
+    return AffineMap.projection(base.rank, range(max(0, base.rank - _rank(base, vector)), base.rank))
+
+
+def _mask_type(map: AffineMap, vector: VectorType) -> VectorType:
+    """A mask has the vector's dimensions, but in the base's order and without the broadcast ones."""
+    order = sorted(
+        (expr.position, i) for i, expr in enumerate(map.results[: vector.rank]) if isinstance(expr, Dim)
+    )
+    scalable = tuple(new for new, (_, old) in enumerate(order) if old in vector.scalable)
+    return VectorType(tuple(vector.shape[old] for _, old in order) or (1,), I1, scalable)
+
+
+def _read_transfer(
+    draft: Draft, types: Any, base: Any, indices: Any, mask: Any, attrs: Any, **more: Any
+) -> Op:
+    base_type, vector = types
+    if not TENSOR_OR_MEMREF.accepts(base_type) or not isinstance(vector, VectorType):
+        raise draft.error("requires a memref or ranked tensor type, and a vector type")
+    map = attrs.setdefault("permutation_map", _default_map(base_type, vector))
+    if not isinstance(map, AffineMap):
+        raise draft.error("expected 'permutation_map' to be an affine map")
+    return draft.make(
+        [vector] if "padding" in more else [base_type] * is_tensor(base_type),
+        attrs,
+        base=draft.use(base, base_type),
+        indices=draft.uses(indices),
+        mask=mask and draft.use(mask, _mask_type(map, vector)),
+        **more,
+    )
+
+
+def read_read(draft: Draft, base: Any, indices: Any, padding: Any, mask: Any, attrs: Any, *types: Any) -> Op:
+    return _read_transfer(
+        draft, types, base, indices, mask, attrs, padding=draft.use(padding, element_type(types[0]))
+    )
+
+
+def read_write(draft: Draft, value: Any, base: Any, indices: Any, mask: Any, attrs: Any, *types: Any) -> Op:
+    return _read_transfer(
+        draft, types[::-1], base, indices, mask, attrs, valueToStore=draft.use(value, types[0])
+    )
+
+
+def _types(op: Op) -> tuple[Any, Any]:
+    return op.operand("base").type, (op.result if op.name == "vector.transfer_read" else op.operands[0]).type
+
+
+def write_transfer(printer: Printer, op: Op) -> str:
+    base, vector = _types(op)
+    access = f"{printer.value(op.operand('base'))}[{printer.values(op.group('indices'))}]"
+    if op.name == "vector.transfer_read":
+        parts, types = [access, printer.value(op.operand("padding"))], f"{base}, {vector}"
+    else:
+        parts, types = [printer.value(op.operands[0]), access], f"{vector}, {base}"
+    implied = ["in_bounds"] * (not any(op.attrs["in_bounds"]))
+    implied += ["permutation_map"] * (op.attrs["permutation_map"] == _default_map(base, vector))
+    return f" {', '.join([*parts, *map(printer.value, op.group('mask'))])}{printer.attrs(op, *implied)} : {types}"
+
+
+define(
+    "vector.transfer_read",
+    Form('VALUE "[" values "]" "," VALUE ["," VALUE] attrs ":" type "," type', read_read, write_transfer),
+    operands={
+        "base": TENSOR_OR_MEMREF,
+        "indices": INDICES,
+        "padding": element_of("base"),
+        "mask": optional(VECTOR),
+    },
+    results={"vector": VECTOR},
+    properties=TRANSFER,
+)
+define(
+    "vector.transfer_write",
+    Form('VALUE "," VALUE "[" values "]" ["," VALUE] attrs ":" type "," type', read_write, write_transfer),
+    operands={"valueToStore": VECTOR, "base": TENSOR_OR_MEMREF, "indices": INDICES, "mask": optional(VECTOR)},
+    results={"result": optional(RANKED_TENSOR)},
+    properties=TRANSFER,
+)
+define(
+    "vector.print",
+    "{{$source : type($source)}} {{str $stringLiteral}} {{punctuation $punctuation}} attr-dict",
+    operands={"source": optional(PRINTABLE)},
+    properties={
+        "punctuation": maybe(PUNCTUATION, default=OpaqueAttr("#vector.punctuation<newline>")),
+        "stringLiteral": maybe(STRING),
+    },
+)
+
+EFFECTS.register("vector.transfer_read")(lambda op: {"read"} if is_memref(op.operands[0].type) else set())
+EFFECTS.register("vector.transfer_write")(lambda op: set() if op.results else {"write"})
+EFFECTS.register("vector.print")(lambda _: {"write"})
+DESTINATIONS.register("vector.transfer_write")(lambda op: op.uses("base"))
+
+
+@UPGRADE.register("vector.transfer_read", "vector.transfer_write")
+def assume_out_of_bounds(op: Op) -> None:
+    if isinstance(map := op.attrs.get("permutation_map"), AffineMap):
+        op.attrs.setdefault("in_bounds", (False,) * len(map.results))
+
+
+@VERIFY.register("vector.transfer_read", "vector.transfer_write")
+def verify_transfer(op: Op) -> None:
+    (base, vector), map = _types(op), op.attrs["permutation_map"]
+    verify_indices(op, "base")
+    require(
+        map.dim_count == base.rank,
+        op,
+        "requires a permutation_map with input dims of the same rank as the source type",
+    )
+    require(
+        len(map.results) == _rank(base, vector),
+        op,
+        "requires a permutation_map with result dims of the same rank as the vector type",
+    )
+    require(
+        len(op.attrs["in_bounds"]) == len(map.results),
+        op,
+        "expects the in_bounds attr of same rank as permutation_map results",
+    )
+    broadcasts = map.results.count(Const(0)) if op.name == "vector.transfer_read" else 0
+    projected = not map.symbol_count and len(set(map.positions)) + broadcasts == len(map.results)
+    require(projected, op, "requires a projected permutation_map; only a read may have broadcast dimensions")
+    for mask in op.group("mask"):
+        require(
+            mask.type == _mask_type(map, vector), op, f"expects the mask type '{_mask_type(map, vector)}'"
+        )
+    if op.name == "vector.transfer_write":
+        require(
+            [r.type for r in op.results] == [base] * is_tensor(base),
+            op,
+            "has a result exactly if it writes a tensor",
+        )

@@ -1,0 +1,92 @@
+"""Creating ops at a place in a program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mlirlab.ir.attributes import Attribute, IntAttr
+from mlirlab.ir.core import Block, Op, Region, flatten_groups
+from mlirlab.ir.definition import DEFINITIONS, Definition
+from mlirlab.ir.location import Error, Span
+from mlirlab.ir.types import INDEX, Type
+from mlirlab.ir.values import Value
+
+
+@dataclass
+class Builder:
+    """Adds ops to `block`, in front of `anchor` or at the end.
+
+    New ops get `span`, so an error in one points at the text that it was made from.
+    """
+
+    block: Block
+    anchor: Op | None = None
+    span: Span | None = None
+
+    @staticmethod
+    def before(op: Op) -> Builder:
+        assert op.block
+        return Builder(op.block, op, op.span)
+
+    @staticmethod
+    def after(op: Op) -> Builder:
+        assert op.block
+        return Builder(op.block, op.next, op.span)
+
+    @staticmethod
+    def at_start(block: Block, span: Span | None = None) -> Builder:
+        return Builder(block, block.first, span)
+
+    def insert(self, op: Op) -> Op:
+        return self.block.insert(op, self.anchor)
+
+    def create(
+        self,
+        op_name: str,
+        types: Sequence[Type] | None = None,
+        *,
+        attrs: Mapping[str, Attribute] | None = None,
+        regions: Iterable[Region] = (),
+        successors: Iterable[Block] = (),
+        name: str | None = None,
+        **operands: Any,
+    ) -> Op:
+        """Add an op, with its operands given by name: `create("tensor.dim", source=t, index=i)`.
+
+        `types` can be left out where the declaration implies them. `name` names the results.
+        """
+        definition = DEFINITIONS.get(op_name)
+        if definition is None:
+            raise Error(f"there is no op '{op_name}'", self.span)
+        if unknown := operands.keys() - definition.operands.keys():
+            raise Error(f"'{op_name}' has no operand called '{min(unknown)}'", self.span)
+        attributes = dict(attrs or {})
+        values = flatten_groups(definition, operands, attributes)
+        types = _implied_types(definition, operands) if types is None else types
+        op = Op(op_name, values, types, attributes, regions, successors, self.span)
+        for result in op.results:
+            result.name = f"{name}#{result.index}" if name and len(op.results) > 1 else name
+        return self.insert(op)
+
+    def constant(self, value: Attribute, name: str | None = None) -> Value:
+        return self.create("arith.constant", [value.type], attrs={"value": value}, name=name).result
+
+    def index(self, value: int | Value) -> Value:
+        """A number as a value of type `index`. A value stays as it is."""
+        return self.constant(IntAttr(value, INDEX), f"c{value}") if isinstance(value, int) else value
+
+
+def _implied_types(definition: Definition, operands: Mapping[str, Any]) -> list[Type]:
+    types = []
+    for port in definition.results.values():
+        if port.count != "one":
+            continue
+        if port.follows:
+            types.append(port.follows[1](operands[port.follows[0]].type))
+        elif port.fixed:
+            types.append(port.fixed)
+        else:
+            raise Error(f"'{definition.name}' needs its result types")
+    return types

@@ -1,0 +1,347 @@
+"""The structure of a program: an op holds regions, a region holds blocks, a block holds ops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from mlirlab.ir.attributes import DYNAMIC, Attribute, IntArray
+from mlirlab.ir.definition import DEFINITIONS, Definition, Trait
+from mlirlab.ir.location import Diagnostic, Error, Span
+from mlirlab.ir.types import I32, Type
+from mlirlab.ir.values import BlockArgument, Result, Use, Value
+
+SEGMENTS = "operandSegmentSizes"
+
+
+class Op:
+    """One operation. Change its operands through `use(n).set` or `set_group`, to keep use lists right."""
+
+    def __init__(
+        self,
+        name: str,
+        operands: Iterable[Value] = (),
+        result_types: Iterable[Type] = (),
+        attrs: Mapping[str, Attribute] | None = None,
+        regions: Iterable[Region] = (),
+        successors: Iterable[Block] = (),
+        span: Span | None = None,
+    ) -> None:
+        self.name = name
+        self.operands: list[Value] = []
+        self.results = [Result(self, index, type) for index, type in enumerate(result_types)]
+        self.attrs: dict[str, Attribute] = dict(attrs or {})
+        self.regions = list(regions)
+        self.successors = list(successors)
+        self.span = span
+        self.operand_spans: Sequence[Span] = ()
+        self.inherent: Sequence[str] = ()  # of an unknown op: the attributes written in `<{...}>`
+        self.block: Block | None = None
+        self.previous: Op | None = None
+        self.next: Op | None = None
+        self._position = 0
+        self.set_operands(operands)
+        for region in self.regions:
+            region.op = self
+
+    # What it is.
+
+    @property
+    def definition(self) -> Definition | None:
+        return DEFINITIONS.get(self.name)
+
+    def has(self, trait: Trait) -> bool:
+        definition = DEFINITIONS.get(self.name)
+        return definition is not None and trait in definition.traits
+
+    @property
+    def result(self) -> Result:
+        (result,) = self.results
+        return result
+
+    @property
+    def body(self) -> Block:
+        """The entry block of the first region."""
+        return self.regions[0].blocks[0]
+
+    # Operands, by number and by name.
+
+    def use(self, number: int) -> Use:
+        return Use(self, number)
+
+    def uses(self, group: str | None = None) -> list[Use]:
+        numbers = self.groups()[group] if group else range(len(self.operands))
+        return [Use(self, number) for number in numbers]
+
+    def groups(self) -> dict[str, range]:
+        """The operand numbers that belong to each name in the declaration."""
+        definition = DEFINITIONS.get(self.name)
+        ports = definition.operands if definition else {}
+        lists = [port.count != "one" for port in ports.values()]
+        if sum(lists) > 1 and SEGMENTS in self.attrs:
+            sizes = self.attrs[SEGMENTS].values
+        else:
+            share = (len(self.operands) - lists.count(False)) // max(sum(lists), 1)
+            sizes = [share if is_list else 1 for is_list in lists]
+        groups, start = {}, 0
+        for name, size in zip(ports, sizes, strict=False):
+            groups[name] = range(start, start := start + size)
+        return groups
+
+    def group(self, name: str) -> list[Value]:
+        numbers = self.groups()[name]
+        return self.operands[numbers.start : numbers.stop]
+
+    def operand(self, name: str) -> Value:
+        return self.operands[self.groups()[name].start]
+
+    def mixed(self, name: str) -> list[int | Value]:
+        """A list such as the offsets `[0, %i]`, in which each entry is a number or a value."""
+        values = iter(self.group(name))
+        static = self.attrs.get(DEFINITIONS[self.name].operands[name].static or "", IntArray(()))
+        return [next(values) if entry == DYNAMIC else entry for entry in static.values]
+
+    def set_operands(self, values: Iterable[Value]) -> None:
+        values = list(values)
+        for number, value in enumerate(self.operands):
+            del value.uses[Use(self, number)]
+        self.operands, self.operand_spans = values, ()
+        for number, value in enumerate(values):
+            value.uses[Use(self, number)] = None
+
+    def set_group(self, name: str, entries: Sequence[int | Value]) -> None:
+        groups: dict[str, Any] = {
+            other: self.mixed(other) if port.static else self.group(other)
+            for other, port in DEFINITIONS[self.name].operands.items()
+        }
+        self.set_operands(flatten_groups(DEFINITIONS[self.name], groups | {name: entries}, self.attrs))
+
+    # Where it is.
+
+    @property
+    def parent(self) -> Op | None:
+        return self.block.region.op if self.block and self.block.region else None
+
+    def ancestors(self) -> Iterator[Op]:
+        """The op itself, its parent, and so on up to the module."""
+        op: Op | None = self
+        while op:
+            yield op
+            op = op.parent
+
+    def contains(self, other: Op) -> bool:
+        """Whether `other` is this op or is nested in it."""
+        return any(op is self for op in other.ancestors())
+
+    def is_before(self, other: Op) -> bool:
+        """Whether this op comes first in the block that the two share."""
+        assert self.block
+        assert self.block is other.block
+        self.block.number_ops()
+        return self._position < other._position
+
+    def walk(self, post_order: bool = False) -> Iterator[Op]:
+        """This op and all inside it. The op in hand may be erased or moved during the walk."""
+        if not post_order:
+            yield self
+        for region in self.regions:
+            for block in region.blocks:
+                for op in block.ops:
+                    if op.regions:
+                        yield from op.walk(post_order)
+                    else:
+                        yield op
+        if post_order:
+            yield self
+
+    # Changing it.
+
+    def detach(self) -> Self:
+        if self.block:
+            self.block.link(self.previous, self.next)
+        self.block = self.previous = self.next = None
+        return self
+
+    def erase(self) -> None:
+        for op in self.walk():
+            op.set_operands(())
+        self.detach()
+
+    def replace_with(self, values: Sequence[Value]) -> None:
+        """Let these values stand for the results, and erase the op."""
+        for result, value in zip(self.results, values, strict=True):
+            result.replace_uses(value)
+        self.erase()
+
+    def clone(self, mapping: dict[Any, Any] | None = None) -> Self:
+        """A deep copy in no block. `mapping` replaces values, and learns each copied value, block and op."""
+        mapping = {} if mapping is None else mapping
+        copy = self._copy_structure(mapping)
+        for old, new in zip(self.walk(), copy.walk(), strict=True):  # a use may come before its definition
+            new.set_operands(mapping.get(value, value) for value in old.operands)
+            new.successors = [mapping.get(block, block) for block in old.successors]
+            new.operand_spans = old.operand_spans
+        return copy
+
+    def _copy_structure(self, mapping: dict[Any, Any]) -> Self:
+        regions = [
+            Region(block.copy_structure(mapping) for block in region.blocks) for region in self.regions
+        ]
+        copy = type(self)(self.name, (), [result.type for result in self.results], self.attrs, regions)
+        copy.span, copy.inherent = self.span, self.inherent
+        _pair_values(self.results, copy.results, mapping)
+        mapping[self] = copy
+        return copy
+
+    # Talking about it.
+
+    def error(self, message: str) -> Error:
+        return Error(f"'{self.name}' op {message}", self.span)
+
+    def warning(self, message: str) -> Diagnostic:
+        return Diagnostic("warning", message, self.span)
+
+    def __str__(self) -> str:
+        from mlirlab.syntax import print_op  # the one place where the IR reaches up to the syntax
+
+        return print_op(self)
+
+    def __repr__(self) -> str:
+        return f"<{', '.join(map(repr, self.results))}{' = ' if self.results else ''}{self.name}>"
+
+
+class Block:
+    """A list of ops that run one after another. It takes arguments, and its last op says where to go."""
+
+    def __init__(self, argument_types: Iterable[Type] = (), name: str | None = None) -> None:
+        self.arguments = [BlockArgument(self, index, type) for index, type in enumerate(argument_types)]
+        self.name = name
+        self.span: Span | None = None
+        self.region: Region | None = None
+        self.first: Op | None = None
+        self.last: Op | None = None
+        self._numbered = False
+
+    @property
+    def ops(self) -> list[Op]:
+        ops, op = [], self.first
+        while op:
+            ops.append(op)
+            op = op.next
+        return ops
+
+    @property
+    def terminator(self) -> Op:
+        assert self.last, "the block is empty"
+        return self.last
+
+    @property
+    def owner(self) -> Op:
+        assert self.region
+        assert self.region.op, "the block is in no op"
+        return self.region.op
+
+    @property
+    def successors(self) -> list[Block]:
+        return self.last.successors if self.last else []
+
+    def add_argument(self, type: Type, name: str | None = None, index: int | None = None) -> BlockArgument:
+        argument = BlockArgument(self, 0, type, name)
+        self.arguments.insert(len(self.arguments) if index is None else index, argument)
+        self._number_arguments()
+        return argument
+
+    def remove_argument(self, argument: BlockArgument) -> None:
+        self.arguments.remove(argument)
+        self._number_arguments()
+
+    def _number_arguments(self) -> None:
+        for index, argument in enumerate(self.arguments):
+            argument.index = index
+
+    def insert(self, op: Op, before: Op | None = None) -> Op:
+        """Put `op` in front of `before`, or at the end. An op that is in a block already moves."""
+        op.detach().block = self
+        self.link(before.previous if before else self.last, op)
+        self.link(op, before)
+        self._numbered = False
+        return op
+
+    def link(self, earlier: Op | None, later: Op | None) -> None:
+        """Make two ops neighbours. None stands for the block's start or end."""
+        if earlier:
+            earlier.next = later
+        else:
+            self.first = later
+        if later:
+            later.previous = earlier
+        else:
+            self.last = earlier
+
+    def number_ops(self) -> None:
+        if not self._numbered:
+            for position, op in enumerate(self.ops):
+                op._position = position
+            self._numbered = True
+
+    def copy_structure(self, mapping: dict[Any, Any]) -> Block:
+        copy = mapping[self] = Block([argument.type for argument in self.arguments], self.name)
+        copy.span = self.span
+        _pair_values(self.arguments, copy.arguments, mapping)
+        for op in self.ops:
+            copy.insert(op._copy_structure(mapping))
+        return copy
+
+    def __repr__(self) -> str:
+        return f"^{self.name or f'bb{self.region.blocks.index(self) if self.region else 0}'}"
+
+
+class Region:
+    """The blocks that an op holds, such as a loop's body. Control enters at the first."""
+
+    def __init__(self, blocks: Iterable[Block] = ()) -> None:
+        self.op: Op | None = None
+        self.blocks: list[Block] = []
+        for block in blocks:
+            self.add(block)
+
+    def add(self, block: Block) -> Block:
+        block.region = self
+        self.blocks.append(block)
+        return block
+
+    def take_blocks(self) -> Region:
+        """A new region with these blocks, for a new op that replaces the old one."""
+        blocks, self.blocks = self.blocks, []
+        return Region(blocks)
+
+
+class Module(Op):
+    """A whole program: the op `builtin.module`."""
+
+    def __repr__(self) -> str:
+        return str(self).rstrip()
+
+
+def _pair_values(old: Sequence[Value], new: Sequence[Value], mapping: dict[Any, Any]) -> None:
+    for original, copy in zip(old, new, strict=True):
+        copy.name, copy.span = original.name, original.span
+        mapping[original] = copy
+
+
+def flatten_groups(
+    definition: Definition, groups: Mapping[str, Any], attrs: dict[str, Attribute]
+) -> list[Any]:
+    """Turn named operands into one list. What is needed to split it again goes into `attrs`."""
+    operands, sizes = [], []
+    for name, port in definition.operands.items():
+        given = groups.get(name)
+        entries = [] if given is None else list(given) if port.count == "many" else [given]
+        if port.static:
+            attrs[port.static] = IntArray(tuple(e if isinstance(e, int) else DYNAMIC for e in entries))
+            entries = [entry for entry in entries if not isinstance(entry, int)]
+        operands += entries
+        sizes.append(len(entries))
+    if definition.has_segments:
+        attrs[SEGMENTS] = IntArray(tuple(sizes), I32)
+    return operands

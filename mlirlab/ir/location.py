@@ -1,0 +1,93 @@
+"""Places in source text, and the errors and warnings that point at them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_EXCERPT_WIDTH = 160
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A text and its name. `first_line` is above 1 for a piece cut from a longer file."""
+
+    text: str
+    name: str = "<input>"
+    first_line: int = 1
+
+
+class Span(NamedTuple):
+    """The characters `start` to `end` of a source."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        return self.source.first_line + self.source.text.count("\n", 0, self.start)
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    def excerpt(self) -> str:
+        """The line that the span starts on, with a caret under it."""
+        text, at = self.source.text, self.column - 1
+        end = text.find("\n", self.start)
+        line = text[self.start - at : end if end >= 0 else len(text)].replace("\t", " ")
+        skipped = max(0, at - _EXCERPT_WIDTH * 3 // 4)
+        return f"{line[skipped : skipped + _EXCERPT_WIDTH]}\n{' ' * (at - skipped)}^"
+
+    def __repr__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """An error, a warning or a note, printed the way compilers print them."""
+
+    severity: str
+    message: str
+    span: Span | None = None
+
+    def __str__(self) -> str:
+        if self.span is None:
+            return f"{self.severity}: {self.message}"
+        return f"{self.span!r}: {self.severity}: {self.message}\n{self.span.excerpt()}"
+
+
+class Error(Exception):
+    """Anything that is wrong with a program or with what was asked of it."""
+
+    def __init__(self, message: str, span: Span | None = None, notes: Iterable[Diagnostic] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.span = span
+        self.notes = list(notes)
+
+    @property
+    def line(self) -> int | None:
+        return self.span.line if self.span else None
+
+    @property
+    def column(self) -> int | None:
+        return self.span.column if self.span else None
+
+    def note(self, message: str, span: Span | None = None) -> Error:
+        """Add a second place or a hint, and return the error so that it can be raised."""
+        self.notes.append(Diagnostic("note", message, span))
+        return self
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, [Diagnostic("error", self.message, self.span), *self.notes]))
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback."""
+        return str(self).splitlines()

@@ -1,0 +1,28 @@
+"""From a user's text to a verified module."""
+
+from __future__ import annotations
+
+from mlirlab.analysis.verifier import verify
+from mlirlab.ir import Error, Module, Source, Span
+from mlirlab.syntax import read
+from mlirlab.syntax.text import clean, decode, has_dumps, is_blank, split
+
+
+def parse(text: str | bytes | Source, name: str = "<input>") -> Module:
+    """Read and verify a program. `name` is what error messages call the text.
+
+    Of several dumps from `--mlir-print-ir-after-all`, the last is read.
+    """
+    if isinstance(text, bytes):
+        text = decode(text, name)
+    if not isinstance(text, str | Source):
+        raise Error(f"expected MLIR text, not a {type(text).__name__}")
+    source = Source(clean(text), name) if isinstance(text, str) else text
+    if has_dumps(source):
+        source = [source, *(piece for piece in split(source) if not is_blank(piece))][-1]
+    try:
+        module = read(source)
+        verify(module)
+    except RecursionError:
+        raise Error("the program is nested too deeply for Python's stack", Span(source, 0, 0)) from None
+    return module

@@ -1,0 +1,38 @@
+"""The ways in which MLIR 15 and 16 spelled attributes, whatever the op.
+
+The older spellings of particular ops are in each dialect's `older.py`.
+"""
+
+from __future__ import annotations
+
+from mlirlab.ir import DYNAMIC, I32, SEGMENTS, Attribute, DenseAttr, IntArray, IntAttr, Op
+
+
+def upgrade_attributes(op: Op) -> None:
+    """Give the attributes of a known op today's spelling, and drop those that only repeat a default."""
+    definition = op.definition
+    if definition is None:
+        return
+    if "operand_segment_sizes" in op.attrs:
+        op.attrs[SEGMENTS] = _segments(op.attrs.pop("operand_segment_sizes"))
+    for port in definition.operands.values():
+        if port.static and isinstance(op.attrs.get(port.static), tuple):
+            op.attrs[port.static] = static_list(op.attrs[port.static], is_sizes=port.static == "static_sizes")
+    for name, property in definition.properties.items():
+        if property.default is not None and op.attrs.get(name) == property.default:
+            del op.attrs[name]
+
+
+def static_list(entries: Attribute, is_sizes: bool) -> Attribute:
+    """MLIR 15 wrote `array<i64: 4, 8>` as `[4, 8]`, with -1 for a size that is an operand."""
+    if not isinstance(entries, tuple) or not all(isinstance(entry, IntAttr) for entry in entries):
+        return entries
+    return IntArray(tuple(DYNAMIC if is_sizes and entry.value == -1 else entry.value for entry in entries))
+
+
+def _segments(sizes: Attribute) -> Attribute:
+    """MLIR 15 wrote `array<i32: 1, 1>` as `dense<1> : vector<2xi32>`."""
+    if not isinstance(sizes, DenseAttr) or sizes.type.element != I32 or (sizes.type.element_count or 0) > 100:
+        return sizes
+    values = tuple(int(element.value) for element in sizes.elements)
+    return IntArray(values * (sizes.type.element_count or 0) if len(values) == 1 else values, I32)

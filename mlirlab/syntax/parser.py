@@ -1,0 +1,201 @@
+"""Feeds tokens to the LALR parser, and words its complaints.
+
+MLIR has no reserved words: `step` is a keyword in a loop and a name in `{step = 1}`. So each word is
+given to the parser as whichever of its meanings the parser can take at that point.
+"""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Collection
+from typing import Any
+
+from lark.exceptions import UnexpectedToken
+
+from mlirlab.bounds import limits
+from mlirlab.ir import DEFINITIONS, Error, OpaqueAttr, OpaqueType, Source, Span, attribute_text
+from mlirlab.syntax.forms import FORMS
+from mlirlab.syntax.grammar import current_grammar
+from mlirlab.syntax.lexer import Token, tokens
+from mlirlab.syntax.literals import scalar_type
+from mlirlab.syntax.tree import FILE, File, ParsedOp
+
+_DESCRIPTIONS = {
+    "VALUE": "a value such as %x",
+    "LABEL": "a block such as ^bb1",
+    "SYMBOL": "a symbol such as @main",
+    "NAME": "a name",
+    "STRING": "a string",
+    "INTEGER": "an integer",
+    "TYPE": "a type",
+    "ATTRIBUTE": "an attribute",
+    "$END": "the end of the file",
+}
+_ALIAS_USE = re.compile(r'"(?:[^"\\]|\\.)*"|([#!][\w$-]+)(?![\w$.<-])')
+_DEFINES = re.compile(r"\s*=")
+
+
+class Parser:
+    """Parses one source into a tree of `ParsedOp`."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.grammar = current_grammar()
+        self.state = self.grammar.parser.parse_interactive("")
+        self.file = File()
+        self.resources = ""
+        self.fed: list[Token] = []  # the tokens since the last op's name, kept to explain an error
+        self.expanded = len(source.text)  # the text's length once each alias is written out
+        self.alias_lengths: dict[str, int] = {}
+        self.alias_in_hand: tuple[str, int] | None = None
+
+    def parse(self) -> list[ParsedOp]:
+        self._check_size(Span(self.source, 0, 0))
+        reset = FILE.set(self.file)
+        try:
+            for kind, start, end in tokens(self.source):
+                if token := self._classify(kind, Span(self.source, start, end)):
+                    ops = self._feed(token)
+            return ops  # type: ignore[no-any-return]
+        finally:
+            FILE.reset(reset)
+
+    def _feed(self, token: Token) -> Any:
+        try:
+            result = self.state.feed_token(token)  # type: ignore[arg-type]
+        except UnexpectedToken:
+            raise self._unexpected(token) from None
+        self.file.last = token.span
+        self.fed.append(token)
+        return result
+
+    def _classify(self, kind: str, span: Span) -> Token | None:
+        text = self.source.text[span.start : span.end]
+        match kind:
+            case "mark":
+                return Token(self.grammar.literals[text], text, span)
+            case "word":
+                return self._word(text, span)
+            case "sigil":
+                return self._sigil(text, span)
+            case "opaque":
+                return self._opaque(text, span, is_type=text.startswith(("complex", "tuple")))
+            case "location":  # like mlir-opt, we print no locations unless one is an attribute's value
+                is_value = bool(self.fed) and self.fed[-1].span.text in ("=", "[", ",")
+                is_alias = is_value and len(self.fed) > 1 and self.fed[-2].type == "ATTRIBUTE_ALIAS"
+                return self._opaque(text, span, strict=not is_alias) if is_value else None
+            case "resources":
+                self.resources = text
+                return None
+        return Token("$END" if kind == "end" else kind, text, span)
+
+    def _word(self, text: str, span: Span) -> Token:
+        wanted = self.state.choices()
+        if (keyword := self.grammar.literals.get(text)) in wanted:
+            return Token(keyword or "", text, span)
+        form = FORMS.table.get(text) or FORMS.table.get(f"func.{text}") or FORMS.table.get(f"builtin.{text}")
+        if form and self.grammar.heads[form.grammar] in wanted:
+            self._end_alias(span)
+            return Token(self.grammar.heads[form.grammar], text, span)
+        if "TYPE" in wanted and (type := scalar_type(text)):
+            return Token("TYPE", type, span)
+        return Token("NAME", text, span)
+
+    def _sigil(self, text: str, span: Span) -> Token:
+        """`#name` and `!name` are aliases. With a dot or brackets, they belong to a dialect."""
+        is_type = text[0] == "!"
+        if "." in text or "<" in text:
+            return self._opaque(text, span, is_type)
+        if _DEFINES.match(self.source.text, span.end):
+            self._end_alias(span)
+            self.alias_in_hand = (text, self.expanded + span.start)
+            return Token("TYPE_ALIAS" if is_type else "ATTRIBUTE_ALIAS", text, span)
+        return Token("TYPE" if is_type else "ATTRIBUTE", self._expand(text, span), span)
+
+    def _opaque(self, text: str, span: Span, is_type: bool = False, strict: bool = True) -> Token:
+        def written_out(match: re.Match[str]) -> str:
+            if match[1] and (strict or match[1] in self.file.aliases):
+                return attribute_text(self._expand(match[1], span))
+            return match[0]
+
+        text = _ALIAS_USE.sub(written_out, text)
+        if '"' not in text:  # equal attributes should compare equal, however they were spaced
+            text = re.sub(r"(?<=<) | (?=>(?!=))", "", " ".join(re.sub(r"//.*", "", text).split()))
+        return (
+            Token("TYPE", OpaqueType(text), span) if is_type else Token("ATTRIBUTE", OpaqueAttr(text), span)
+        )
+
+    def _expand(self, name: str, span: Span) -> Any:
+        if name not in self.file.aliases:
+            raise Error(f"undefined symbol alias id '{name[1:]}'", span)
+        self.expanded += self.alias_lengths.get(name, 0)
+        self._check_size(span)
+        return self.file.aliases[name]
+
+    def _end_alias(self, span: Span) -> None:
+        if self.alias_in_hand:
+            name, start = self.alias_in_hand
+            self.alias_lengths[name] = self.expanded + span.start - start
+            self.alias_in_hand = None
+
+    def _check_size(self, span: Span) -> None:
+        if self.expanded > limits.file_size:
+            raise Error(f"the input is too long: {limits.describe('file_size')}", span)
+
+    def _unexpected(self, token: Token) -> Error:
+        wanted = self._acceptable()
+        starts_op = any(terminal.startswith("OP_") for terminal in wanted)
+        if starts_op and token.type == "NAME":
+            return _unknown_op(token)
+        found = "the end of the file" if token.type == "$END" else f"'{token.span.text[:40]}'"
+        error = Error(f"expected {self._describe(wanted, starts_op)}, but found {found}", token.span)
+        if self.fed and (token.type == "$END" or self.fed[-1].span.line < token.span.line) and not starts_op:
+            last = self.fed[-1].span  # what is missing belongs at the end of the line before
+            error.span = Span(self.source, last.end, last.end)
+        return error
+
+    def _acceptable(self) -> set[str]:
+        """The terminals that could have come next. The failed step has spoiled the state, so replay."""
+        reset = FILE.set(File(last=self.file.last))
+        try:
+            state = self.grammar.parser.parse_interactive("")
+            for token in self.fed:
+                state.feed_token(token)  # type: ignore[arg-type]
+        finally:
+            FILE.reset(reset)
+        return {terminal for terminal in state.choices() if _can_shift(state.parser_state, terminal)}
+
+    def _describe(self, wanted: Collection[str], starts_op: bool) -> str:
+        if starts_op:
+            return "an op" + " or '}'" * ("RBRACE" in wanted)
+        if "ATTRIBUTE" in wanted:
+            return "an attribute"
+        if "TYPE" in wanted and "VALUE" not in wanted:
+            return "a type"
+        marks = {terminal: f"'{text}'" for text, terminal in self.grammar.literals.items()}
+        options = sorted(text for terminal, text in (marks | _DESCRIPTIONS).items() if terminal in wanted)
+        return " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
+
+
+def _can_shift(state: Any, terminal: str) -> bool:
+    """Follow the table's reductions for `terminal`, to see whether they end in a shift."""
+    table, stack = state.parse_conf.states, list(state.state_stack)
+    while terminal in table[stack[-1]] and not terminal.islower():
+        action, rule = table[stack[-1]][terminal]
+        if action.name == "Shift" or rule.origin.name == "start":
+            return True
+        del stack[len(stack) - len(rule.expansion) :]
+        stack.append(table[stack[-1]][rule.origin.name][1])
+    return False
+
+
+def _unknown_op(token: Token) -> Error:
+    name = token.value
+    nearest = difflib.get_close_matches(name, DEFINITIONS, n=1, cutoff=0)[0]
+    problem = (
+        "has no custom form" if name in DEFINITIONS else f"is unknown; the nearest known op is '{nearest}'"
+    )
+    return Error(f"custom op '{name}' {problem}", token.span).note(
+        "any op can be read in the generic form, which `mlir-opt --mlir-print-op-generic` prints"
+    )

@@ -1,0 +1,120 @@
+"""Prints IR as text that `mlir-opt` reads."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+from mlirlab.ir import SEGMENTS, Block, FunctionType, Module, Op, Region, Value
+from mlirlab.ir.attributes import dictionary_text, quoted
+from mlirlab.ir.types import result_list, type_list
+from mlirlab.syntax.forms import FORMS
+from mlirlab.syntax.names import Names
+
+RESOURCES = " resources"
+"""Under this key, a module keeps the `{-# ... #-}` section of its file."""
+
+
+def print_op(op: Op, generic: bool = False, release: int = 22) -> str:
+    """`op` with all inside it. `release` only picks among forms; see `transforms/respell.py` for the rest."""
+    text = Printer(op, generic, release).op(op)
+    if RESOURCES in op.attrs:
+        text += f"\n\n{op.attrs[RESOURCES]}"
+    return text + "\n" if isinstance(op, Module) else text
+
+
+class Printer:
+    """The pieces from which an op's text is put together. Optional pieces bring their own leading space."""
+
+    def __init__(self, root: Op, generic: bool = False, release: int = 22) -> None:
+        *_, outermost = root.ancestors()
+        self.names = Names(outermost)
+        self.generic = generic
+        self.release = release
+        self.indent = ""
+        self.dialect = "builtin"
+
+    def op(self, op: Op) -> str:
+        form = None if self.generic else FORMS.get(op)
+        outer, self.dialect = self.dialect, form.default_dialect if form else ""
+        short = op.name.removeprefix(f"{outer}.")
+        text = short + form.write(self, op) if form else self._generic(op)
+        self.dialect = outer
+        return self._results(op) + text
+
+    def _results(self, op: Op) -> str:
+        runs = itertools.groupby(self.names[result].partition("#")[0] for result in op.results)
+        counted = [(name, len(list(run))) for name, run in runs]
+        return ", ".join(name if n == 1 else f"{name}:{n}" for name, n in counted) + " = " * bool(counted)
+
+    def _generic(self, op: Op) -> str:
+        inherent: Iterable[str] = op.inherent
+        if definition := op.definition:
+            statics = [port.static for port in definition.operands.values() if port.static]
+            inherent = [*definition.properties, *statics, SEGMENTS] if self.release > 16 else []
+        properties = sorted(item for item in op.attrs.items() if item[0] in inherent)
+        text = f"{quoted(op.name)}({self.values(op.operands)})"
+        if op.successors:
+            text += f"[{', '.join(self.names[block] for block in op.successors)}]"
+        if properties:
+            text += f" <{dictionary_text(properties)}>"
+        if op.regions:
+            text += f" ({', '.join(self.region(region, header=True).lstrip() for region in op.regions)})"
+        others = sorted(item for item in op.attrs.items() if item[0] not in inherent and item[0] != RESOURCES)
+        return f"{text}{f' {dictionary_text(others)}' if others else ''} : {self.signature(op)}"
+
+    def value(self, value: Value) -> str:
+        return self.names[value]
+
+    def values(self, entries: Iterable[int | Value]) -> str:
+        return ", ".join(str(entry) if isinstance(entry, int) else self.names[entry] for entry in entries)
+
+    def types(self, values: Iterable[Value]) -> str:
+        return type_list(value.type for value in values)
+
+    def typed(self, values: Sequence[Value]) -> str:
+        """`%a, %b : f32, i1`"""
+        return f"{self.values(values)} : {self.types(values)}"
+
+    def arguments(self, values: Iterable[Value]) -> str:
+        """`(%a: f32, %b: i1)`"""
+        return f"({', '.join(f'{self.names[value]}: {value.type}' for value in values)})"
+
+    def bindings(self, inner: Iterable[Value], outer: Iterable[Value]) -> str:
+        """`(%inner = %outer)`"""
+        return (
+            f"({', '.join(f'{self.names[a]} = {self.names[b]}' for a, b in zip(inner, outer, strict=False))})"
+        )
+
+    def arrow(self, op: Op) -> str:
+        return f" -> {result_list([result.type for result in op.results])}" if op.results else ""
+
+    def signature(self, op: Op) -> str:
+        return str(FunctionType(tuple(v.type for v in op.operands), tuple(v.type for v in op.results)))
+
+    def attrs(self, op: Op, *shown: str, keyword: str = "") -> str:
+        """The attribute dictionary, without those that the form has `shown` in its own way."""
+        statics = (
+            [port.static for port in op.definition.operands.values()] if op.definition and op.attrs else []
+        )
+        hidden = {*shown, *statics, SEGMENTS, RESOURCES}
+        entries = sorted(item for item in op.attrs.items() if item[0] not in hidden)
+        return f" {keyword}{' ' * bool(keyword)}{dictionary_text(entries)}" if entries else ""
+
+    def wrap(self, depth: int = 4) -> str:
+        """Goes on with the same op on a new line."""
+        return f"\n{self.indent}{' ' * depth}"
+
+    def region(self, region: Region, header: bool = False, elide: Op | None = None) -> str:
+        """`header` shows the entry block's arguments. `elide` is a terminator that goes without saying."""
+        outer, lines = self.indent, []
+        for number, block in enumerate(region.blocks):
+            if number or (header and (block.arguments or not block.first)):
+                lines.append(outer + self._header(block))
+            self.indent = outer + "  "
+            lines += [self.indent + self.op(op) for op in block.ops if op is not elide]
+            self.indent = outer
+        return "\n".join([" {", *lines, outer + "}"])
+
+    def _header(self, block: Block) -> str:
+        return f"{self.names[block]}{self.arguments(block.arguments) if block.arguments else ''}:"

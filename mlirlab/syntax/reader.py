@@ -1,0 +1,279 @@
+"""Turns the parsed tree into IR: it looks up each name, and builds the ops, blocks and regions."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from mlirlab.ir import (
+    DEFINITIONS,
+    INDEX,
+    Attribute,
+    Block,
+    Error,
+    FunctionType,
+    Module,
+    Op,
+    Region,
+    Source,
+    Span,
+    Trait,
+    Type,
+    Value,
+)
+from mlirlab.ir.core import flatten_groups
+from mlirlab.syntax.forms import FORMS, UPGRADE
+from mlirlab.syntax.lexer import Token, unquote
+from mlirlab.syntax.older import upgrade_attributes
+from mlirlab.syntax.parser import Parser
+from mlirlab.syntax.printer import RESOURCES
+from mlirlab.syntax.tree import Argument, ParsedBlock, ParsedOp
+
+
+def read(source: Source) -> Module:
+    """The module that a text describes. It is not verified."""
+    parser, reader = Parser(source), Reader()
+    body = reader.region([ParsedBlock(None, (), parser.parse())], "builtin")
+    reader.require_definitions(since=0)
+    ops = body.blocks[0].ops
+    if len(ops) == 1 and isinstance(ops[0], Module):
+        module = ops[0].detach()
+    else:
+        module = Module("builtin.module", regions=[body], span=Span(source, 0, len(source.text)))
+    if parser.resources:
+        module.attrs[RESOURCES] = parser.resources
+    return module
+
+
+class Operand(NamedTuple):
+    value: Value
+    span: Span
+
+
+class Reader:
+    """The names that are in scope. A name may be used before its definition; the verifier judges that."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, Sequence[Value]] = {}
+        self.awaited: dict[str, dict[int, Value]] = {}  # stand-ins for names used but not defined yet
+        self.expired: dict[str, Value] = {}  # names whose region has ended, to explain errors
+        self.defined_here: list[str] = []
+        self.labels: dict[str, Block] = {}
+
+    def use(self, token: Token, type: Type) -> Operand:
+        name, _, number = token.value.partition("#")
+        index = int(number[:9] or 0)
+        if name not in self.values:
+            value = self.awaited.setdefault(name, {}).setdefault(index, Value(type, name, token.span))
+        elif index < len(self.values[name]):
+            value = self.values[name][index]
+        else:
+            raise Error(f"reference to invalid result number: '{name}' has no result {index}", token.span)
+        _require_type(token.value, value, type, token.span)
+        return Operand(value, token.span)
+
+    def define(self, token: Token, values: Sequence[Value]) -> None:
+        name = token.value
+        if "#" in name:
+            raise Error("result number not allowed in a definition", token.span)
+        if name in self.values:
+            error = Error(f"redefinition of SSA value '{name}'", token.span)
+            raise error.note("previously defined here", self.values[name][0].span)
+        for index, value in enumerate(values):
+            value.name, value.span = name[1:] + (f"#{index}" if len(values) > 1 else ""), token.span
+        self.values[name] = values
+        self.defined_here.append(name)
+        for index, stand_in in self.awaited.pop(name, {}).items():
+            if index >= len(values):
+                raise Error(
+                    f"reference to invalid result number: '{name}' has no result {index}", stand_in.span
+                )
+            _require_type(name, values[index], stand_in.type, stand_in.span)
+            stand_in.replace_uses(values[index])
+
+    def require_definitions(self, since: int) -> None:
+        """Complain about a name that was used after the position `since`, and never defined."""
+        for name, stand_ins in self.awaited.items():
+            span = next(iter(stand_ins.values())).span
+            if span and span.start >= since:
+                error = Error(f"use of undeclared SSA value name '{name}'", span)
+                if name in self.expired:
+                    raise error.note(
+                        "it is defined here, in a region that has ended", self.expired[name].span
+                    )
+                close = difflib.get_close_matches(name, [*self.values, *self.expired], n=1, cutoff=0.75)
+                raise error.note(f"did you mean '{close[0]}'?") if close else error
+
+    def label(self, token: Token) -> Block:
+        if token.value not in self.labels:
+            raise Error(f"reference to an undefined block '{token.value}'", token.span)
+        return self.labels[token.value]
+
+    def region(self, parsed: Sequence[ParsedBlock], dialect: str) -> Region:
+        outer = self.defined_here, self.labels
+        self.defined_here, self.labels = [], {}
+        region = Region(self._declare_block(block.label) for block in parsed)
+        for block, (label, arguments, ops) in zip(region.blocks, parsed, strict=True):
+            for name, type, attrs in arguments:
+                if name is None or attrs:
+                    raise Error("expected block arguments such as '%x: f32'", label.span if label else None)
+                self.define(name, [block.add_argument(type)])
+            for op in ops:
+                self._op(op, block, dialect)
+        self.expired.update((name, self.values.pop(name)[0]) for name in self.defined_here)
+        self.defined_here, self.labels = outer
+        return region
+
+    def _declare_block(self, label: Token | None) -> Block:
+        block = Block()
+        if label:
+            if self.labels.setdefault(label.value, block) is not block:
+                raise Error(f"redefinition of block '{label.value}'", label.span)
+            block.name, block.span = label.value[1:], label.span
+        return block
+
+    def _op(self, parsed: ParsedOp, block: Block, dialect: str) -> None:
+        if parsed.head.type == "STRING":
+            op = _read_generic(Draft(self, unquote(parsed.head), parsed.span), *parsed.parts)
+        else:
+            name = _full_name(parsed.head, dialect)
+            op = FORMS.table[name].read(Draft(self, name, parsed.span), *parsed.parts)
+        named = sum(count for _, count in parsed.results)
+        if parsed.results and (named != len(op.results) or not all(count for _, count in parsed.results)):
+            raise Error(
+                f"operation defines {len(op.results)} results but was provided {named} to bind", op.span
+            )
+        start = 0
+        for token, count in parsed.results:
+            self.define(token, op.results[start : (start := start + count)])
+        block.insert(op)
+        if op.regions and op.has(Trait.ISOLATED):
+            self.require_definitions(since=parsed.span.start)
+            self.expired.clear()
+        if upgrade := UPGRADE.get(op):
+            upgrade(op)
+        if op.attrs:
+            upgrade_attributes(op)
+
+
+@dataclass
+class Draft:
+    """An op that is being read. A custom form's `read` function uses it to make the op."""
+
+    reader: Reader
+    name: str
+    span: Span
+
+    def error(self, message: str) -> Error:
+        return Error(f"custom op '{self.name}' {message}", self.span)
+
+    def use(self, token: Token, type: Type = INDEX) -> Operand:
+        return self.reader.use(token, type)
+
+    def uses(self, tokens: Sequence[Token], types: Sequence[Type] | Type = INDEX) -> list[Operand]:
+        if isinstance(types, Type):
+            types = [types] * len(tokens)
+        if len(tokens) != len(types):
+            counts = f"{len(tokens)} operands present, but expected {len(types)}"
+            detail = f"number of operands and types do not match: got {len(tokens)} operands and {len(types)} types"
+            raise self.error(f"{counts} ({detail})")
+        return [self.reader.use(token, type) for token, type in zip(tokens, types, strict=True)]
+
+    def typed(self, typed_values: tuple[Sequence[Token], Sequence[Type]] | None) -> list[Operand]:
+        """The operands of `%a, %b : f32, i1`."""
+        return self.uses(*typed_values) if typed_values else []
+
+    def mixed(self, entries: Iterable[Any], type: Type = INDEX) -> list[int | Operand]:
+        if not all(isinstance(entry, int | Token) for entry in entries):
+            raise self.error("expected SSA value or integer")
+        return [entry if isinstance(entry, int) else self.use(entry, type) for entry in entries]
+
+    def region(
+        self,
+        blocks: Sequence[ParsedBlock],
+        arguments: Sequence[Argument] = (),
+        terminator: Callable[[], Op] | None = None,
+    ) -> Region:
+        """`arguments` belong to the entry block. `terminator` makes the one that the text may leave out."""
+        if arguments and blocks and blocks[0].label:
+            raise Error("invalid block name in region with named arguments", blocks[0].label.span)
+        if any(argument.name is None for argument in arguments):
+            raise self.error("expected arguments with names, such as '%x: f32'")
+        if arguments or (terminator and not blocks):
+            plain = [Argument(name, type) for name, type, _ in arguments]
+            blocks = [ParsedBlock(None, plain, blocks[0].ops if blocks else []), *blocks[1:]]
+        form = FORMS.table.get(self.name)
+        region = self.reader.region(blocks, form.default_dialect if form else "")
+        if terminator and not ((last := region.blocks[-1].last) and last.has(Trait.TERMINATOR)):
+            region.blocks[-1].insert(terminator()).span = Span(
+                self.span.source, self.span.end - 1, self.span.end
+            )
+        return region
+
+    def make(
+        self,
+        types: Sequence[Type] = (),
+        attrs: Mapping[str, Attribute] | None = None,
+        regions: Iterable[Region] = (),
+        successors: Iterable[Token] = (),
+        **groups: Any,
+    ) -> Op:
+        """The op, with its operands given by name."""
+        attributes = dict(attrs or {})
+        operands = flatten_groups(DEFINITIONS[self.name], groups, attributes)
+        return self.finish(operands, types, attributes, regions, successors)
+
+    def finish(
+        self,
+        operands: Sequence[Operand],
+        types: Sequence[Type],
+        attrs: Mapping[str, Attribute],
+        regions: Iterable[Region] = (),
+        successors: Iterable[Token] = (),
+    ) -> Op:
+        """The op, with its operands given as one list."""
+        kind = Module if self.name == "builtin.module" else Op
+        values = [operand.value for operand in operands]
+        op = kind(self.name, values, types, attrs, regions, map(self.reader.label, successors), self.span)
+        op.operand_spans = [operand.span for operand in operands]
+        for number, value in enumerate(values):  # a name may have been defined inside the op's own regions
+            if type(value) is Value and value.name not in self.reader.awaited:
+                raise Error(f"operand #{number} does not dominate this use", op.operand_spans[number])
+        return op
+
+
+def _read_generic(
+    draft: Draft,
+    operands: list[Token],
+    successors: list[Token],
+    properties: dict[str, Attribute],
+    regions: list[list[ParsedBlock]],
+    attrs: dict[str, Attribute],
+    type: FunctionType,
+) -> Op:
+    if not draft.name:
+        raise Error("empty operation name is invalid", draft.span)
+    if len(operands) != len(type.inputs):
+        raise Error(f"expected {len(operands)} operand types but had {len(type.inputs)}", draft.span)
+    bodies = [draft.reader.region(region, "") for region in regions]
+    op = draft.finish(draft.uses(operands, type.inputs), type.results, attrs | properties, bodies, successors)
+    op.inherent = tuple(properties)
+    return op
+
+
+def _full_name(head: Token, dialect: str) -> str:
+    name: str = head.value if "." in head.value else f"{dialect}.{head.value}"
+    if name not in FORMS.table:
+        full = next(full for full in (f"func.{head.value}", f"builtin.{head.value}") if full in FORMS.table)
+        raise Error(f"custom op '{head.value}' is unknown here; write '{full}'", head.span)
+    return name
+
+
+def _require_type(name: str, value: Value, type: Type, span: Span | None) -> None:
+    if value.type != type:
+        error = Error(
+            f"use of value '{name}' expects different type than prior uses: '{type}' vs '{value.type}'", span
+        )
+        raise error.note(f"it has type '{value.type}' here", value.span)

@@ -1,0 +1,1 @@
+"""Transformations. Each returns a `Transformed` and leaves its input as it was."""
