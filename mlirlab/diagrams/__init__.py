@@ -1,0 +1,35 @@
+"""Graphviz pictures of a program. They present what the IR and the analyses say, and decide nothing."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from mlirlab.diagrams.diagram import Diagram
+from mlirlab.diagrams.dominance import draw_dominance
+from mlirlab.diagrams.ops import draw_ops
+from mlirlab.ir import Error, Module
+
+__all__ = ["VIEWS", "Diagram", "draw"]
+
+VIEWS: dict[str, Callable[..., Diagram]] = {"ops": draw_ops, "dominance": draw_dominance}
+"""Each view takes a module, then `focus` and `size` and any options of its own by keyword."""
+
+
+def draw(module: Module, view: str = "ops", **options: Any) -> Diagram:
+    """A picture of `module` that displays by itself in a notebook, and has `.svg` and `.dot`.
+
+    `view` is a key of `VIEWS`. Every view takes two options. `focus` is the part to show and mark: a
+    value, op or block, or its name (`"%sum"`, `"^loop"`, `"@main"`), or a line number. `size` is about
+    how many nodes to draw; the rest of a larger program is folded.
+    """
+    if not isinstance(module, Module):
+        raise Error(f"draw takes a module, not {type(module).__name__}; read text with mlirlab.parse first")
+    if view not in VIEWS:
+        raise Error(f"there is no view {view!r}; the views are {', '.join(VIEWS)}")
+    try:
+        inspect.signature(VIEWS[view]).bind(module, **options)
+    except TypeError as problem:
+        raise Error(f"the {view} view {problem}") from None
+    return VIEWS[view](module, **options)

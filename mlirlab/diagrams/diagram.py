@@ -1,0 +1,82 @@
+"""A finished diagram, in the forms that files, notebooks and widgets need."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mlirlab.diagrams.layout import lay_out
+from mlirlab.diagrams.palette import FAINT_INK, INK
+
+_FONTS = "ui-monospace,Menlo,Consolas,'Liberation Mono','DejaVu Sans Mono',monospace"
+_SMALLEST_SCALE = 0.72
+"""A wide picture shrinks to fit the page down to this, and then scrolls, so its text stays legible."""
+
+
+@dataclass(frozen=True, repr=False)
+class Diagram:
+    """A picture of a program. It is laid out when `svg` or `png` is first asked for."""
+
+    dot: str
+    """The Graphviz source."""
+    description: str
+    """What the picture shows, in words."""
+    keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each node, edge and box in `dot`, the keys of the parts of the program that it stands for."""
+
+    @property
+    def svg(self) -> str:
+        """A file of its own. It has a white ground, as it cannot know what it will be shown on."""
+        return self._svg("background:#fff")
+
+    @property
+    def png(self) -> bytes:
+        """The bytes of a PNG file."""
+        return lay_out(self.dot.replace("bgcolor=transparent", "bgcolor=white dpi=144", 1), "png")
+
+    def inline_svg(self) -> str:
+        """For use inside a page, whose text colour it takes, be that light or dark."""
+        width = self._size()[0]
+        svg = self._svg(
+            f"width:100%;height:auto;max-width:{width}px;min-width:{width * _SMALLEST_SCALE:.0f}px"
+        )
+        faint = 'fill="currentColor" fill-opacity="0.72"'
+        return svg.replace(f'fill="{INK}"', 'fill="currentColor"').replace(f'fill="{FAINT_INK}"', faint)
+
+    def _laid_out(self) -> str:
+        return lay_out(self.dot, "svg").decode("utf-8")
+
+    def _size(self) -> tuple[float, float]:
+        width, height = re.findall(r'viewBox="\S+ \S+ (\S+) (\S+)"', self._laid_out())[0]
+        return float(width), float(height)
+
+    def _svg(self, style: str) -> str:
+        body = self._laid_out().partition("<svg")[2].partition(">")[2]
+        body = re.sub(r"<!--.*?-->|<title>.*?</title>|\n", "", body)
+        body = re.sub(r"<[^>]+>", self._tidy_tag, body)
+        width, height = self._size()
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+            f'viewBox="0 0 {width} {height}" role="img" aria-label="{html.escape(self.description)}" '
+            f'font-family="{_FONTS}" style="{style}">{body}'
+        )
+
+    def _tidy_tag(self, match: re.Match[str]) -> str:
+        """Ids would clash between two pictures on one page, so they give way to keys."""
+        tag = re.sub(r' (font-family="[^"]*"|text-anchor="start")', "", match[0])
+        name = re.search(r' id="([^"]*)"', tag)
+        if not name:
+            return tag
+        keys = " ".join(self.keys.get(name[1], ()))
+        return tag.replace(name[0], f' data-keys="{html.escape(keys)}"' if keys else "")
+
+    def __repr__(self) -> str:
+        return self.description
+
+    def _repr_html_(self) -> str:
+        return f'<div style="overflow-x:auto" tabindex="0">{self.inline_svg()}</div>'
+
+    def _repr_svg_(self) -> str:
+        return self.svg

@@ -1,0 +1,82 @@
+"""Which parts of a large program to draw, and which to fold into one node.
+
+A program is seen as a tree: an op holds blocks, and a block holds ops. Long lists are cut into runs,
+so that a single block of 200 ops can be opened a piece at a time too.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from mlirlab.diagrams.index import blocks_in
+from mlirlab.ir import Block, Error, Op
+
+DEFAULT_SIZE = 40
+RUN = 8
+
+
+@dataclass(eq=False)
+class Item:
+    """An op, a block, or (with no `part`) a run of neighbours."""
+
+    part: Op | Block | None
+    children: list[Item] = field(default_factory=list)
+    is_open: bool = False
+
+    def walk(self) -> Iterator[Item]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def ops(self) -> list[Op]:
+        return [item.part for item in self.walk() if isinstance(item.part, Op)]
+
+    def cost(self) -> int:
+        """How many more nodes there are once this is open."""
+        arguments = len(self.part.arguments) if isinstance(self.part, Block) else 0
+        return len(self.children) + min(arguments, RUN) - (not isinstance(self.part, Op))
+
+
+def fold(root: Op, focus: Op | Block | None, size: int) -> Item:
+    """The tree of `root`, opened down to `focus`, and then outermost first until `size` nodes show."""
+    tree = _item(root)
+    room = checked_size(size)
+    path = _path(tree, focus) or [tree]
+    for item in path:
+        item.is_open = True
+        room -= item.cost()
+    for start in reversed(path):  # what is nearest to the focus gets the room first
+        waiting = deque(child for child in start.children if not child.is_open)
+        while waiting:
+            item = waiting.popleft()
+            if item.cost() <= room or not item.children:
+                item.is_open = True
+                room -= item.cost() if item.children else 0
+                waiting.extend(item.children)
+    return tree
+
+
+def checked_size(size: int) -> int:
+    if not isinstance(size, int) or size < 1:
+        raise Error(f"a diagram's size is a number of nodes, at least 1, not {size!r}")
+    return size
+
+
+def _item(part: Op | Block) -> Item:
+    inside: list[Op] | list[Block] = blocks_in(part) if isinstance(part, Op) else part.ops
+    children = [_item(child) for child in inside]
+    while len(children) > 2 * RUN:
+        runs = [children[start : start + RUN] for start in range(0, len(children), RUN)]
+        children = [Item(None, run) if len(run) > 1 else run[0] for run in runs]
+    return Item(part, children)
+
+
+def _path(item: Item, focus: Op | Block | None) -> list[Item]:
+    if focus is None:
+        return []
+    if item.part is focus:
+        return [item]
+    below = next(filter(None, (_path(child, focus) for child in item.children)), None)
+    return [item, *below] if below else []

@@ -1,0 +1,38 @@
+"""The one call into Graphviz. It comes inside the pygraphviz wheel, so no one has to install it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from mlirlab.ir import Error
+
+_STANDARD_ERROR = 2
+
+
+@lru_cache(maxsize=512)
+def lay_out(dot: str, format: str) -> bytes:
+    """The picture for this DOT text. Layout is the slow part of drawing, so each is remembered."""
+    import pygraphviz  # slow to import, and not needed for DOT alone
+
+    try:
+        with _quiet():
+            return bytes(pygraphviz.AGraph(string=dot).draw(format=format, prog="dot"))
+    except ValueError as problem:
+        raise Error(f"Graphviz could not draw this diagram ({problem}); try a smaller size") from None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Graphviz's font libraries complain about the system's font settings, straight into the notebook."""
+    saved = os.dup(_STANDARD_ERROR)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), _STANDARD_ERROR)
+            yield
+    finally:
+        os.dup2(saved, _STANDARD_ERROR)
+        os.close(saved)

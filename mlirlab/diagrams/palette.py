@@ -1,0 +1,39 @@
+"""One palette for every diagram and widget. A colour always means the same, and has a sign beside it.
+
+The hues are Okabe and Ito's, which colour-blind readers can tell apart. They are used for outlines
+and translucent fills, never for text, so the same picture works on a light and on a dark page.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+Tone = Literal["focus", "definition", "read", "write", "copy", "good", "wrong", "muted"]
+
+
+class Colour(NamedTuple):
+    hex: str
+    sign: str
+    meaning: str
+
+
+PALETTE: dict[Tone, Colour] = {
+    "focus": Colour("#d4b800", "▸", "what we are looking at"),
+    "definition": Colour("#cc79a7", "◆", "where a value is defined"),
+    "read": Colour("#2b8cd0", "R", "is read or used"),
+    "write": Colour("#e69f00", "W", "is written"),
+    "copy": Colour("#56b4e9", "+", "is copied or newly allocated"),
+    "good": Colour("#009e73", "✓", "allowed, right or added"),
+    "wrong": Colour("#d55e00", "✗", "refused, wrong or removed"),
+    "muted": Colour("#8a8f98", "·", "does not take part"),
+}
+
+INK = "#1f2328"
+"""Text. Inside a page it gives way to the page's own text colour."""
+FAINT_INK = "#656d76"
+LINE = "#8a8f98"
+
+
+def tint(colour: str, strength: float) -> str:
+    """`colour`, mostly transparent."""
+    return f"{colour}{round(strength * 255):02x}"

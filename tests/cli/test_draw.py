@@ -1,0 +1,38 @@
+import pytest
+
+from mlirlab.cli.main import main
+
+PROGRAM = "func.func @main(%x: i32) -> i32 {\n  %y = arith.addi %x, %x : i32\n  return %y : i32\n}\n"
+
+
+@pytest.fixture(autouse=True)
+def program(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.mlir").write_text(PROGRAM, encoding="utf-16")
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.svg", b"<svg"), ("a.PNG", b"\x89PNG"), ("a.dot", b"digraph")]
+)
+def test_the_ending_picks_the_format(tmp_path, name, start):
+    assert main(["draw", "in.mlir", "-o", name]) == 0
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_a_view_with_a_focus_on_standard_output(capsys):
+    assert main(["draw", "in.mlir", "--view", "dominance", "--focus", "2", "--format", "dot"]) == 0
+    assert "◆ %y = arith.addi" in capsys.readouterr().out
+
+
+def test_an_unknown_ending_is_refused(tmp_path, capsys):
+    assert main(["draw", "in.mlir", "-o", "a.jpg"]) == 1
+    assert ".svg, .png or .dot" in capsys.readouterr().err
+    assert not (tmp_path / "a.jpg").exists()
+
+
+def test_a_bad_program_leaves_the_old_picture(tmp_path, capsys):
+    (tmp_path / "in.mlir").write_text(PROGRAM.replace("return %y", "return %z"))
+    (tmp_path / "a.svg").write_text("old")
+    assert main(["draw", "in.mlir", "-o", "a.svg"]) == 1
+    assert capsys.readouterr().err.startswith("in.mlir:3:10: error:")
+    assert (tmp_path / "a.svg").read_text() == "old"
