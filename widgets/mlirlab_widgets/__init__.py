@@ -1,1 +1,35 @@
-"""Widgets, the `%%mlir` cell magic and offline pages for mlirlab."""
+"""Widgets, the `%%mlir` cell magic and offline pages for mlirlab.
+
+Importing this package in a notebook also makes `%%mlir` available.
+"""
+
+from mlirlab_widgets import magic, panels
+from mlirlab_widgets.controls import Controls
+from mlirlab_widgets.destinations import Destinations
+from mlirlab_widgets.embed import page
+from mlirlab_widgets.explorer import Explorer, TwoForms
+from mlirlab_widgets.magic import load_ipython_extension
+from mlirlab_widgets.prediction import Prediction
+from mlirlab_widgets.stepper import Stepper
+from mlirlab_widgets.threads import ThreadView
+from mlirlab_widgets.verifier import Runner, Verifier
+from mlirlab_widgets.widget import Figure, Widget
+
+__all__ = [
+    "Controls",
+    "Destinations",
+    "Explorer",
+    "Figure",
+    "Prediction",
+    "Runner",
+    "Stepper",
+    "ThreadView",
+    "TwoForms",
+    "Verifier",
+    "Widget",
+    "load_ipython_extension",
+    "page",
+    "panels",
+]
+
+magic.register_if_in_notebook()

@@ -1,0 +1,102 @@
+"""Where the results of a parallel loop come from, before and after its destinations are captured."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import mlirlab
+from mlirlab.diagrams.index import Index
+from mlirlab.diagrams.palette import Tone
+from mlirlab.dialects.interfaces import LOOP
+from mlirlab.ir import Module, Op
+from mlirlab.runtime import Trace, trace
+from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.inputs import call_for, shown_arguments
+from mlirlab_widgets.panels import Mark, Panel, column, grid, listing, note, row
+from mlirlab_widgets.widget import Widget
+
+
+class Destinations(Widget):
+    """Swap the inserts of a parallel loop, with and without `shared_outs`, and compare the results.
+
+    The inserts are meant to be concurrent, so their order in the text should not matter.
+    """
+
+    title = "Does the order of the inserts matter?"
+
+    def __init__(
+        self, program: Program, *arguments: Any, function: str = "main", swapped: bool = False
+    ) -> None:
+        self.program, self.arguments, self.function, self.swapped = program, arguments, function, swapped
+
+    def frame(self, ui: Controls) -> Panel:
+        swapped = ui.toggle("swapped", "Swap the inserts", self.swapped)
+        captured = ui.toggle("captured", "Fix: shared_outs")
+        source = ui.source(self.program)
+        call = call_for(source, self.arguments, self.function)
+        reference = mlirlab.capture(source).module if captured else source
+        module = _with_inserts_reversed(reference) if swapped else reference
+        expected = mlirlab.run(reference, *call)
+        record = trace(module, *call, events=False)
+        if record.error:
+            raise record.error
+
+        index = Index(module)
+        marks: dict[Any, Tone] = {}
+        for loop in _parallel_loops(module):
+            marks |= {insert.uses("dest")[0]: "write" for insert in _inserts(loop)}
+            marks |= {carried.argument: "definition" for carried in LOOP[loop](loop).carried}
+        wrong = [_differs(before, after) for before, after in zip(expected, record.results, strict=True)]
+        returned = (
+            next(op for op in module.walk() if op.attrs.get("sym_name") == call[0]).regions[0].blocks[-1]
+        )
+        grids = [
+            grid(result, marks=[Mark(mask, "wrong")], title=f"`{index.name(value)}`")
+            for value, result, mask in zip(returned.terminator.operands, record.results, wrong, strict=False)
+        ]
+        return column(
+            listing(index, marks=marks, notes=_fills(index, record), editor="source"),
+            row(*grids, tight=True),
+            _verdict(swapped, sum(int(mask.sum()) for mask in wrong)),
+            shown_arguments(source, call),
+        )
+
+
+def _parallel_loops(module: Module) -> list[Op]:
+    return [op for op in module.walk() if op in LOOP and LOOP[op](op).parallel]
+
+
+def _inserts(loop: Op) -> list[Op]:
+    return loop.body.terminator.body.ops
+
+
+def _with_inserts_reversed(module: Module) -> Module:
+    copy = module.clone()
+    for loop in _parallel_loops(copy):
+        for insert in reversed(_inserts(loop)):
+            loop.body.terminator.body.insert(insert)
+    return mlirlab.parse(str(copy))  # with results of different types, the swap is not even valid
+
+
+def _differs(before: Any, after: Any) -> Any:
+    return np.ma.filled(
+        (before != after) & ((before == before) | (after == after)), False
+    )  # NaN equals NaN here
+
+
+def _fills(index: Index, record: Trace) -> dict[Op, str]:
+    """For each insert, the result that the run saw it write."""
+    writes = (access for turn in record.turns for access in turn.accesses if access.buffer.kind == "result")
+    return {a.op: f"ends up in `{index.name(a.buffer.value)}`" for a in writes if a.buffer.value}
+
+
+def _verdict(swapped: bool, wrong: int) -> Panel:
+    if not swapped:
+        return note("These are the results with the inserts as written. Now swap them.", "muted")
+    if wrong:
+        return note(
+            f"Swapping two lines that run concurrently changed {wrong} of the results' elements.", "wrong"
+        )
+    return note("The inserts are swapped, and the results are the same.", "good")

@@ -1,0 +1,233 @@
+"""Panels of code: a module's listing with marks, plain text, a difference, and the library's own source."""
+
+from __future__ import annotations
+
+import difflib
+import html
+import inspect
+import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlirlab.diagrams.index import Index, Part
+from mlirlab.diagrams.palette import Tone
+from mlirlab.ir import Module, Op, Span, Use
+from mlirlab_widgets.panels.highlight import tokens_by_line
+from mlirlab_widgets.panels.panel import Click, Panel, editable, element, plain_sign, prose, sign, titled
+
+LONG = 300
+"""A listing of more lines shows only its start and what is near a mark."""
+
+
+@dataclass
+class _Line:
+    number: int | None
+    tokens: list[tuple[int, str, str]]
+    tone: Tone | None = None
+    gutter: str = ""
+    keys: list[str] = field(default_factory=list)
+    click: Click | None = None
+    note: str = ""
+    dressed: dict[int, dict[str, Any]] = field(default_factory=dict)
+    """By offset, the tone, keys and click of the tokens that have some."""
+
+    @property
+    def text(self) -> str:
+        return "".join(text for _, _, text in self.tokens)
+
+    @property
+    def marked(self) -> bool:
+        return bool(self.tone or self.note or any(dress.get("tone") for dress in self.dressed.values()))
+
+    def html(self) -> str:
+        indent = len(self.text) - len(self.text.lstrip())
+        pieces = [self._token(*token) for token in self.tokens]
+        if self.note:
+            pieces.append(element("span", prose(self.note), "remark"))
+        gutter = element("span", str(self.number or ""), "number") + element(
+            "span", self.gutter or sign(self.tone)
+        )
+        inner = gutter + element("span", "".join(pieces), "text", style=f"--indent:{indent}")
+        return element("div", inner, "line", tone=self.tone, keys=self.keys, click=self.click)
+
+    def _token(self, offset: int, kind: str, text: str) -> str:
+        dress = self.dressed.get(offset, {})
+        if not kind and not dress:
+            return html.escape(text)
+        inner = html.escape(text) + (sign(dress.get("tone")) if self.gutter == "" else "")
+        return element("span", inner, f"t-{kind or 'word'}", **dress)
+
+
+def listing(
+    program: Module | Index,
+    *,
+    marks: Mapping[Any, Tone] | None = None,
+    notes: Mapping[Op, str] | None = None,
+    clicks: Mapping[Any, Click] | None = None,
+    written: bool = False,
+    only: Op | None = None,
+    editor: str | None = None,
+    prefix: str = "",
+    title: str = "",
+) -> Panel:
+    """A program's text, in which every op, value, operand and block carries its key from `Index`.
+
+    `marks` and `clicks` go by op, value, `Use` or block; `notes` stand under an op. `written` shows the
+    text that a freshly parsed module came from, comments and all. `only` shows one op, such as a function.
+    `editor` names the source control whose editor takes this place. With two programs in one frame,
+    give one a `prefix` for its keys.
+    """
+    index = program if isinstance(program, Index) else Index(program)
+    spans, text, first = _places(index, written)
+    lines = [_Line(first + number, tokens) for number, tokens in enumerate(tokens_by_line(text, "mlir"))]
+    marks, notes, clicks = marks or {}, notes or {}, clicks or {}
+    starting_at: dict[int, list[Part]] = defaultdict(list)
+    for part, span in spans.items():
+        if not isinstance(part, Op) and text[span.start : span.start + 1] in ("%", "^"):
+            starting_at[span.start].append(part)
+    last_lines = {}
+    for line, op in zip(lines, _owners(lines, spans), strict=True):
+        if op is not None:
+            line.keys, line.tone, line.click = [prefix + index.keys[op]], marks.get(op), clicks.get(op)
+            if not op.regions or op not in last_lines:
+                last_lines[op] = line
+        for offset, kind, _ in line.tokens:
+            if kind in ("value", "label") and (parts := starting_at.get(offset)):
+                parts = [*(part.value for part in parts if isinstance(part, Use)), *parts]
+                line.dressed[offset] = {
+                    "keys": [prefix + index.keys[part] for part in parts],
+                    "tone": _first(marks, starting_at[offset]),
+                    "click": _first(clicks, reversed(parts)),
+                }
+    for op in notes.keys() & last_lines.keys():
+        last_lines[op].note = notes[op]
+    if only in spans:
+        lines = [
+            line
+            for line in lines
+            if line.tokens and spans[only].start <= line.tokens[-1][0] < spans[only].end
+        ]
+    panel = _panel(lines, LONG, _marked_text(lines))
+    return titled(title, editable(editor, panel))
+
+
+def _places(index: Index, written: bool) -> tuple[dict[Part, Span], str, int]:
+    """Where each part stands, in which text, and the number of that text's first line."""
+    source = next((op.span.source for op in index.module.walk() if op.span), None)
+    if not written or source is None:
+        spans: Mapping[Any, Span] = index.listing.spans
+        return {part: spans[part] for part in index.keys if part in spans}, index.listing.text, 1
+    known = {part: part.span for part in index.keys if part.span and part.span.source is source}
+    return known, source.text, source.first_line
+
+
+def _owners(lines: list[_Line], spans: Mapping[Part, Span]) -> list[Op | None]:
+    """For each line, the innermost op that its first word belongs to."""
+    waiting = sorted(
+        (part for part in spans if isinstance(part, Op) and part.block), key=lambda op: spans[op].start
+    )[::-1]
+    inside: list[Op] = []
+    owners: list[Op | None] = []
+    for line in lines:
+        start = next((at for at, kind, text in line.tokens if kind != "comment" and text.strip()), None)
+        while start is not None and waiting and spans[waiting[-1]].start <= start:
+            inside.append(waiting.pop())
+        while start is not None and inside and spans[inside[-1]].end <= start:
+            inside.pop()
+        is_label = line.text.lstrip().startswith("^")
+        owners.append(inside[-1] if inside and start is not None and not is_label else None)
+    return owners
+
+
+def _first(table: Mapping[Any, Any], parts: Iterable[Part]) -> Any:
+    return next((table[part] for part in parts if part in table), None)
+
+
+def _marked_text(lines: list[_Line]) -> str:
+    shown = []
+    for line in (line for line in lines if line.marked):
+        words = (
+            plain_sign(line.dressed.get(at, {}).get("tone")).strip() + text for at, _, text in line.tokens
+        )
+        remark = f"  <- {line.note}" if line.note else ""
+        shown.append(f"{line.number:>3} {plain_sign(line.tone)}{''.join(words).strip()}{remark}")
+    return "\n".join(shown)
+
+
+def code(
+    text: str,
+    *,
+    marks: Mapping[int, Tone] | None = None,
+    language: str = "mlir",
+    editor: str | None = None,
+    title: str = "",
+) -> Panel:
+    """Text that need not be a valid program, in `mlir`, `python` or `text`. `marks` go by line number."""
+    numbered = enumerate(tokens_by_line(text, language), 1)
+    lines = [_Line(number, tokens, (marks or {}).get(number)) for number, tokens in numbered]
+    panel = _panel(lines, LONG, _marked_text(lines))
+    return titled(title, editable(editor, panel))
+
+
+def python_source(*functions: Callable[..., object]) -> Panel:
+    """Functions as they stand in the library, so that a lesson cannot drift from the code."""
+    text = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
+    names = ", ".join(f"`{function.__module__}.{function.__qualname__}`" for function in functions)
+    return code(text, language="python", title=f"From the library: {names}")
+
+
+def diff(before: str, after: str, *, editor: str | None = None, title: str = "") -> Panel:
+    """What changed between two texts, line by line, with the changed words marked."""
+    old, new = (
+        [_Line(number, tokens) for number, tokens in enumerate(tokens_by_line(text, "mlir"), 1)]
+        for text in (before, after)
+    )
+    matcher = difflib.SequenceMatcher(None, [line.text for line in old], [line.text for line in new])
+    lines = []
+    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        removed, added = old[old_start:old_end], new[new_start:new_end]
+        if change != "equal":
+            for line in removed:
+                line.number, line.tone, line.gutter = None, "wrong", "−"
+            for line in added:
+                line.tone, line.gutter = "good", "+"
+            _mark_words(removed, added)
+            lines += removed
+        lines += added
+    text = "\n".join(f"{line.gutter} {line.text.strip()}" for line in lines if line.gutter)
+    panel = _panel(lines, LONG // 5, text)
+    return titled(title, editable(editor, panel))
+
+
+def _mark_words(removed: list[_Line], added: list[_Line]) -> None:
+    if not removed or not added or len(removed) + len(added) > 40:
+        return
+    old, new = (
+        [(line, t) for line in side for t in line.tokens if t[2].strip()] for side in (removed, added)
+    )
+    matcher = difflib.SequenceMatcher(None, [t[2] for _, t in old], [t[2] for _, t in new], autojunk=False)
+    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if change != "equal":
+            for line, (offset, _, _) in old[old_start:old_end] + new[new_start:new_end]:
+                line.dressed[offset] = {"tone": line.tone}
+
+
+def _panel(lines: list[_Line], longest: int, text: str) -> Panel:
+    keep = set(range(len(lines)))
+    if len(lines) > longest:
+        marked = [number for number, line in enumerate(lines) if line.marked]
+        keep = {near for number in marked for near in range(number - 6, number + 7)} or set(range(longest))
+    pieces, skipped = [], 0
+    for number, line in enumerate([*lines, None]):
+        if line and number not in keep:
+            skipped += 1
+            continue
+        if skipped:
+            pieces.append(element("div", f"⋯ {skipped} more {'line' if skipped == 1 else 'lines'}", "gap"))
+        pieces.append(line.html() if line else "")
+        skipped = 0
+    return Panel(
+        element("div", "".join(pieces), "code scrolls", tabindex=0, role="group", aria_label="code"), text
+    )

@@ -1,0 +1,68 @@
+"""Panels of words: notes, errors, chips, tables and lanes."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Mapping, Sequence
+
+from mlirlab.diagrams.palette import Tone
+from mlirlab.ir import Diagnostic, Error
+from mlirlab_widgets.panels.panel import Click, Panel, element, plain_sign, prose, sign, titled
+
+
+def note(text: str, tone: Tone | None = None, *, keys: Iterable[str] = ()) -> Panel:
+    """A sentence or two, with `code` and **bold**. With a tone it stands out as a verdict."""
+    inner = sign(tone) + element("span", prose(text))
+    return Panel(element("p", inner, "note", tone=tone, keys=keys), plain_sign(tone) + text)
+
+
+def problem(error: Error | Diagnostic | str) -> Panel:
+    """An error or a warning as a compiler prints it: its place, the line and a caret."""
+    first, _, rest = str(error).partition("\n")
+    inner = element("div", html.escape(first), "message") + (
+        element("pre", html.escape(rest)) if rest else ""
+    )
+    return Panel(element("div", inner, "problem", tone="wrong", tabindex=0), str(error))
+
+
+def chip(
+    text: str, tone: Tone | None = None, *, keys: Iterable[str] = (), click: Click | None = None
+) -> Panel:
+    """A short label, for a table, a lane or a tight row. With a `click` it is a button."""
+    inner = sign(tone) + prose(text)
+    tag = "button" if click else "span"
+    return Panel(element(tag, inner, "chip", tone=tone, keys=keys, click=click), plain_sign(tone) + text)
+
+
+def legend(meanings: Mapping[Tone, str]) -> Panel:
+    """What each colour and sign means in this widget."""
+    entries = (element("span", sign(tone) + prose(text)) for tone, text in meanings.items())
+    return Panel(element("div", "".join(entries), "legend"))
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[object]], *, title: str = "") -> Panel:
+    """Each cell is a chip, a note, or anything that prints."""
+    cells = [[_as_panel(cell) for cell in row] for row in rows]
+    top = element("tr", "".join(element("th", prose(name), scope="col") for name in head))
+    body = "".join(element("tr", "".join(element("td", cell.html) for cell in row)) for row in cells)
+    text = "\n".join(" | ".join(row) for row in [head, *([cell.text for cell in row] for row in cells)])
+    return titled(
+        title, Panel(element("div", element("table", top + body), "table scrolls", tabindex=0), text)
+    )
+
+
+def lanes(rows: Mapping[str, Sequence[Panel | None]], *, title: str = "") -> Panel:
+    """A lane for each thread, with time running to the right. None is a moment in which it waits."""
+    length = max(map(len, rows.values()), default=0)
+    body, lines = "", []
+    for name, chips in rows.items():
+        cells = [*chips, *[None] * (length - len(chips))]
+        slots = "".join(element("td", cell.html if cell else "") for cell in cells)
+        body += element("tr", element("th", prose(name), scope="row") + slots)
+        lines.append(f"{name}: {' | '.join(cell.text if cell else '-' for cell in cells)}")
+    inner = element("div", element("table", body), "lanes scrolls", tabindex=0)
+    return titled(title, Panel(inner, "\n".join(lines)))
+
+
+def _as_panel(cell: object) -> Panel:
+    return cell if isinstance(cell, Panel) else Panel(prose(str(cell)), str(cell))

@@ -1,0 +1,61 @@
+"""A transformation, one step at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from mlirlab.ir import Error, Module
+from mlirlab.transforms.steps import Transformed
+from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.panels import Panel, code, column, diff, note, problem
+from mlirlab_widgets.widget import Widget
+
+
+class Stepper(Widget):
+    """Each step of a transformation as a difference, with its reason.
+
+    `Stepper(program, mlirlab.capture)` lets the learner edit the program. `Stepper(result)` shows a
+    transformation that has run already.
+    """
+
+    title = "Step by step"
+
+    def __init__(
+        self,
+        program: Program | Transformed[Any],
+        transformation: Callable[[Module], Transformed[Any]] | None = None,
+    ) -> None:
+        if isinstance(program, Transformed) == (transformation is not None):
+            raise Error("a Stepper takes a program and a transformation, or the result of a transformation")
+        self.program, self.transformation = program, transformation
+
+    def frame(self, ui: Controls) -> Panel:
+        if isinstance(self.program, Transformed):
+            return steps(ui, self.program)
+        assert self.transformation
+        return steps(ui, self.once(self.transformation, ui.source(self.program)))
+
+
+def steps(ui: Controls, result: Transformed[Any]) -> Panel:
+    """The slider named `step`, and what it shows. Other widgets can hold this too."""
+    warnings = [problem(warning) for warning in result.warnings]
+    if not result.steps:
+        return column(
+            note("There is nothing to change in this program.", "muted"), *warnings, code(str(result.module))
+        )
+    total = len(result.steps)
+    stops = (
+        {"start": 0}
+        | {f"{number} of {total}": number for number in range(1, total + 1)}
+        | {"result": total + 1}
+    )
+    number = ui.slider("step", "Step", stops, default=1)
+    if number == 0:
+        return column(note("**Before** the first step.", "muted"), code(result.steps[0].before))
+    if number > total:
+        return column(note("**After** the last step.", "good"), *warnings, code(result.steps[-1].after))
+    step = result.steps[number - 1]
+    reason = note(f"**{step.title.rstrip('.')}.** {step.reason}", "focus")
+    shown = code(step.after) if step.before == step.after else diff(step.before, step.after)
+    return column(reason, *warnings, shown)

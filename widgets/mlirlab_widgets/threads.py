@@ -1,0 +1,161 @@
+"""The threads of a parallel loop, and its results as they build up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlirlab.diagrams.index import Index, count
+from mlirlab.diagrams.palette import Tone
+from mlirlab.ir import Error, Module
+from mlirlab.runtime import Allocation, Schedule, ThreadId, Turn, trace
+from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.inputs import call_for, shown_arguments
+from mlirlab_widgets.panels import Mark, Panel, chip, column, grid, lanes, legend, listing, note, problem, row
+from mlirlab_widgets.widget import Widget
+
+ORDERS = {
+    "forward": Schedule("forward"),
+    "reverse": Schedule("reverse"),
+    "shuffle A": Schedule("random", seed=1),
+    "shuffle B": Schedule("random", seed=4),
+}
+WINDOW = 8
+"""How many inserts the lanes show at a time."""
+
+
+class ThreadView(Widget):
+    """Which slice each thread of an `scf.forall` writes, and the result as it builds up in a chosen order.
+
+    `arguments` are what `function` runs on; any that are missing are made up.
+    """
+
+    title = "Threads"
+
+    def __init__(self, program: Program, *arguments: Any, function: str = "main") -> None:
+        self.program, self.arguments, self.function = program, arguments, function
+
+    def frame(self, ui: Controls) -> Panel:
+        schedule = ui.choice("order", "Order", ORDERS)
+        module = ui.source(self.program)
+        call, inserts, fault = self.once(self.inserts, module, schedule)
+        done = ui.slider("done", "Inserts done", range(len(inserts) + 1), default=len(inserts))
+        index = self.once(Index, module)
+        results = list(dict.fromkeys(_target(turn) for turn in inserts))
+        current = inserts[done - 1] if done else None
+        grids = [_result(index, result, inserts, done) for result in results[:WINDOW]]
+        overlap = sum(int(_contested(result, inserts).sum()) for result in results)
+        meanings: dict[Tone, str] = {"write": "just written", "muted": "grey: still the initial value"}
+        return column(
+            listing(index, marks={current.op: "write"} if current else {}, written=True, editor="source"),
+            row(_lanes(index, inserts, done), column(*grids), weights=(3, 2)),
+            legend(meanings | ({"wrong": "overwritten by another thread"} if overlap else {})),
+            problem(fault) if fault else _verdict(overlap),
+            shown_arguments(module, call),
+        )
+
+    def inserts(self, module: Module, schedule: Schedule) -> tuple[tuple[Any, ...], list[Turn], Error | None]:
+        call = call_for(module, self.arguments, self.function)
+        record = trace(module, *call, schedule=schedule, events=False)
+        inserts = [turn for turn in record.turns if turn.accesses and _target(turn).kind == "result"]
+        if not inserts:
+            raise record.error or Error(
+                "no thread inserts anything: this view needs an scf.forall with a result"
+            )
+        return call, inserts, record.error
+
+
+def _target(turn: Turn) -> Allocation:
+    return turn.accesses[0].buffer
+
+
+def _mask(turn: Turn) -> NDArray[np.bool_]:
+    return np.asarray(turn.accesses[0].mask)
+
+
+def _short(thread: ThreadId) -> str:
+    return "T" + ".".join(map(str, thread.path))
+
+
+def _contested(result: Allocation, inserts: list[Turn]) -> NDArray[np.bool_]:
+    """The elements that more than one thread has written."""
+    writer = np.full(result.shape, -1)
+    contested = np.zeros(result.shape, bool)
+    numbers: dict[ThreadId, int] = {}
+    for turn in (turn for turn in inserts if _target(turn) is result):
+        number, mask = numbers.setdefault(turn.thread, len(numbers)), _mask(turn)
+        contested |= mask & (writer >= 0) & (writer != number)
+        writer[mask] = number
+    return contested
+
+
+def _window(inserts: list[Turn], done: int) -> range:
+    start = max(0, min(done - WINDOW // 2, len(inserts) - WINDOW))
+    return range(start, min(len(inserts), start + WINDOW))
+
+
+def _result(index: Index, result: Allocation, inserts: list[Turn], done: int) -> Panel:
+    mine = [turn for turn in inserts[:done] if _target(turn) is result]
+    writers = np.full(result.shape, "", object)
+    for turn in mine:
+        writers[_mask(turn)] = _short(turn.thread)
+    marks = [Mark(writers == "", "muted")]
+    marks += [
+        Mark(_mask(inserts[at]), key=f"insert{at}")
+        for at in _window(inserts, done)
+        if _target(inserts[at]) is result
+    ]
+    if mine and mine[-1] is inserts[done - 1]:
+        marks.append(Mark(_mask(mine[-1]), "write"))
+    marks.append(Mark(_contested(result, mine), "wrong"))
+    labels = {at: writer or "–" for at, writer in np.ndenumerate(writers)} if writers.size <= 256 else {}
+    values = mine[-1].memory[result] if mine else result.initial
+    name = index.name(result.value) if result.value else result.name
+    return grid(values, marks=marks, labels=labels, title=f"`{name}`, and who wrote each element last")
+
+
+def _lanes(index: Index, inserts: list[Turn], done: int) -> Panel:
+    window = _window(inserts, done)
+    rows: dict[str, list[Panel | None]] = {}
+    for thread in sorted({inserts[at].thread for at in window}, key=lambda thread: thread.path):
+        rows[_short(thread)] = [
+            _chip(index, inserts[at], at, done) if inserts[at].thread == thread else None for at in window
+        ]
+    shown = (
+        f" (inserts {window.start + 1} to {window.stop} of {len(inserts)})" if len(inserts) > WINDOW else ""
+    )
+    return lanes(rows, title=f"The slice that each thread writes; time runs to the right{shown}")
+
+
+def _chip(index: Index, turn: Turn, at: int, done: int) -> Panel:
+    tone: Tone | None = "write" if at == done - 1 else "muted" if at >= done else None
+    return chip(
+        f"`{_slice_text(_mask(turn))}`",
+        tone,
+        keys=[f"insert{at}", index.keys[turn.op]],
+        click={"done": at + 1},
+    )
+
+
+def _slice_text(mask: NDArray[np.bool_]) -> str:
+    """A slice in NumPy's notation."""
+    if not mask.any():
+        return "empty"
+    parts = []
+    for along in np.nonzero(np.atleast_1d(mask)):
+        first, *rest = np.unique(along).tolist()
+        stride = f":{rest[0] - first}" if rest and rest[0] - first > 1 else ""
+        parts.append(f"{first}:{rest[-1] + 1}{stride}" if rest else str(first))
+    return f"[{', '.join(parts)}]"
+
+
+def _verdict(overlap: int) -> Panel:
+    if not overlap:
+        return note("No two threads write the same element, so every order gives this result.", "good")
+    return note(
+        f"More than one thread writes {count(overlap, 'element')}. The last writer wins, and MLIR "
+        "does not say who is last. Every other element is the same in any order.",
+        "wrong",
+    )
