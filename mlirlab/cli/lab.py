@@ -1,0 +1,75 @@
+"""`mlirlab lab`: put the lessons in a folder of the learner's own, and open JupyterLab there."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from mlirlab.ir import Error
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        metavar="DIR",
+        nargs="?",
+        type=Path,
+        default="mlirlab-lessons",
+        help="where your copies live; files that are there already are kept (default: %(default)s)",
+    )
+    parser.add_argument("--no-browser", action="store_true", help="print the address, and open no browser")
+    parser.add_argument(
+        "--port", type=int, help="the port to listen on (default: 8888, or the next free one)"
+    )
+    parser.add_argument(
+        "--copy-only", action="store_true", help="copy the lessons, and do not start JupyterLab"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.port is not None and not 0 <= args.port <= 65535:
+        raise Error(f"a port is a number from 0 to 65535, not {args.port}")
+    copied = copy_lessons(args.folder)
+    kept = len(lessons()) - len(copied)
+    print(f"Lessons in {args.folder}: {len(copied)} copied, {kept} already there and left alone.", flush=True)
+    if not args.copy_only:
+        from jupyterlab.labapp import LabApp  # type: ignore[import-untyped,unused-ignore]
+
+        first = lessons()[0]
+        LabApp.launch_instance(lab_arguments(args, first.name if first.name in copied else None))  # type: ignore[no-untyped-call,unused-ignore]
+    return 0
+
+
+def lessons() -> list[Path]:
+    """The notebooks that an installed mlirlab carries, or those of the checkout that it runs from."""
+    package = Path(__file__).resolve().parent.parent
+    folder = package / "lessons" if (package / "lessons").is_dir() else package.parent / "notebooks"
+    return sorted(folder.glob("*.ipynb"))
+
+
+def copy_lessons(folder: Path) -> list[str]:
+    """Copy each lesson that `folder` lacks, and return their names."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        missing = [lesson for lesson in lessons() if not os.path.lexists(folder / lesson.name)]
+        for lesson in missing:
+            with (folder / lesson.name).open("xb") as copy:
+                copy.write(lesson.read_bytes())
+    except OSError as problem:
+        raise Error(f"cannot copy the lessons into '{folder}': {problem.strerror}") from None
+    return [lesson.name for lesson in missing]
+
+
+def lab_arguments(args: argparse.Namespace, first_lesson: str | None) -> list[str]:
+    """Whoever reaches the lab can run code, so it listens on this machine only and keeps its token."""
+    arguments = ["--ServerApp.ip=127.0.0.1", f"--ServerApp.root_dir={args.folder.resolve()}"]
+    if first_lesson:
+        arguments.append(f"--LabApp.default_url=/lab/tree/{first_lesson}")
+    if args.no_browser:
+        arguments.append("--no-browser")
+    if args.port is not None:
+        arguments.append(f"--ServerApp.port={args.port}")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        arguments.append("--allow-root")  # as in a container; Jupyter would refuse to start
+    return arguments

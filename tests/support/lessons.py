@@ -1,0 +1,30 @@
+"""What the lessons define, so that tests can try a lesson's own programs."""
+
+import ast
+from functools import cache
+from types import SimpleNamespace
+
+import nbformat
+
+import mlirlab
+from mlirlab.cli.lab import lessons
+from mlirlab_widgets import Widget
+
+
+@cache
+def run_lesson(prefix):
+    """The names that a lesson leaves behind, and in `widgets` those that its cells show."""
+    (path,) = (lesson for lesson in lessons() if lesson.name.startswith(prefix))
+    names, widgets = {}, []
+    for source in (cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"):
+        first, _, rest = source.partition("\n")
+        if first.startswith("%%mlir"):
+            names[first.removeprefix("%%mlir").strip()] = mlirlab.parse(rest)
+            continue
+        tree = ast.parse(source)
+        last = tree.body.pop() if isinstance(tree.body[-1], ast.Expr) else None
+        exec(compile(tree, path.name, "exec"), names)
+        shown = last and eval(compile(ast.Expression(last.value), path.name, "eval"), names)
+        if isinstance(shown, Widget):
+            widgets.append(shown)
+    return SimpleNamespace(**names | {"widgets": widgets})
