@@ -1,0 +1,1 @@
+"""The book: its pages, and in `tools` the code that builds it."""

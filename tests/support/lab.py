@@ -1,0 +1,82 @@
+"""A real JupyterLab, started the way a learner starts it."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+
+@contextmanager
+def running_lab(home):
+    """Runs `mlirlab lab` on `home/lessons` with settings of its own, and gives the server's facts."""
+    settings = home / "config" / "labconfig"
+    settings.mkdir(parents=True)
+    (settings / "default_setting_overrides.json").write_text(
+        json.dumps(
+            {
+                "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
+                "@jupyterlab/apputils-extension:notification": {
+                    "fetchNews": "false",
+                    "checkForUpdates": False,
+                },
+            }
+        )
+    )
+    lab = {"expose_app_in_browser": True, "extension_manager": "readonly", "news_url": None}
+    (home / "config" / "jupyter_lab_config.json").write_text(json.dumps({"LabApp": lab}))
+    folders = {"JUPYTER_CONFIG_DIR": "config", "JUPYTER_RUNTIME_DIR": "runtime", "JUPYTER_DATA_DIR": "data"}
+    environment = os.environ | {name: str(home / folder) for name, folder in folders.items()}
+    command = [
+        sys.executable,
+        "-c",
+        "import mlirlab.cli.main as cli; cli.main()",
+        "lab",
+        str(home / "lessons"),
+    ]
+    with (home / "lab.log").open("wb") as log:
+        server = subprocess.Popen(
+            [*command, "--no-browser", "--port=0"],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+        try:
+            yield _wait_for(server, home)
+        finally:
+            server.terminate()
+            server.wait(60)
+
+
+def _wait_for(server, home):
+    deadline = time.monotonic() + 120
+    while server.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.2)
+        for path in (home / "runtime").glob("jpserver-*.json"):
+            if path.stat().st_size:
+                return json.loads(path.read_text())
+    raise AssertionError(f"JupyterLab did not start:\n{(home / 'lab.log').read_text()}")
+
+
+def run_all(page, server, name):
+    """Open a notebook, choose Run All, and wait until its last cell is done."""
+    stem = name.removesuffix(".ipynb")
+    page.goto(f"{server['url']}lab/workspaces/{stem}/tree/{name}?reset&token={server['token']}")
+    notebook = "window.jupyterapp?.shell.currentWidget"
+    page.wait_for_function(f"{notebook}?.sessionContext?.session?.kernel?.status === 'idle'")
+    page.evaluate("jupyterapp.restored")
+    page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
+    outputs = page.evaluate(f"{notebook}.model.toJSON().cells.flatMap(cell => cell.outputs ?? [])")
+    views = sum("application/vnd.jupyter.widget-view+json" in output.get("data", {}) for output in outputs)
+    page.wait_for_function(f"document.querySelectorAll('.mlirlab-widget').length >= {views}")
+    expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0)
+    return outputs
+
+
+def shut_down_kernel(page):
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
