@@ -17,33 +17,54 @@ if TYPE_CHECKING:
     from mlirlab.parsing import parse
     from mlirlab.releases import release
     from mlirlab.runtime import Schedule, check, races, run
+    from mlirlab.transforms.bufferize import analyze, bufferize
     from mlirlab.transforms.capture import capture
+    from mlirlab.transforms.cleanup import canonicalize, cse
+    from mlirlab.transforms.outline import outline
+    from mlirlab.transforms.script import apply_script
+    from mlirlab.transforms.tiling import fuse, fuse_into, tile, tile_forall
 
 __version__ = "0.1.0"
 __all__ = [
     "Error",
     "Schedule",
+    "analyze",
+    "apply_script",
+    "bufferize",
+    "canonicalize",
     "capture",
     "check",
+    "cse",
     "dominance",
     "draw",
+    "fuse",
+    "fuse_into",
     "limits",
+    "outline",
     "parse",
     "races",
     "release",
     "run",
+    "tile",
+    "tile_forall",
 ]
 
-_HOMES = {
-    "Error": "ir",
-    "parse": "parsing",
-    "limits": "bounds",
-    "release": "releases",
-    "dominance": "analysis.dominance",
-    "draw": "diagrams",
-    **dict.fromkeys(["Schedule", "check", "races", "run"], "runtime"),
-    "capture": "transforms.capture",
+_EXPORTS = {
+    "analysis.dominance": ["dominance"],
+    "bounds": ["limits"],
+    "diagrams": ["draw"],
+    "ir": ["Error"],
+    "parsing": ["parse"],
+    "releases": ["release"],
+    "runtime": ["Schedule", "check", "races", "run"],
+    "transforms.bufferize": ["analyze", "bufferize"],
+    "transforms.capture": ["capture"],
+    "transforms.cleanup": ["canonicalize", "cse"],
+    "transforms.outline": ["outline"],
+    "transforms.script": ["apply_script"],
+    "transforms.tiling": ["fuse", "fuse_into", "tile", "tile_forall"],
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mlirlab.dialects.declare import require
-from mlirlab.dialects.interfaces import constant_int
+from mlirlab.dialects.indices import linear_form
 from mlirlab.dialects.ports import mixed
 from mlirlab.ir import Op, ShapedType, Size, Value
 
@@ -30,12 +30,10 @@ class Slice(NamedTuple):
         return Slice(*map(op.mixed, SLICE))
 
     def same_as(self, other: Slice) -> bool:
-        """Whether the two are written alike, but for a constant in place of a number."""
-        return [_known(part) for part in self] == [_known(part) for part in other]
-
-
-def _known(entries: Sequence[int | Value]) -> list[int | Value]:
-    return [entry if (number := constant_int(entry)) is None else number for entry in entries]
+        """Whether the two are the same elements, as far as index arithmetic can show."""
+        return all(
+            list(map(linear_form, a)) == list(map(linear_form, b)) for a, b in zip(self, other, strict=True)
+        )
 
 
 def static(entries: Sequence[int | Value]) -> list[Size]:

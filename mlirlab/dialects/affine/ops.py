@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.indices import FORMULA
 from mlirlab.dialects.interfaces import VERIFY
 from mlirlab.dialects.ports import AN_INDEX, INDICES, MAP
 from mlirlab.ir import INDEX, AffineMap, Op, Trait
@@ -47,3 +48,6 @@ def verify(op: Op) -> None:
     require(fits, op, "operand count and affine map dimension and symbol count must match")
     require(map.results, op, "affine map expect at least one result")
     require(op.name != "affine.apply" or len(map.results) == 1, op, "mapping must produce one value")
+
+
+FORMULA.register("affine.apply")(lambda op: (op.attrs["map"].results[0], op.attrs["map"].dim_count))

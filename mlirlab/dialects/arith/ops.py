@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mlirlab.dialects.declare import define, require
+from mlirlab.dialects.indices import FORMULA
 from mlirlab.dialects.interfaces import VERIFY
 from mlirlab.dialects.ports import (
     ANY,
@@ -27,6 +28,7 @@ from mlirlab.ir import (
     I64,
     INDEX,
     Attribute,
+    Dim,
     IntAttr,
     IntType,
     Op,
@@ -159,6 +161,10 @@ cast("trunci", FIXED_INT_LIKE, FIXED_INT_LIKE, _narrows, OVERFLOW)
 # These two keep an explicit `fastmath<none>`, as MLIR does.
 cast("extf", FLOAT_LIKE, FLOAT_LIKE, _widens, {"fastmath": maybe(FASTMATH["fastmath"])})
 cast("truncf", FLOAT_LIKE, FLOAT_LIKE, _narrows, ROUNDING | {"fastmath": maybe(FASTMATH["fastmath"])})
+
+FORMULA.register("arith.addi")(lambda _: (Dim(0) + Dim(1), 2))
+FORMULA.register("arith.subi")(lambda _: (Dim(0) - Dim(1), 2))
+FORMULA.register("arith.muli")(lambda _: (Dim(0) * Dim(1), 2))
 
 
 # arith.constant

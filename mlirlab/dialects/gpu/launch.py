@@ -59,6 +59,18 @@ def add_attribution(op: Op, space: str, type: Type, name: str | None = None) -> 
     return op.body.add_argument(type, name, index=len(leading) + len(workgroup))
 
 
+def launches(root: Op) -> list[Op]:
+    return [op for op in root.walk(post_order=True) if op.name == "gpu.launch"]
+
+
+def captured_values(launch: Op) -> list[Value]:
+    """The values from outside that the body uses, in the order in which MLIR comes across them."""
+    inner = [op for op in launch.walk(post_order=True) if op is not launch]
+    return list(
+        dict.fromkeys(value for op in inner for value in op.operands if not launch.contains(value.owner))
+    )
+
+
 def write_attributions(printer: Printer, op: Op) -> str:
     groups = zip(("workgroup", "private"), arguments_of(op)[1:], strict=True)
     return "".join(

@@ -8,6 +8,9 @@ from dataclasses import replace
 from mlirlab.dialects.slices import Slice, static
 from mlirlab.ir import MemRefType, Size, StridedLayout, Type, UnrankedType, element_type, product, sizes_agree
 
+_IDENTITIES = (None, StridedLayout((1,)))
+"""The layouts whose affine map is the identity."""
+
 
 def _times(a: Size, b: Size) -> Size:
     return 0 if a == 0 or b == 0 else product([a, b])
@@ -28,8 +31,8 @@ def subview_type(source: MemRefType, window: Slice, dropped: Sequence[int] = ())
 
 def expanded_type(source: MemRefType, shape: Sequence[Size], groups: Sequence[Sequence[int]]) -> MemRefType:
     layout = source.strided
-    if source.layout is None or layout is None:
-        return source.with_shape(shape)
+    if source.layout in _IDENTITIES or layout is None:
+        return replace(source, shape=tuple(shape), layout=None)
     strides = [
         _times(stride, product([shape[inner] for inner in group[position + 1 :]]))
         for group, stride in zip(groups, layout.strides, strict=True)
@@ -45,8 +48,8 @@ def collapsed_type(
 ) -> MemRefType | None:
     """None if the merged dimensions are not next to each other in memory, or with `certain`, may not be."""
     shape = tuple(product([source.shape[dimension] for dimension in group]) for group in groups)
-    if source.layout is None:
-        return source.with_shape(shape)
+    if source.layout in _IDENTITIES:
+        return replace(source, shape=shape, layout=None)
     if (layout := source.strided) is None:
         return None
     strides = []
@@ -57,9 +60,7 @@ def collapsed_type(
         for dimension in reversed(group[1:]):
             stride, outer = _times(stride, source.shape[dimension]), layout.strides[dimension - 1]
             unknown = stride is None or outer is None
-            if (certain and unknown) or (
-                source.shape[dimension - 1] != 1 and not unknown and stride != outer
-            ):
+            if source.shape[dimension - 1] != 1 and (certain if unknown else stride != outer):
                 return None
     return replace(source, shape=shape, layout=StridedLayout(tuple(strides), layout.offset))
 

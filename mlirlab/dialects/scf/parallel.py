@@ -105,7 +105,7 @@ def define_terminator(name: str, loop: str) -> None:
         return draft.make((), attrs, [draft.region(blocks) if blocks else Region([Block()])])
 
     form = Form("region attrs", read, lambda printer, op: printer.region(op.regions[0]) + printer.attrs(op))
-    traits = [Trait.PURE, Trait.TERMINATOR, Trait.SINGLE_BLOCK, Trait.NO_TERMINATOR]
+    traits = [Trait.PURE, Trait.TERMINATOR, Trait.SINGLE_BLOCK, Trait.NO_TERMINATOR, Trait.GRAPH]
     define(name, form, traits=traits, regions=1, parents=[loop])
 
 

@@ -1,0 +1,203 @@
+"""When is a write harmless to a read of the same buffer?
+
+A read expects the contents that its definition left. A write in place conflicts with it if it can land
+between the two. Each rule here is one way to know that it cannot, or that it does not matter. If no
+rule applies, there is a conflict.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mlirlab.analysis.bufferization.facts import Facts, region_of
+from mlirlab.analysis.dominance import reverse_post_order
+from mlirlab.dialects.bufferizable import Alias, Insertion
+from mlirlab.ir import Block, Op, Result, Trait, Use, Value
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    sentence: str
+    applies: Callable[[Facts, Use, Use], bool]
+    """Takes the facts, the read and the write."""
+    needs_order: bool = False
+    """It relies on the order of the text, so it is void where both ops run again and again."""
+
+
+def clearing_rule(facts: Facts, read: Use, write: Use, rules: Sequence[Rule]) -> Rule | None:
+    """The first rule that makes this write harmless to this read."""
+    ordered = repeating_op(facts, read, write) is None
+    return next(
+        (rule for rule in rules if (ordered or not rule.needs_order) and rule.applies(facts, read, write)),
+        None,
+    )
+
+
+def repeating_op(facts: Facts, read: Use, write: Use) -> Op | None:
+    """A loop that repeats the read and the write, but not the definition.
+
+    In such a loop, dominance says nothing: the read of the second round comes after the write of the
+    first, and still expects the contents from before the loop.
+    """
+    for definition in facts.definitions(read.value):
+        around_definition = facts.repeating_around(definition.block.region)
+        loops = [
+            region.op
+            for region in facts.repeating_around(region_of(read.op))
+            if region not in around_definition
+        ]
+        if loops and loops[-1] and loops[-1].contains(write.op):
+            return loops[-1]
+        if (
+            read.op.block
+            and write.op.block
+            and _on_a_cycle(read.op.block, write.op.block, avoiding=definition.block)
+        ):
+            return read.op.parent
+    return None
+
+
+def _on_a_cycle(a: Block, b: Block, avoiding: Block) -> bool:
+    """The same for a loop that is made of branches."""
+
+    def successors(block: Block) -> list[Block]:
+        return [successor for successor in block.successors if successor is not avoiding]
+
+    def reaches(start: Block, goal: Block) -> bool:
+        return goal in reverse_post_order(successors(start), successors)
+
+    return a.region is b.region and reaches(a, b) and reaches(b, a)
+
+
+def happens_before(facts: Facts, a: Op, b: Op) -> bool:
+    """Whether `a`, or an op around it, is over before `b` starts."""
+    for outer in a.ancestors():
+        if outer.contains(b):
+            return False
+        if facts.dominance.dominates(outer, b):
+            return True
+    return False
+
+
+# The rules
+
+
+def contents_undefined(facts: Facts, read: Use, write: Use) -> bool:
+    return not facts.definitions(read.value)
+
+
+def read_comes_first(facts: Facts, read: Use, write: Use) -> bool:
+    return happens_before(facts, read.op, write.op)
+
+
+def same_operand(facts: Facts, read: Use, write: Use) -> bool:
+    return read == write
+
+
+def exclusive_branches(facts: Facts, read: Use, write: Use) -> bool:
+    regions = {op.parent: region_of(op) for op in read.op.ancestors()}
+    for op in write.op.ancestors():
+        if op.parent and op.parent in regions:
+            return facts.behaviour(op.parent).exclusive_regions and regions[op.parent] is not region_of(op)
+    return False
+
+
+def elementwise(facts: Facts, read: Use, write: Use) -> bool:
+    def keeps_positions(alias: Alias) -> bool:
+        return alias.equivalent and (
+            alias.use.value.type == alias.value.type or alias.value.owner.name.endswith("cast")
+        )
+
+    def stems_from(value: Value, other: Value) -> bool:
+        return bool(facts.trace_back(value, lambda found: found is other, keeps_positions)[0])
+
+    if read.op is not write.op or not facts.behaviour(read.op).is_elementwise(read, write):
+        return False
+    return stems_from(read.value, write.value) or stems_from(write.value, read.value)
+
+
+def matching_slices(facts: Facts, read: Use, write: Use) -> bool:
+    """Extract a slice, update it, and insert it at the same place: all of that can happen in place."""
+    reader, writer = (facts.behaviour(use.op).insertion(use.op) for use in (read, write))
+    if reader and read == reader.dest and _is_window_of(facts, write.value, reader):
+        return True  # the insert reads only the elements around the window, and the write is inside it
+    if writer and write == writer.dest and read.value is writer.source.value:
+        return _is_window_of(facts, read.value, writer)  # the insert writes what is there already
+    return False
+
+
+def _is_window_of(facts: Facts, value: Value, insertion: Insertion) -> bool:
+    """Whether every way back from `value` ends at the elements that the insertion overwrites."""
+
+    def matches(candidate: Value) -> bool:
+        if not isinstance(candidate, Result):
+            return False
+        if insertion.window is None:
+            return candidate is insertion.dest.value
+        subset = facts.behaviour(candidate.op).extraction(candidate.op)
+        return bool(
+            subset
+            and subset.whole is insertion.dest.value
+            and subset.window
+            and subset.window.same_as(insertion.window)
+        )
+
+    return all(map(matches, facts.trace_back(value, matches)[1]))
+
+
+def write_precedes_definition(facts: Facts, read: Use, write: Use) -> bool:
+    return overwritten_definition(facts, read, write) is None
+
+
+def overwritten_definition(facts: Facts, read: Use, write: Use) -> Value | None:
+    """A definition that the read expects, and that the write may come after."""
+
+    def is_safe(definition: Value) -> bool:
+        if [alias.value for alias in facts.aliases(write)] == [definition]:
+            return True  # the write is the definition
+        if producer := definition.producer:
+            return happens_before(facts, write.op, producer) or (
+                producer is not write.op and producer.contains(write.op)
+            )
+        return all(op.block is not definition.block for op in write.op.ancestors())
+
+    return next((definition for definition in facts.definitions(read.value) if not is_safe(definition)), None)
+
+
+def unordered_inserts(facts: Facts, read: Use, write: Use) -> bool:
+    """The inserts of a parallel loop have no order, and MLIR concludes that each one comes first."""
+    parent = read.op.parent
+    return parent is not None and parent is write.op.parent and parent.has(Trait.GRAPH)
+
+
+UNORDERED = Rule(
+    "unordered inserts",
+    "MLIR takes the inserts of one loop to read before any of them writes",
+    unordered_inserts,
+    needs_order=True,
+)
+RULES = (
+    Rule(
+        "undefined contents",
+        "nothing was ever written there, so the read has nothing to lose",
+        contents_undefined,
+    ),
+    Rule("read comes first", "the read is over before the write starts", read_comes_first, needs_order=True),
+    Rule("same operand", "an operand does not conflict with itself", same_operand, needs_order=True),
+    Rule("exclusive branches", "only one of the two ever runs", exclusive_branches, needs_order=True),
+    Rule(
+        "element-wise",
+        "each element is read before that same element is written",
+        elementwise,
+        needs_order=True,
+    ),
+    Rule("matching slices", "the slice goes back to where it came from", matching_slices),
+    Rule(
+        "write precedes definition",
+        "the read expects contents made by this write, or after it",
+        write_precedes_definition,
+    ),
+    UNORDERED,
+)

@@ -1,0 +1,61 @@
+"""Loops that hand on another buffer than they got: MLIR refuses them, and we say why it happened."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from mlirlab.analysis.bufferization.evidence import Analysis, Kind, mention
+from mlirlab.ir import Diagnostic, Error, Use, Value
+
+
+def yield_errors(analysis: Analysis) -> Iterator[Error]:
+    facts = analysis.facts
+    if facts.options.allow_return_allocs_from_loops or facts.options.copy_before_write:
+        return
+    for loop in analysis.module.walk(post_order=True):
+        for use, argument in facts.behaviour(loop).carried(loop):
+            if argument is None or not facts.equivalent(use.value, argument):
+                which = (
+                    f"Condition arg #{use.number - 1}"
+                    if use.role == "args"
+                    else f"Yield operand #{use.number}"
+                )
+                message = f"{which} is not equivalent to the corresponding iter bbArg"
+                yield Error(message, use.op.span, _notes(analysis, use, argument))
+                break
+
+
+def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Diagnostic]:
+    """Follow the yielded value back, to the place where it leaves the buffer of the block argument."""
+    facts, value = analysis.facts, use.value
+    while (
+        len(sources := facts.sources(value)) == 1
+        and sources[0].equivalent
+        and sources[0].use in facts.in_place
+    ):
+        value = sources[0].use.value
+    conflict = next((c for alias in sources if (c := analysis.by_use[alias.use].conflict)), None)
+    if conflict:
+        yield Diagnostic(
+            "note", f"cause: {value!r} gets a new buffer, because {conflict.sentence}", value.owner.span
+        )
+        if (
+            conflict.read
+            and conflict.kind is Kind.READ_AFTER_WRITE
+            and not conflict.loop
+            and conflict.read.op is not conflict.write.op
+        ):
+            advice = (
+                f"way out: read earlier; move {mention(conflict.read.op)} above {mention(conflict.write.op)}"
+            )
+            yield Diagnostic("note", advice, conflict.read.op.span)
+    else:
+        yield Diagnostic(
+            "note",
+            f"cause: it comes from {value!r}, which is not always the buffer of {argument!r}",
+            value.span,
+        )
+        yield Diagnostic("note", f"way out: compute it with {argument!r} as the destination")
+    yield Diagnostic(
+        "note", "way out: pass allow-return-allocs-from-loops, and pay for a new buffer in each round"
+    )

@@ -1,0 +1,212 @@
+"""Function boundaries. Callees are analysed first, so a call knows what happens to its operands."""
+
+from __future__ import annotations
+
+import contextlib
+import graphlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from mlirlab.dialects.bufferizable import UNKNOWN, Alias, Behaviour, behaviour
+from mlirlab.dialects.cf.buffers import incoming
+from mlirlab.ir import (
+    Attribute,
+    BlockArgument,
+    DictAttr,
+    FunctionType,
+    MemRefType,
+    Op,
+    Result,
+    Type,
+    Use,
+    Value,
+    is_tensor,
+)
+
+if TYPE_CHECKING:
+    from mlirlab.analysis.bufferization.facts import Facts
+    from mlirlab.transforms.bufferize.rewriter import Rewriter
+    from mlirlab.transforms.bufferize.types import BufferTypes
+
+ACCESS, WRITABLE, LAYOUT = (f"bufferization.{name}" for name in ("access", "writable", "buffer_layout"))
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a function does with its tensor arguments, by their numbers."""
+
+    access: dict[int, str]
+    """`none`, `read`, `write` or `read-write`."""
+    returned: dict[int, list[int]]
+    """The results that may alias each argument."""
+    equivalent: dict[int, int]
+    """From a result to the argument that it always is."""
+
+
+def argument_attribute(function: Op, index: int, name: str) -> Attribute | None:
+    return function.attrs["arg_attrs"][index].get(name) if "arg_attrs" in function.attrs else None
+
+
+def returns(function: Op) -> list[Op]:
+    return [
+        block.terminator for block in function.regions[0].blocks if block.terminator.name == "func.return"
+    ]
+
+
+def callee(call: Op, facts: Facts) -> Op:
+    function = facts.symbols.lookup(call, call.attrs["callee"])
+    assert function
+    return function
+
+
+def call_order(module: Op, facts: Facts) -> tuple[list[Op], list[Op]]:
+    """The functions with callees first, and then those that recursion leaves over."""
+    functions = [op for op in module.body.ops if op.name == "func.func"]
+    calls = {f: [op for op in f.walk() if op.name == "func.call" and _passes_tensors(op)] for f in functions}
+    sorter = graphlib.TopologicalSorter({f: [callee(call, facts) for call in calls[f]] for f in functions})
+    with contextlib.suppress(graphlib.CycleError):
+        sorter.prepare()
+    ordered: dict[Op, None] = {}
+    while ready := sorter.get_ready():
+        ordered.update(dict.fromkeys(ready))
+        sorter.done(*ready)
+    return list(ordered), [function for function in functions if function not in ordered]
+
+
+def _passes_tensors(call: Op) -> bool:
+    return any(is_tensor(value.type) for value in (*call.operands, *call.results))
+
+
+def summarize(function: Op, facts: Facts) -> Summary:
+    signature = function.attrs["function_type"]
+    inputs, outputs = (
+        [i for i, type in enumerate(types) if is_tensor(type)]
+        for types in (signature.inputs, signature.results)
+    )
+    declared = {i: str(access) for i in inputs if (access := argument_attribute(function, i, ACCESS))}
+    if not function.regions[0].blocks:
+        return Summary(dict.fromkeys(inputs, "read-write") | declared, dict.fromkeys(inputs, outputs), {})
+    arguments, ends = function.body.arguments, returns(function)
+    access, returned, equivalent = {}, {}, {}
+    for i in inputs:
+        kinds = ["read"] * facts.is_read(arguments[i]) + ["write"] * facts.is_written(arguments[i])
+        access[i] = "-".join(kinds) or "none"
+        sharing = set(facts.sharing(arguments[i]))
+        returned[i] = [j for j in outputs if any(end.operands[j] in sharing for end in ends)]
+        equivalent |= {
+            j: i
+            for j in outputs
+            if ends and all(facts.equivalent(end.operands[j], arguments[i]) for end in ends)
+        }
+    return Summary(access | declared, returned, equivalent)
+
+
+def buffer_signature(function: Op, types: BufferTypes) -> tuple[list[Type], list[Type | None]]:
+    """A result's type is None while the types of the returned values are still unknown."""
+    signature, options = function.attrs["function_type"], types.facts.options
+    at_boundary = (
+        types.fresh if options.function_boundary_type_conversion == "identity-layout-map" else types.dynamic
+    )
+
+    def input_type(index: int, type: Type) -> Type:
+        buffer, layout = at_boundary(Value(type)), argument_attribute(function, index, LAYOUT)
+        if layout is None or not isinstance(buffer, MemRefType):
+            return buffer
+        return replace(buffer, layout=None if getattr(layout, "is_identity", False) else layout)
+
+    def result_type(index: int, type: Type) -> Type | None:
+        returned = [end.operands[index] for end in returns(function)]
+        if options.function_boundary_type_conversion == "infer-layout-map" and returned:
+            return types.join(Value(type, span=function.span), returned)
+        return at_boundary(Value(type), types.space(returned[0]) if returned else None)
+
+    inputs = [input_type(i, type) if is_tensor(type) else type for i, type in enumerate(signature.inputs)]
+    return inputs, [
+        result_type(i, type) if is_tensor(type) else type for i, type in enumerate(signature.results)
+    ]
+
+
+def _convert_all(op: Op, types: Sequence[Type], rewriter: Rewriter) -> None:
+    for use, type in zip(op.uses(), types, strict=True):
+        rewriter.convert(use, type)
+
+
+@behaviour("func.func")
+class Function(Behaviour):
+    is_boundary = True
+
+    def sources(self, value: Value, facts: Facts) -> list[Alias]:
+        assert isinstance(value, BlockArgument)
+        return [] if value.block is value.owner.body else incoming(value)
+
+    def is_writable(self, value: Value) -> bool:
+        """The caller is expected to make a copy if it still needs its tensor."""
+        assert isinstance(value, BlockArgument)
+        return (
+            value.block is not value.owner.body
+            or argument_attribute(value.owner, value.index, WRITABLE) is not False
+        )
+
+    def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
+        assert isinstance(value, BlockArgument)
+        if value.block is value.owner.body:
+            return buffer_signature(value.owner, types)[0][value.index]
+        return super().buffer_type(value, types)
+
+    def rewrite(self, op: Op, rewriter: Rewriter) -> None:
+        op.attrs["function_type"] = rewriter.signatures[op]
+        rewriter.retype(op)
+        kept = tuple(
+            DictAttr(tuple(entry for entry in attrs.entries if entry[0] not in (WRITABLE, LAYOUT)))
+            for attrs in op.attrs.pop("arg_attrs", ())
+        )
+        if any(attrs.entries for attrs in kept):
+            op.attrs["arg_attrs"] = kept
+
+    def signature(self, op: Op, types: BufferTypes) -> FunctionType | None:
+        inputs, results = buffer_signature(op, types)
+        tensors = op.attrs["function_type"].results
+        return FunctionType(
+            tuple(inputs), tuple(a or types.dynamic(Value(b)) for a, b in zip(results, tensors, strict=True))
+        )
+
+
+@behaviour("func.return")
+class Return(Behaviour):
+    is_boundary = True
+
+    def rewrite(self, op: Op, rewriter: Rewriter) -> None:
+        assert op.parent
+        _convert_all(op, rewriter.signatures[op.parent].results, rewriter)
+
+
+@behaviour("func.call")
+class Call(Behaviour):
+    is_boundary = True
+
+    def _access(self, use: Use, facts: Facts) -> str:
+        summary = facts.summaries.get(callee(use.op, facts))
+        return summary.access[use.number] if summary else "read-write"
+
+    def reads(self, use: Use, facts: Facts) -> bool:
+        return "read" in self._access(use, facts)
+
+    def writes(self, use: Use, facts: Facts) -> bool:
+        return "write" in self._access(use, facts)
+
+    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+        summary = facts.summaries.get(callee(use.op, facts))
+        if summary is None:
+            return UNKNOWN.aliases(use, facts)
+        results = summary.returned[use.number]
+        same = len(results) == 1 and summary.equivalent.get(results[0]) == use.number
+        return [Alias(use, use.op.results[index], same, same) for index in results]
+
+    def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
+        assert isinstance(value, Result)
+        return buffer_signature(callee(value.op, types.facts), types)[1][value.index]
+
+    def rewrite(self, op: Op, rewriter: Rewriter) -> None:
+        _convert_all(op, rewriter.signatures[callee(op, rewriter.types.facts)].inputs, rewriter)
+        rewriter.retype(op)

@@ -1,0 +1,228 @@
+"""Branches and loops on buffers.
+
+A loop's block argument is not an alias of its init. The loop as a whole counts as one write of the
+init, so the analysis can judge the body by itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from mlirlab.dialects.bufferizable import Alias, Behaviour, behaviour, drop_results, tensor_uses
+from mlirlab.dialects.cf.buffers import incoming
+from mlirlab.dialects.declare import require
+from mlirlab.dialects.interfaces import LOOP, constant_int
+from mlirlab.dialects.scf.older import OLD_LOOP
+from mlirlab.ir import BlockArgument, Op, Result, Type, Use, Value, is_memref
+
+if TYPE_CHECKING:
+    from mlirlab.analysis.bufferization.facts import Facts
+    from mlirlab.transforms.bufferize.rewriter import Rewriter
+    from mlirlab.transforms.bufferize.types import BufferTypes
+
+
+def _yields(op: Op) -> list[Op]:
+    ends = (block.terminator for region in op.regions for block in region.blocks)
+    return [end for end in ends if end.name == "scf.yield"]
+
+
+@behaviour("scf.yield", "scf.condition")
+class Yield(Behaviour):
+    always_in_place = True
+
+    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+        parent = use.op.parent
+        if parent is None or parent.name not in ("scf.if", "scf.execute_region"):
+            return []
+        return [Alias(use, parent.results[use.number], definite=parent.name != "scf.if")]
+
+    def rewrite(self, op: Op, rewriter: Rewriter) -> None:
+        parent = op.parent
+        assert parent
+        feeds_before_region = parent.name == "scf.while" and op.name == "scf.yield"
+        receivers: Sequence[Value] = parent.body.arguments if feeds_before_region else parent.results
+        for use, receiver in zip(op.uses()[op.name == "scf.condition" :], receivers, strict=True):
+            rewriter.convert(use, receiver.type)
+
+
+@behaviour("scf.execute_region")
+class ExecuteRegion(Behaviour):
+    def check(self, op: Op) -> None:
+        require(len(_yields(op)) == 1, op, "without unique scf.yield is not supported")
+
+    def sources(self, value: Value, facts: Facts) -> list[Alias]:
+        if isinstance(value, BlockArgument):
+            return incoming(value)
+        assert isinstance(value, Result)
+        return [alias for end in _yields(value.op) for alias in facts.aliases(end.use(value.index))]
+
+
+@behaviour("scf.if")
+class If(ExecuteRegion):
+    exclusive_regions = True
+
+    def check(self, op: Op) -> None:
+        pass
+
+
+class SequentialLoop(Behaviour):
+    def writes(self, use: Use, facts: Facts) -> bool:
+        return True
+
+    def is_writable(self, value: Value) -> bool:
+        """If the init may not be written, the loop gets a copy of it; the body never needs to know."""
+        return True
+
+    def repeats(self, op: Op, facts: Facts) -> bool:
+        return True
+
+    def keeps_buffer(self, op: Op, index: int, facts: Facts) -> bool:
+        """Whether each iteration hands on the very buffer that it got."""
+        pairs = [
+            (use, argument) for use, argument in self.carried(op) if getattr(argument, "index", None) == index
+        ]
+        return len(pairs) == len(op.regions) and all(
+            argument and facts.equivalent(use.value, argument) for use, argument in pairs
+        )
+
+
+@behaviour("scf.for")
+class For(SequentialLoop):
+    def reads(self, use: Use, facts: Facts) -> bool:
+        """A loop that never runs returns its init, and that is a read."""
+        lower, upper = map(constant_int, use.op.operands[:2])
+        return (
+            lower is None
+            or upper is None
+            or upper <= lower
+            or facts.is_read(use.op.body.arguments[use.number - 2])
+        )
+
+    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+        same = facts.equivalent(
+            use.op.body.arguments[use.number - 2], use.op.body.terminator.operands[use.number - 3]
+        )
+        return [Alias(use, use.op.results[use.number - 3], equivalent=same, definite=same)]
+
+    def carried(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
+        return [(use, op.body.arguments[use.number + 1]) for use in tensor_uses(op.body.terminator)]
+
+    def extra_copies(self, op: Op, facts: Facts) -> Iterable[Use]:
+        """A result may only alias its own init, so a buffer from anywhere else is copied."""
+
+        def is_foreign(value: Value) -> bool:
+            return value.owner is op or not op.contains(value.owner)
+
+        return [
+            use
+            for use, argument in self.carried(op)
+            if any(alias is not argument and is_foreign(alias) for alias in facts.sharing(use.value))
+        ]
+
+    def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
+        op = value.owner
+        index = op.results.index(value) if isinstance(value, Result) else op.body.arguments.index(value) - 1  # type: ignore[arg-type]
+        return types.join(value, [op.operands[index + 3], op.body.terminator.operands[index]])
+
+    def rewrite(self, op: Op, rewriter: Rewriter) -> None:
+        rewriter.retype(op)
+        for carried in LOOP[op](op).carried:
+            rewriter.convert(carried.init, carried.argument.type)
+
+    def finish(self, op: Op) -> None:
+        """A buffer that is handed on unchanged need not be carried at all."""
+        end = op.body.terminator
+        for carried in reversed(LOOP[op](op).carried):
+            index = carried.result.index
+            if is_memref(carried.argument.type) and end.operands[index] is carried.argument:
+                carried.argument.replace_uses(carried.init.value)
+                carried.result.replace_uses(carried.init.value)
+                op.body.remove_argument(carried.argument)
+                end.set_operands(end.operands[:index] + end.operands[index + 1 :])
+                op.set_operands(op.operands[: index + 3] + op.operands[index + 4 :])
+                del op.results[index]
+        for index, result in enumerate(op.results):
+            result.index = index
+
+
+@behaviour("scf.while")
+class While(SequentialLoop):
+    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+        results = use.op.results[use.number : use.number + 1]
+        same = self.keeps_buffer(use.op, use.number, facts)
+        return [Alias(use, result, same, same) for result in results if result.type == use.value.type]
+
+    def carried(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
+        for skipped, region in zip((1, 0), op.regions, strict=True):
+            arguments = dict(enumerate(region.blocks[0].arguments, start=skipped))
+            yield from ((use, arguments.get(use.number)) for use in tensor_uses(region.blocks[0].terminator))
+
+    def extra_copies(self, op: Op, facts: Facts) -> Iterable[Use]:
+        return [
+            use for use in tensor_uses(op.body.terminator) if not self.keeps_buffer(op, use.number - 1, facts)
+        ]
+
+    def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
+        assert isinstance(value, Result | BlockArgument)
+        op = value.owner
+        if isinstance(value, BlockArgument) and value.block is op.body:
+            return types.join(value, [op.operands[value.index], _yields(op)[0].operands[value.index]])
+        return types.get(op.body.terminator.operands[value.index + 1])
+
+    def rewrite(self, op: Op, rewriter: Rewriter) -> None:
+        rewriter.retype(op)
+        for use, argument in zip(op.uses(), op.body.arguments, strict=True):
+            rewriter.convert(use, argument.type)
+
+
+@behaviour("scf.forall")
+class Forall(Behaviour):
+    """A shared output, its block argument and its result are all one buffer."""
+
+    def reads(self, use: Use, facts: Facts) -> bool:
+        argument = next(shared.argument for shared in LOOP[use.op](use.op).carried if shared.init == use)
+        return facts.release.shared_outs_always_read or facts.is_read(argument)
+
+    def writes(self, use: Use, facts: Facts) -> bool:
+        return True
+
+    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+        return [Alias(use, shared.result) for shared in LOOP[use.op](use.op).carried if shared.init == use]
+
+    def is_writable(self, value: Value) -> bool:
+        return True
+
+    def has_threads(self, op: Op) -> bool:
+        return any(count is None or count > 1 for count in LOOP[op](op).trip_counts())
+
+    def repeats(self, op: Op, facts: Facts) -> bool:
+        return facts.release.repetitive_threads and self.has_threads(op)
+
+    def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
+        carried = LOOP[value.owner](value.owner).carried
+        return types.get(
+            next(shared.init.value for shared in carried if value in (shared.argument, shared.result))
+        )
+
+    def rewrite(self, op: Op, rewriter: Rewriter) -> None:
+        for shared in LOOP[op](op).carried:
+            shared.argument.replace_uses(shared.init.value)
+            op.body.remove_argument(shared.argument)
+        drop_results(op, op.group("outputs"))
+        op.set_group("outputs", [])
+
+
+@behaviour(OLD_LOOP)
+class ImplicitForall(Forall):
+    """MLIR 15's loop has no tensor operands. To find a result's buffer, one must look in the terminator."""
+
+    def sources(self, value: Value, facts: Facts) -> list[Alias]:
+        assert isinstance(value, Result)
+        return facts.aliases(value.op.body.terminator.body.ops[value.index].use(1))
+
+    def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
+        return types.get(self.sources(value, types.facts)[0].use.value)
+
+    def rewrite(self, op: Op, rewriter: Rewriter) -> None:
+        drop_results(op, [insert.operands[1] for insert in op.body.terminator.body.ops])

@@ -1,0 +1,80 @@
+"""One-Shot Bufferize: decide what is in place, insert the copies, then turn tensors into buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from typing import Any
+
+from mlirlab import releases
+from mlirlab.analysis import bufferization
+from mlirlab.analysis.bufferization import Analysis, Options
+from mlirlab.analysis.bufferization.rules import RULES, Rule
+from mlirlab.analysis.bufferization.yields import yield_errors
+from mlirlab.dialects.scf.older import OLD_LOOP
+from mlirlab.ir import Error, Module, Use
+from mlirlab.transforms.bufferize.copies import insert_copies
+from mlirlab.transforms.bufferize.hazards import warn_of_hazards
+from mlirlab.transforms.bufferize.rewriter import Rewriter
+from mlirlab.transforms.capture import capture
+from mlirlab.transforms.steps import Recorder, Transformed
+
+
+def analyze(
+    module: Module,
+    release: int | releases.Release = 22,
+    *,
+    force: Collection[Use] = (),
+    rules: Sequence[Rule] = RULES,
+    **options: Any,
+) -> Analysis:
+    """The decisions alone, with their reasons. The options are those of `bufferize`.
+
+    An MLIR 15 loop is captured first if the release has `shared_outs`; the result's `module` is the
+    program that was analysed. Operands in `force` may belong to any copy of that program.
+    """
+    if unknown := options.keys() - {field.name for field in fields(Options)}:
+        raise Error(f"one-shot-bufferize has no option '{min(unknown).replace('_', '-')}'")
+    release = releases.release(release)
+    if release.shared_outs and any(op.name == OLD_LOOP for op in module.walk()):
+        module = capture(module).module
+    return bufferization.analyze(
+        module, release, Options(**options), [_same_use(module, use) for use in force], rules
+    )
+
+
+def _same_use(module: Module, use: Use) -> Use:
+    *_, root = use.op.ancestors()
+    twin = dict(zip(root.walk(), module.walk(), strict=False)).get(use.op)
+    if twin is None or use.number >= len(twin.operands) or twin.operands[use.number].type != use.value.type:
+        raise Error("an operand to force in place must belong to the program", use.span)
+    return twin.use(use.number)
+
+
+def bufferize(module: Module, release: int | releases.Release = 22, **options: Any) -> Transformed[Analysis]:
+    """Turn tensors into buffers, at function boundaries too. The evidence is the analysis.
+
+    The options are `mlir-opt`'s with underscores, such as `allow_unknown_ops=True`, and `force`: some
+    operands to put in place whatever the analysis says.
+    """
+    analysis = analyze(module.clone(), release, **options)
+    for error in yield_errors(analysis):
+        raise error
+    for op in () if analysis.facts.options.allow_unknown_ops else analysis.unknown_ops():
+        error = op.error("was not bufferized: nothing is known of how it treats buffers")
+        raise error.note(
+            "with allow-unknown-ops it stays on tensors, and is assumed to read and write them all"
+        )
+
+    def rewrite(copy: Module, recorder: Recorder) -> Analysis:
+        warn_of_hazards(analysis, recorder)
+        insert_copies(analysis, copy, recorder)
+        Rewriter(copy, analysis).rewrite_all()
+        recorder.step(
+            "Turn tensors into buffers",
+            "With the copies made, every operand can be in place. A result becomes the buffer of its destination, "
+            "a slice becomes a view, and an insert of a slice that is already there disappears.",
+        )
+        return analysis
+
+    return Transformed(analysis.module, rewrite)

@@ -1,0 +1,53 @@
+"""Copy insertion. The program stays on tensors, and each copy is a `bufferization.alloc_tensor`."""
+
+from __future__ import annotations
+
+from mlirlab.analysis.bufferization import Analysis, Copy
+from mlirlab.dialects.bufferizable import tensors_of
+from mlirlab.dialects.shapes import dynamic_sizes
+from mlirlab.ir import Builder, Module, Op, OpaqueAttr, TensorType, Value
+from mlirlab.transforms.bufferize.types import BufferTypes
+from mlirlab.transforms.steps import Recorder
+
+
+def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> None:
+    """`module` is a fresh clone of the program that was analysed."""
+    twins = dict(zip(analysis.module.walk(), module.walk(), strict=True))
+    spaces = any("memory_space" in op.attrs or any(map(_has_space, op.operands)) for op in twins)
+    types = BufferTypes(analysis.module, analysis.facts) if spaces else None
+    for copy in analysis.copies:
+        op = twins[copy.use.op]
+        space = types.space(copy.value) if types else None
+        if copy.value is copy.use.value:
+            anchor = twins[analysis.facts.behaviour(copy.use.op).copy_before(copy.use) or copy.use.op]
+            op.use(copy.use.number).set(
+                _allocate(Builder.before(anchor), op.operands[copy.use.number], copy, space)
+            )
+        else:
+            result = tensors_of(op)[tensors_of(copy.use.op).index(copy.value)]
+            uses = list(result.uses)
+            fresh = _allocate(Builder.after(op), result, copy, space)
+            for use in uses:
+                use.set(fresh)
+        saving = (
+            ""
+            if copy.keeps_contents
+            else " Its old contents are not needed, so the new buffer is not filled."
+        )
+        title = f"Copy {copy.value!r}" if copy.keeps_contents else f"Give {copy.value!r} a new buffer"
+        recorder.step(f"{title} for {op.name}", f"In place, {copy.reason}.{saving}")
+
+
+def _has_space(value: Value) -> bool:
+    return getattr(value.type, "space", None) is not None
+
+
+def _allocate(builder: Builder, value: Value, copy: Copy, space: str | None) -> Value:
+    if not isinstance(value.type, TensorType):
+        raise copy.use.op.error("needs a copy, but copying of unranked tensors is not implemented")
+    stem = (value.name or "").replace("#", "_")
+    name = f"{stem if stem[:1].isalpha() else f'v{stem}'}_{'copy' if copy.keeps_contents else 'new'}"
+    operands = {"copy": value} if copy.keeps_contents else {"dynamic_sizes": dynamic_sizes(builder, value)}
+    attrs = {"memory_space": OpaqueAttr(space)} if space and not copy.keeps_contents else {}
+    op: Op = builder.create("bufferization.alloc_tensor", [value.type], attrs=attrs, name=name, **operands)  # type: ignore[arg-type]
+    return op.result

@@ -1,0 +1,147 @@
+"""The rewrite from tensors to buffers. It visits definitions before uses, and each op rewrites itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mlirlab.analysis.bufferization import Analysis
+from mlirlab.analysis.bufferization.facts import Facts
+from mlirlab.analysis.dominance import reverse_post_order
+from mlirlab.dialects.bufferizable import UNKNOWN, tensor_uses, tensors_of
+from mlirlab.dialects.memref.layouts import can_cast
+from mlirlab.dialects.shapes import dynamic_sizes
+from mlirlab.ir import (
+    UNIT,
+    Attribute,
+    Builder,
+    IntAttr,
+    MemRefType,
+    Module,
+    Op,
+    SymbolRef,
+    Type,
+    Use,
+    Value,
+    is_tensor,
+    nearest_table,
+    symbols,
+    unique_name,
+)
+from mlirlab.transforms.bufferize.types import BufferTypes
+
+ALIGNED = {"alignment": IntAttr(64)}
+
+
+class Rewriter:
+    def __init__(self, module: Module, analysis: Analysis) -> None:
+        self.module = module
+        self.facts = Facts(module, analysis.facts.release, analysis.facts.options)
+        self.types = BufferTypes(module, self.facts)
+        self.signatures = {
+            op: s for op in module.walk() if (s := self.facts.behaviour(op).signature(op, self.types))
+        }
+        self.tensor_types = {use: use.value.type for op in module.walk() for use in tensor_uses(op)}
+        self.pending = (
+            {use.op for use in self.tensor_types} | {value.owner for value in self.types} | {*self.signatures}
+        )
+        self.builder = Builder(module.body)
+        self._globals: dict[tuple[Op, Attribute], SymbolRef] = {}
+
+    def rewrite_all(self) -> None:
+        self._rewrite_inside(self.module)
+
+    def _rewrite_inside(self, owner: Op) -> None:
+        for region in owner.regions:
+            reachable = reverse_post_order(region.blocks[:1], lambda block: block.successors)
+            for op in (op for block in dict.fromkeys(reachable + region.blocks) for op in block.ops):
+                behaviour = self.facts.behaviour(op)
+                if op in self.pending:
+                    self.builder = Builder.before(op)
+                    behaviour.rewrite(op, self)
+                self._rewrite_inside(op)
+                if op in self.pending:
+                    behaviour.finish(op)
+
+    # What the behaviours build with
+
+    def retype(self, op: Op) -> None:
+        for value in tensors_of(op):
+            value.type = self.types[value]
+
+    def replace(self, op: Op, *buffers: Value) -> None:
+        for result, buffer in zip(op.results, buffers, strict=True):
+            if buffer.name is None:
+                buffer.name, buffer.span = result.name, result.span
+        op.replace_with(buffers)
+
+    def allocate(self, type: Type, sizes: Sequence[Value]) -> Value:
+        return self.builder.create("memref.alloc", [type], attrs=ALIGNED, dynamicSizes=sizes).result
+
+    def copy(self, source: Value, target: Value) -> None:
+        if source is not target:
+            self.builder.create("memref.copy", source=source, target=target)
+
+    def convert(self, use: Use, type: Type) -> None:
+        """Give an operand another layout: by a cast if that is certain to be right, or else by a copy."""
+        if not _always_fits(use.value.type, type) and isinstance(type, MemRefType):
+            self.repack(use, replace(type, layout=None))
+        if use.value.type != type:
+            if not can_cast(use.value.type, type):
+                raise use.op.error(f"needs a '{type}', and cannot get one from a '{use.value.type}'")
+            use.set(self.builder.create("memref.cast", [type], source=use.value, name="cast").result)
+
+    def repack(self, use: Use, type: Type) -> None:
+        """Let an operand be a row-major copy of itself."""
+        packed = self.allocate(type, dynamic_sizes(self.builder, use.value))
+        packed.name = "packed"
+        self.copy(use.value, packed)
+        use.set(packed)
+
+    def constant(self, value: Attribute, type: Type) -> Value:
+        """A read-only global with these contents. Equal constants share one."""
+        table = nearest_table(self.builder.block.owner) or self.module
+        if (table, value) not in self._globals:
+            name = unique_name(
+                f"__constant_{str(type).removeprefix('memref<').removesuffix('>')}", symbols(table)
+            )
+            attrs = {
+                "sym_name": name,
+                "sym_visibility": "private",
+                "type": type,
+                "initial_value": value,
+                "constant": UNIT,
+            }
+            Builder.at_start(table.body, self.builder.span).create("memref.global", attrs=attrs | ALIGNED)
+            self._globals[table, value] = SymbolRef((name,))
+        return self.builder.create(
+            "memref.get_global", [type], attrs={"name": self._globals[table, value]}
+        ).result
+
+    def keep_on_tensors(self, op: Op) -> None:
+        """Put `to_tensor` in front of an unknown op, and `to_buffer` behind it."""
+        for use in op.uses():
+            if use in self.tensor_types and not is_tensor(use.value.type):
+                use.set(
+                    self.builder.create(
+                        "bufferization.to_tensor", [self.tensor_types[use]], buffer=use.value
+                    ).result
+                )
+        for value in tensors_of(op):
+            uses = [use for use in value.uses if self.facts.behaviour(use.op) is not UNKNOWN]
+            if uses:
+                builder = Builder.after(op) if value.producer else Builder.at_start(value.block, op.span)
+                buffer = builder.create("bufferization.to_buffer", [self.types[value]], tensor=value).result
+                for use in uses:
+                    use.set(buffer)
+
+
+def _always_fits(source: Type, target: Type) -> bool:
+    """A cast from `?` to a number is a promise that nobody checks, so it does not count."""
+    if source == target or not isinstance(source, MemRefType) or not isinstance(target, MemRefType):
+        return True
+    given, wanted = source.strided, target.strided
+    if not given or not wanted or not can_cast(source, target):
+        return False
+    pairs = zip((given.offset, *given.strides), (wanted.offset, *wanted.strides), strict=True)
+    return all(a is not None or b is None for a, b in pairs)
