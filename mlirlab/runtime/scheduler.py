@@ -110,9 +110,7 @@ class Scheduler:
             ready = (
                 ", ".join(path_text(other) for other in itertools.islice(sorted(self.waiting), 16)) or "none"
             )
-            raise Error(
-                f"the schedule gives a turn to thread {path_text(path)}, but these are ready: {ready}"
-            )
+            raise Error(f"the schedule gives a turn to thread {path_text(path)}; ready: {ready}")
         return self.waiting[path]
 
     def _fork(self, parent: Task, fork: Fork) -> None:

@@ -1,0 +1,122 @@
+"""Tiling a structured op. Its indexing maps say which part of each operand a tile of the loops touches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlirlab.dialects.indexing import Entry, Sum, substitute
+from mlirlab.dialects.interfaces import STRUCTURED, shape_of
+from mlirlab.dialects.linalg import pack_tiling, winograd_tiling
+from mlirlab.dialects.tiles import TILING, Box, Tile, Tileable, extent
+from mlirlab.ir import AffineExpr, Binary, Builder, Const, Dim, Op, Value, is_memref, is_tensor
+
+__all__ = ["pack_tiling", "tileable", "winograd_tiling"]
+
+
+def tileable(op: Op) -> Tileable | None:
+    """Any op that says which loops it stands for can be tiled, and so can a few others."""
+    return TILING[op](op) if op in TILING else StructuredTiling(op) if op in STRUCTURED else None
+
+
+class StructuredTiling(Tileable):
+    """The tiling of every structured op."""
+
+    def __init__(self, op: Op) -> None:
+        super().__init__(op)
+        self.nest = STRUCTURED[op](op)
+        self.iterators = self.nest.iterators
+        self.may_leave_loop = op.name == "linalg.generic"
+
+    def extents(self, builder: Builder) -> list[Entry]:
+        return [extent(builder, use.value, dimension) for use, dimension in self.nest.loop_sources()]
+
+    def operand_boxes(self, builder: Builder, loops: Box) -> list[Box | None]:
+        """Even an operand that is needed whole gets a slice, because fusion finds producers through slices."""
+        boxes: list[Box | None] = []
+        for use, map in zip(self.op.uses(), self.nest.maps, strict=True):
+            is_result = use in self.nest.outputs and is_tensor(use.value.type)
+            is_container = is_tensor(use.value.type) or is_memref(use.value.type)
+            if is_result or (is_container and any(expr.dims() for expr in map.results)):
+                spans = [
+                    _span(builder, expr, loops, use.value, axis) for axis, expr in enumerate(map.results)
+                ]
+                boxes.append(Box([offset for offset, _ in spans], [size for _, size in spans]))
+            else:
+                boxes.append(None)
+        return boxes
+
+    def tile(self, builder: Builder, loops: Box) -> Tile:
+        """Inside a tile the loops count from 0 again, so `linalg.index` needs the tile's offset added."""
+        tile = super().tile(builder, loops)
+        for op in list(tile.op.walk()):
+            if op.name == "linalg.index" and op.parent is tile.op:
+                uses = list(op.result.uses)
+                shifted = (Sum.of(op.result) + loops.offsets[op.attrs["dim"].value]).emit(
+                    Builder.after(op), "index"
+                )
+                for use in uses:
+                    use.set(builder.index(shifted))
+        return tile
+
+    def loops_for_result(self, builder: Builder, number: int, part: Box) -> Box | None:
+        map = self.nest.maps[self.nest.outputs[number].number]
+        if not map.is_projected_permutation:
+            return None
+        offsets: list[Entry] = []
+        sizes: list[Entry] = []
+        for loop, (use, dimension) in enumerate(self.nest.loop_sources()):
+            kept = loop in map.positions  # a loop that the result does not have runs in full
+            offsets.append(part.offsets[map.positions.index(loop)] if kept else 0)
+            sizes.append(
+                part.sizes[map.positions.index(loop)] if kept else extent(builder, use.value, dimension)
+            )
+        return Box(offsets, sizes)
+
+    def revisits(self, number: int, loop: int) -> bool:
+        map = self.nest.maps[self.nest.outputs[number].number]
+        return loop not in map.positions
+
+    def covers(self, number: int) -> bool:
+        return self.nest.maps[self.nest.outputs[number].number].is_projected_permutation
+
+    def reads(self, operand: int) -> bool:
+        return self.nest.reads(self.op.use(operand))
+
+    def doubts(self, tiled_loops: Sequence[int]) -> list[str]:
+        doubts = []
+        for expr in (expr for map in self.nest.maps for expr in map.results):
+            if set(expr.dims()) & set(tiled_loops):
+                if _runs_backwards(expr):
+                    raise self.op.error(f"cannot be tiled along a loop in '{expr}', which runs backwards")
+                if _divides(expr):
+                    doubts.append(
+                        f"as in MLIR, each tile evaluates '{expr}' as if it were the first; "
+                        "that is right only if the tile size is a multiple of the divisor"
+                    )
+        return doubts
+
+
+def _span(builder: Builder, expr: AffineExpr, loops: Box, operand: Value, axis: int) -> tuple[Entry, Entry]:
+    """The tile keeps its maps, so its slice starts where the index would be 0 and ends at the last index."""
+    if isinstance(expr, Dim):
+        return loops.offsets[expr.position], loops.sizes[expr.position]
+    if _runs_backwards(expr):
+        return 0, extent(builder, operand, axis)
+    offset = substitute(expr, loops.offsets) - substitute(expr, [0] * len(loops.offsets))
+    size = substitute(expr, [Sum.of(size) - 1 for size in loops.sizes]) + 1
+    if _divides(expr) and offset.number == 0 and shape_of(operand)[axis] is not None:
+        return 0, extent(builder, operand, axis)
+    return offset.emit(builder, "offset"), size.emit(builder, "size")
+
+
+def _runs_backwards(expr: AffineExpr) -> bool:
+    if not isinstance(expr, Binary):
+        return False
+    negates = expr.operator == "*" and isinstance(expr.right, Const) and expr.right.value < 0
+    return negates or _runs_backwards(expr.left) or _runs_backwards(expr.right)
+
+
+def _divides(expr: AffineExpr) -> bool:
+    return isinstance(expr, Binary) and (
+        expr.operator not in ("+", "*") or _divides(expr.left) or _divides(expr.right)
+    )

@@ -1,0 +1,79 @@
+"""Folding control flow whose course is known."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlirlab.dialects.folding import Replacement, fold
+from mlirlab.dialects.indexing import known
+from mlirlab.dialects.interfaces import LOOP, constant_int
+from mlirlab.dialects.slices import Slice
+from mlirlab.ir import Block, Builder, Op, Value
+
+_BOUNDS = ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep")
+
+
+def _inline(block: Block, arguments: Sequence[Value], builder: Builder) -> Op:
+    """Move a block's ops to the builder, and give its terminator, which stays behind."""
+    for argument, value in zip(block.arguments, arguments, strict=True):
+        argument.replace_uses(value)
+    for op in block.ops[:-1]:
+        builder.insert(op)
+    return block.terminator
+
+
+@fold("scf.if")
+def decided(op: Op, builder: Builder) -> Replacement:
+    """The condition is a constant, so only one branch can run."""
+    condition = constant_int(op.operands[0])
+    if condition is None:
+        return None
+    blocks = op.regions[0 if condition else 1].blocks
+    return list(_inline(blocks[0], [], builder).operands) if blocks else []
+
+
+@fold("scf.for", "scf.forall")
+def never_runs(op: Op, builder: Builder) -> Replacement:
+    """The loop never runs, so its results are what it starts with."""
+    loop = LOOP[op](op)
+    return (
+        [entry.init.value for entry in loop.carried]
+        if 0 in loop.trip_counts() and "unsignedCmp" not in op.attrs
+        else None
+    )
+
+
+@fold("scf.for")
+def runs_once(op: Op, builder: Builder) -> Replacement:
+    """The loop runs once, so its body can stand alone."""
+    if LOOP[op](op).trip_counts() != [1] or "unsignedCmp" in op.attrs:
+        return None
+    return list(_inline(op.body, [op.operands[0], *op.group("initArgs")], builder).operands)
+
+
+@fold("scf.forall")
+def one_thread(op: Op, builder: Builder) -> Replacement:
+    """With a single thread that is mapped to no hardware, the inserts are ordinary ones."""
+    loop = LOOP[op](op)
+    if set(loop.trip_counts()) != {1} or op.attrs.get("mapping"):
+        return None
+    results = [entry.init.value for entry in loop.carried]
+    numbers = [insert.operand("dest").index - len(loop.counters) for insert in op.body.terminator.body.ops]  # type: ignore[attr-defined]
+    terminator = _inline(op.body, [*map(builder.index, loop.lower), *results], builder)
+    for number, insert in zip(numbers, terminator.body.ops, strict=True):
+        window = Slice.of(insert)._asdict()
+        results[number] = builder.create(
+            "tensor.insert_slice", source=insert.operands[0], dest=results[number], **window
+        ).result
+    return results
+
+
+@fold("scf.forall")
+def constant_bounds(op: Op, builder: Builder) -> Replacement:
+    """Constant bounds are written as numbers."""
+    bounds = {name: [known(entry) for entry in op.mixed(name)] for name in _BOUNDS}
+    if all(entries == op.mixed(name) for name, entries in bounds.items()):
+        return None
+    for name, entries in bounds.items():
+        op.set_group(name, entries)
+    return op.results

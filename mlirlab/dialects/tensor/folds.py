@@ -1,0 +1,168 @@
+"""Folding tensor ops. The folds of `insert_slice` mostly hold for `parallel_insert_slice` too."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from mlirlab.dialects.folding import (
+    Replacement,
+    before_cast,
+    fits,
+    fold,
+    is_whole,
+    known_dimension,
+    same_type,
+    with_constants,
+)
+from mlirlab.dialects.indexing import Entry, known
+from mlirlab.dialects.interfaces import shape_of
+from mlirlab.dialects.slices import Slice, dropped_dimensions, static
+from mlirlab.dialects.tiles import cast, take
+from mlirlab.ir import Builder, IntAttr, Op, ShapedType, Type, Value, sizes_agree
+
+INSERTS = ("tensor.insert_slice", "tensor.parallel_insert_slice")
+
+fold("tensor.dim")(known_dimension)
+fold("tensor.cast")(same_type)
+
+
+@fold("tensor.cast")
+def cast_of_cast(op: Op, builder: Builder) -> Replacement:
+    """Two casts in a row are one, if the first only forgets sizes."""
+    source, type = before_cast(op.operands[0]), op.result.type
+    if source is op.operands[0] or (
+        isinstance(type, ShapedType) and not sizes_agree(shape_of(source), type.shape)
+    ):
+        return None
+    return [cast(builder, source, type)]
+
+
+@fold("tensor.empty")
+def constant_sizes(op: Op, builder: Builder) -> Replacement:
+    """Constant sizes become part of the type."""
+    given = iter(op.operands)
+    sizes = [known(next(given)) if size is None else size for size in shape_of(op.result)]
+    dynamic = [size for size in sizes if isinstance(size, Value)]
+    if len(dynamic) == len(op.operands) or any(isinstance(size, int) and size < 0 for size in sizes):
+        return None
+    empty = builder.create(
+        "tensor.empty", [_resized(op.result, static(sizes))], dynamicSizes=dynamic, name=op.result.name
+    )
+    return [cast(builder, empty.result, op.result.type)]
+
+
+@fold("tensor.extract")
+def just_inserted(op: Op, builder: Builder) -> Replacement:
+    """The element that is read has just been inserted."""
+    insert = op.operands[0].producer
+    same_place = insert and insert.name == "tensor.insert" and insert.operands[2:] == op.operands[1:]
+    return insert.operands[:1] if insert and same_place else None
+
+
+def _resized(value: Value, shape: Sequence[int | None]) -> Type:
+    assert isinstance(value.type, ShapedType)
+    return value.type.with_shape(shape)
+
+
+def kept_dimensions(op: Op, part: Value) -> list[int]:
+    """The dimensions of a slice that the type of `part` has."""
+    sizes = static(op.mixed("sizes"))
+    dropped = dropped_dimensions(sizes, shape_of(part)) or []
+    return [axis for axis in range(len(sizes)) if axis not in dropped]
+
+
+def _part_type(op: Op, part: Value, sizes: Sequence[Entry]) -> Type:
+    return _resized(part, static([sizes[axis] for axis in kept_dimensions(op, part)]))
+
+
+@fold("tensor.extract_slice")
+def whole_slice(op: Op, builder: Builder) -> Replacement:
+    """The slice is the whole tensor."""
+    return op.operands[:1] if is_whole(op, op.operands[0], op.result) else None
+
+
+@fold("tensor.extract_slice")
+def slice_just_inserted(op: Op, builder: Builder) -> Replacement:
+    """The slice that is taken has just been inserted."""
+    insert = op.operands[0].producer
+    if not insert or insert.name != "tensor.insert_slice" or insert.operands[0].type != op.result.type:
+        return None
+    return insert.operands[:1] if Slice.of(insert).same_as(Slice.of(op)) else None
+
+
+@fold("tensor.extract_slice")
+def static_slice(op: Op, builder: Builder) -> Replacement:
+    """Constant indices become numbers, and a cast that only forgets sizes is looked through."""
+    source = before_cast(op.operands[0])
+    source = source if fits(Slice.of(op), source) else op.operands[0]
+    window = with_constants(Slice.of(op), source)
+    if source is op.operands[0] and window == Slice.of(op):
+        return None
+    slice = take(builder, source, window, _part_type(op, op.result, window.sizes))
+    slice.result.name = op.result.name
+    return [cast(builder, slice.result, op.result.type)]
+
+
+@fold("tensor.insert_slice")
+def whole_insert(op: Op, builder: Builder) -> Replacement:
+    """The insert replaces the whole tensor.
+
+    This must not be done to a `parallel_insert_slice`. It has no result that its source could stand
+    for, and without it the loop would give its shared output unchanged.
+    """
+    return op.operands[:1] if is_whole(op, op.operands[1], op.operands[0]) else None
+
+
+@fold("tensor.insert_slice")
+def slice_put_back(op: Op, builder: Builder) -> Replacement:
+    """The slice goes back, unchanged, to where it came from."""
+    slice, dest = op.operands[0].producer, op.operands[1]
+    if not slice or slice.name != "tensor.extract_slice" or slice.operands[0] is not dest:
+        return None
+    return [dest] if Slice.of(slice).same_as(Slice.of(op)) else None
+
+
+@fold(*INSERTS)
+def static_insert(op: Op, builder: Builder) -> Replacement:
+    """Constant indices become numbers, and a cast that only forgets the source's sizes goes away."""
+    old, dest = op.operands[:2]
+    source, window = before_cast(old), with_constants(Slice.of(op), dest)
+    sizes = list(window.sizes)
+    for axis, size in zip(kept_dimensions(op, old), shape_of(source), strict=True):
+        if size is not None and isinstance(sizes[axis], Value):
+            sizes[axis] = size
+    type, window = _part_type(op, old, sizes), window._replace(sizes=sizes)
+    assert isinstance(type, ShapedType)
+    if window == Slice.of(op) or not fits(window, dest) or not sizes_agree(type.shape, shape_of(source)):
+        return None
+    return _insert_again(op, cast(_outside(op, builder), source, type), window)
+
+
+def rank_reduce_insert(op: Op, builder: Builder) -> Replacement:
+    """The source's dimensions of size 1 are dropped: an insert can put them back by itself."""
+    source, shape = op.operands[0], shape_of(op.operands[0])
+    kept = [axis for axis, size in enumerate(shape) if size != 1]
+    if len(kept) == len(shape):
+        return None
+    starts = [0, *(axis + 1 for axis in kept[:-1]), len(shape)] if kept else []
+    groups = tuple(
+        tuple(map(IntAttr, range(start, end))) for start, end in itertools.pairwise(starts)
+    )
+    type, attrs = _resized(source, [shape[axis] for axis in kept]), {"reassociation": groups}
+    collapsed = _outside(op, builder).create(
+        "tensor.collapse_shape", [type], src=source, attrs=attrs, name="collapsed"
+    )
+    return _insert_again(op, collapsed.result, Slice.of(op))
+
+
+def _outside(op: Op, builder: Builder) -> Builder:
+    """Only inserts may stand in a parallel loop's terminator, so their helpers go in front of it."""
+    return builder if op.results or op.parent is None else Builder.before(op.parent)
+
+
+def _insert_again(op: Op, source: Value, window: Slice) -> Replacement:
+    op.use(0).set(source)
+    for name, entries in window._asdict().items():
+        op.set_group(name, entries)
+    return op.results

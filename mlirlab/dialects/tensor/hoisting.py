@@ -1,0 +1,122 @@
+"""Moving a slice up past the op that made its source, so that fusion can reach the producer behind that op."""
+
+from __future__ import annotations
+
+import math
+
+from mlirlab.dialects.folding import Replacement
+from mlirlab.dialects.indexing import Entry, Sum, known
+from mlirlab.dialects.interfaces import shape_of
+from mlirlab.dialects.shapes import reassociation
+from mlirlab.dialects.slices import Slice, static
+from mlirlab.dialects.tensor.folds import kept_dimensions, static_slice
+from mlirlab.dialects.tiles import Box, cast, take
+from mlirlab.ir import Builder, Op, TensorType, element_type
+
+Span = tuple[Entry, Entry]
+
+
+def hoist(op: Op, builder: Builder) -> tuple[Op, Replacement] | None:
+    """A slice of an earlier tensor, and what then replaces the slice `op`."""
+    above = op.operands[0].producer
+    rule = _RULES.get(above.name) if above else None
+    mark = op.previous
+    replacement = rule(op, above, builder) if above and rule else None
+    if replacement is None:
+        return None
+    made = op.previous
+    while made and made is not mark and made.name != op.name:
+        made = made.previous
+    assert made
+    return made, replacement
+
+
+def _past_slice(op: Op, above: Op, builder: Builder) -> Replacement:
+    offsets, sizes, strides = map(list, Slice.of(above))
+    for axis, offset, size, stride in zip(kept_dimensions(above, above.result), *Slice.of(op), strict=True):
+        offsets[axis] = (Sum.of(offset) * strides[axis] + offsets[axis]).emit(builder, "offset")
+        sizes[axis], strides[axis] = size, (Sum.of(stride) * strides[axis]).emit(builder, "stride")
+    return take(builder, above.operands[0], Slice(offsets, sizes, strides), op.result.type).results
+
+
+def _spans(op: Op) -> list[Span] | None:
+    """The offset and size in each dimension, of a slice with unit strides that keeps its rank."""
+    offsets, sizes, strides = Slice.of(op)
+    plain = all(known(stride) == 1 for stride in strides) and len(sizes) == len(shape_of(op.result))
+    return (
+        [(known(offset), known(size)) for offset, size in zip(offsets, sizes, strict=True)] if plain else None
+    )
+
+
+def _past_expand(op: Op, above: Op, builder: Builder) -> Replacement:
+    """Within each group the slice must be one run: single indices, then a range, then whole dimensions."""
+    spans, lengths = _spans(op), [known(length) for length in above.mixed("output_shape")]
+    if spans is None:
+        return None
+    joined = []
+    for group in reassociation(above):
+        wide = [axis for axis in group if spans[axis][1] != 1]
+        if wide and any(spans[axis] != (0, lengths[axis]) for axis in group if axis > wide[0]):
+            return None
+        offset, size = Sum(0), Sum(1)
+        for axis in group:
+            offset, size = offset * lengths[axis] + spans[axis][0], size * spans[axis][1]
+        joined.append((offset, size))
+    box = Box(
+        [offset.emit(builder, "offset") for offset, _ in joined],
+        [size.emit(builder, "size") for _, size in joined],
+    )
+    sizes = [size for _, size in spans]
+    type = TensorType(tuple(static(sizes)), element_type(op.result.type))
+    source, attrs = (
+        take(builder, above.operands[0], box.slice).result,
+        {"reassociation": above.attrs["reassociation"]},
+    )
+    expanded = builder.create(
+        above.name, [type], src=source, output_shape=sizes, attrs=attrs, name="expanded"
+    )
+    return [cast(builder, expanded.result, op.result.type)]
+
+
+def _past_collapse(op: Op, above: Op, builder: Builder) -> Replacement:
+    spans, shape = _spans(op), shape_of(above.operands[0])
+    if spans is None:
+        return None
+    split: list[Span] = []
+    for span, group in zip(spans, reassociation(above), strict=True):
+        parts = _split(span, [shape[axis] for axis in group])
+        if parts is None:
+            return None
+        split += parts
+    source = take(
+        builder, above.operands[0], Box([offset for offset, _ in split], [size for _, size in split]).slice
+    )
+    type = TensorType(tuple(static([size for _, size in spans])), element_type(op.result.type))
+    attrs = {"reassociation": above.attrs["reassociation"]}
+    collapsed = builder.create(above.name, [type], src=source.result, attrs=attrs, name="collapsed")
+    return [cast(builder, collapsed.result, op.result.type)]
+
+
+def _split(span: Span, lengths: list[int | None]) -> list[Span] | None:
+    """A range of a collapsed dimension as a box in the dimensions that were joined, if it is one."""
+    offset, size = span
+    if sum(length != 1 for length in lengths) == 1:
+        return [(0, 1) if length == 1 else span for length in lengths]
+    if not (isinstance(offset, int) and isinstance(size, int) and all(lengths)):
+        return None
+    parts: list[Span] = []
+    counts = []
+    for axis, length in enumerate(lengths):
+        inner = math.prod(other or 1 for other in lengths[axis + 1 :])
+        first, last = (position // inner % (length or 1) for position in (offset, offset + size - 1))
+        parts.append((first, last - first + 1))
+        counts.append(last - first + 1)
+    return parts if min(counts) > 0 and math.prod(counts) == size else None
+
+
+_RULES = {
+    "tensor.cast": lambda op, above, builder: static_slice(op, builder),
+    "tensor.extract_slice": _past_slice,
+    "tensor.expand_shape": _past_expand,
+    "tensor.collapse_shape": _past_collapse,
+}

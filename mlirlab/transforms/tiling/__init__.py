@@ -1,0 +1,212 @@
+"""Tiling and fusion, from Python. `transforms.script` drives the same code from the transform dialect.
+
+An op is picked by its result (`"%mm"`), by its kind (`"linalg.matmul"`, meaning all such), or as an `Op`
+of the module. The evidence of each transformation is a `Tiling`.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mlirlab import releases
+from mlirlab.dialects.linalg.tiling import tileable
+from mlirlab.ir import Error, Module, Op, OpaqueAttr
+from mlirlab.releases import Release
+from mlirlab.transforms.steps import Recorder, Transformed
+from mlirlab.transforms.tiling.containing import fuse_into_op
+from mlirlab.transforms.tiling.fusion import tile_and_fuse, tile_op
+from mlirlab.transforms.tiling.loops import Plan
+from mlirlab.transforms.tiling.session import (
+    Rule,
+    Session,
+    Tiling,
+    Wire,
+    destinations_only,
+    every_use,
+    rule_of,
+)
+
+__all__ = [
+    "Tiling",
+    "Wire",
+    "destinations_only",
+    "every_use",
+    "fusable_producers",
+    "fuse",
+    "fuse_into",
+    "tile",
+    "tile_forall",
+    "tileable_ops",
+]
+
+Target = str | Op
+Size = int | str
+"""A number, or the name of an index value of the program, such as `"%n"`."""
+
+
+def tile(
+    module: Module,
+    target: Target,
+    sizes: Sequence[Size],
+    *,
+    interchange: Sequence[int] = (),
+    release: int | Release = 22,
+    rewire: Rule | None = None,
+) -> Transformed[Tiling]:
+    """Tile into nested `scf.for` loops. A size of 0 leaves a loop whole.
+
+    `rewire` replaces the release's rule for which uses of an init move to the `iter_arg`.
+    """
+    return _each(module, target, Plan((), _integers(interchange)), sizes, _rule(release, rewire), tile_op)
+
+
+def tile_forall(
+    module: Module,
+    target: Target,
+    sizes: Sequence[Size] | None = None,
+    *,
+    threads: Sequence[Size] | None = None,
+    mapping: Sequence[str] = (),
+) -> Transformed[Tiling]:
+    """Tile into one `scf.forall`, by tile `sizes` or by numbers of `threads`.
+
+    `mapping` has an entry such as `"#gpu.block<x>"` for each loop that is cut.
+    """
+    given = sizes if threads is None else threads
+    if given is None or (sizes is not None and threads is not None):
+        raise Error("tile_forall needs either tile sizes or numbers of threads")
+    plan = Plan((), (), True, threads is not None, [OpaqueAttr(str(entry)) for entry in mapping])
+    return _each(module, target, plan, given, destinations_only, tile_op)
+
+
+def fuse(
+    module: Module,
+    target: Target,
+    sizes: Sequence[Size],
+    *,
+    interchange: Sequence[int] = (),
+    producers: Iterable[Target] | None = None,
+    parallel: bool = False,
+    release: int | Release = 22,
+    rewire: Rule | None = None,
+) -> Transformed[Tiling]:
+    """Tile, and fuse the producers of the slices: all of them, transitively, or only those in `producers`."""
+    chosen = None if producers is None else _places(module, producers)
+
+    def apply(session: Session, op: Op, plan: Plan) -> None:
+        wanted = {session.ops[place] for place in chosen or ()}
+        tile_and_fuse(session, op, plan, lambda producer: chosen is None or producer in wanted)
+
+    return _each(
+        module, target, Plan((), _integers(interchange), parallel), sizes, _rule(release, rewire), apply
+    )
+
+
+def fuse_into(
+    module: Module, producers: Target | Iterable[Target], loop: Target = "scf.forall"
+) -> Transformed[Tiling]:
+    """Fuse producers into a loop that uses them. One that cannot be tiled is copied in whole."""
+    places, containers = _places(module, producers), _places(module, loop)
+    if len(containers) != 1:
+        raise Error(f"there are {len(containers)} ops that match {loop!r}; name one by its result")
+
+    def rewrite(module: Module, recorder: Recorder) -> Tiling:
+        session = Session(module, recorder, destinations_only)
+        container = session.ops[containers[0]]
+        named = [session.ops[place] for place in places]
+        fuse_into_op(session, [op for op in named if not container.contains(op)] or named, container)
+        session.evidence.loops.append(container)
+        return session.finish()
+
+    return Transformed(module, rewrite)
+
+
+def tileable_ops(module: Module) -> dict[Op, Sequence[str]]:
+    """Each op that can be tiled, with `parallel` or `reduction` for each of its loops."""
+    return {op: tiling.iterators for op in module.walk() if (tiling := tileable(op))}
+
+
+def fusable_producers(op: Op) -> list[Op]:
+    """The producers that `fuse` can reach from `op`, nearest first."""
+    found = {op: None}
+    for consumer in (pending := [op]):
+        for producer in (value.producer for value in consumer.operands):
+            if producer and producer not in found and tileable(producer):
+                found[producer] = None
+                pending.append(producer)
+    return pending[1:]
+
+
+def _rule(release: int | Release, own: Rule | None) -> Rule:
+    return own or rule_of(releases.release(release))
+
+
+def _each(
+    module: Module,
+    target: Target,
+    plan: Plan,
+    sizes: Sequence[Size],
+    rule: Rule,
+    apply: Callable[[Session, Op, Plan], object],
+) -> Transformed[Tiling]:
+    places = _places(module, target)
+    if isinstance(sizes, str) or not isinstance(sizes, Iterable):
+        raise Error(f"sizes come as a list with an entry for each loop, such as [4, 0], not as {sizes!r}")
+    entries = [size if isinstance(size, str) else _integers([size])[0] for size in sizes]
+
+    def rewrite(module: Module, recorder: Recorder) -> Tiling:
+        session = Session(module, recorder, rule)
+        for op in (session.ops[place] for place in places):
+            apply(session, op, replace(plan, sizes=[_size(op, entry) for entry in entries]))
+        return session.finish()
+
+    return Transformed(module, rewrite)
+
+
+def _integers(entries: Any) -> list[int]:
+    try:
+        return list(map(operator.index, entries))
+    except TypeError:
+        raise Error(f"expected whole numbers, not {entries!r}") from None
+
+
+def _size(op: Op, entry: Size) -> Any:
+    """A named size is looked for among the values that are defined before `op`, nearest first."""
+    if isinstance(entry, int):
+        return entry
+    for outer in op.ancestors():
+        earlier = outer.block.ops[: outer.block.ops.index(outer)] if outer.block else []
+        values = [
+            *(outer.block.arguments if outer.block else ()),
+            *(r for other in earlier for r in other.results),
+        ]
+        for value in values:
+            if repr(value) == entry and str(value.type) == "index":
+                return value
+    raise op.error(f"cannot be tiled by {entry}: no index value of that name is defined before it")
+
+
+def _places(module: Module, targets: Target | Iterable[Target]) -> list[int]:
+    """The positions of some ops in a walk, by which they are found again in a copy of the module."""
+    if not isinstance(module, Module):
+        raise Error(
+            f"expected a module (from mlirlab.parse, or a result's .module), not {type(module).__name__}"
+        )
+    ops, places = list(module.walk()), []
+    for target in [targets] if isinstance(targets, str | Op) else targets:
+        found = [place for place, op in enumerate(ops) if op is target or target in _names(op)]
+        if not found:
+            choices = ", ".join(dict.fromkeys(name for op in tileable_ops(module) for name in _names(op)))
+            raise Error(
+                f"the module has no op {target!r}"
+                + (f"; those that can be tiled are {choices[:200]}" * bool(choices))
+            )
+        places += found
+    return places
+
+
+def _names(op: Op) -> list[str]:
+    return [op.name, *(repr(result).partition("#")[0] for result in op.results if result.name)]

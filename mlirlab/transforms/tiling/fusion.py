@@ -1,0 +1,153 @@
+"""Tile and fuse: wherever the new loops take a slice of a producer's result, they compute just that slice."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+
+from mlirlab.bounds import limits
+from mlirlab.dialects.folding import is_whole
+from mlirlab.dialects.indexing import known
+from mlirlab.dialects.interfaces import DESTINATIONS, shape_of
+from mlirlab.dialects.linalg.tiling import tileable
+from mlirlab.dialects.slices import Slice
+from mlirlab.dialects.tensor.hoisting import hoist
+from mlirlab.dialects.tiles import Box, Tile, Tileable, cast, take
+from mlirlab.ir import Builder, Op, Result, TensorType, Value
+from mlirlab.transforms.cleanup.unused import is_unused
+from mlirlab.transforms.tiling.loops import Nest, Plan, build_nest
+from mlirlab.transforms.tiling.rewiring import rewire, rule_for, wires
+from mlirlab.transforms.tiling.session import Session, label
+
+_STEPS_PER_TILE = 100
+
+
+def tile_op(session: Session, op: Op, plan: Plan) -> Nest:
+    nest = build_nest(session, op, plan)
+    if nest.loops:
+        rewire(session, nest)
+    return nest
+
+
+def tile_and_fuse(
+    session: Session,
+    op: Op,
+    plan: Plan,
+    wanted: Callable[[Op], bool] = lambda op: True,
+    cleanup: bool = False,
+) -> Nest:
+    """Producers are fused breadth first, once for each slice. `cleanup` looks through slices and reshapes."""
+    if tileable(op) and not op.results:
+        raise op.error("works on buffers, and only an op with tensor results has producers to fuse")
+    nest = build_nest(session, op, plan)
+    if not nest.loops:
+        return nest
+    rewire(session, nest, is_final=False)
+    pending, producers, count = deque(nest.tile.slices.values()), dict[Op, bool](), 0
+    while pending:
+        slice = pending.popleft()
+        if cleanup and (
+            is_whole(slice, slice.operands[0], slice.result) or _hoisted(session, nest, slice, pending)
+        ):
+            continue
+        source, carried = _source(session, nest, slice)
+        if (
+            isinstance(source, Result)
+            and wanted(source.op)
+            and (tile := _fuse(session, nest, slice, source, carried))
+        ):
+            pending += tile.slices.values()
+            producers[source.op] = producers.get(source.op, True) and carried is not None
+            if (count := count + 1) * _STEPS_PER_TILE > limits.steps:
+                raise op.error(
+                    f"would get over {count:,} fused tiles, one for each path to a producer; {limits.describe('steps')}"
+                )
+    rewire(session, nest)
+    for producer, only_as_destination in producers.items():
+        if only_as_destination and is_unused(producer):
+            session.leftovers += (value.producer for value in producer.operands if value.producer)
+            producer.erase()
+        else:
+            session.leftovers.append(producer)
+    return nest
+
+
+def _hoisted(session: Session, nest: Nest, slice: Op, pending: deque[Op]) -> bool:
+    above = slice.operands[0].producer
+    moved = None if slice in nest.destinations else hoist(slice, Builder.before(slice))
+    if above and moved and moved[1]:
+        slice.replace_with(moved[1])
+        pending.append(moved[0])
+        session.leftovers.append(above)
+        session.recorder.step(
+            f"Look through {label(above)}", "The same elements can be sliced from its operand."
+        )
+    return moved is not None
+
+
+def _source(session: Session, nest: Nest, slice: Op) -> tuple[Value, int | None]:
+    """The tensor behind a slice, and the number of the `iter_arg` through which the slice sees it, if any."""
+    iter_args, source = nest.iter_args, slice.operands[0]
+    if source in iter_args:
+        number = iter_args.index(source)
+        return nest.inits[number].value, number
+    wire = next(filter(rule_for(session, nest), wires(nest, slice.use(0))), None)
+    return source, iter_args.index(wire.iter_arg) if wire else None
+
+
+def _fuse(session: Session, nest: Nest, slice: Op, source: Result, carried: int | None) -> Tile | None:
+    producer, tiling = source.op, tileable(source.op)
+    if tiling is None or any(known(stride) != 1 for stride in slice.mixed("strides")):
+        return None
+    was_destination = slice in nest.destinations
+    tile = tile_for_slice(session, tiling, source.index, slice)
+    if tile is None:
+        return None
+    reason = "The loop needs only a slice of its result, so it computes that slice from slices of the original operands."
+    if carried is not None:
+        destination = DESTINATIONS[producer](producer)[source.index]
+        nest.inits[carried].set(destination.value)
+        if destination.number in tile.slices and was_destination:
+            nest.destinations[tile.slices[destination.number]] = carried
+        _warn_about_destination(session, nest, producer, carried, was_destination)
+        reason = f"It produces the loop's destination. The loop now starts from {destination.value!r}, the producer's own destination, and each tile begins with the producer's work."
+    session.recorder.step(f"Fuse {label(producer)}", reason)
+    return tile
+
+
+def tile_for_slice(session: Session, tiling: Tileable, number: int, slice: Op) -> Tile | None:
+    """Replace a slice of a producer's result with a tile of the producer."""
+    window, builder = Slice.of(slice), Builder.before(slice)
+    builder.span = tiling.op.span
+    loops = tiling.loops_for_result(Builder.before(tiling.op), number, Box(window.offsets, window.sizes))
+    if loops is None:
+        return None
+    for doubt in tiling.doubts([loop for loop, offset in enumerate(loops.offsets) if known(offset) != 0]):
+        session.warn(tiling.op, doubt)
+    tile = tiling.tile(builder, loops)
+    value, type = tile.values[number], slice.result.type
+    assert isinstance(type, TensorType)
+    if len(shape_of(value)) != type.rank:
+        value = take(builder, value, Box([0] * len(window.sizes), window.sizes).slice, type).result
+    slice.replace_with([cast(builder, value, type)])
+    session.evidence.fused.append(tile.op)
+    return tile
+
+
+def _warn_about_destination(
+    session: Session, nest: Nest, producer: Op, number: int, is_destination: bool
+) -> None:
+    """Moving a destination's producer into the loops is right only if each element is in exactly one tile."""
+    again = [loop for loop in nest.repeats if nest.tiling.revisits(number, loop)]
+    if not is_destination:
+        problem = "was fused through an input that reads the iter_arg, so the destination goes without it"
+    elif again:
+        problem = (
+            f"was fused into the loop over axis #{again[0]}, a reduction, so it runs again for each tile and wipes or "
+            "repeats the partial result, as it does in MLIR; fuse under the parallel loops first, then tile the reduction"
+        )
+    elif not nest.tiling.covers(number):
+        problem = "now runs only on the tiles that its consumer writes, which may not be all of the tensor"
+    else:
+        return
+    session.warn(producer, f"'{producer.name}' {problem}")

@@ -1,0 +1,239 @@
+"""Tiling one op: loops over the tiles, the op on slices inside them, and the inserts that collect its results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mlirlab.dialects.indexing import Entry, Sum, known, maximum, minimum
+from mlirlab.dialects.interfaces import DESTINATIONS, LOOP
+from mlirlab.dialects.tiles import Box, Tile, Tileable
+from mlirlab.ir import INDEX, Attribute, Block, BlockArgument, Builder, Op, Region, Use, Value
+from mlirlab.transforms.tiling.session import Session, label, tiling_of
+
+_COUNTERS = "ijklmnpqrstuvw"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to cut an op's loops. A size of 0, or none at all, leaves a loop whole."""
+
+    sizes: Sequence[Entry]
+    interchange: Sequence[int] = ()
+    """The op's loops in the order in which they are to be nested."""
+    parallel: bool = False
+    """One `scf.forall`, in place of nested `scf.for`s."""
+    counts_threads: bool = False
+    """The sizes say how many tiles there are, not how large they are."""
+    mapping: Sequence[Attribute] = ()
+
+
+@dataclass
+class Nest:
+    """The new loops, while they are being filled."""
+
+    loops: list[Op]
+    tile: Tile
+    tiling: Tileable
+    repeats: list[int] = field(default_factory=list)
+    """The op's loops that now have more than one tile, or may have."""
+    destinations: dict[Op, int] = field(default_factory=dict)
+    """The slices on top of which a result's tile is computed, each with that result's number."""
+
+    @property
+    def inits(self) -> list[Use]:
+        return [entry.init for entry in LOOP[self.loops[0]](self.loops[0]).carried]
+
+    @property
+    def iter_args(self) -> list[BlockArgument]:
+        return [entry.argument for entry in LOOP[self.loops[-1]](self.loops[-1]).carried]
+
+
+def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
+    """Replace `op` with loops. All slices, the destinations' too, are still cut from the original tensors."""
+    tiling = tiling_of(op)
+    order = _tiled_loops(op, tiling, plan)
+    if not order:
+        session.evidence.tiled.append(op)
+        return Nest([], Tile(op, op.results, [], {}), tiling)
+    for doubt in tiling.doubts(order):
+        session.warn(op, doubt)
+    outside = Builder.before(op)
+    extents = tiling.extents(outside)
+    written = DESTINATIONS[op](op)
+    inits = [use.value for use in written[: len(op.results)]]
+    box = Box([0] * len(extents), list(extents))
+    loops, inside = (_forall if plan.parallel else _for_nest)(outside, plan, order, inits, box)
+    nest = Nest(loops, tiling.tile(inside, box), tiling)
+    nest.destinations = {
+        nest.tile.slices[use.number]: n
+        for n, use in enumerate(written[: len(inits)])
+        if use.number in nest.tile.slices
+    }
+    counts = [count for loop in loops for count in LOOP[loop](loop).trip_counts()]
+    nest.repeats = [loop for loop, count in zip(order, counts, strict=True) if count != 1]
+    _collect_results(inside, nest, plan.parallel)
+    if plan.parallel:
+        _warn_of_races(session, op, nest, order if not plan.counts_threads else nest.repeats)
+    for new, old in zip(loops[0].results, op.results, strict=True):
+        new.name, new.span = old.name, old.span
+    title, nest.tiling = f"Tile {label(op)}", tiling_of(nest.tile.op)
+    op.replace_with(loops[0].results)
+    session.evidence.loops += loops
+    session.evidence.tiled.append(nest.tile.op)
+    each = "Each thread" if plan.parallel else "Each iteration"
+    session.recorder.step(
+        title, f"{each} takes the slices that one tile needs, and runs the same op on them."
+    )
+    return nest
+
+
+def _tiled_loops(op: Op, tiling: Tileable, plan: Plan) -> list[int]:
+    """The loops to cut, outermost first. Nothing has been changed yet if the plan turns out to be wrong."""
+    count, sizes, interchange = (
+        len(tiling.iterators),
+        [known(size) for size in plan.sizes],
+        list(plan.interchange),
+    )
+    if len(sizes) > count:
+        raise op.error(
+            f"has {count} loops: too many tiles provided, expected at most {count} found {len(sizes)}"
+        )
+    if negative := [size for size in sizes if isinstance(size, int) and size < 0]:
+        raise op.error(f"cannot be tiled by {negative[0]}: a size is positive, or 0 to leave a loop whole")
+    if any(isinstance(size, int) and size >= 2**63 for size in sizes):
+        raise op.error("cannot be tiled by a size that does not fit in an index")
+    if sorted(interchange) != list(range(len(interchange))) or len(interchange) > count:
+        raise op.error(f"has {count} loops, and the interchange {interchange} is not a permutation of them")
+    order = [
+        loop
+        for loop in [*interchange, *range(len(interchange), count)]
+        if loop < len(sizes) and sizes[loop] != 0
+    ]
+    if order and plan.mapping and len(plan.mapping) != len(order):
+        raise op.error(f"gets {len(order)} parallel loops, but the mapping has {len(plan.mapping)} entries")
+    return order
+
+
+def _counter_name(loop: int) -> str:
+    return _COUNTERS[loop % len(_COUNTERS)]
+
+
+def _new_block(order: Sequence[int], inits: Sequence[Value], names: Sequence[str]) -> Block:
+    block = Block()
+    for loop in order:
+        block.add_argument(INDEX, _counter_name(loop))
+    for init, name in zip(inits, names, strict=True):
+        block.add_argument(init.type, name)
+    return block
+
+
+def _narrow(
+    builder: Builder, box: Box, loop: int, offset: Entry, size: Entry, may_overshoot: bool = False
+) -> None:
+    """Make `box` one tile long in one loop. The last tile is cut short, unless the size divides."""
+    offsets, sizes, size = box.offsets, box.sizes, known(size)
+    assert isinstance(offsets, list)
+    assert isinstance(sizes, list)
+    whole, name = sizes[loop], f"{_counter_name(loop)}_size"
+    if (
+        isinstance(whole, int)
+        and isinstance(size, int)
+        and not may_overshoot
+        and (size >= whole or whole % size == 0)
+    ):
+        size = min(size, whole)
+    elif size != 1 or may_overshoot:
+        size = minimum(builder, [size, Sum.of(whole) - offset], name)
+    offsets[loop], sizes[loop] = offset, maximum(builder, [0, size], name) if may_overshoot else size
+
+
+def _for_nest(
+    builder: Builder, plan: Plan, order: list[int], inits: list[Value], box: Box
+) -> tuple[list[Op], Builder]:
+    """Each loop hands its `iter_args` to the next, and yields what that one gives."""
+    loops: list[Op] = []
+    bounds = [[builder.index(entry) for entry in (0, box.sizes[loop], plan.sizes[loop])] for loop in order]
+    for loop, (lower, upper, step) in zip(order, bounds, strict=True):
+        names = [f"acc{n if len(inits) > 1 else ''}_{_counter_name(loop)}" for n in range(len(inits))]
+        body, types = _new_block([loop], inits, names), [init.type for init in inits]
+        new = builder.create(
+            "scf.for",
+            types,
+            lowerBound=lower,
+            upperBound=upper,
+            step=step,
+            initArgs=inits,
+            regions=[Region([body])],
+            name=f"after_{_counter_name(loop)}",
+        )
+        if loops:
+            builder.create("scf.yield", results=new.results)
+        loops.append(new)
+        builder, inits = Builder(body, span=builder.span), list(body.arguments[1:])
+    for loop, new in zip(order, loops, strict=True):
+        _narrow(builder, box, loop, new.body.arguments[0], plan.sizes[loop])
+    return loops, builder
+
+
+def _forall(
+    builder: Builder, plan: Plan, order: list[int], inits: list[Value], box: Box
+) -> tuple[list[Op], Builder]:
+    """Given the number of threads, the tile size follows, and the other way round."""
+    given = [known(plan.sizes[loop]) for loop in order]
+    derived = [
+        Sum.of(box.sizes[loop])
+        .ceildiv(entry)
+        .emit(builder, f"{_counter_name(loop)}_{'step' if plan.counts_threads else 'tiles'}")
+        for loop, entry in zip(order, given, strict=True)
+    ]
+    counts, sizes = (given, derived) if plan.counts_threads else (derived, given)
+    body = _new_block(order, inits, [f"shared{n if len(inits) > 1 else ''}" for n in range(len(inits))])
+    forall = builder.create(
+        "scf.forall",
+        [init.type for init in inits],
+        dynamicLowerBound=[0] * len(order),
+        dynamicUpperBound=counts,
+        dynamicStep=[1] * len(order),
+        outputs=inits,
+        attrs={"mapping": tuple(plan.mapping)} if plan.mapping else {},
+        regions=[Region([body])],
+    )
+    builder = Builder(body, span=builder.span)
+    for loop, counter, count, size in zip(order, body.arguments, counts, sizes, strict=False):
+        room = (
+            Sum.of(box.sizes[loop]) - (Sum.of(count) - 1) * size
+        ).number  # what is left for the last thread
+        offset = (Sum.of(counter) * size).emit(builder, f"{_counter_name(loop)}_offset")
+        _narrow(builder, box, loop, offset, size, plan.counts_threads and (room is None or room <= 0))
+    return [forall], builder
+
+
+def _collect_results(builder: Builder, nest: Nest, parallel: bool) -> None:
+    if parallel:
+        inserts = Block()
+        builder.create("scf.forall.in_parallel", regions=[Region([inserts])])
+        builder = Builder(inserts, span=builder.span)
+    name, updated = "tensor.parallel_insert_slice" if parallel else "tensor.insert_slice", []
+    for value, box, iter_arg in zip(nest.tile.values, nest.tile.boxes, nest.iter_args, strict=True):
+        updated += builder.create(
+            name, source=value, dest=iter_arg, name="updated", **box.slice._asdict()
+        ).results
+    if not parallel:
+        builder.create("scf.yield", results=updated)
+
+
+def _warn_of_races(session: Session, op: Op, nest: Nest, loops: Sequence[int]) -> None:
+    for loop in loops:
+        if nest.tiling.iterators[loop] != "parallel":
+            session.warn(
+                op,
+                f"tiling is not thread safe at axis #{loop}: it is a reduction, so threads overwrite each other's partial results",
+            )
+        elif loop in nest.repeats and any(
+            nest.tiling.revisits(n, loop) for n in range(len(DESTINATIONS[op](op)))
+        ):
+            session.warn(
+                op,
+                f"tiling is not thread safe at axis #{loop}: an output does not depend on it, so threads write the same elements",
+            )

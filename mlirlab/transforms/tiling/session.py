@@ -1,0 +1,131 @@
+"""What the tiling transformations share while they work on one module, and the evidence that they leave."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mlirlab.analysis.verifier import verify
+from mlirlab.dialects.folding import is_whole
+from mlirlab.dialects.linalg.tiling import tileable
+from mlirlab.dialects.tiles import Tileable
+from mlirlab.ir import INDEX, BlockArgument, Module, Op, Use, Value
+from mlirlab.releases import Release
+from mlirlab.transforms.cleanup.duplicates import merge_duplicates
+from mlirlab.transforms.cleanup.folding import gather_constants
+from mlirlab.transforms.cleanup.unused import remove_unused
+from mlirlab.transforms.steps import Recorder
+
+
+@dataclass(frozen=True)
+class Wire:
+    """A use, inside new loops, of the tensor that an `iter_arg` starts as. Should it use the `iter_arg`?"""
+
+    use: Use
+    """Mostly the source of a slice."""
+    init: Value
+    iter_arg: BlockArgument
+    """The innermost loop's."""
+    is_destination: bool
+    """The tile that is inserted into this `iter_arg` is computed on top of this slice."""
+    operand: Use
+    """Where a tiled op takes the slice. It is `use` itself if that is no slice."""
+
+
+Rule = Callable[[Wire], bool]
+"""Says whether a use moves to the `iter_arg`."""
+
+
+def every_use(wire: Wire) -> bool:
+    """MLIR 15. The iter_arg also holds the tiles written so far, so whoever wanted the old tensor is misled."""
+    return True
+
+
+def destinations_only(wire: Wire) -> bool:
+    """MLIR 16 and later. Only the tile being written must come from the tensor being built."""
+    return wire.is_destination
+
+
+def rule_of(release: Release) -> Rule:
+    return destinations_only if release.rewire_destinations_only else every_use
+
+
+@dataclass
+class Tiling:
+    """What was done, in terms of the ops of the new module."""
+
+    loops: list[Op] = field(default_factory=list)
+    """Outermost first."""
+    tiled: list[Op] = field(default_factory=list)
+    """The tiles of the ops that were asked for."""
+    fused: list[Op] = field(default_factory=list)
+    """The tiles, or copies, of producers."""
+    rewired: list[Wire] = field(default_factory=list)
+    kept: list[Wire] = field(default_factory=list)
+    """The uses of an init that stay as they are."""
+
+    @property
+    def miswired(self) -> list[Wire]:
+        """What was rewired although it is no destination. Only the old rule does that."""
+        return [wire for wire in self.rewired if not wire.is_destination]
+
+
+class Session:
+    """One run of a script, or one call from Python."""
+
+    def __init__(self, module: Module, recorder: Recorder, rule: Rule) -> None:
+        self.module, self.recorder, self.rule = module, recorder, rule
+        self.evidence = Tiling()
+        self.leftovers: list[Op] = []
+        """Producers that may be unused by now. As in MLIR, the rest of a script still sees them."""
+        self.ops = list(module.walk())
+        """Those of the module as it was given."""
+        self._warned: set[tuple[object, str]] = set()
+
+    def warn(self, op: Op, message: str) -> None:
+        """Several tiles of one op share its place, and one warning is enough for them."""
+        if (op.span or op, message) not in self._warned:
+            self._warned.add((op.span or op, message))
+            self.recorder.warn(op, message)
+
+    def finish(self) -> Tiling:
+        """Tidy what was made, and nothing else: the user's other ops stay as written."""
+        evidence, original = self.evidence, set(self.ops)
+        made = [op for op in self.module.walk() if op not in original]
+        new, wired = set(made), {wire.use.op for wire in evidence.rewired + evidence.kept}
+        for op in made:
+            if (
+                op.name == "tensor.extract_slice"
+                and op not in wired
+                and is_whole(op, op.operands[0], op.result)
+            ):
+                op.replace_with(op.operands[:1])
+        wanted = {*evidence.loops, *evidence.tiled}  # asked for, even if the original's result was unused
+        remove_unused([*self.leftovers, *(op for op in made if op not in wanted)])
+        gather_constants(self.module, new.__contains__)
+        merge_duplicates(self.module, lambda op: op in new and op.results[0].type == INDEX)
+        verify(self.module)
+        self.recorder.step(
+            "Tidy up", "Producers that nothing uses any more go away, and equal sizes are computed once."
+        )
+        alive = set(self.module.walk())
+        for ops in (evidence.loops, evidence.tiled, evidence.fused):
+            ops[:] = [op for op in ops if op in alive]
+        for wires in (evidence.rewired, evidence.kept):
+            wires[:] = [wire for wire in wires if wire.use.op in alive and wire.operand.op in alive]
+        return evidence
+
+
+def tiling_of(op: Op) -> Tileable:
+    found = tileable(op)
+    if found is None:
+        raise op.error(
+            "cannot be tiled: only ops implementing TilingInterface are supported, such as linalg's"
+        )
+    return found
+
+
+def label(op: Op) -> str:
+    """An op as a step's title names it."""
+    name = op.results[0].name if op.results else None
+    return f"{op.name} (%{name.partition('#')[0]})" if name else op.name
