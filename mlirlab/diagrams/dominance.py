@@ -8,7 +8,7 @@ from mlirlab.analysis.dominance import dominance
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.folding import DEFAULT_SIZE, checked_size
 from mlirlab.diagrams.graph import Graph, Line
-from mlirlab.diagrams.index import Focus, Index, blocks_in, count, short_name
+from mlirlab.diagrams.index import Focus, Index, Part, blocks_in, count, short_name
 from mlirlab.diagrams.palette import PALETTE, Tone
 from mlirlab.ir import Block, Module, Op, Use, Value
 
@@ -23,11 +23,7 @@ def draw_dominance(module: Module, *, focus: Focus = None, size: int = DEFAULT_S
 class _DominanceView:
     def __init__(self, index: Index, focus: Focus, size: int) -> None:
         self.index, self.graph, self.facts = index, Graph(), dominance(index.module)
-        part = index.find(focus)
-        part = part.value if isinstance(part, Use) else part
-        if isinstance(part, Op):
-            part = next(iter([*part.results, *blocks_in(part)]), part.block)
-        self.focus = part
+        self.focus = part = _value_or_block(index.find(focus))
         self.value = part if isinstance(part, Value) else None
         self.centre = part.block if isinstance(part, Value) else part
         self.parents: dict[Block, Block | None] = {}
@@ -78,7 +74,8 @@ class _DominanceView:
 
     def draw_flow(self) -> None:
         for block in self.shown:
-            keys = [self.index.keys[part] for part in (block, *block.arguments, *block.ops)]
+            parts: list[Part] = [block, *block.arguments, *block.ops]
+            keys = [self.index.keys[part] for part in parts]
             lines = [*self.heading(block), *self.op_lines(block)]
             self.flow_nodes[block] = self.graph.node(lines, keys, self.tone(block), self.style(block))
         drawn = set()
@@ -193,6 +190,13 @@ class _DominanceView:
         if hidden := len(self.parents) - len(self.shown):
             sentences.append(f"Folded or left out: {count(hidden, 'block')}.")
         return " ".join(sentences)
+
+
+def _value_or_block(part: Part | None) -> Value | Block | None:
+    """An op stands for its result, or else for the block that it holds or is in."""
+    if isinstance(part, Op):
+        return part.results[0] if part.results else next(iter(blocks_in(part)), part.block)
+    return part.value if isinstance(part, Use) else part
 
 
 def _is_entry(block: Block) -> bool:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from mlirlab.diagrams.index import blocks_in
 from mlirlab.ir import Block, Error, Op
 
-DEFAULT_SIZE = 40
+DEFAULT_SIZE = 32
 RUN = 8
 
 
@@ -48,7 +48,9 @@ def fold(root: Op, focus: Op | Block | None, size: int) -> Item:
         item.is_open = True
         room -= item.cost()
     for start in reversed(path):  # what is nearest to the focus gets the room first
-        waiting = deque(child for child in start.children if not child.is_open)
+        centre = next((at for at, child in enumerate(start.children) if child.is_open), 0)
+        nearest = sorted(enumerate(start.children), key=lambda entry: abs(entry[0] - centre))
+        waiting = deque(child for _, child in nearest if not child.is_open)
         while waiting:
             item = waiting.popleft()
             if item.cost() <= room or not item.children:

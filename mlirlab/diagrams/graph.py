@@ -17,7 +17,7 @@ from mlirlab.ir import Error
 LINE_WIDTH = 44
 """Characters; longer lines are cut short."""
 
-ROOMY = 90
+ROOMY = 50
 """Up to this many edges are labelled. Labels double the ranks, and Graphviz's time grows with those."""
 
 CURVED = 250
@@ -67,6 +67,7 @@ class Graph:
             raise Error(f"the diagram has too many nodes; {limits.describe('diagram_size')}")
         name = self._name("node", keys)
         attributes |= _paint(tone, 0.1) | {"style": f"filled,{style}".rstrip(",")}
+        attributes |= {"class": tone} if tone else {}
         self._open[-1].node(name, _label(lines), id=name, **attributes)
         return name
 
@@ -101,7 +102,7 @@ class Graph:
         (dot,) = self._open
         edges = len(self._edges)
         if edges > ROOMY:
-            dot.attr(ranksep="0.4", nslimit="2", nslimit1="4", mclimit="0.2", searchsize="10")
+            dot.attr(ranksep="0.3", nslimit="2", nslimit1="4", mclimit="0.2", searchsize="10")
         if edges > CURVED:
             dot.attr(splines="line", nslimit="0.2", mclimit="0.05", remincross="false")
         for tail, head, label, attributes in self._edges:

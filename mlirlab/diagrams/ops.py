@@ -11,7 +11,7 @@ from mlirlab.diagrams.index import Focus, Index, Part, count
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Block, FloatAttr, IntAttr, Module, Op, Trait, Use, Value
 
-EDGES_PER_NODE = 3
+EDGES_PER_NODE = 2
 """Beyond this many, the longest arrows are left out: they cost the most layout time and tell the least."""
 
 
@@ -166,8 +166,8 @@ class _OpsView:
             if tail != head:
                 self.graph.edge(tail, head, label, style="dashed", arrowhead="empty")
         for op in (op for op in self.exits if op in self.nodes):
-            head, last = self.order[self.nodes[op]], self.order[self.exits[op][0]]
-            for position, name in enumerate(list(self.order)[head + 1 : last + 1]):
+            first, last = self.order[self.nodes[op]], self.order[self.exits[op][0]]
+            for position, name in enumerate(list(self.order)[first + 1 : last + 1]):
                 if position == 0 or name not in fed:
                     self.graph.edge(self.nodes[op], name, style="invis")
 

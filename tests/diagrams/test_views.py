@@ -38,7 +38,9 @@ func.func @main(%c: i1) {
 
 def groups(diagram, kind):
     return [
-        group for group in ElementTree.fromstring(diagram.svg).iter(f"{SVG}g") if group.get("class") == kind
+        group
+        for group in ElementTree.fromstring(diagram.svg).iter(f"{SVG}g")
+        if kind in group.get("class", "").split()
     ]
 
 
@@ -94,8 +96,8 @@ def test_a_large_function_is_folded_around_its_focus(focus):
     module = tangle(200)
     diagram = mlirlab.draw(module, focus=focus)
     nodes = groups(diagram, "node")
-    assert len(nodes) <= 45
-    assert len(groups(diagram, "edge")) <= 120
+    assert len(nodes) <= 36
+    assert len(groups(diagram, "edge")) <= 64
     drawn = {key for node in nodes for key in node.get("data-keys").split()}
     assert drawn >= {Index(module).keys[op] for op in module.body.first.body.ops[::20]}
     assert focus is None or any(f"{focus} : i32" in words(node) for node in nodes)
@@ -104,7 +106,7 @@ def test_a_large_function_is_folded_around_its_focus(focus):
 @pytest.mark.parametrize("focus", [None, "^b100", "^b200"])
 def test_many_blocks_are_folded_around_the_focus(focus):
     nodes = groups(mlirlab.draw(ladder(200), "dominance", focus=focus), "node")
-    assert len(nodes) <= 45
+    assert len(nodes) <= 36
     assert any((focus or "@main entry") in words(node) for node in nodes)
     assert any("⊞" in words(node) for node in nodes)
 

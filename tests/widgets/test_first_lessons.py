@@ -63,6 +63,12 @@ def test_real_mlir_15_swaps_the_results_and_16_refuses_the_loop(tool):
     assert real(tool("mlir-opt-16"), text).returncode == 1
 
 
+def test_the_old_programs_are_real_mlir_15_and_their_captures_real_mlir_22(tool):
+    for program in (run_lesson("03").old, run_lesson("03").mirror):
+        assert real(tool("mlir-opt-15"), text_of(program)).stderr == ""
+        assert real(tool("mlir-opt-22"), str(mlirlab.capture(program).module)).stderr == ""
+
+
 def test_swapping_inserts_matters_only_without_shared_outs():
     widget = Destinations(run_lesson("03").old, np.zeros(4), np.zeros(4))
     assert "0 1[✗] 4 9[✗]" in repr(widget.at(swapped=True))

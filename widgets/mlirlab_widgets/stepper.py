@@ -9,6 +9,7 @@ from mlirlab.ir import Error, Module
 from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.controls import Controls, Program
 from mlirlab_widgets.panels import Panel, code, column, diff, note, problem
+from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.widget import Widget
 
 
@@ -56,6 +57,6 @@ def steps(ui: Controls, result: Transformed[Any]) -> Panel:
     if number > total:
         return column(note("**After** the last step.", "good"), *warnings, code(result.steps[-1].after))
     step = result.steps[number - 1]
-    reason = note(f"**{step.title.rstrip('.')}.** {step.reason}", "focus")
+    reason = note(with_code_names(f"**{step.title.rstrip('.')}.** {step.reason}"), "focus")
     shown = code(step.after) if step.before == step.after else diff(step.before, step.after)
     return column(reason, *warnings, shown)

@@ -20,7 +20,7 @@ ORDERS = {
     "forward": Schedule("forward"),
     "reverse": Schedule("reverse"),
     "shuffle A": Schedule("random", seed=1),
-    "shuffle B": Schedule("random", seed=4),
+    "shuffle B": Schedule("random", seed=7),
 }
 WINDOW = 8
 """How many inserts the lanes show at a time."""
@@ -47,12 +47,12 @@ class ThreadView(Widget):
         current = inserts[done - 1] if done else None
         grids = [_result(index, result, inserts, done) for result in results[:WINDOW]]
         overlap = sum(int(_contested(result, inserts).sum()) for result in results)
-        meanings: dict[Tone, str] = {"write": "just written", "muted": "grey: still the initial value"}
+        meanings: dict[Tone, str] = {"write": "just written", "muted": "not written yet"}
         return column(
             listing(index, marks={current.op: "write"} if current else {}, written=True, editor="source"),
             row(_lanes(index, inserts, done), column(*grids), weights=(3, 2)),
             legend(meanings | ({"wrong": "overwritten by another thread"} if overlap else {})),
-            problem(fault) if fault else _verdict(overlap),
+            problem(fault) if fault else _verdict(overlap, self.once(self.outcomes, module)),
             shown_arguments(module, call),
         )
 
@@ -65,6 +65,12 @@ class ThreadView(Widget):
                 "no thread inserts anything: this view needs an scf.forall with a result"
             )
         return call, inserts, record.error
+
+    def outcomes(self, module: Module) -> int:
+        """How many different results the orders on offer give."""
+        call = call_for(module, self.arguments, self.function)
+        runs = (trace(module, *call, schedule=order, events=False) for order in ORDERS.values())
+        return len({tuple(np.asarray(result).tobytes() for result in run.results) for run in runs})
 
 
 def _target(turn: Turn) -> Allocation:
@@ -151,11 +157,11 @@ def _slice_text(mask: NDArray[np.bool_]) -> str:
     return f"[{', '.join(parts)}]"
 
 
-def _verdict(overlap: int) -> Panel:
-    if not overlap:
-        return note("No two threads write the same element, so every order gives this result.", "good")
-    return note(
-        f"More than one thread writes {count(overlap, 'element')}. The last writer wins, and MLIR "
-        "does not say who is last. Every other element is the same in any order.",
-        "wrong",
-    )
+def _verdict(overlap: int, outcomes: int) -> Panel:
+    tried = f"The {len(ORDERS)} orders here give {count(outcomes, 'different result')}."
+    if overlap:
+        clash = f"More than one thread writes {count(overlap, 'element')}"
+        return note(f"{clash}. The last writer wins, and MLIR does not say who is last. {tried}", "wrong")
+    if outcomes > 1:
+        return note(f"No two inserts overlap, yet the threads affect one another. {tried}", "wrong")
+    return note(f"No two threads write the same element, and all {len(ORDERS)} orders here agree.", "good")

@@ -39,7 +39,7 @@ def grid(
 
     `labels` puts a short text under some elements. Grids with the same `scale` shade equal values alike.
     """
-    array = np.ma.asanyarray(values)
+    array: Any = np.ma.asanyarray(values)
     if array.size == 0:
         text = f"no elements (shape {'×'.join(map(str, array.shape))})"
         return titled(title, Panel(element("p", text, "note"), text))

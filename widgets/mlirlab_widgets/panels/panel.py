@@ -82,11 +82,16 @@ def plain_sign(tone: Tone | None) -> str:
 
 def prose(text: str) -> str:
     """Text as HTML, with `code` in backticks and **bold** between double stars."""
-    pieces = re.split(r"`([^`]+)`", html.escape(text))
-    return "".join(
-        f"<code>{piece}</code>" if number % 2 else re.sub(r"\*\*(.+?)\*\*", r"<b>\1</b>", piece)
-        for number, piece in enumerate(pieces)
-    )
+    return re.sub(r"`([^`]+)`|\*\*(.+?)\*\*", _marked_up, html.escape(text))
+
+
+def _marked_up(match: re.Match[str]) -> str:
+    return f"<code>{match[1]}</code>" if match[1] else f"<b>{prose(html.unescape(match[2]))}</b>"
+
+
+def with_code_names(text: str) -> str:
+    """One of the library's sentences, with its `%values` put in backticks for `prose`."""
+    return re.sub(r"(`[^`]*`)|(%[\w$#]+(?:[.-]\w+)*)", lambda match: match[1] or f"`{match[2]}`", text)
 
 
 def titled(title: str, panel: Panel) -> Panel:

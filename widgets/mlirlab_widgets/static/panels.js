@@ -2,7 +2,11 @@
 import { make, reveal, setChildren } from "./dom.js";
 import { paintHeat } from "./heat.js";
 
-const MARKED = ".line:is(.focus, .good, .wrong, .write, .copy), .chip.focus, .line :is(.focus, .wrong)";
+// Scroll a long panel to what it is about, or else to its first mark.
+export function revealMark(panel) {
+  const marked = panel.querySelector(".focus, .definition") ?? panel.querySelector(".wrong, .write, .copy, .good");
+  if (marked) reveal(marked);
+}
 
 function leaf(html, old, settle) {
   if (old?.source === html) return old;
@@ -11,8 +15,7 @@ function leaf(html, old, settle) {
   const { scrollTop = 0, scrollLeft = 0 } = old?.querySelector(".scrolls") ?? {};
   settle.push(() => {
     element.querySelector(".scrolls")?.scrollTo(scrollLeft, scrollTop);
-    const marked = element.querySelector(MARKED);
-    if (marked) reveal(marked);
+    revealMark(element);
   });
   return element;
 }

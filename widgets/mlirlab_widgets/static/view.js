@@ -4,10 +4,12 @@ import { buildControl, controlIdentity } from "./controls.js";
 import { make, setChildren } from "./dom.js";
 import { Editor } from "./editor.js";
 import { drawLinks } from "./links.js";
-import { showPanels } from "./panels.js";
+import { revealMark, showPanels } from "./panels.js";
 import { Pointing } from "./pointing.js";
 
 const PATIENCE = 4000; // milliseconds before a missing answer is mentioned
+const WAITING = "Waiting for the kernel. If it has restarted, run this cell again.";
+const NOT_RECORDED = "This page holds no picture for that choice. In the lab (“mlirlab lab”) every choice works.";
 
 export class View {
   constructor(frame, ask, live) {
@@ -23,7 +25,7 @@ export class View {
     this.host.attachShadow({ mode: "open" }).append(make("style", {}, STYLE), this.card);
     this.pointing = new Pointing(this.body, (move) => this.change(move));
     this.body.addEventListener("scroll", () => this.link(), true);
-    new ResizeObserver(() => this.link()).observe(this.body);
+    new ResizeObserver(() => this.resized()).observe(this.body);
     this.show(frame);
     if (frame.error && live) this.editors.forEach((editor) => editor.setOpen(true));
   }
@@ -36,7 +38,7 @@ export class View {
     while (this.waiting.length) {
       const moves = this.waiting.splice(0);
       const wanted = Object.assign({}, this.frame.state, ...moves.map((each) => each.move));
-      const slow = setTimeout(() => this.tell("Waiting for the kernel. If it has restarted, run this cell again."), PATIENCE);
+      const slow = setTimeout(() => this.tell(WAITING), PATIENCE);
       const frame = await this.ask(Object.fromEntries(Object.entries(wanted).filter(([, value]) => value !== null)));
       clearTimeout(slow);
       this.receive(frame, moves.findLast((each) => each.editor)?.editor);
@@ -45,7 +47,7 @@ export class View {
   }
 
   receive(frame, editor) {
-    this.tell(frame ? "" : "This page holds no picture for that choice. In the lab (“mlirlab lab”) every choice works.");
+    this.tell(frame ? "" : NOT_RECORDED);
     const keepsPicture = Boolean(frame?.error && editor);
     editor?.report(frame.error);
     this.card.classList.toggle("stale", keepsPicture);
@@ -84,6 +86,13 @@ export class View {
       return known.get(identity).element;
     });
     setChildren(this.toolbar, [this.heading, ...elements]);
+  }
+
+  // The first frame is drawn before the widget is in the page, when nothing has a size yet.
+  resized() {
+    if (!this.placed) this.body.querySelectorAll(".panel").forEach(revealMark);
+    this.placed ||= this.body.clientHeight > 0;
+    this.link();
   }
 
   link() {
