@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mlirlab.dialects.bufferizable import Destination
+from mlirlab.dialects.bufferizable import Destination, Insertion, behaviour
 from mlirlab.dialects.interfaces import STRUCTURED
-from mlirlab.ir import Use
+from mlirlab.ir import Op, Use
 
 if TYPE_CHECKING:
     from mlirlab.analysis.bufferization.facts import Facts
@@ -23,6 +23,12 @@ class StructuredOp(Destination):
         return "reduction" not in nest.iterators and all(
             nest.maps[use.number].is_identity for use in (read, write)
         )
+
+
+@behaviour("linalg.copy")
+class Copy(StructuredOp):
+    def insertion(self, op: Op) -> Insertion | None:
+        return Insertion(op.use(0), op.use(1), None)
 
 
 STRUCTURED_OP = StructuredOp()
