@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from mlirlab import dialects
 from mlirlab.bounds import limits
 from mlirlab.dialects.interfaces import STRUCTURED
 from mlirlab.dialects.linalg.meaning import STRUCTURED_MEANING
@@ -20,20 +20,7 @@ from mlirlab.runtime.progress import Progress
 if TYPE_CHECKING:
     from mlirlab.runtime.interpreter import Interpreter
 
-for _dialect in (
-    "affine",
-    "arith",
-    "bufferization",
-    "cf",
-    "func",
-    "gpu",
-    "math",
-    "memref",
-    "scf",
-    "tensor",
-    "vector",
-):
-    importlib.import_module(f"mlirlab.dialects.{_dialect}.meaning")
+dialects.load("meaning")
 
 _STEPS_BETWEEN_REPORTS = 2_000
 

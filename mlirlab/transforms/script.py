@@ -33,7 +33,7 @@ class Script:
         self.handles: dict[Value, list[Op]] = {}
         self.clock = 0
         self.made: dict[Value, int] = {}
-        self.consumed: dict[Op | Value, tuple[int, Op]] = {}
+        self.consumed: dict[object, tuple[int, Op]] = {}
         """When each op or handle was last consumed, and by which transform."""
 
     def run(self, transform: Op) -> None:

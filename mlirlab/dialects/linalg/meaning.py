@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects.interfaces import STRUCTURED, Structured
+from mlirlab.dialects.linalg import pack_meaning as pack_meaning
 from mlirlab.dialects.linalg.meaning_at_once import strategy
 from mlirlab.dialects.semantics.memory import MemRef
 from mlirlab.dialects.semantics.numbers import Fault, SizeFault, dtype_of

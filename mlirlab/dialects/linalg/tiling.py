@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from mlirlab.dialects.indexing import Entry, Sum, substitute
 from mlirlab.dialects.interfaces import STRUCTURED, shape_of
-from mlirlab.dialects.linalg import pack_tiling, winograd_tiling
+from mlirlab.dialects.linalg import pack_tiling as pack_tiling
+from mlirlab.dialects.linalg import winograd_tiling as winograd_tiling
 from mlirlab.dialects.tiles import TILING, Box, Tile, Tileable, extent
 from mlirlab.ir import AffineExpr, Binary, Builder, Const, Dim, Op, Value, is_memref, is_tensor
 
-__all__ = ["pack_tiling", "tileable", "winograd_tiling"]
 
 
 def tileable(op: Op) -> Tileable | None:

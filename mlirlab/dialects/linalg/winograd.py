@@ -10,24 +10,22 @@ from dataclasses import replace
 from mlirlab.dialects.declare import define, require
 from mlirlab.dialects.interfaces import DESTINATIONS, VERIFY, shape_of
 from mlirlab.dialects.ports import RANKED_TENSOR, enumeration
-from mlirlab.ir import I32, Op, Size, TensorType, Trait, sizes_agree
+from mlirlab.ir import I32, Op, Port, Size, TensorType, Trait, sizes_agree
 
 VARIANTS = {"F_2_3": (2, 3), "F_4_3": (4, 3), "F_2_5": (2, 5)}
 FILTER, INPUT, OUTPUT = (f"linalg.winograd_{step}_transform" for step in ("filter", "input", "output"))
 
 
+def _of_rank(rank: int) -> Port:
+    return Port(f"{rank}D tensor", lambda type: isinstance(type, TensorType) and type.rank == rank)
+
+
 def _declare(name: str, operand: str, *ranks: int) -> None:
-    given, made = (
-        replace(
-            RANKED_TENSOR,
-            description=f"{rank}D tensor",
-            accepts=lambda type, rank=rank: isinstance(type, TensorType) and type.rank == rank,
-        )  # type: ignore[misc]
-        for rank in ranks
-    )
+    given, made = map(_of_rank, ranks)
     define(
         name,
-        f"attr-dict fmr($fmr) ins(${operand} : type(${operand})) outs($output : type($output)) -> type($result)",
+        f"attr-dict fmr($fmr) ins(${operand} : type(${operand})) "
+"outs($output : type($output)) -> type($result)",
         operands={operand: given, "output": made},
         results={"result": made},
         properties={"fmr": enumeration(list(VARIANTS), I32)},

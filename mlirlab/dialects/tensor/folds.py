@@ -146,9 +146,7 @@ def rank_reduce_insert(op: Op, builder: Builder) -> Replacement:
     if len(kept) == len(shape):
         return None
     starts = [0, *(axis + 1 for axis in kept[:-1]), len(shape)] if kept else []
-    groups = tuple(
-        tuple(map(IntAttr, range(start, end))) for start, end in itertools.pairwise(starts)
-    )
+    groups = tuple(tuple(map(IntAttr, range(start, end))) for start, end in itertools.pairwise(starts))
     type, attrs = _resized(source, [shape[axis] for axis in kept]), {"reassociation": groups}
     collapsed = _outside(op, builder).create(
         "tensor.collapse_shape", [type], src=source, attrs=attrs, name="collapsed"
