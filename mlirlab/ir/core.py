@@ -110,10 +110,10 @@ class Op:
             value.uses[Use(self, number)] = None
 
     def set_group(self, name: str, entries: Sequence[int | Value]) -> None:
-        groups: dict[str, Any] = {
-            other: self.mixed(other) if port.static else self.group(other)
-            for other, port in DEFINITIONS[self.name].operands.items()
-        }
+        groups: dict[str, Any] = {}
+        for other, port in DEFINITIONS[self.name].operands.items():
+            given = self.mixed(other) if port.static else self.group(other)
+            groups[other] = given if port.count == "many" else next(iter(given), None)
         self.set_operands(flatten_groups(DEFINITIONS[self.name], groups | {name: entries}, self.attrs))
 
     # Where it is.

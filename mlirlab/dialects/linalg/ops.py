@@ -7,7 +7,9 @@ from typing import Any
 from mlirlab.dialects.declare import define, require
 from mlirlab.dialects.interfaces import STRUCTURED, VERIFY, Structured
 from mlirlab.dialects.linalg import named as named
+from mlirlab.dialects.linalg import pack as pack
 from mlirlab.dialects.linalg import shaped as shaped
+from mlirlab.dialects.linalg import winograd as winograd
 from mlirlab.dialects.linalg.structured import (
     OPERANDS,
     OPERANDS_GRAMMAR,
