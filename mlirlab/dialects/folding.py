@@ -39,7 +39,7 @@ def before_cast(value: Value) -> Value:
 
 
 def with_constants(window: Slice, whole: Value) -> Slice:
-    """The slice with numbers in place of constants, unless the verifier could then see that it is out of bounds."""
+    """The slice with numbers in place of constants, unless the verifier would then find it out of bounds."""
     folded = Slice(*([known(entry) for entry in entries] for entries in window))
     return folded if fits(folded, whole) else window
 

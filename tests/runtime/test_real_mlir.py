@@ -148,6 +148,14 @@ def assert_same(ours, real, what, exact=True):
     np.testing.assert_array_equal(np.signbit(ours) & (ours == 0), np.signbit(real) & (real == 0), what)
 
 
+def flushed_like(real, ours):
+    """A processor with AVX512-BF16 rounds to `bf16` with an instruction that turns subnormals into 0."""
+    if ours.dtype != exact_dtype(FloatType("bf16")):
+        return ours
+    subnormal = np.abs(ours.astype(float)) < np.finfo(np.float32).smallest_normal
+    return np.where(subnormal & (real == 0), np.copysign(0, ours).astype(ours.dtype), ours)
+
+
 @pytest.mark.parametrize("type", INTEGERS + FLOATS, ids=str)
 def test_arithmetic_on_edge_values(type):
     text, calls, cases = number_program(type, on_tensors=False)
@@ -156,7 +164,8 @@ def test_arithmetic_on_edge_values(type):
         calls, cases, real_outputs(text, scalars, calls), strict=True
     ):
         for module in (scalars, tensors):
-            assert_same(run(module, name, *arguments)[0], real, op, exact=not op.startswith("math"))
+            ours = run(module, name, *arguments)[0]
+            assert_same(flushed_like(real, ours), real, op, exact=not op.startswith("math"))
 
 
 def arguments_for(function, seed):

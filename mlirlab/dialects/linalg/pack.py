@@ -83,7 +83,8 @@ def verify_packing(op: Op) -> None:
             require(
                 op.group("padding_value"),
                 op,
-                "invalid tile factor or output size provided: only full tiles are supported when padding_value is not set",
+                "invalid tile factor or output size provided: "
+                "only full tiles are supported when padding_value is not set",
             )
     expected = [*outer, *blocks.values()]
     require(sizes_agree(packed, expected), op, f"expected the packed shape {expected}".replace("None", "?"))

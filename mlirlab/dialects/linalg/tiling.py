@@ -12,7 +12,6 @@ from mlirlab.dialects.tiles import TILING, Box, Tile, Tileable, extent
 from mlirlab.ir import AffineExpr, Binary, Builder, Const, Dim, Op, Value, is_memref, is_tensor
 
 
-
 def tileable(op: Op) -> Tileable | None:
     """Any op that says which loops it stands for can be tiled, and so can a few others."""
     return TILING[op](op) if op in TILING else StructuredTiling(op) if op in STRUCTURED else None
@@ -31,7 +30,7 @@ class StructuredTiling(Tileable):
         return [extent(builder, use.value, dimension) for use, dimension in self.nest.loop_sources()]
 
     def operand_boxes(self, builder: Builder, loops: Box) -> list[Box | None]:
-        """Even an operand that is needed whole gets a slice, because fusion finds producers through slices."""
+        """Even an operand that is needed whole gets a slice, since fusion finds producers through slices."""
         boxes: list[Box | None] = []
         for use, map in zip(self.op.uses(), self.nest.maps, strict=True):
             is_result = use in self.nest.outputs and is_tensor(use.value.type)

@@ -5,11 +5,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from mlirlab.dialects.declare import define, require
 from mlirlab.dialects.interfaces import DESTINATIONS, VERIFY, shape_of
-from mlirlab.dialects.ports import RANKED_TENSOR, enumeration
+from mlirlab.dialects.ports import enumeration
 from mlirlab.ir import I32, Op, Port, Size, TensorType, Trait, sizes_agree
 
 VARIANTS = {"F_2_3": (2, 3), "F_4_3": (4, 3), "F_2_5": (2, 5)}
@@ -25,7 +23,7 @@ def _declare(name: str, operand: str, *ranks: int) -> None:
     define(
         name,
         f"attr-dict fmr($fmr) ins(${operand} : type(${operand})) "
-"outs($output : type($output)) -> type($result)",
+        "outs($output : type($output)) -> type($result)",
         operands={operand: given, "output": made},
         results={"result": made},
         properties={"fmr": enumeration(list(VARIANTS), I32)},

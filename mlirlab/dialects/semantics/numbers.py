@@ -60,7 +60,8 @@ def exact_dtype(type: Type) -> np.dtype[Any]:
         case FloatType("bf16"):
             import ml_dtypes
 
-            return np.zeros((), ml_dtypes.bfloat16).dtype
+            brain_float: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+            return brain_float
     raise Fault(f"cannot compute with {type}: mlirlab runs integers up to 64 bits, f16, bf16, f32 and f64")
 
 

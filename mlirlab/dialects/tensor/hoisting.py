@@ -1,4 +1,4 @@
-"""Moving a slice up past the op that made its source, so that fusion can reach the producer behind that op."""
+"""Moving a slice above the slice or reshape that it is cut from, so that fusion can reach further."""
 
 from __future__ import annotations
 

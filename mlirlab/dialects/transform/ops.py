@@ -60,8 +60,9 @@ define(
 )
 define(
     "transform.structured.match",
-    "{{ops{$ops}}} {{interface{$interface}}} {{attributes $op_attrs}} {{filter_result_type = $filter_result_type}} "
-    "{{filter_operand_types = $filter_operand_types}} in $target attr-dict : functional-type",
+    "{{ops{$ops}}} {{interface{$interface}}} {{attributes $op_attrs}} "
+    "{{filter_result_type = $filter_result_type}} {{filter_operand_types = $filter_operand_types}} "
+    "in $target attr-dict : functional-type",
     operands={"target": HANDLE},
     results={"results": HANDLE},
     properties={
@@ -173,7 +174,8 @@ _SIZES = '(mixed | "*" "(" VALUE ")")'
 define(
     "transform.structured.tile_using_forall",
     Form(
-        f'VALUE ["num_threads" {_SIZES}] ["tile_sizes" {_SIZES}] ["(" "mapping" "=" array ")"] attrs ":" function_type',
+        f'VALUE ["num_threads" {_SIZES}] ["tile_sizes" {_SIZES}] '
+        '["(" "mapping" "=" array ")"] attrs ":" function_type',
         read_tile_using_forall,
         write_tile_using_forall,
     ),

@@ -94,7 +94,8 @@ def _reuse_loop_outputs(session: Session, tiling: Tileable, tile: Tile, loop: Op
             ):
                 session.warn(
                     tiling.op,
-                    f"as in MLIR, the fused tile reads {argument!r} in place of {destination.value!r}, though other iterations write there",
+                    f"as in MLIR, the fused tile reads {argument!r} in place of {destination.value!r}, "
+                    "though other iterations write there",
                 )
 
 
@@ -165,7 +166,7 @@ def _through_shared_output(session: Session, uses: list[Use], container: Op) -> 
     for number, cut in tile.slices.items():
         if source.op.operands[number] is destination.value:
             cut.use(0).set(entry.argument)
-    entry.init.set(destination.value)
+    entry.init.set(_start_as_in_mlir(session, source))
     inserts = [op for op in entry.argument.users if op.name in INSERTS]
     if readers or all(visits(Slice.of(op), source, op, container)[0] for op in inserts):
         problem = (
@@ -176,9 +177,26 @@ def _through_shared_output(session: Session, uses: list[Use], container: Op) -> 
         session.warn(
             source.op, f"as in MLIR, only one slice still gets the work of '{source.op.name}', but {problem}"
         )
-    reason = f"It produces a shared output. The loop now starts from {destination.value!r}, and each thread does the producer's work on its slice."
+    reason = (
+        f"It produces a shared output. The loop now starts from {entry.init.value!r}, "
+        "and each thread does the producer's work on its slice."
+    )
     session.recorder.step(f"Fuse {label(source.op)} through {entry.argument!r}", reason)
     return tile.op
+
+
+def _start_as_in_mlir(session: Session, source: Result) -> Value:
+    """MLIR takes the producer's first destination, whichever of its results the loop started from."""
+    destinations = [use.value for use in DESTINATIONS[source.op](source.op)]
+    first, own = destinations[0], destinations[source.index]
+    if first is own or first.type != own.type:
+        return own
+    session.warn(
+        source.op,
+        f"as in MLIR, the loop now starts from {first!r}, this op's first destination, "
+        f"though {source!r} is computed on top of {own!r}",
+    )
+    return first
 
 
 def _by_copying(session: Session, producer: Op, uses: list[Use], container: Op) -> Op:

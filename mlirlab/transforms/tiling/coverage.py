@@ -46,7 +46,7 @@ def _iterations(loops: Sequence[Op], counters: dict[Value, int]) -> Iterator[dic
 
 
 def visits(window: Slice, whole: Value, inside: Op, container: Op) -> tuple[bool, bool]:
-    """Whether a slice at `inside` misses elements of `whole` over all of `container`, and whether it repeats."""
+    """Over all of `container`: does a slice at `inside` miss elements of `whole`, and does it repeat?"""
     around = list(itertools.takewhile(container.contains, inside.ancestors()))
     boxes = []
     try:

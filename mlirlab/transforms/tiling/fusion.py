@@ -60,7 +60,8 @@ def tile_and_fuse(
             producers[source.op] = producers.get(source.op, True) and carried is not None
             if (count := count + 1) * _STEPS_PER_TILE > limits.steps:
                 raise op.error(
-                    f"would get over {count:,} fused tiles, one for each path to a producer; {limits.describe('steps')}"
+                    f"would get over {count:,} fused tiles, one for each path to a producer; "
+                    f"{limits.describe('steps')}"
                 )
     rewire(session, nest)
     for producer, only_as_destination in producers.items():
@@ -103,14 +104,19 @@ def _fuse(session: Session, nest: Nest, slice: Op, source: Result, carried: int 
     tile = tile_for_slice(session, tiling, source.index, slice)
     if tile is None:
         return None
-    reason = "The loop needs only a slice of its result, so it computes that slice from slices of the original operands."
+    reason = (
+        "The loop needs only a slice of its result, so it computes just that slice, from slices of its own."
+    )
     if carried is not None:
         destination = DESTINATIONS[producer](producer)[source.index]
         nest.inits[carried].set(destination.value)
         if destination.number in tile.slices and was_destination:
             nest.destinations[tile.slices[destination.number]] = carried
         _warn_about_destination(session, nest, producer, carried, was_destination)
-        reason = f"It produces the loop's destination. The loop now starts from {destination.value!r}, the producer's own destination, and each tile begins with the producer's work."
+        reason = (
+            f"It produces the loop's destination. The loop now starts from {destination.value!r}, "
+            "the producer's own destination, and each tile begins with the producer's work."
+        )
     session.recorder.step(f"Fuse {label(producer)}", reason)
     return tile
 
@@ -143,8 +149,9 @@ def _warn_about_destination(
         problem = "was fused through an input that reads the iter_arg, so the destination goes without it"
     elif again:
         problem = (
-            f"was fused into the loop over axis #{again[0]}, a reduction, so it runs again for each tile and wipes or "
-            "repeats the partial result, as it does in MLIR; fuse under the parallel loops first, then tile the reduction"
+            f"was fused into the loop over axis #{again[0]}, a reduction, so it runs again for each tile "
+            "and wipes or repeats the partial result, as it does in MLIR; "
+            "fuse under the parallel loops first, then tile the reduction"
         )
     elif not nest.tiling.covers(number):
         problem = "now runs only on the tiles that its consumer writes, which may not be all of the tensor"

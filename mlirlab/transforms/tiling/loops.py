@@ -1,4 +1,4 @@
-"""Tiling one op: loops over the tiles, the op on slices inside them, and the inserts that collect its results."""
+"""Tiling one op: loops over the tiles, the op on slices inside them, and inserts of its results."""
 
 from __future__ import annotations
 
@@ -228,12 +228,14 @@ def _warn_of_races(session: Session, op: Op, nest: Nest, loops: Sequence[int]) -
         if nest.tiling.iterators[loop] != "parallel":
             session.warn(
                 op,
-                f"tiling is not thread safe at axis #{loop}: it is a reduction, so threads overwrite each other's partial results",
+                f"tiling is not thread safe at axis #{loop}: it is a reduction, "
+                "so threads overwrite each other's partial results",
             )
         elif loop in nest.repeats and any(
             nest.tiling.revisits(n, loop) for n in range(len(DESTINATIONS[op](op)))
         ):
             session.warn(
                 op,
-                f"tiling is not thread safe at axis #{loop}: an output does not depend on it, so threads write the same elements",
+                f"tiling is not thread safe at axis #{loop}: an output does not depend on it, "
+                "so threads write the same elements",
             )

@@ -42,11 +42,12 @@ def rewire(session: Session, nest: Nest, is_final: bool = True) -> None:
         if not wire.is_destination and (reader is None or reader.reads(wire.operand.number)):
             session.warn(
                 wire.operand.op,
-                f"this op needs {wire.init!r} as it was before the loop, but now reads the iter_arg, which earlier iterations have written to",
+                f"this op needs {wire.init!r} as it was before the loop, "
+                "but now reads the iter_arg, which earlier iterations have written to",
             )
     if moved:
         others = sum(not wire.is_destination for wire in moved)
-        reason = "A tile is computed on top of the tensor that the loop is building, so its destination is cut from that."
+        reason = "A tile's destination is cut from the tensor that the loop is building."
         also = (
             f" This rule also moves {others} use{'s' * (others > 1)} that wanted the original tensor."
             * bool(others)

@@ -37,7 +37,7 @@ Rule = Callable[[Wire], bool]
 
 
 def every_use(wire: Wire) -> bool:
-    """MLIR 15. The iter_arg also holds the tiles written so far, so whoever wanted the old tensor is misled."""
+    """MLIR 15. The iter_arg holds the tiles written so far, so whoever wanted the old tensor is misled."""
     return True
 
 

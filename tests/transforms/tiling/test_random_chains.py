@@ -1,0 +1,74 @@
+"""Random chains against the untiled program and against real MLIR. MLIRLAB_CHAINS=500 runs more of them."""
+
+import os
+import random
+import subprocess
+
+import numpy as np
+import pytest
+
+import mlirlab
+from mlirlab.transforms.cleanup import canonicalize, cse
+from mlirlab.transforms.script import apply_script
+from mlirlab.transforms.tiling import fuse
+from support.chains import random_case, random_chain
+
+COUNT = int(os.environ.get("MLIRLAB_CHAINS", "60"))
+SPLIT = "// -----\n"
+
+
+def real(tool, release, texts, *flags):
+    command = [tool(f"mlir-opt-{release}"), "--split-input-file", *flags]
+    done = subprocess.run(command, input=SPLIT.join(texts), capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[:2000]
+    return done.stdout
+
+
+def results(module, size):
+    """Small whole numbers keep the sums nearly exact, in whatever order they are taken."""
+    return np.array(mlirlab.run(module, "main", *np.random.default_rng(0).integers(-2, 4, (3, size, size))))
+
+
+def same(first, second):
+    """Errors that feed on themselves can overflow, and must then do so in both."""
+    return np.allclose(first, second, rtol=1e-5, equal_nan=True)
+
+
+def test_tiling_keeps_the_results_unless_it_warns(tool):
+    cases = [random_case(seed) for seed in range(COUNT)]
+    theirs = real(tool, 22, [text for text, _ in cases], "--transform-interpreter").split(SPLIT)
+    printed, warned, wrong = [], 0, 0
+    for seed, ((text, size), their_text) in enumerate(zip(cases, theirs, strict=True)):
+        module = mlirlab.parse(text)
+        tiled = apply_script(module)
+        ours, right = results(tiled.module, size), results(module, size)
+        assert tiled.warnings or same(ours, right), f"seed {seed} is silently wrong"
+        assert same(ours, results(mlirlab.parse(their_text), size)), f"seed {seed} differs from MLIR"
+        cleaned = cse(canonicalize(tiled.module).module).module
+        assert same(ours, results(cleaned, size)), f"seed {seed} is changed by the clean-ups"
+        printed += [str(tiled.module), str(cleaned)]
+        warned, wrong = warned + bool(tiled.warnings), wrong + (not same(ours, right))
+    real(tool, 22, printed)
+    print(f"{COUNT} chains: {warned} with a warning, {wrong} of them wrong on this input")
+    assert 0 < warned / 2 < wrong < COUNT / 3, "the warnings should be rare, and mostly deserved"
+
+
+@pytest.mark.parametrize("release", [15, 16])
+def test_old_releases_give_the_numbers_of_the_real_ones(release, tool):
+    """Their test pass fuses with tiles of 10 by 20, at the op that has the attribute."""
+    mark, wrong = '__internal_linalg_transform__ = "fusion"', 0
+    kinds = ["matmul", "fill", "transpose", "indexed"]
+    for seed in range(COUNT // 3):
+        text, _ = random_chain(random.Random(seed), 25, mark=mark, kinds=kinds)
+        theirs = real(
+            tool, release, [text], "-test-tiling-interface=tile-consumer-and-fuse-producer-using-scf-for"
+        )
+        module = mlirlab.parse(text)
+        (last,) = (op for op in module.walk() if "__internal_linalg_transform__" in op.attrs)
+        fused = fuse(module, last, [10, 20], release=release)
+        assert same(results(fused.module, 25), results(mlirlab.parse(theirs), 25)), f"seed {seed}"
+        if not same(results(fused.module, 25), results(module, 25)):
+            wrong += 1
+            assert fused.warnings, f"seed {seed}"
+            assert not mlirlab.check(module, fused.module).ok
+    assert bool(wrong) == (release == 15)
