@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -18,8 +18,10 @@ from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.racing import RaceDetector, with_schedules
 from mlirlab.runtime.running import Outcome, execute
 from mlirlab.runtime.schedule import RIVALS, Schedule
-from mlirlab.runtime.verdicts import Counterexample, Verdict
+from mlirlab.runtime.verdicts import Compared, Counterexample, Verdict
 
+Pairs = dict[str, tuple[Tensor, Tensor]]
+"""Each output by name, as the first program leaves it and as the second does."""
 _ATTEMPTS = 8
 """How often an input is drawn again, if the first program fails on it."""
 _ENOUGH_STEPS = 1_000_000
@@ -45,6 +47,14 @@ def check(before: Op, after: Op, function: str | None = None, *, inputs: int = 1
             if found:
                 return Verdict(found, runs, tuple(notes))
     return Verdict(None, runs, tuple(notes))
+
+
+def side_by_side(before: Op, after: Op, function: str, *arguments: Any) -> list[Compared]:
+    """Every output of both programs on one given input, judged as `check` does."""
+    first, second = find_function(before, function), find_function(after, function)
+    _check_signatures(first, second)
+    with Progress("comparing") as progress:
+        return Comparison(first, second, progress, np.random.default_rng(0)).on(arguments)
 
 
 def _pairs(before: Op, after: Op, name: str | None) -> list[tuple[Op, Op]]:
@@ -104,6 +114,18 @@ class Comparison:
         if not saw_something:
             self.notes[f"@{self.first.attrs['sym_name']} gives nothing defined to compare"] = None
         return None
+
+    def on(self, arguments: Sequence[Any]) -> list[Compared]:
+        expected, actual = self._run(self.first, arguments), self._run(self.second, arguments)
+        if error := expected.error or actual.error:
+            raise error
+        wide, found = cache(partial(self._wide_outputs, arguments, Schedule())), []
+        for name, (wanted, got) in _outputs(expected, actual).items():
+            wrong = np.ones(got.shape, bool)
+            if wanted.shape == got.shape:
+                wrong = _lost(wanted, got) | _differing(name, wanted, got, wide)
+            found.append(Compared(name, wanted.to_numpy(), got.to_numpy(), np.asarray(wrong)))
+        return found
 
     def _inputs(self, count: int) -> Iterator[tuple[list[Any], Outcome]]:
         """Arguments that the first program accepts, with its outcome."""
@@ -169,28 +191,24 @@ class Comparison:
         if actual.error:
             return replace(case, kind="error", error=actual.error)
         case = replace(case, kind="difference")
-        wide = cache(partial(self._wide_outputs, case))
+        wide = cache(partial(self._wide_outputs, case.arguments, case.schedule))
         for name, (wanted, got) in _outputs(expected, actual).items():
             case = replace(case, output=name, expected=wanted.to_numpy(), actual=got.to_numpy())
             if wanted.shape != got.shape:
                 return case
-            defined = ~np.ma.getmaskarray(case.expected)
-            if got.marks is not None and (lost := np.asarray(defined & (got.marks != 0))).any():
+            if got.marks is not None and (lost := _lost(wanted, got)).any():
                 error = actual.machine.blame(int(got.marks[lost][0]))
                 return replace(case, kind="undefined", wrong=lost, error=error)
-            wrong = defined & unequal(wanted.data, got.data)
-            if wrong.any() and is_float(wanted.data) and name in wide():
-                wrong &= _beyond_rounding(wide()[name], wanted)
-            if wrong.any():
-                return replace(case, wrong=np.asarray(wrong))
+            if (wrong := _differing(name, wanted, got, wide)).any():
+                return replace(case, wrong=wrong)
         printed = ["".join(outcome.machine.output) for outcome in (expected, actual)]
         if case.schedule == Schedule() and printed[0] != printed[1]:
             return replace(case, output="the printed text", expected=printed[0], actual=printed[1])
         return None
 
-    def _wide_outputs(self, case: Counterexample) -> dict[str, tuple[Tensor, Tensor]]:
-        expected = self._run_wide(self.first, case.arguments, Schedule())
-        actual = self._run_wide(self.second, case.arguments, case.schedule)
+    def _wide_outputs(self, arguments: Sequence[Any], schedule: Schedule) -> Pairs:
+        expected = self._run_wide(self.first, arguments, Schedule())
+        actual = self._run_wide(self.second, arguments, schedule)
         return {} if expected.error or actual.error else _outputs(expected, actual)
 
 
@@ -204,7 +222,7 @@ def _nothing_to_compare(failure: Error) -> Error:
     return failure.note("the first program fails on every input that was tried, so nothing was compared")
 
 
-def _outputs(expected: Outcome, actual: Outcome) -> dict[str, tuple[Tensor, Tensor]]:
+def _outputs(expected: Outcome, actual: Outcome) -> Pairs:
     """What both runs leave behind. The buffer of an argument that was a tensor is free to overwrite."""
     results = zip(expected.results or (), actual.results or (), strict=True)
     pairs = {f"result {number}": pair for number, pair in enumerate(results)}
@@ -222,6 +240,17 @@ def _outputs(expected: Outcome, actual: Outcome) -> dict[str, tuple[Tensor, Tens
                 other.live if other else mine.buffer.allocation.start,
             )
     return pairs
+
+
+def _lost(wanted: Tensor, got: Tensor) -> Array:
+    return np.asarray(~np.ma.getmaskarray(wanted.to_numpy()) & np.ma.getmaskarray(got.to_numpy()))
+
+
+def _differing(name: str, wanted: Tensor, got: Tensor, wide: Callable[[], Pairs]) -> Array:
+    wrong = ~np.ma.getmaskarray(wanted.to_numpy()) & unequal(wanted.data, got.data)
+    if wrong.any() and is_float(wanted.data) and name in wide():
+        wrong &= _beyond_rounding(wide()[name], wanted)
+    return np.asarray(wrong)
 
 
 def _beyond_rounding(wide: tuple[Tensor, Tensor], original: Tensor) -> Array:

@@ -9,16 +9,17 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlirlab import releases
+from mlirlab.dialects.interfaces import constant_int
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.ir import Error, Module, Op, OpaqueAttr
+from mlirlab.ir import Builder, Error, Module, Op, OpaqueAttr
 from mlirlab.releases import Release
 from mlirlab.transforms.steps import Recorder, Transformed
 from mlirlab.transforms.tiling.containing import fuse_into_op
 from mlirlab.transforms.tiling.fusion import tile_and_fuse, tile_op
-from mlirlab.transforms.tiling.loops import Plan
+from mlirlab.transforms.tiling.loops import Plan, counter_name
 from mlirlab.transforms.tiling.session import (
     Rule,
     Session,
@@ -27,16 +28,21 @@ from mlirlab.transforms.tiling.session import (
     destinations_only,
     every_use,
     rule_of,
+    tiling_of,
 )
 
 __all__ = [
+    "Loop",
+    "Rule",
     "Tiling",
     "Wire",
     "destinations_only",
     "every_use",
+    "find_ops",
     "fusable_producers",
     "fuse",
     "fuse_into",
+    "loops_of",
     "tile",
     "tile_forall",
     "tileable_ops",
@@ -129,6 +135,28 @@ def tileable_ops(module: Module) -> dict[Op, Sequence[str]]:
     return {op: tiling.iterators for op in module.walk() if (tiling := tileable(op))}
 
 
+class Loop(NamedTuple):
+    """One of the loops that an op stands for."""
+
+    name: str
+    """What its counter is called once it is cut."""
+    kind: str
+    extent: int | None
+    """None if it is only known when the program runs."""
+
+
+def loops_of(module: Module, op: Op) -> list[Loop]:
+    copies: dict[Any, Any] = {}
+    module.clone(copies)  # asking for an extent may add ops
+    tiling = tiling_of(copies[op])
+    loops = zip(tiling.iterators, tiling.extents(Builder.before(tiling.op)), strict=True)
+    return [Loop(counter_name(n), kind, constant_int(extent)) for n, (kind, extent) in enumerate(loops)]
+
+
+def find_ops(module: Module, target: Target) -> list[Op]:
+    return [op for op in module.walk() if op is target or target in _names(op)]
+
+
 def fusable_producers(op: Op) -> list[Op]:
     """The producers that `fuse` can reach from `op`, nearest first."""
     found = {op: None}
@@ -195,9 +223,9 @@ def _places(module: Module, targets: Target | Iterable[Target]) -> list[int]:
         raise Error(
             f"expected a module (from mlirlab.parse, or a result's .module), not {type(module).__name__}"
         )
-    ops, places = list(module.walk()), []
+    positions, places = {op: place for place, op in enumerate(module.walk())}, []
     for target in [targets] if isinstance(targets, str | Op) else targets:
-        found = [place for place, op in enumerate(ops) if op is target or target in _names(op)]
+        found = [positions[op] for op in find_ops(module, target)]
         if not found:
             choices = ", ".join(dict.fromkeys(name for op in tileable_ops(module) for name in _names(op)))
             raise Error(

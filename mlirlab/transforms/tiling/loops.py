@@ -115,14 +115,14 @@ def _tiled_loops(op: Op, tiling: Tileable, plan: Plan) -> list[int]:
     return order
 
 
-def _counter_name(loop: int) -> str:
+def counter_name(loop: int) -> str:
     return _COUNTERS[loop % len(_COUNTERS)]
 
 
 def _new_block(order: Sequence[int], inits: Sequence[Value], names: Sequence[str]) -> Block:
     block = Block()
     for loop in order:
-        block.add_argument(INDEX, _counter_name(loop))
+        block.add_argument(INDEX, counter_name(loop))
     for init, name in zip(inits, names, strict=True):
         block.add_argument(init.type, name)
     return block
@@ -135,7 +135,7 @@ def _narrow(
     offsets, sizes, size = box.offsets, box.sizes, known(size)
     assert isinstance(offsets, list)
     assert isinstance(sizes, list)
-    whole, name = sizes[loop], f"{_counter_name(loop)}_size"
+    whole, name = sizes[loop], f"{counter_name(loop)}_size"
     if (
         isinstance(whole, int)
         and isinstance(size, int)
@@ -155,7 +155,7 @@ def _for_nest(
     loops: list[Op] = []
     bounds = [[builder.index(entry) for entry in (0, box.sizes[loop], plan.sizes[loop])] for loop in order]
     for loop, (lower, upper, step) in zip(order, bounds, strict=True):
-        names = [f"acc{n if len(inits) > 1 else ''}_{_counter_name(loop)}" for n in range(len(inits))]
+        names = [f"acc{n if len(inits) > 1 else ''}_{counter_name(loop)}" for n in range(len(inits))]
         body, types = _new_block([loop], inits, names), [init.type for init in inits]
         new = builder.create(
             "scf.for",
@@ -165,7 +165,7 @@ def _for_nest(
             step=step,
             initArgs=inits,
             regions=[Region([body])],
-            name=f"after_{_counter_name(loop)}",
+            name=f"after_{counter_name(loop)}",
         )
         if loops:
             builder.create("scf.yield", results=new.results)
@@ -184,7 +184,7 @@ def _forall(
     derived = [
         Sum.of(box.sizes[loop])
         .ceildiv(entry)
-        .emit(builder, f"{_counter_name(loop)}_{'step' if plan.counts_threads else 'tiles'}")
+        .emit(builder, f"{counter_name(loop)}_{'step' if plan.counts_threads else 'tiles'}")
         for loop, entry in zip(order, given, strict=True)
     ]
     counts, sizes = (given, derived) if plan.counts_threads else (derived, given)
@@ -204,7 +204,7 @@ def _forall(
         room = (
             Sum.of(box.sizes[loop]) - (Sum.of(count) - 1) * size
         ).number  # what is left for the last thread
-        offset = (Sum.of(counter) * size).emit(builder, f"{_counter_name(loop)}_offset")
+        offset = (Sum.of(counter) * size).emit(builder, f"{counter_name(loop)}_offset")
         _narrow(builder, box, loop, offset, size, plan.counts_threads and (room is None or room <= 0))
     return [forall], builder
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from mlirlab.dialects.linalg.tiling import tileable
 from mlirlab.ir import INDEX, Use
 from mlirlab.transforms.tiling.loops import Nest
 from mlirlab.transforms.tiling.session import Rule, Session, Wire, destinations_only
@@ -36,14 +35,14 @@ def rewire(session: Session, nest: Nest, is_final: bool = True) -> None:
                 moved.append(chosen)
             elif candidates and is_final:
                 session.evidence.kept.append(candidates[0])
+                _warn_if_sums_are_lost(session, nest, use)
     session.evidence.rewired += moved
     for wire in moved:
-        reader = tileable(wire.operand.op)
-        if not wire.is_destination and (reader is None or reader.reads(wire.operand.number)):
+        if not wire.is_destination and wire.is_read:
             session.warn(
                 wire.operand.op,
                 f"this op needs {wire.init!r} as it was before the loop, "
-                "but now reads the iter_arg, which earlier iterations have written to",
+                "but now reads the iter_arg, which earlier iterations may have written to",
             )
     if moved:
         others = sum(not wire.is_destination for wire in moved)
@@ -54,4 +53,14 @@ def rewire(session: Session, nest: Nest, is_final: bool = True) -> None:
         )
         session.recorder.step(
             f"Rewire to {', '.join(dict.fromkeys(repr(wire.iter_arg) for wire in moved))}", reason + also
+        )
+
+
+def _warn_if_sums_are_lost(session: Session, nest: Nest, kept: Use) -> None:
+    """No release leaves a destination on the init, but a learner's rule may."""
+    number = nest.destinations.get(kept.op)
+    if number is not None and any(nest.tiling.revisits(number, loop) for loop in nest.repeats):
+        session.warn(
+            nest.tile.op,
+            f"each tile starts from {kept.value!r} again, so the partial results in the iter_arg are lost",
         )

@@ -31,6 +31,12 @@ class Wire:
     operand: Use
     """Where a tiled op takes the slice. It is `use` itself if that is no slice."""
 
+    @property
+    def is_read(self) -> bool:
+        """Whether the elements matter. Those of a fill's destination do not."""
+        reader = tileable(self.operand.op)
+        return reader is None or reader.reads(self.operand.number)
+
 
 Rule = Callable[[Wire], bool]
 """Says whether a use moves to the `iter_arg`."""

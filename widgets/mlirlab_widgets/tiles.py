@@ -1,0 +1,227 @@
+"""Tiling and fusion: the controls, and the transformation that they ask for."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import mlirlab
+from mlirlab.diagrams.index import Index
+from mlirlab.ir import Error, Module, Op
+from mlirlab.runtime.checking import side_by_side
+from mlirlab.transforms.steps import Transformed
+from mlirlab.transforms.tiling import (
+    Loop,
+    Rule,
+    Tiling,
+    destinations_only,
+    every_use,
+    find_ops,
+    fusable_producers,
+    loops_of,
+    tileable_ops,
+)
+from mlirlab.transforms.tiling.iterations import Iteration, iterations
+from mlirlab.transforms.tiling.session import rule_of
+from mlirlab_widgets import tile_panels
+from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.inputs import call_for, shown_arguments
+from mlirlab_widgets.panels import Panel, column, details, listing, problem
+from mlirlab_widgets.widget import Widget
+
+CONTROLS = ("op", "sizes", "loops", "order", "fuse", "rule")
+RULES: dict[str, Rule] = {"MLIR 15": every_use, "16 and later": destinations_only}
+MOST_ITERATIONS = 1024
+MOST_ORDERS = 24
+_AGAIN = ["iteration"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the controls say."""
+
+    op: Op
+    sizes: tuple[int, ...]
+    order: tuple[int, ...]
+    parallel: bool
+    producers: tuple[Op, ...]
+    rule: Rule
+
+
+class Scene(NamedTuple):
+    """All that is the same for each iteration."""
+
+    index: Index
+    rounds: list[Iteration]
+    verdict: Panel
+    below: list[Panel]
+
+
+class TileView(Widget):
+    """Tile an op and fuse its producers, then follow each iteration and compare the results.
+
+    The keywords say where the controls start: `target` is the op (the last that can be tiled), `fuse`
+    the producers (all), and `release` the rule for `iter_args`. `rewire` adds a rule of your own.
+    `controls` picks from op, sizes, loops, order, fuse and rule. A mapping of programs gives a choice.
+    Missing `arguments` are made up.
+    """
+
+    title = "Tiles"
+
+    def __init__(
+        self,
+        program: Program | Mapping[str, Program],
+        *arguments: Any,
+        target: str | None = None,
+        sizes: Sequence[int] | None = None,
+        fuse: Collection[str] | None = None,
+        parallel: bool = False,
+        release: int = 22,
+        rewire: Rule | None = None,
+        controls: Collection[str] = CONTROLS,
+    ) -> None:
+        if unknown := set(controls) - set(CONTROLS):
+            raise Error(f"there is no control '{min(unknown)}'; the controls are {', '.join(CONTROLS)}")
+        self.program, self.arguments, self.controls = program, arguments, controls
+        self.target, self.sizes, self.fuse, self.parallel = target, sizes, fuse, parallel
+        self.rules = RULES | ({"yours": rewire} if rewire else {})
+        self.rule = rewire or rule_of(mlirlab.release(release))
+
+    def frame(self, ui: Controls) -> Panel:
+        program, several = self.program, isinstance(self.program, Mapping)
+        if isinstance(program, Mapping):
+            program = ui.choice("program", "Program", program, resets=["source", "op", *_AGAIN])
+        module = ui.source(program)
+        op = self.ask_op(ui, module)
+        call = self.call(module, op)
+        settings = self.ask(ui, module, op, call, has_room=ui.live or not several)
+        scene = self.once(self.scene, module, settings, "rule" in self.controls and not settings.parallel)
+        stops = {tile_panels.stop(number, scene.rounds): number for number in range(len(scene.rounds))}
+        at = ui.slider("iteration", "Thread" if settings.parallel else "Iteration", stops)
+        original = listing(module, written=True, prefix="old-", editor="source" if several else None)
+        return column(
+            original if several else None,
+            scene.verdict,
+            tile_panels.iteration(scene.index, scene.rounds, at),
+            *scene.below,
+            None if several else details("The program before tiling", original),
+            shown_arguments(module, call),
+        )
+
+    # The controls.
+
+    def ask_op(self, ui: Controls, module: Module) -> Op:
+        ops = list(tileable_ops(module))
+        if not ops:
+            raise Error("there is nothing to tile: this view needs an op such as linalg.matmul")
+        usual = [op for op in find_ops(module, self.target) if op in ops] if self.target else []
+        if self.target and not usual and "source" not in ui.state:
+            mlirlab.tile(module, self.target, [])  # its error says what is wrong with the target
+        if "op" not in self.controls or len(ops) == 1 or not ui.live:
+            return (usual or ops)[-1]
+        return ui.choice("op", "Tile", _labels(ops), (usual or ops)[-1], resets=_AGAIN)
+
+    def ask(self, ui: Controls, module: Module, op: Op, call: Sequence[Any], has_room: bool) -> Settings:
+        loops = loops_of(module, op)
+        longest = max((size for argument in call[1:] for size in getattr(argument, "shape", ())), default=4)
+        extents = [longest if loop.extent is None else loop.extent for loop in loops]
+        usual = list(_halves(loops, extents) if self.sizes is None else self.sizes)
+        if len(usual) > len(loops) and not ui.state.keys() & {"source", "op"}:
+            mlirlab.tile(module, op, usual)  # its error says how many sizes there may be
+        sizes = [*usual, *[0] * len(loops)][: len(loops)]
+        for number, (loop, extent) in enumerate(zip(loops, extents, strict=True)):
+            if "sizes" in self.controls and has_room and (ui.live or number < len(usual)):
+                label = f"Tile size {loop.name}" + " (reduction)" * (loop.kind == "reduction")
+                options = _size_options(extent, sizes[number], ui.live)
+                sizes[number] = ui.slider(loop.name, label, options, sizes[number], resets=_AGAIN)
+        parallel, rule = self.parallel, self.rule
+        if "loops" in self.controls:
+            parallel = ui.choice("loops", "Loops", {"scf.for": False, "scf.forall": True}, parallel)
+        cut = tuple(number for number, size in enumerate(sizes) if size)
+        if "order" in self.controls and len(cut) > 1 and not parallel:
+            orders = itertools.islice(itertools.permutations(cut), MOST_ORDERS)
+            cut = ui.choice("order", "Order", {", ".join(loops[n].name for n in o): o for o in orders})
+        producers = self.ask_producers(ui, module, op)
+        if "rule" in self.controls and not parallel:
+            rule = ui.choice("rule", "Rule", self.rules, rule)
+        total = math.prod(-(-extents[number] // sizes[number]) for number in cut)
+        if total > MOST_ITERATIONS:
+            raise Error(
+                f"that makes {total:,} tiles, and this view follows {MOST_ITERATIONS:,}; enlarge them"
+            )
+        order = (*cut, *(number for number in range(len(loops)) if number not in cut))
+        return Settings(op, tuple(sizes), order, parallel, producers, rule)
+
+    def ask_producers(self, ui: Controls, module: Module, op: Op) -> tuple[Op, ...]:
+        named = {found for name in self.fuse or () for found in find_ops(module, name)}
+        chosen = []
+        for label, producer in _labels(fusable_producers(op) if op.results else []).items():
+            wanted = self.fuse is None or producer in named
+            if "fuse" in self.controls:
+                wanted = ui.toggle(f"fuse {label}", f"Fuse {label}", wanted)
+            chosen += [producer] * wanted
+        return tuple(chosen)
+
+    # What they lead to.
+
+    def call(self, module: Module, op: Op) -> tuple[Any, ...]:
+        function = next((outer for outer in op.ancestors() if outer.name == "func.func"), None)
+        return call_for(module, self.arguments, function.attrs["sym_name"] if function else "main")
+
+    def scene(self, module: Module, settings: Settings, all_rules: bool) -> Scene:
+        tiled, call = transformed(module, settings), self.call(module, settings.op)
+        outputs, rounds = side_by_side(module, tiled.module, *call), iterations(tiled, *call)
+        if not rounds:
+            raise settings.op.error("is never reached on these arguments, so it has no tiles to show")
+        rules, index = self.rules if all_rules else {"tiled": settings.rule}, Index(tiled.module)
+        versions = {"not tiled": module} | {
+            label: (
+                tiled if rule is settings.rule else transformed(module, replace(settings, rule=rule))
+            ).module
+            for label, rule in rules.items()
+        }
+        below = [
+            tile_panels.comparison(outputs),
+            *map(problem, tiled.warnings),
+            tile_panels.wiring(index, tiled.evidence),
+            tile_panels.buffers(versions, tiled.module, call),
+        ]
+        return Scene(index, rounds, tile_panels.verdict(tiled.evidence, outputs, rounds), below)
+
+
+def transformed(module: Module, settings: Settings) -> Transformed[Tiling]:
+    op, sizes, order, rule = settings.op, settings.sizes, settings.order, settings.rule
+    if settings.producers:
+        options: dict[str, Any] = {"producers": settings.producers, "parallel": settings.parallel}
+        return mlirlab.fuse(module, op, sizes, interchange=order, rewire=rule, **options)
+    if settings.parallel:
+        return mlirlab.tile_forall(module, op, sizes)
+    return mlirlab.tile(module, op, sizes, interchange=order, rewire=rule)
+
+
+def _labels(ops: Sequence[Op]) -> dict[str, Op]:
+    """Each op by its result, and by its line too where that alone is not clear."""
+    names = [repr(op.results[0]) if op.results else op.name for op in ops]
+    return {
+        name if names.count(name) == 1 else f"{name}, line {op.span.line if op.span else '?'}": op
+        for name, op in zip(names, ops, strict=True)
+    }
+
+
+def _halves(loops: Sequence[Loop], extents: Sequence[int]) -> list[int]:
+    """Sizes that cut the first two parallel loops in two, or else the first loop."""
+    cut = [n for n, loop in enumerate(loops) if loop.kind == "parallel" and extents[n] > 1][:2] or [0]
+    return [-(-extent // 2) * (n in cut) for n, extent in enumerate(extents[: cut[-1] + 1])]
+
+
+def _size_options(extent: int, usual: int, live: bool) -> dict[str, int]:
+    """A page has room for tiles that divide, tiles that do not, and one single tile."""
+    half = -(-extent // 2)
+    sizes = {usual, half, min(half + max(1, extent // 8), extent), extent}
+    if live:
+        sizes |= {*range(min(extent, 12)), *(extent // parts for parts in range(2, 9))}
+        sizes |= {2**power for power in range(extent.bit_length())} | {0}
+    return {str(size or "uncut"): size for size in sorted(sizes)}
