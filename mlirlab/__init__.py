@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from mlirlab.releases import release
     from mlirlab.runtime import Schedule, check, races, run
     from mlirlab.transforms.bufferize import analyze, bufferize
+    from mlirlab.transforms.bufferize.experiments import what_if
     from mlirlab.transforms.capture import capture
     from mlirlab.transforms.cleanup import canonicalize, cse
+    from mlirlab.transforms.gpu import add_attribution, map_to_gpu, stage
     from mlirlab.transforms.outline import outline
     from mlirlab.transforms.script import apply_script
     from mlirlab.transforms.tiling import fuse, fuse_into, tile, tile_forall
@@ -28,6 +30,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Error",
     "Schedule",
+    "add_attribution",
     "analyze",
     "apply_script",
     "bufferize",
@@ -40,13 +43,16 @@ __all__ = [
     "fuse",
     "fuse_into",
     "limits",
+    "map_to_gpu",
     "outline",
     "parse",
     "races",
     "release",
     "run",
+    "stage",
     "tile",
     "tile_forall",
+    "what_if",
 ]
 
 _EXPORTS = {
@@ -58,8 +64,10 @@ _EXPORTS = {
     "releases": ["release"],
     "runtime": ["Schedule", "check", "races", "run"],
     "transforms.bufferize": ["analyze", "bufferize"],
+    "transforms.bufferize.experiments": ["what_if"],
     "transforms.capture": ["capture"],
     "transforms.cleanup": ["canonicalize", "cse"],
+    "transforms.gpu": ["add_attribution", "map_to_gpu", "stage"],
     "transforms.outline": ["outline"],
     "transforms.script": ["apply_script"],
     "transforms.tiling": ["fuse", "fuse_into", "tile", "tile_forall"],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlirlab.analysis.verifier import verify
 from mlirlab.ir import Error, Module, Source, Span
 from mlirlab.syntax import read
-from mlirlab.syntax.text import clean, decode, has_dumps, is_blank, split
+from mlirlab.syntax.text import clean, decode, has_dumps, programs
 
 
 def parse(text: str | bytes | Source, name: str = "<input>") -> Module:
@@ -19,7 +19,7 @@ def parse(text: str | bytes | Source, name: str = "<input>") -> Module:
         raise Error(f"expected MLIR text, not a {type(text).__name__}")
     source = Source(clean(text), name) if isinstance(text, str) else text
     if has_dumps(source):
-        source = [source, *(piece for piece in split(source) if not is_blank(piece))][-1]
+        source = programs(source)[0]
     try:
         module = read(source)
         verify(module)

@@ -1,5 +1,6 @@
 import pytest
 
+from mlirlab.real import MlirOpt
 from support import programs
 
 
@@ -7,3 +8,9 @@ from support import programs
 def tool():
     """`tool("mlir-opt-22")` is that program's path. Without it the test is skipped, or fails in CI."""
     return programs.find
+
+
+@pytest.fixture(scope="session")
+def mlir_opt():
+    """`mlir_opt(22)` is the library's bridge to that release of real MLIR."""
+    return lambda release=22: MlirOpt(programs.find(f"mlir-opt-{release}"), release)

@@ -16,6 +16,7 @@ COMMANDS = {
     "lab": ("lab", "copy the lessons into a folder and open JupyterLab"),
     "opt": ("opt", "read MLIR, run passes and print the result, as mlir-opt does"),
     "draw": ("draw", "draw a program as SVG, PNG or DOT"),
+    "explain": ("explain", "say why bufferization makes each copy"),
     "check": ("check", "look for an input on which two programs differ"),
 }
 """From a command to its module and summary. Only the chosen module is imported, to start quickly."""

@@ -20,9 +20,57 @@ from mlirlab.transforms.capture import capture
 from mlirlab.transforms.respell import spell
 
 MLIR_DIALECTS = frozenset(
-    "acc affine amdgpu amx arith arm_neon arm_sme arm_sve async bufferization builtin cf complex dlti emitc func gpu "
-    "index irdl linalg llvm math memref ml_program mpi nvgpu nvvm omp pdl pdl_interp ptr quant rocdl scf shape shard "
-    "smt sparse_tensor spirv tensor test tosa transform ub vector wasmssa x86vector xegpu xevm".split()  # noqa: SIM905
+    [
+        "acc",
+        "affine",
+        "amdgpu",
+        "amx",
+        "arith",
+        "arm_neon",
+        "arm_sme",
+        "arm_sve",
+        "async",
+        "bufferization",
+        "builtin",
+        "cf",
+        "complex",
+        "dlti",
+        "emitc",
+        "func",
+        "gpu",
+        "index",
+        "irdl",
+        "linalg",
+        "llvm",
+        "math",
+        "memref",
+        "ml_program",
+        "mpi",
+        "nvgpu",
+        "nvvm",
+        "omp",
+        "pdl",
+        "pdl_interp",
+        "ptr",
+        "quant",
+        "rocdl",
+        "scf",
+        "shape",
+        "shard",
+        "smt",
+        "sparse_tensor",
+        "spirv",
+        "tensor",
+        "test",
+        "tosa",
+        "transform",
+        "ub",
+        "vector",
+        "wasmssa",
+        "x86vector",
+        "xegpu",
+        "xevm",
+    ]
 )
 """What `mlir-opt-22 --show-dialects` lists. Ops of any other dialect need `--allow-unregistered-dialect`."""
 

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from mlirlab.diagrams.aliasing import draw_aliasing
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.dominance import draw_dominance
 from mlirlab.diagrams.ops import draw_ops
@@ -13,7 +14,11 @@ from mlirlab.ir import Error, Module
 
 __all__ = ["VIEWS", "Diagram", "draw"]
 
-VIEWS: dict[str, Callable[..., Diagram]] = {"ops": draw_ops, "dominance": draw_dominance}
+VIEWS: dict[str, Callable[..., Diagram]] = {
+    "ops": draw_ops,
+    "dominance": draw_dominance,
+    "aliasing": draw_aliasing,
+}
 """Each view takes a module, then `focus` and `size` and any options of its own by keyword."""
 
 

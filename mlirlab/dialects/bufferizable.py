@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from mlirlab.dialects.interfaces import DESTINATIONS
+from mlirlab.dialects.interfaces import DESTINATIONS, LOOP
 from mlirlab.dialects.slices import Slice
 from mlirlab.ir import FunctionType, Interface, Op, Result, Type, Use, Value, is_tensor
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from mlirlab.analysis.bufferization.facts import Facts
     from mlirlab.transforms.bufferize.rewriter import Rewriter
     from mlirlab.transforms.bufferize.types import BufferTypes
+
+IN_PLACE = "__inplace_operands_attr__"
+"""Under `test-analysis-only`, this attribute has `true`, `false` or `none` for each operand."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,11 @@ class Behaviour:
     def carried(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
         """Each tensor handed to the next iteration, with the block argument that it should be."""
         return ()
+
+    def entries(self, op: Op) -> Iterable[tuple[Value, Value]]:
+        """For a loop: each tensor block argument, with the result whose buffer it starts in."""
+        carried = LOOP[op](op).carried if op in LOOP else ()
+        return [(one.argument, one.result) for one in carried if is_tensor(one.argument.type)]
 
     def extra_copies(self, op: Op, facts: Facts) -> Iterable[Use]:
         """Uses that need a copy so that what `aliases` says is true."""

@@ -49,6 +49,12 @@ def split(source: Source, dumps: bool = True) -> list[Source]:
     return pieces[1:] if dumps and _DUMP.match(text.lstrip()) else pieces
 
 
+def programs(source: Source) -> list[Source]:
+    """Each piece between `// -----` lines; but of the dumps after several passes, only the last."""
+    pieces = [piece for piece in split(source) if not is_blank(piece)] or [source]
+    return pieces[-1:] if has_dumps(source) else pieces
+
+
 def has_dumps(source: Source) -> bool:
     return bool(_DUMP.search(source.text))
 

@@ -66,8 +66,9 @@ def _capture_loop(loop: Op, recorder: Recorder) -> list[Verdict]:
     become_forall(loop, list(loop.operands), outputs)
     recorder.step(
         "Capture the destinations",
-        f"The terminator inserts into {', '.join(map(repr, outputs))}. The loop now lists each destination as a shared "
-        "output, with a block argument and a result tied to it. It is not valid until the inserts use those arguments.",
+        f"The terminator inserts into {', '.join(map(repr, outputs))}. The loop now lists each destination "
+        "as a shared output, with a block argument and a result tied to it. It is not valid until the "
+        "inserts use those arguments.",
     )
     verdicts = []
     for insert, argument in zip(inserts, arguments, strict=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from mlirlab.dialects.bufferizable import IN_PLACE, tensor_uses
 from mlirlab.dialects.spellings import DOWNGRADE
 from mlirlab.ir import (
     DYNAMIC,
@@ -36,12 +37,21 @@ def spell(module: Module, release: int = 22, generic: bool = False) -> str:
     for op in old.walk(post_order=True):
         if downgrade := DOWNGRADE.get(op):
             downgrade(op, release)
+            _realign_marks(op)
     for op in old.walk():
         if release == 15:
             _spell_layouts_as_maps(op)
         if generic:
             _spell_attributes(op, release)
     return print_op(old, generic, release)
+
+
+def _realign_marks(op: Op) -> None:
+    """The older op may have other operands, and the analysis has left a mark for each."""
+    marks = [mark for mark in op.attrs.pop(IN_PLACE, ()) if mark != "none"]
+    if marks and tensor_uses(op):
+        by_use = dict(zip(tensor_uses(op), marks, strict=False))
+        op.attrs[IN_PLACE] = tuple(by_use.get(use, "none") for use in op.uses())
 
 
 def _spell_layouts_as_maps(op: Op) -> None:

@@ -10,12 +10,15 @@ from mlirlab_widgets.embed import page
 from mlirlab_widgets.explorer import Explorer, TwoForms
 from mlirlab_widgets.inspector import ConflictInspector
 from mlirlab_widgets.magic import load_ipython_extension
+from mlirlab_widgets.memory import MemoryView
+from mlirlab_widgets.outlining import Outlining
 from mlirlab_widgets.prediction import Prediction
 from mlirlab_widgets.schedules import ScheduleExplorer
 from mlirlab_widgets.stepper import Stepper
 from mlirlab_widgets.threads import ThreadView
 from mlirlab_widgets.tiles import TileView
 from mlirlab_widgets.verifier import Runner, Verifier
+from mlirlab_widgets.whatif import Staging, WhatIf
 from mlirlab_widgets.widget import Figure, Widget
 
 __all__ = [
@@ -24,14 +27,18 @@ __all__ = [
     "Destinations",
     "Explorer",
     "Figure",
+    "MemoryView",
+    "Outlining",
     "Prediction",
     "Runner",
     "ScheduleExplorer",
+    "Staging",
     "Stepper",
     "ThreadView",
     "TileView",
     "TwoForms",
     "Verifier",
+    "WhatIf",
     "Widget",
     "load_ipython_extension",
     "page",

@@ -10,6 +10,7 @@ from mlirlab.diagrams.index import Index, Part, count
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Block, Error, Value
 from mlirlab.syntax import print_op
+from mlirlab_widgets.bridge import real_reading, real_source
 from mlirlab_widgets.controls import Controls, Program, parsed
 from mlirlab_widgets.panels import Panel, column, listing, note, picture, row
 from mlirlab_widgets.widget import Widget
@@ -19,19 +20,20 @@ class Explorer(Widget):
     """Highlighted IR beside a diagram. Pointing at either marks the other; a click picks a value or block.
 
     `view` is the diagram to start with, and `focus` the name of what is picked at first, such as `"%sum"`.
+    With `real`, the lab offers to ask an installed `mlir-opt` too.
     """
 
     title = "Explorer"
 
-    def __init__(self, program: Program, view: str = "ops", focus: str = "") -> None:
+    def __init__(self, program: Program, view: str = "ops", focus: str = "", real: bool = False) -> None:
         if view not in VIEWS:
             raise Error(f"there is no view {view!r}; the views are {', '.join(VIEWS)}")
-        self.program, self.view, self.focus = program, view, focus
+        self.program, self.view, self.focus, self.real = program, view, focus, real
 
     def frame(self, ui: Controls) -> Panel:
         view = ui.choice("view", "Diagram", list(VIEWS), self.view)
         picked = ui.hidden("focus", self.focus)
-        module = ui.source(self.program)
+        module, mlir_opt = real_source(ui, self.program, offered=self.real)
         index = self.once(Index, module)
         handles = self.once(_handles, index)
         focus = next((part for part, handle in handles.items() if handle == picked), None)
@@ -44,6 +46,7 @@ class Explorer(Widget):
                 listing(index, marks=marks, clicks=clicks, written=True, editor="source"),
                 picture(diagram, clicks={index.keys[part]: click for part, click in clicks.items()}),
             ),
+            self.once(real_reading, module, mlir_opt) if mlir_opt else None,
         )
 
 

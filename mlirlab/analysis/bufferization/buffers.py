@@ -116,9 +116,9 @@ class Buffers:
 
     def with_writes(self, uses: Iterable[Use]) -> Buffer:
         writes = sorted(map(self.timeline.write, uses), key=_start)
-        return Buffer(
-            writes=writes, racy=[write.use for write in writes if outside_definition(self.facts, write.use)]
-        )
+        checked = self.facts.release.privatize_written and self.facts.options.check_parallel_regions
+        racy = [write.use for write in writes if checked and outside_definition(self.facts, write.use)]
+        return Buffer(writes=writes, racy=racy)
 
     def touched_by(self, use: Use) -> list[Buffer]:
         """What would become one buffer if `use` were in place. Its own write is a part by itself."""
@@ -137,8 +137,6 @@ class Buffers:
 
 def outside_definition(facts: Facts, write: Use) -> Value | None:
     """Where the written contents come from, if that is not the parallel loop that the write is in."""
-    if not (facts.release.privatize_written and facts.options.check_parallel_regions):
-        return None
     loop = facts.threads_around(region_of(write.op))
     origins = itertools.chain(*facts.trace_back(write.value, facts.is_definition)) if loop else ()
     return next((value for value in origins if facts.threads_around(value.block.region) is not loop), None)

@@ -10,6 +10,7 @@ from functools import cached_property
 from mlirlab.analysis.bufferization.facts import Facts
 from mlirlab.analysis.bufferization.rules import Rule, clearing_rule
 from mlirlab.dialects.bufferizable import BUFFERS, UNKNOWN, tensors_of
+from mlirlab.dialects.interfaces import LOOP
 from mlirlab.ir import Module, Op, Result, TensorType, Use, Value
 
 
@@ -36,6 +37,10 @@ class Conflict:
     """The loop whose rounds or threads make it a conflict, whatever the order of the text."""
 
     @property
+    def between_threads(self) -> bool:
+        return self.loop is not None and self.loop in LOOP and LOOP[self.loop](self.loop).parallel
+
+    @property
     def rule(self) -> str:
         repeated = self.kind is Kind.READ_AFTER_WRITE and self.loop
         return "read after write in a repetitive region" if repeated else self.kind.value
@@ -43,14 +48,16 @@ class Conflict:
     @property
     def sentence(self) -> str:
         writer, value = mention(self.write.op), repr(self.definition)
-        if self.read is None:
-            return f"{writer} would write into {value}, whose buffer may not be written"
-        reader = "the same op" if self.read.op is self.write.op else mention(self.read.op)
         if self.loop and self.kind is Kind.THREADS:
             return f"every thread of {mention(self.loop)} would run {writer} on the one buffer of {value}"
-        if self.loop:
-            return f"{writer} would overwrite {value}, which {reader} reads again in another round of {mention(self.loop)}"
-        return f"{writer} would overwrite {value}, which {reader} still reads"
+        direct = self.write.value is self.definition
+        harm = "overwrite" if direct else f"write into {self.write.value!r} and so may overwrite"
+        if self.read is None:
+            return f"{writer} would {harm} {value}, whose buffer may not be written"
+        reader = "the same op" if self.read.op is self.write.op else mention(self.read.op)
+        turn = "thread" if self.between_threads else "round"
+        when = f"reads in another {turn} of {mention(self.loop)}" if self.loop else "still reads"
+        return f"{writer} would {harm} {value}, which {reader} {when}"
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,11 @@ class Copy:
     """If the old contents are never read, the buffer is allocated but not filled."""
     reason: str
 
+    @property
+    def headline(self) -> str:
+        fate = "is copied" if self.keeps_contents else "gets a new buffer"
+        return f"{self.value!r} {fate} for {mention(self.use.op)}"
+
 
 @dataclass(frozen=True, repr=False)
 class Analysis:
@@ -130,13 +142,15 @@ class Analysis:
         """The reason for one decision, in a sentence."""
         decision, facts = self.by_use[use], self.facts
         if decision.conflict:
-            return f"{'forced in place, although' if decision.forced else 'not in place:'} {decision.conflict.sentence}"
+            outcome = "forced in place, although" if decision.forced else "not in place:"
+            return f"{outcome} {decision.conflict.sentence}"
         if not decision.in_place:
             return "not in place: under copy-before-write, whatever is written is copied"
         if facts.behaviour(use.op).always_in_place:
             return f"in place: an operand of {use.op.name} always is"
         if not facts.writes(use):
-            return f"in place: {use.op.name} {'only reads it' if facts.reads(use) else 'neither reads nor writes it'}"
+            access = "only reads it" if facts.reads(use) else "neither reads nor writes it"
+            return f"in place: {use.op.name} {access}"
         rules = dict.fromkeys(clearance.rule.name for clearance in self.clearances(use))
         return (
             f"in place: no read is hurt ({', '.join(rules)})"
@@ -175,7 +189,7 @@ class Analysis:
         for op in () if self.facts.options.copy_before_write else self.module.walk():
             for use in self.facts.behaviour(op).extra_copies(op, self.facts):
                 if use.value not in fresh or len(op.regions) > 1:
-                    reason = f"{mention(use.op)} hands on another buffer than the one that this round of the loop got"
+                    reason = f"{mention(use.op)} hands on another buffer than this round of the loop got"
                     yield Copy(use, use.value, True, reason)
 
     def unknown_ops(self) -> list[Op]:
@@ -190,8 +204,5 @@ class Analysis:
         ]
 
     def __repr__(self) -> str:
-        lines = [
-            f"{copy.value!r} is {'copied' if copy.keeps_contents else 'given a new buffer'} for {mention(copy.use.op)}: {copy.reason}"
-            for copy in self.copies
-        ]
+        lines = [f"{copy.headline}: {copy.reason}" for copy in self.copies]
         return "\n".join(lines) or "every operand is in place"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mlirlab.analysis.bufferization.evidence import Analysis, Kind, mention
+from mlirlab.analysis.bufferization.advice import way_out
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.ir import Diagnostic, Error, Use, Value
 
 
@@ -39,16 +40,7 @@ def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Dia
         yield Diagnostic(
             "note", f"cause: {value!r} gets a new buffer, because {conflict.sentence}", value.owner.span
         )
-        if (
-            conflict.read
-            and conflict.kind is Kind.READ_AFTER_WRITE
-            and not conflict.loop
-            and conflict.read.op is not conflict.write.op
-        ):
-            advice = (
-                f"way out: read earlier; move {mention(conflict.read.op)} above {mention(conflict.write.op)}"
-            )
-            yield Diagnostic("note", advice, conflict.read.op.span)
+        yield Diagnostic("note", f"way out: {way_out(conflict, facts)}", conflict.read and conflict.read.span)
     else:
         yield Diagnostic(
             "note",

@@ -79,5 +79,6 @@ class Materialize(Destination):
         return Insertion(op.use(0), op.use(1), None)
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
-        rewriter.copy(*op.operands)
+        source, dest = op.operands
+        rewriter.copy(source, dest, f"{op.name} copies its source, which was not computed in its destination")
         rewriter.replace(op, *op.operands[1 : 1 + len(op.results)])

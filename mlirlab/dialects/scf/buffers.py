@@ -14,7 +14,7 @@ from mlirlab.dialects.cf.buffers import incoming
 from mlirlab.dialects.declare import require
 from mlirlab.dialects.interfaces import LOOP, constant_int
 from mlirlab.dialects.scf.older import OLD_LOOP
-from mlirlab.ir import BlockArgument, Op, Result, Type, Use, Value, is_memref
+from mlirlab.ir import BlockArgument, Op, Result, Type, Use, Value, is_memref, is_tensor
 
 if TYPE_CHECKING:
     from mlirlab.analysis.bufferization.facts import Facts
@@ -157,6 +157,12 @@ class While(SequentialLoop):
         for skipped, region in zip((1, 0), op.regions, strict=True):
             arguments = dict(enumerate(region.blocks[0].arguments, start=skipped))
             yield from ((use, arguments.get(use.number)) for use in tensor_uses(region.blocks[0].terminator))
+
+    def entries(self, op: Op) -> Iterable[tuple[Value, Value]]:
+        sides = (zip(region.blocks[0].arguments, op.results, strict=False) for region in op.regions[::-1])
+        return [
+            (a, result) for side in sides for a, result in side if is_tensor(a.type) and a.type == result.type
+        ]
 
     def extra_copies(self, op: Op, facts: Facts) -> Iterable[Use]:
         return [

@@ -154,7 +154,8 @@ def _copy_into_slice(op: Op, rewriter: Rewriter) -> None:
     ):
         return
     target = rewriter.builder.create("memref.subview", [type], source=dest, name="slice", **window._asdict())
-    rewriter.copy(source, target.result)
+    why = f"{op.name} copies its source, which was not computed in that very slice of its destination"
+    rewriter.copy(source, target.result, why)
 
 
 @behaviour("tensor.insert_slice")

@@ -26,15 +26,18 @@ from mlirlab.ir import (
     AffineMap,
     Const,
     Dim,
+    FloatType,
+    IndexType,
+    IntType,
     Op,
     OpaqueAttr,
     Port,
     ShapedType,
     VectorType,
+    element_type,
     is_memref,
     is_tensor,
 )
-from mlirlab.ir import FloatType, IndexType, IntType, element_type
 from mlirlab.syntax.forms import UPGRADE, Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft

@@ -12,9 +12,9 @@ from mlirlab.analysis.bufferization import Analysis, Options
 from mlirlab.analysis.bufferization.rules import RULES, Rule
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.dialects.scf.older import OLD_LOOP
-from mlirlab.ir import Error, Module, Use
+from mlirlab.ir import Diagnostic, Error, Module, Use
 from mlirlab.transforms.bufferize.copies import insert_copies
-from mlirlab.transforms.bufferize.hazards import warn_of_hazards
+from mlirlab.transforms.bufferize.hazards import hazards
 from mlirlab.transforms.bufferize.rewriter import Rewriter
 from mlirlab.transforms.capture import capture
 from mlirlab.transforms.steps import Recorder, Transformed
@@ -67,14 +67,23 @@ def bufferize(module: Module, release: int | releases.Release = 22, **options: A
         )
 
     def rewrite(copy: Module, recorder: Recorder) -> Analysis:
-        warn_of_hazards(analysis, recorder)
+        recorder.warnings += hazards(analysis)
         insert_copies(analysis, copy, recorder)
         Rewriter(copy, analysis).rewrite_all()
         recorder.step(
             "Turn tensors into buffers",
-            "With the copies made, every operand can be in place. A result becomes the buffer of its destination, "
-            "a slice becomes a view, and an insert of a slice that is already there disappears.",
+            "With the copies made, every operand can be in place. A result becomes the buffer of its "
+            "destination, a slice becomes a view, and an insert of a slice that is already there disappears.",
         )
         return analysis
 
     return Transformed(analysis.module, rewrite)
+
+
+def other_copies(analysis: Analysis) -> list[Diagnostic]:
+    """The copies that no conflict causes: data that an op must move, or that needs another layout."""
+    module = analysis.module.clone()
+    insert_copies(analysis, module, Recorder(module, keep_steps=False))
+    rewriter = Rewriter(module, analysis)
+    rewriter.rewrite_all()
+    return rewriter.remarks

@@ -5,8 +5,10 @@ from __future__ import annotations
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab.analysis.bufferization.evidence import Conflict, Kind
 from mlirlab.analysis.bufferization.yields import yield_errors
+from mlirlab.dialects.bufferizable import IN_PLACE
 from mlirlab.dialects.func.buffers import ACCESS, returns
 from mlirlab.ir import UNIT, BlockArgument, DictAttr, IntAttr, Module, Op, Result
+from mlirlab.transforms.bufferize.hazards import hazards
 from mlirlab.transforms.steps import Recorder, Transformed
 
 
@@ -18,10 +20,9 @@ def annotate(analysis: Analysis, print_conflicts: bool = False) -> Transformed[A
         twins = dict(zip(analysis.module.walk(), module.walk(), strict=True))
         for op in {decision.use.op for decision in analysis.decisions}:
             decisions = map(analysis.by_use.get, op.uses())
-            twins[op].attrs["__inplace_operands_attr__"] = tuple(
-                str(d.in_place).lower() if d else "none" for d in decisions
-            )
+            twins[op].attrs[IN_PLACE] = tuple(str(d.in_place).lower() if d else "none" for d in decisions)
         _annotate_functions(analysis, twins)
+        recorder.warnings += hazards(analysis)
         first = [
             decision.conflicts[0] for decision in analysis.decisions if decision.conflicts and print_conflicts
         ]

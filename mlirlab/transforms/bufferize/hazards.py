@@ -2,32 +2,59 @@
 
 from __future__ import annotations
 
-from mlirlab.analysis.bufferization import Analysis
+from collections.abc import Iterator
+
+from mlirlab.analysis.bufferization import Analysis, Decision
+from mlirlab.analysis.bufferization.buffers import outside_definition
 from mlirlab.analysis.bufferization.evidence import mention
+from mlirlab.analysis.bufferization.facts import region_of
 from mlirlab.analysis.bufferization.rules import UNORDERED
 from mlirlab.dialects.bufferizable import UNKNOWN
-from mlirlab.ir import Trait
-from mlirlab.transforms.steps import Recorder
+from mlirlab.ir import Diagnostic, Trait, Use
 
 
-def warn_of_hazards(analysis: Analysis, recorder: Recorder) -> None:
-    for decision in analysis.decisions:
-        use, behaviour = decision.use, analysis.facts.behaviour(decision.use.op)
-        if (
-            decision.conflict
-            and not decision.in_place
-            and behaviour is not UNKNOWN
-            and not behaviour.copy_before(use)
-        ):
-            problem = (
-                f"{decision.conflict.sentence}. Like MLIR, we make no copy here, so the result may be wrong"
+def hazards(analysis: Analysis) -> list[Diagnostic]:
+    """In the order of the text."""
+    return [
+        decision.use.op.warning(message)
+        for decision in reversed(analysis.decisions)
+        for find in (_missing_copy, _unordered_inserts, _shared_by_threads)
+        for message in find(analysis, decision)
+    ]
+
+
+def _missing_copy(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    behaviour = analysis.facts.behaviour(decision.use.op)
+    needs_copy = not decision.in_place and behaviour is not UNKNOWN
+    if decision.conflict and needs_copy and not behaviour.copy_before(decision.use):
+        yield f"{decision.conflict.sentence}. Like MLIR, we make no copy here, so the result may be wrong"
+
+
+def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    for clearance in analysis.clearances(decision.use) if _is_parallel_insert(decision.use) else ():
+        if clearance.rule is UNORDERED:
+            yield (
+                f"this insert may overwrite {clearance.read.value!r} before {mention(clearance.read.op)} "
+                "has read it. Like MLIR, we assume that all inserts of a loop read first, "
+                "so the result may be wrong"
             )
-            recorder.warn(use.op, problem)
-        if use.op.parent and use.op.parent.has(Trait.GRAPH):
-            for clearance in analysis.clearances(use):
-                if clearance.rule is UNORDERED:
-                    recorder.warn(
-                        use.op,
-                        f"this insert may overwrite {clearance.read.value!r} before {mention(clearance.read.op)} has read it. "
-                        "Like MLIR, we assume that all inserts of a loop read first, so the result may be wrong",
-                    )
+
+
+def _shared_by_threads(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    """A write that was not privatized. Even MLIR 22 leaves one whose buffer is never read."""
+    facts, use = analysis.facts, decision.use
+    loop = facts.threads_around(region_of(use.op))
+    if not (loop and decision.in_place and facts.writes(use)) or decision.forced:
+        return
+    outside = outside_definition(facts, use)
+    if outside and not set(loop.results) & set(facts.sharing(use.value)):  # MLIR 15's own destinations
+        checked = facts.release.privatize_written and facts.options.check_parallel_regions
+        why = "nothing reads it, so MLIR does not" if checked else "these rules do not"
+        yield (
+            f"every thread of {mention(loop)} writes into the one buffer of {outside!r}, and {why} "
+            "privatize it. That is a race, unless the threads keep to different elements"
+        )
+
+
+def _is_parallel_insert(use: Use) -> bool:
+    return bool(use.op.parent and use.op.parent.has(Trait.GRAPH))

@@ -15,6 +15,7 @@ from mlirlab.ir import (
     UNIT,
     Attribute,
     Builder,
+    Diagnostic,
     IntAttr,
     MemRefType,
     Module,
@@ -46,6 +47,7 @@ class Rewriter:
             {use.op for use in self.tensor_types} | {value.owner for value in self.types} | {*self.signatures}
         )
         self.builder = Builder(module.body)
+        self.remarks: list[Diagnostic] = []
         self._globals: dict[tuple[Op, Attribute], SymbolRef] = {}
 
     def rewrite_all(self) -> None:
@@ -78,9 +80,11 @@ class Rewriter:
     def allocate(self, type: Type, sizes: Sequence[Value]) -> Value:
         return self.builder.create("memref.alloc", [type], attrs=ALIGNED, dynamicSizes=sizes).result
 
-    def copy(self, source: Value, target: Value) -> None:
+    def copy(self, source: Value, target: Value, why: str = "") -> None:
+        """`why` is for a copy that the analysis knows nothing of."""
         if source is not target:
             self.builder.create("memref.copy", source=source, target=target)
+            self.remarks += [Diagnostic("remark", why, self.builder.span)] if why else []
 
     def convert(self, use: Use, type: Type) -> None:
         """Give an operand another layout: by a cast if that is certain to be right, or else by a copy."""
@@ -95,7 +99,8 @@ class Rewriter:
         """Let an operand be a row-major copy of itself."""
         packed = self.allocate(type, dynamic_sizes(self.builder, use.value))
         packed.name = "packed"
-        self.copy(use.value, packed)
+        why = f"{use.op.name} copies {use.value!r}: it needs a row-major buffer, and has a {use.value.type}"
+        self.copy(use.value, packed, why)
         use.set(packed)
 
     def constant(self, value: Attribute, type: Type) -> Value:

@@ -1,0 +1,178 @@
+"""The aliasing view: a box for each buffer with the tensors that live in it, and the copies between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlirlab.analysis.bufferization import Analysis, Conflict, Copy, Decision
+from mlirlab.analysis.bufferization.places import Place, links, places
+from mlirlab.diagrams.diagram import Diagram
+from mlirlab.diagrams.folding import DEFAULT_SIZE, checked_size
+from mlirlab.diagrams.graph import Graph, Line
+from mlirlab.diagrams.index import Focus, Index, Part, count, short_name
+from mlirlab.diagrams.palette import Tone
+from mlirlab.ir import Module, Op, Use, Value
+from mlirlab.releases import Release
+from mlirlab.transforms.bufferize import analyze
+
+
+def draw_aliasing(
+    module: Module, *, focus: Focus = None, size: int = DEFAULT_SIZE, release: int | Release = 22
+) -> Diagram:
+    """The conflict that `focus` takes part in is drawn; with no focus, the first of the program."""
+    index = Index(module)
+    part = index.find(focus)
+    analysis = analyze(module, release)
+    if analysis.module is not module:  # an MLIR 15 loop was captured
+        name, index = index.name(part) if part else None, Index(analysis.module)
+        part = index.find(name if isinstance(part, Value) else None)
+    return draw_decisions(index, analysis, analysis.decisions, part, size)
+
+
+def draw_decisions(
+    index: Index,
+    analysis: Analysis,
+    made: Sequence[Decision],
+    focus: Part | None = None,
+    size: int = DEFAULT_SIZE,
+) -> Diagram:
+    """The buffers as they are once some of the analysis' decisions have been made."""
+    return _AliasingView(index, analysis, made, focus, checked_size(size)).finish()
+
+
+class _AliasingView:
+    def __init__(
+        self, index: Index, analysis: Analysis, made: Sequence[Decision], focus: Part | None, size: int
+    ) -> None:
+        self.index, self.analysis, self.focus, self.graph = index, analysis, focus, Graph()
+        decided = {decision.use for decision in made}
+        self.in_place = [decision.use for decision in reversed(made) if decision.in_place]
+        self.copies = [copy for copy in analysis.copies if copy.use in decided]
+        self.conflict = _conflict_at(focus, made)
+        self.buffers = places(analysis, self.in_place)
+        self.fresh = {value: copy for copy in self.copies for value in self.receivers(copy)}
+        self.shown = self.choose(size)
+        self.nodes: dict[Value | Op, str] = {}
+
+    def receivers(self, copy: Copy) -> list[Value]:
+        """The tensors that live in a copy."""
+        return [link.value for link in links(self.analysis, [copy.use])]
+
+    def choose(self, size: int) -> set[Value]:
+        """The conflict and the focus, and then what is nearest to those in the text."""
+        values = [value for buffer in self.buffers for value in buffer.walk()]
+        place = {part: number for number, part in enumerate(self.index.keys)}
+        focus = self.focus.value if isinstance(self.focus, Use) else self.focus
+        wanted = [self.conflict.definition, self.conflict.write.value] if self.conflict else []
+        centre = place[self.conflict.write] if self.conflict else place[focus] if focus else 0
+        return {*sorted(values, key=lambda value: abs(place[value] - centre))[:size], *wanted}
+
+    # Boxes and nodes.
+
+    def add_place(self, place: Place, title: str) -> None:
+        tone: Tone | None = "copy" if place.values[0] in self.fresh else None
+        with self.graph.box(title, (), tone, "dashed" if title == "slice" else ""):
+            for value in filter(self.shown.__contains__, place.values):
+                self.add_value(value)
+            drawn = [inner for inner in place.slices if self.shown.intersection(inner.walk())]
+            for inner in drawn:
+                self.add_place(inner, "slice")
+            apart = {value for inner in drawn for value in inner.walk()}
+            if hidden := [value for value in place.walk() if value not in self.shown and value not in apart]:
+                self.graph.node([Line(f"⊞ {count(len(hidden), 'more tensor')}")], self.keys(*hidden))
+
+    def add_value(self, value: Value) -> None:
+        maker = short_name(value.owner) if value.producer else f"argument of {self.owner_name(value)}"
+        lines = [Line(self.index.name(value), bold=True), Line(maker, faint=True)]
+        tone: Tone | None = "focus" if value is self.focus else None
+        if self.conflict and value is self.conflict.definition:
+            tone = "definition"
+            lines.append(Line("definition" if self.conflict.read else "not writable", tone=tone))
+        keys = self.keys(value, *[value.owner] * bool(value.producer))
+        self.nodes[value] = self.graph.node(lines, keys, tone, "rounded")
+
+    def owner_name(self, value: Value) -> str:
+        return self.index.name(value.owner).rpartition(" ")[2]
+
+    def title(self, number: int, buffer: Place) -> str:
+        copy = self.fresh.get(buffer.values[0])
+        return f"buffer {number}" + (f": {_action(copy)}" if copy else "")
+
+    def keys(self, *parts: Part) -> list[str]:
+        return [self.index.keys[part] for part in parts]
+
+    # Arrows.
+
+    def add_arrow(self, use: Use, value: Value, label: str, tone: Tone | None, **attributes: str) -> None:
+        if use.value in self.nodes and value in self.nodes:
+            ends = self.nodes[use.value], self.nodes[value]
+            self.graph.edge(*ends, label, self.keys(use), tone, **attributes)
+
+    def add_flow(self) -> None:
+        facts = self.analysis.facts
+        for link in links(self.analysis, self.in_place):
+            self.add_arrow(link.use, link.value, "overwrite" if facts.writes(link.use) else "", None)
+        for op in self.analysis.module.walk():
+            ends = {use.value for use, _ in facts.behaviour(op).carried(op)}
+            for argument, result in facts.behaviour(op).entries(op):
+                last = next((end for end in ends if facts.equivalent(end, argument)), argument)
+                if last in self.nodes and result in self.nodes:
+                    self.graph.edge(self.nodes[last], self.nodes[result], "at the end", style="dotted")
+
+    def add_copy(self, copy: Copy) -> None:
+        label = "copy" if copy.keeps_contents else "not copied"
+        style = "solid" if copy.keeps_contents else "dashed"
+        for value in self.receivers(copy):
+            self.add_arrow(copy.use, value, label, "copy", style=style)
+        if not self.receivers(copy) and copy.use.value in self.nodes:
+            lines = [Line(_action(copy), tone="copy"), Line(f"for {short_name(copy.use.op)}", faint=True)]
+            node = self.graph.node(lines, self.keys(copy.use.op), "copy", "rounded")
+            self.graph.edge(self.nodes[copy.use.value], node, label, self.keys(copy.use), "copy", style=style)
+
+    def add_conflict(self, conflict: Conflict) -> None:
+        write = self.add_access(conflict.write, "write", "write")
+        self.graph.edge(self.nodes[conflict.definition], write, "would be lost", tone="wrong", style="dashed")
+        if conflict.read:
+            read = self.add_access(conflict.read, "read", "read")
+            repeat = "other threads" if conflict.between_threads else "next round"
+            when = repeat if conflict.loop else "comes before"
+            self.graph.edge(write, read, when, tone="wrong", style="dashed")
+
+    def add_access(self, use: Use, verb: str, tone: Tone) -> str:
+        where = f"{short_name(use.op)}, line {use.op.span.line}" if use.op.span else short_name(use.op)
+        lines = [Line(f"{verb} of {self.index.name(use)}", tone=tone), Line(where, faint=True)]
+        return self.graph.node(lines, self.keys(use.op, use), tone)
+
+    def finish(self) -> Diagram:
+        drawn = [buffer for buffer in self.buffers if self.shown.intersection(buffer.walk())]
+        numbers = {buffer: number for number, buffer in enumerate(self.buffers, 1)}
+        for buffer in drawn:
+            self.add_place(buffer, self.title(numbers[buffer], buffer))
+        if len(drawn) < len(self.buffers) or not drawn:
+            rest = f"⊞ {count(len(self.buffers) - len(drawn), 'more buffer')}" if drawn else "no tensors"
+            self.graph.node([Line(rest)], style="dashed")
+        self.add_flow()
+        for copy in self.copies:
+            self.add_copy(copy)
+        if self.conflict:
+            self.add_conflict(self.conflict)
+        return self.graph.finish(self.describe(drawn))
+
+    def describe(self, drawn: list[Place]) -> str:
+        groups = (", ".join(self.index.name(v) for v in place.walk() if v in self.shown) for place in drawn)
+        text = f"Diagram of {count(len(self.buffers), 'buffer')}"
+        text += f": {'; '.join(groups)}." if drawn else "."
+        text += f" {count(len(self.copies), 'operand')} with a new buffer." if self.copies else ""
+        return text + (f" Conflict: {self.conflict.sentence}." if self.conflict else "")
+
+
+def _action(copy: Copy) -> str:
+    return "a copy" if copy.keeps_contents else "new"
+
+
+def _conflict_at(focus: Part | None, made: Sequence[Decision]) -> Conflict | None:
+    for decision in reversed(made):
+        use, conflict = decision.use, decision.conflict
+        if conflict and (focus is None or focus in (use, use.op, use.value, *use.op.results)):
+            return conflict
+    return None

@@ -1,0 +1,40 @@
+"""What if an operand were in place after all? We force it, run the program, and compare."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass
+
+from mlirlab.analysis.bufferization import Analysis
+from mlirlab.ir import Module, ShapedType, Use
+from mlirlab.runtime import Verdict, check
+from mlirlab.transforms.bufferize import bufferize
+
+QUICK = 100_000
+"""With no tensor of more elements, an experiment is over at once."""
+
+
+@dataclass(frozen=True, repr=False)
+class Experiment:
+    before: Module
+    after: Module
+    """The program on buffers, without the copy."""
+    verdict: Verdict
+
+    def __repr__(self) -> str:
+        if self.verdict.ok:
+            return f"{self.verdict!r}, so the copy was only cautious for these inputs"
+        return repr(self.verdict).replace("the second program", "the program")
+
+
+def what_if(analysis: Analysis, *uses: Use) -> Experiment:
+    """Put these operands in place, keep all other decisions, and look for an input that goes wrong."""
+    options = asdict(analysis.facts.options) | {"allow_return_allocs_from_loops": True}
+    after = bufferize(analysis.module, analysis.facts.release, force=uses, rules=analysis.rules, **options)
+    return Experiment(analysis.module, after.module, check(analysis.module, after.module, inputs=4))
+
+
+def is_quick(module: Module) -> bool:
+    types = {value.type for op in module.walk() for value in op.operands}
+    shapes = (type.shape for type in types if isinstance(type, ShapedType))
+    return all(math.prod(size or 1 for size in shape) <= QUICK for shape in shapes)

@@ -1,0 +1,173 @@
+"""The decisions of One-Shot Bufferize, one at a time, each with its reason."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import mlirlab
+from mlirlab import explanation
+from mlirlab.analysis.bufferization import Analysis, Decision
+from mlirlab.analysis.bufferization.advice import way_out
+from mlirlab.analysis.bufferization.evidence import mention
+from mlirlab.diagrams.aliasing import draw_decisions
+from mlirlab.diagrams.index import Index, Part
+from mlirlab.diagrams.palette import Tone
+from mlirlab.ir import Error, Module, Use
+from mlirlab.releases import RELEASES
+from mlirlab.transforms.bufferize.experiments import is_quick, what_if
+from mlirlab_widgets.bridge import real_source
+from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.panels import Panel, chip, column, details, legend, listing, note, picture, problem, row
+from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.verdicts import verdict_panel
+from mlirlab_widgets.widget import Widget
+
+OVERVIEW = "all"
+ON_A_PAGE = 40
+"""A page with no kernel offers this many decisions: the copies first, then the writes, then the rest."""
+MEANINGS: dict[Tone, str] = {
+    "good": "in place",
+    "copy": "gets a new buffer",
+    "definition": "definition",
+    "write": "write",
+    "read": "read",
+}
+
+
+class ConflictInspector(Widget):
+    """Step through the in-place decisions, click an operand to ask why, and force it in place.
+
+    `releases` are the ones to choose from, starting with the last. With `real`, the lab offers to ask an
+    installed `mlir-opt` too. `options` are those of `mlirlab.analyze`.
+    """
+
+    title = "Why is it copied?"
+
+    def __init__(
+        self, program: Program, releases: Sequence[int] = tuple(RELEASES), real: bool = False, **options: Any
+    ) -> None:
+        self.program, self.releases, self.real, self.options = program, releases, real, options
+
+    def frame(self, ui: Controls) -> Panel:
+        release = self.releases[-1]
+        if len(self.releases) > 1:
+            release = ui.choice("release", "MLIR", self.releases, release, resets=["force"])
+        module, mlir_opt = real_source(ui, self.program, release, offered=self.real)
+        analysis = self.once(self.analyze, module, release)
+        answer = self.once(explanation.second_opinion, analysis, mlir_opt) if mlir_opt else []
+        return column(inspect(self, ui, analysis), *(say(line, "focus") for line in answer))
+
+    def analyze(self, module: Module, release: int) -> Analysis:
+        return mlirlab.analyze(module, release, **self.options)
+
+
+def inspect(widget: Widget, ui: Controls, analysis: Analysis) -> Panel:
+    """The controls `decision` and `force`, and what they show."""
+    index, decisions = widget.once(Index, analysis.module), analysis.decisions
+    labels = {number: f"{number + 1} of {len(decisions)}" for number in _on_offer(analysis, ui.live)}
+    stops = {label: number for number, label in labels.items()} | {OVERVIEW: -1}
+    number = ui.slider("decision", "Decision", stops, default=-1, resets=["force"])
+    clicks: dict[Any, Any] = {
+        decisions[n].use: {"decision": text, "force": None} for n, text in labels.items()
+    }
+    current = decisions[number] if number >= 0 else None
+    made = decisions[: number + 1] if current else decisions
+    words = _why(analysis, current) if current else _overview(widget, analysis, clicks)
+    if current and not current.in_place and (ui.live or is_quick(analysis.module)):
+        if ui.toggle("force", "Force it in place"):
+            words = widget.once(_experiment, analysis, current.use)
+            analysis = widget.once(_forced, analysis, current.use)
+            made = analysis.decisions[: number + 1]
+    diagram = draw_decisions(index, analysis, made, current.use if current else None)
+    return column(
+        words,
+        row(
+            listing(
+                index, marks=_marks(analysis, made, current), clicks=clicks, written=True, editor="source"
+            ),
+            picture(diagram, clicks={index.keys[use]: click for use, click in clicks.items()}),
+            weights=(6, 5),
+        ),
+        legend(MEANINGS),
+    )
+
+
+def _on_offer(analysis: Analysis, live: bool) -> list[int]:
+    def dullness(number: int) -> tuple[bool, bool, int]:
+        decision = analysis.decisions[number]
+        return decision.in_place, not analysis.facts.writes(decision.use), -number
+
+    numbers = range(len(analysis.decisions))
+    return list(numbers) if live else sorted(sorted(numbers, key=dullness)[:ON_A_PAGE])
+
+
+def say(sentence: str, tone: Tone | None = None) -> Panel:
+    return note(with_code_names(sentence), tone)
+
+
+def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Panel:
+    copies = [
+        chip(with_code_names(copy.headline), "copy", click=clicks[copy.use])
+        for copy in analysis.copies[:ON_A_PAGE]
+        if copy.use in clicks
+    ]
+    others = widget.once(explanation.remaining_copies, analysis)
+    return column(
+        note(f"{explanation.summary(analysis)} Click a tensor operand to ask why.", "muted"),
+        row(*copies, tight=True) if copies else None,
+        *map(problem, widget.once(explanation.problems, analysis)[:ON_A_PAGE]),
+        details("Copies that no conflict causes", *map(problem, others[:ON_A_PAGE])) if others else None,
+    )
+
+
+def _why(analysis: Analysis, decision: Decision) -> Panel:
+    return column(*_reasons(analysis, decision))
+
+
+def _reasons(analysis: Analysis, decision: Decision) -> Iterator[Panel]:
+    use, conflict = decision.use, decision.conflict
+    verdict, _, reason = analysis.why(use).partition(": ")
+    tone: Tone = "good" if decision.in_place else "copy"
+    yield say(f"**{use.value!r} of {mention(use.op)} is {verdict}:** {reason}.", tone)
+    for clearance in analysis.clearances(use)[:6]:
+        yield say(f"Rule **{clearance.rule.name}**: {clearance.sentence}.")
+    if conflict:
+        yield say(f"Rule **{conflict.rule}**. Way out: {way_out(conflict, analysis.facts)}.")
+    for copy in (copy for copy in analysis.copies if copy.use == use):
+        if decision.in_place:
+            yield say(f"Still, {copy.headline}: {copy.reason}.", "copy")
+        elif not copy.keeps_contents:
+            yield say("The old contents are not needed, so the new buffer is allocated but not filled.")
+
+
+def _forced(analysis: Analysis, use: Use) -> Analysis:
+    facts = analysis.facts
+    return mlirlab.analyze(
+        analysis.module, facts.release, force=[use], rules=analysis.rules, **vars(facts.options)
+    )
+
+
+def _experiment(analysis: Analysis, use: Use) -> Panel:
+    heading = say(f"**We ran it with {use.value!r} of {mention(use.op)} in place.**", "focus")
+    try:
+        outcome = what_if(analysis, use)
+    except Error as error:
+        return column(note("This program cannot be run, so nothing was tried.", "muted"), problem(error))
+    if outcome.verdict.ok:
+        return column(heading, note(f"{outcome!r}.".capitalize(), "good"))
+    return column(heading, verdict_panel(outcome.before, outcome.after, outcome.verdict))
+
+
+def _marks(analysis: Analysis, made: Sequence[Decision], current: Decision | None) -> dict[Part, Tone]:
+    marks: dict[Part, Tone] = {d.use: "good" if d.in_place else "copy" for d in made}
+    if current is None:
+        return marks
+    marks[current.use.op] = "focus"
+    marks |= {clearance.read.op: "read" for clearance in analysis.clearances(current.use)}
+    if conflict := current.conflict:
+        marks |= {conflict.read.op: "read"} if conflict.read else {}
+        marks |= {conflict.definition: "definition", conflict.write.op: "write"}
+    elif analysis.facts.writes(current.use):
+        marks[current.use.op] = "write"
+    return marks

@@ -1,0 +1,36 @@
+"""The page that `mlirlab explain` writes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlirlab import explanation
+from mlirlab.analysis.bufferization import Analysis
+from mlirlab_widgets.controls import Controls
+from mlirlab_widgets.embed import page
+from mlirlab_widgets.inspector import ConflictInspector, inspect, say
+from mlirlab_widgets.panels import Panel, code, details
+from mlirlab_widgets.widget import Widget
+
+
+class _FixedInspector(Widget):
+    """The inspector for one analysis, with nothing to edit."""
+
+    title = ConflictInspector.title
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+
+    def frame(self, ui: Controls) -> Panel:
+        return inspect(self, ui, self.analysis)
+
+
+def report(title: str, sections: Sequence[tuple[str, Analysis, Sequence[str]]]) -> str:
+    """Each section is a heading, an analysis, and what real MLIR says to it."""
+    parts: list[Widget | Panel | str] = []
+    for heading, analysis, answer in sections:
+        parts += [heading] if heading else []
+        parts += [*(say(line, "focus") for line in answer), _FixedInspector(analysis)]
+        paragraphs = explanation.explain(analysis, run=False)
+        parts.append(details("Every answer, as text", *(code(text, language="text") for text in paragraphs)))
+    return page(title, *parts)

@@ -1,0 +1,240 @@
+"""Threads taking turns on memory, with privatization and without."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import mlirlab
+from mlirlab.diagrams.index import Index, count, short_name
+from mlirlab.diagrams.palette import Tone
+from mlirlab.ir import Error, Module
+from mlirlab.releases import Release
+from mlirlab.runtime import Allocation, Race, Schedule, ThreadId, Trace, Turn, trace
+from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.inputs import call_for
+from mlirlab_widgets.panels import (
+    Mark,
+    Panel,
+    chip,
+    column,
+    details,
+    grid,
+    lanes,
+    legend,
+    listing,
+    note,
+    problem,
+    row,
+)
+from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.verdicts import differs, side_by_side
+from mlirlab_widgets.widget import Widget
+
+SCHEDULES = {
+    "one after another": Schedule(),
+    "reversed": Schedule("reverse"),
+    "in lockstep": Schedule(interleave="lockstep"),
+}
+BY_HAND = "by hand"
+WINDOW = 8
+"""How many turns, buffers and buttons are shown at a time."""
+BY_HAND_ON_A_PAGE = 100
+"""With no kernel, the learner may choose the turns only if they can be taken in so many orders."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Compiled:
+    module: Module
+    call: tuple[Any, ...]
+    expected: tuple[Any, ...]
+    races: list[Race]
+    usual: Trace
+
+
+class ScheduleExplorer(Widget):
+    """A lane for each thread over a picture of memory. Scrub a schedule, or choose each turn by hand.
+
+    The program is bufferized by the rules of `release` until the learner turns privatization on, which
+    takes those of MLIR 22. `arguments` are what `function` runs on; any that are missing are made up.
+    """
+
+    title = "Threads on memory"
+
+    def __init__(
+        self, program: Program, *arguments: Any, release: int | Release = 15, function: str = "main"
+    ) -> None:
+        self.program, self.arguments, self.release, self.function = program, arguments, release, function
+
+    def frame(self, ui: Controls) -> Panel:
+        private = ui.toggle("private", "Privatize", resets=["turns", "done"])
+        module = ui.source(self.program)
+        both = [self.once(self.compile, module, release) for release in (self.release, 22)]
+        compiled = both[private]
+        by_hand = ui.live or all(_orders(one.usual) <= BY_HAND_ON_A_PAGE for one in both)
+        options = [*SCHEDULES, *[BY_HAND] * by_hand]
+        name = ui.choice("schedule", "Schedule", options, resets=["turns", "done"])
+        if name == BY_HAND:
+            record = self.by_hand(ui, compiled)
+            done = len(record.turns)
+        else:
+            record = self.once(_run, compiled, SCHEDULES[name])
+            done = ui.slider("done", "Turns taken", range(len(record.turns) + 1), default=len(record.turns))
+        index = self.once(Index, compiled.module)
+        taken = record.turns[:done]
+        over = done == len(record.turns) and not record.waiting
+        return column(
+            _lanes(index, record, done, clickable=name != BY_HAND),
+            _memory(record, taken),
+            legend({"read": "just read", "write": "just written", "wrong": "another thread wrote it last"}),
+            _outcome(compiled, record) if over else _moment(taken),
+            _costs(compiled, both[False]),
+            listing(index, marks={taken[-1].op: "focus"} if taken else {}, editor="source"),
+        )
+
+    def compile(self, module: Module, release: int | Release) -> _Compiled:
+        call = call_for(module, self.arguments, self.function)
+        buffers = mlirlab.bufferize(module, release, allow_return_allocs_from_loops=True).module
+        usual = trace(buffers, *call, events=False)
+        if not usual.threads:
+            raise usual.error or Error("no thread ever starts: this view needs an scf.forall")
+        expected = trace(module, *call, events=False).results
+        return _Compiled(buffers, call, expected, mlirlab.races(buffers, *call), usual)
+
+    def by_hand(self, ui: Controls, compiled: _Compiled) -> Trace:
+        """The control `turns` holds the place in the queue of each thread that was chosen so far."""
+        chosen = ui.hidden("turns")
+        paths: tuple[tuple[int, ...], ...] = ()
+        record = self.once(_run, compiled, Schedule(stop=True))
+        for place in (int(digit) for digit in chosen if digit.isdecimal()):
+            if place < len(record.waiting):
+                paths += (record.waiting[place][0].path,)
+                record = self.once(_run, compiled, Schedule(turns=paths, stop=True))
+        places = {thread: place for place, (thread, _) in enumerate(record.waiting[:WINDOW])}
+        for thread in sorted({*places, *_workers(compiled.usual)[:WINDOW]}, key=lambda thread: thread.path):
+            ui.button(f"Advance {thread}", {"turns": f"{chosen}{places.get(thread)}"}, thread in places)
+        ui.button("Undo", {"turns": chosen[:-1] or None}, enabled=bool(chosen))
+        return record
+
+
+def _run(compiled: _Compiled, schedule: Schedule) -> Trace:
+    return trace(compiled.module, *compiled.call, schedule=schedule, events=False)
+
+
+def _workers(record: Trace) -> list[ThreadId]:
+    return list(dict.fromkeys(turn.thread for turn in record.turns if turn.thread.path))
+
+
+def _orders(record: Trace) -> int:
+    """In how many orders the threads can take their turns, as far as it matters here."""
+    turns = Counter(turn.thread for turn in record.turns[:BY_HAND_ON_A_PAGE] if turn.thread.path)
+    return math.factorial(turns.total()) // math.prod(map(math.factorial, turns.values()))
+
+
+def _lanes(index: Index, record: Trace, done: int, clickable: bool) -> Panel:
+    start = max(0, min(done - WINDOW // 2, len(record.turns) - WINDOW))
+    window = list(enumerate(record.turns))[start : start + WINDOW]
+    threads = {turn.thread for _, turn in window} | {thread for thread, _ in record.waiting[:WINDOW]}
+    rows: dict[ThreadId, list[Panel | None]] = {t: [] for t in sorted(threads, key=lambda t: t.path)}
+    for at, turn in window:
+        clash = any(_foreign(record.turns[:at], turn, access).any() for access in turn.accesses)
+        tone: Tone | None = (
+            "muted" if at >= done else "wrong" if clash else "focus" if at == done - 1 else None
+        )
+        click = {"done": at + 1} if clickable else None
+        label = chip(_verb(turn), tone, keys=[index.keys[turn.op], f"turn{at}"], click=click)
+        for thread, chips in rows.items():
+            chips.append(label if thread == turn.thread else None)
+    for thread, op in record.waiting[:WINDOW]:
+        rows[thread].append(chip(f"next: {_last_word(op.name)}", "muted", keys=[index.keys[op]]))
+    span = f" (turns {start + 1} to {start + len(window)})" if len(record.turns) > WINDOW else ""
+    return lanes({str(t): chips for t, chips in rows.items()}, title=f"Time runs to the right{span}")
+
+
+def _verb(turn: Turn) -> str:
+    return _last_word(turn.op.name)
+
+
+def _last_word(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _writers(buffer: Allocation, turns: Sequence[Turn]) -> Any:
+    """For each element, the thread that wrote it last, or None."""
+    writers = np.full(buffer.shape, None, object)
+    for turn in turns:
+        for access in (access for access in turn.accesses if access.buffer is buffer and access.writes):
+            writers[access.mask] = turn.thread
+    return writers
+
+
+def _foreign(earlier: Sequence[Turn], turn: Turn, access: Any) -> Any:
+    """The elements of an access that a thread which runs beside this one wrote last."""
+
+    def is_rival(writer: ThreadId | None) -> bool:
+        pairs = zip(writer.path, turn.thread.path, strict=False) if writer else ()
+        return any(a != b for a, b in pairs)
+
+    return access.mask & np.vectorize(is_rival, otypes=[bool])(_writers(access.buffer, earlier))
+
+
+def _memory(record: Trace, taken: Sequence[Turn]) -> Panel:
+    memory = taken[-1].memory if taken else {a: a.initial for a in record.allocations if not a.thread.path}
+    touched = [access.buffer for access in taken[-1].accesses] if taken else []
+    shown = {*sorted(memory, key=lambda buffer: buffer not in touched)[:WINDOW]}
+    grids = []
+    for buffer in sorted(filter(shown.__contains__, memory), key=lambda buffer: buffer.thread.path):
+        marks = []
+        for access in (access for access in taken[-1].accesses if access.buffer is buffer) if taken else ():
+            marks.append(Mark(access.mask, "write" if access.writes else "read", f"turn{len(taken) - 1}"))
+            marks.append(Mark(_foreign(taken[:-1], taken[-1], access), "wrong"))
+        writers = np.ndenumerate(_writers(buffer, taken)) if math.prod(buffer.shape) <= 256 else ()
+        labels = {
+            at: f"t{'.'.join(map(str, writer.path))}" for at, writer in writers if writer and writer.path
+        }
+        owner = f"of {buffer.thread}" if buffer.thread.path else "shared"
+        grids.append(grid(memory[buffer], marks=marks, labels=labels, title=f"`{buffer.name}`, {owner}"))
+    return row(*grids, tight=True)
+
+
+def _moment(taken: Sequence[Turn]) -> Panel:
+    if not taken:
+        return note("No thread has touched memory yet.", "muted")
+    turn = taken[-1]
+    for access in turn.accesses:
+        if (clash := _foreign(taken[:-1], turn, access)).any():
+            rival = _writers(access.buffer, taken[:-1])[clash][0]
+            verb = "overwrites" if access.writes else "reads"
+            return note(f"Now {turn.thread} {verb} what {rival} left in `{access.buffer.name}`.", "wrong")
+    deeds = " and ".join(f"{'writes' if a.writes else 'reads'} `{a.buffer.name}`" for a in turn.accesses)
+    return note(f"Now {turn.thread} {deeds}, with `{short_name(turn.op)}`.", "focus")
+
+
+def _outcome(compiled: _Compiled, record: Trace) -> Panel:
+    if record.error:
+        return problem(record.error)
+    pairs = [pair for pair in zip(compiled.expected, record.results, strict=False) if differs(*pair).any()]
+    if not pairs:
+        luck = " That is luck: try another." if compiled.races else ""
+        return note(f"This schedule gives the right result.{luck}", "good")
+    wrong = sum(int(differs(*pair).sum()) for pair in pairs)
+    verdict = note(f"This schedule gets {count(wrong, 'element')} wrong.", "wrong")
+    return column(verdict, *(side_by_side(*pair) for pair in pairs))
+
+
+def _costs(compiled: _Compiled, shared: _Compiled) -> Panel:
+    extra = compiled.usual.bytes_allocated - shared.usual.bytes_allocated
+    threads = count(len(_workers(compiled.usual)), "thread")
+    cost = f" Privatizing costs {count(extra, 'byte')}, for {threads}." if compiled is not shared else ""
+    if not compiled.races:
+        return note(f"No race, under any schedule, for these inputs.{cost}", "good")
+    found = (note(with_code_names(f"A {race!r}.")) for race in compiled.races[:WINDOW])
+    return column(
+        note(f"The program has {count(len(compiled.races), 'race')}.{cost}", "wrong"),
+        details("Which?", *found),
+    )

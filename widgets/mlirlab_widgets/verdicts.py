@@ -1,0 +1,54 @@
+"""What `mlirlab.check` found, as a picture."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.semantics.numbers import unequal
+from mlirlab.ir import Module
+from mlirlab.runtime import Counterexample, Verdict, trace
+from mlirlab_widgets.inputs import shown_arguments
+from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
+from mlirlab_widgets.panels.panel import with_code_names
+
+
+def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
+    """The verdict in a sentence, and the expected and actual results with the wrong elements marked."""
+    found = verdict.counterexample
+    if found is None:
+        return note(f"{verdict!r}.".capitalize(), "good")
+    call = found.function, *found.arguments
+    if found.race:
+        expected = trace(before, *call, events=False).results
+        actual = trace(after, *call, schedule=found.schedule, events=False).results
+        pictures = [
+            side_by_side(*pair) for pair in zip(expected, actual, strict=False) if differs(*pair).any()
+        ]
+    else:
+        pictures = [side_by_side(found.expected, found.actual, found.wrong)] * (found.wrong is not None)
+    return column(
+        note(with_code_names(_headline(found)), "wrong"),
+        problem(found.error) if found.error else None,
+        *pictures,
+        shown_arguments(before, call),
+    )
+
+
+def _headline(found: Counterexample) -> str:
+    text = repr(found).partition("\n")[0].partition(": ")[2].replace("the second program", "the new program")
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def differs(expected: Any, actual: Any) -> Any:
+    """Where a defined element has become another number, or undefined."""
+    if np.shape(expected) != np.shape(actual):
+        return np.ones(np.shape(actual), bool)
+    changed = unequal(np.ma.getdata(expected), np.ma.getdata(actual)) | np.ma.getmaskarray(actual)
+    return np.asarray(changed & ~np.ma.getmaskarray(expected))
+
+
+def side_by_side(expected: Any, actual: Any, wrong: Any = None) -> Panel:
+    marks = [Mark(differs(expected, actual) if wrong is None else wrong, "wrong")]
+    return row(grid(expected, title="Expected"), grid(actual, marks=marks, title="Actual"), tight=True)
