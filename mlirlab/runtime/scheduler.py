@@ -163,6 +163,7 @@ def _check_convergence(group: Group, first: Task, barrier: Op) -> None:
         if task.request is None or task.request.op is not barrier:
             elsewhere = "waits at another barrier" if task.request else "has ended"
             error = barrier.error(
-                f"is reached by only some threads: {first.thread.id} waits here, but {task.thread.id} {elsewhere}"
+                f"is reached by only some threads: {first.thread.id} waits here, "
+                f"but {task.thread.id} {elsewhere}"
             )
             raise error.note("the other barrier", task.request.op.span) if task.request else error

@@ -140,6 +140,15 @@ class Phase:
     turns: tuple[Turn, ...]
     memory: Memory
     """As it is at the end."""
+    launch: int
+    """How many launches of the run came before this block's."""
+    buffers: tuple[Allocation, ...]
+    """Those that the block and its threads have by then."""
+
+    @property
+    def start(self) -> Memory:
+        """As it was before the first turn."""
+        return Memory(self.memory.history, self.turns[0].memory.turns - 1) if self.turns else self.memory
 
 
 class Traffic(NamedTuple):

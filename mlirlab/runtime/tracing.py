@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.dialects.interfaces import DESTINATIONS, shape_of
-from mlirlab.dialects.semantics.memory import Buffer, ThreadId
+from mlirlab.dialects.semantics.memory import Allocation, Buffer, ThreadId
 from mlirlab.dialects.semantics.protocol import Values
 from mlirlab.dialects.semantics.shapes import kept_axes, slice_reader
 from mlirlab.dialects.semantics.values import Tensor
@@ -40,6 +41,9 @@ class Tracer(Observer):
         self.room = EVENT_BYTES if keep_events else 0
         self._pending: list[tuple[Access, Buffer]] = []
         self._block_turns: dict[tuple[int, ...], list[Turn]] = defaultdict(list)
+        self._blocks: dict[tuple[int, ...], tuple[int, list[Allocation]]] = {}
+        """For each GPU block, the number of its launch and its buffers."""
+        self._launches = itertools.count()
         self._tiles: dict[Any, tuple[Tile, list[int]]] = {}
         """For a value that is a tile: which, and the dimensions of the whole that it has."""
 
@@ -49,9 +53,14 @@ class Tracer(Observer):
 
     def started(self, threads: Sequence[Interpreter]) -> None:
         self.threads |= dict.fromkeys(thread.id for thread in threads)
+        if threads and threads[0].id.kinds[-1] == "block":
+            launch = next(self._launches)
+            self._blocks |= {block.id.path: (launch, []) for block in threads}
 
     def allocated(self, buffer: Buffer) -> None:
         self.history.born[buffer.allocation] = len(self.turns)
+        if block := _block_of(buffer.allocation.thread):
+            self._blocks[block][1].append(buffer.allocation)
 
     def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
         self._pending.append((access, buffer))
@@ -74,7 +83,8 @@ class Tracer(Observer):
     def met(self, parent: Interpreter, threads: Sequence[Interpreter], barrier: Op | None) -> None:
         if parent.id.kinds[-1:] == ("block",):
             turns = self._block_turns.pop(parent.id.path, ())
-            self.phases.append(Phase(parent.id, barrier, tuple(turns), self.memory))
+            launch, buffers = self._blocks[parent.id.path]
+            self.phases.append(Phase(parent.id, barrier, tuple(turns), self.memory, launch, tuple(buffers)))
 
     def _end_turn(self, thread: ThreadId, op: Op) -> None:
         for access, buffer in self._pending:
@@ -89,8 +99,8 @@ class Tracer(Observer):
         accesses = tuple(access for access, _ in self._pending)
         self.turns.append(Turn(thread, op, accesses, Memory(self.history, len(self.turns) + 1)))
         self._pending.clear()
-        if "block" in thread.kinds:
-            self._block_turns[thread.path[: thread.kinds.index("block") + 1]].append(self.turns[-1])
+        if block := _block_of(thread):
+            self._block_turns[block].append(self.turns[-1])
 
     def _follow_tiles(self, op: Op, operands: Values, results: Values) -> Tile | None:
         """Note which results are tiles, and give the window of a slice op."""
@@ -113,6 +123,11 @@ class Tracer(Observer):
             if operands[use.number] in self._tiles:
                 self._tiles[result] = self._tiles[operands[use.number]]
         return window
+
+
+def _block_of(thread: ThreadId) -> tuple[int, ...]:
+    """The path of the GPU block that a thread is in; empty on the host."""
+    return thread.path[: thread.kinds.index("block") + 1] if "block" in thread.kinds else ()
 
 
 def trace(

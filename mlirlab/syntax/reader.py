@@ -139,7 +139,7 @@ class Reader:
             op = _read_generic(Draft(self, unquote(parsed.head), parsed.span), *parsed.parts)
         else:
             name = _full_name(parsed.head, dialect)
-            op = FORMS.table[name].read(Draft(self, name, parsed.span), *parsed.parts)
+            op = FORMS.table[name].read(Draft(self, name, parsed.span, bool(parsed.results)), *parsed.parts)
         named = sum(count for _, count in parsed.results)
         if parsed.results and (named != len(op.results) or not all(count for _, count in parsed.results)):
             raise Error(
@@ -165,6 +165,8 @@ class Draft:
     reader: Reader
     name: str
     span: Span
+    named: bool = True
+    """Whether the text gives its results names."""
 
     def error(self, message: str) -> Error:
         return Error(f"custom op '{self.name}' {message}", self.span)
@@ -177,7 +179,10 @@ class Draft:
             types = [types] * len(tokens)
         if len(tokens) != len(types):
             counts = f"{len(tokens)} operands present, but expected {len(types)}"
-            detail = f"number of operands and types do not match: got {len(tokens)} operands and {len(types)} types"
+            detail = (
+                "number of operands and types do not match: "
+                f"got {len(tokens)} operands and {len(types)} types"
+            )
             raise self.error(f"{counts} ({detail})")
         return [self.reader.use(token, type) for token, type in zip(tokens, types, strict=True)]
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from mlirlab.dialects.gpu.launch import captured_values, launches
 from mlirlab.ir import Builder, Module, Op, Trait, Value
 from mlirlab.transforms.steps import Recorder, Transformed
@@ -9,36 +12,53 @@ from mlirlab.transforms.steps import Recorder, Transformed
 CHEAP = ("memref.dim", "arith.select", "arith.cmpi")
 """Besides constants, these are worth computing again in the kernel, to save a parameter."""
 
+Sunk = dict[Op, dict[Value, Value]]
+"""For each launch, from each value that was sunk to its copy inside."""
 
-def sink(module: Module) -> Transformed[None]:
+
+def sink(module: Module) -> Transformed[Sunk]:
     """Copy cheap index computations into each launch, so that they need not be passed to the kernel."""
     return Transformed(module, sink_all)
 
 
-def sink_all(module: Module, recorder: Recorder) -> None:
-    for launch in launches(module):
-        captured = captured_values(launch)
-        chosen: dict[Op, None] = {}
-        for value in captured:
-            if value.producer:
-                _choose(value.producer, set(captured), chosen)
-        builder, copies = Builder.at_start(launch.body), {}  # type: ignore[var-annotated]
-        for op in chosen:
-            copy = builder.insert(op.clone(copies))
-            for old, new in zip(op.results, copy.results, strict=True):
-                old.replace_uses(new, lambda use: use.op is not launch and launch.contains(use.op))  # noqa: B023
-            recorder.step(
-                f"Sink {op.results[0]!r}",
-                f"{op.name} is cheap, and needs nothing that the kernel does not get anyway.",
-            )
+def sink_all(module: Module, recorder: Recorder) -> Sunk:
+    return {launch: _sink_into(launch, recorder) for launch in launches(module)}
 
 
-def _choose(op: Op, captured: set[Value], chosen: dict[Op, None]) -> bool:
-    """Add `op` behind what it needs, if each of its operands can be sunk or is a parameter already."""
-    if op not in chosen and (op.has(Trait.CONSTANT) or op.name in CHEAP):
-        if all(
-            (value.producer and _choose(value.producer, captured, chosen)) or value in captured
-            for value in op.operands
-        ):
-            chosen[op] = None
-    return op in chosen
+def _sink_into(launch: Op, recorder: Recorder) -> dict[Value, Value]:
+    chosen, uses = worth_sinking(captured_values(launch)), []
+    builder, copies = Builder.at_start(launch.body), dict[Any, Any]()
+    for inner in launch.walk():
+        uses += inner.uses() if inner is not launch else []
+    for op in chosen:
+        builder.insert(op.clone(copies))
+    sunk: dict[Value, Value] = {result: copies[result] for op in chosen for result in op.results}
+    for use in uses:
+        if use.value in sunk:
+            use.set(sunk[use.value])
+    if sunk:
+        recorder.step(
+            f"Sink {', '.join(map(repr, sunk))}",
+            "The body computes cheap values again for itself, if they need nothing that it does not get "
+            "anyway. Each is then one parameter less.",
+        )
+    return sunk
+
+
+def worth_sinking(captured: Sequence[Value]) -> list[Op]:
+    """The cheap ops whose operands are all captured or sunk themselves, each behind those that it needs."""
+    available, seen, chosen = set(captured), set[Op](), []
+    pending = [(value.producer, 0) for value in reversed(captured)]
+    while pending:  # a recursion, written as a loop so that a long chain cannot exhaust the stack
+        op, done = pending.pop()
+        if op is None or not (op.has(Trait.CONSTANT) or op.name in CHEAP):
+            continue
+        if op.operands[done - 1] not in available if done else op in seen:
+            continue
+        seen.add(op)
+        if done < len(op.operands):
+            pending += [(op, done + 1), (op.operands[done].producer, 0)]
+        else:
+            chosen.append(op)
+            available.update(op.results)
+    return chosen

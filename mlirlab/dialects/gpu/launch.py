@@ -13,7 +13,19 @@ from mlirlab.dialects.declare import define, require
 from mlirlab.dialects.interfaces import VERIFY
 from mlirlab.dialects.ports import AN_INDEX, FLAT_SYMBOL, exactly, many, maybe, optional
 from mlirlab.dialects.spellings import DOWNGRADE
-from mlirlab.ir import I32, INDEX, BlockArgument, IntAttr, MemRefType, Op, OpaqueType, Trait, Type, Value
+from mlirlab.ir import (
+    I32,
+    INDEX,
+    BlockArgument,
+    DictAttr,
+    IntAttr,
+    MemRefType,
+    Op,
+    OpaqueType,
+    Trait,
+    Type,
+    Value,
+)
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -26,6 +38,8 @@ ASYNC_GRAMMAR = '["async"] ["[" values "]"]'
 ASYNC_OPERANDS = {"asyncDependencies": many(exactly(TOKEN))}
 ASYNC_RESULTS = {"asyncToken": optional(exactly(TOKEN))}
 ATTRIBUTIONS_GRAMMAR = '["workgroup" arguments] ["private" arguments]'
+OWNERS = {"workgroup": "block", "private": "thread"}
+"""The two kinds of attribution, and who gets one buffer of each."""
 
 
 class Arguments(NamedTuple):
@@ -49,14 +63,38 @@ def arguments_of(op: Op) -> Arguments:
     return Arguments(arguments[:start], arguments[start:middle], arguments[middle:])
 
 
+def attributions(op: Op) -> list[tuple[str, BlockArgument]]:
+    """Each buffer of a launch or a `gpu.func` with its kind, `workgroup` or `private`."""
+    groups = zip(OWNERS, arguments_of(op)[1:], strict=True)
+    return [(space, buffer) for space, buffers in groups for buffer in buffers]
+
+
+def address_space(space: str) -> str:
+    return f"#gpu.address_space<{space}>"
+
+
 def add_attribution(op: Op, space: str, type: Type, name: str | None = None) -> BlockArgument:
     """Add a `workgroup` or `private` buffer, behind the others of its kind."""
-    require(space in ("workgroup", "private"), op, f"has workgroup and private attributions, not '{space}'")
-    leading, workgroup, _ = arguments_of(op)
+    require(space in OWNERS, op, f"has workgroup and private attributions, not '{space}'")
+    _verify_attribution(op, space, type)
+    if (key := f"{space}_attrib_attrs") in op.attrs:
+        op.attrs[key] += (DictAttr.of({}),)
     if space == "private":
         return op.body.add_argument(type, name)
+    leading, workgroup, _ = arguments_of(op)
     op.attrs[WORKGROUP_COUNT] = IntAttr(len(workgroup) + 1)
     return op.body.add_argument(type, name, index=len(leading) + len(workgroup))
+
+
+def remove_attribution(op: Op, buffer: BlockArgument) -> None:
+    """Take away a buffer that is no longer used."""
+    for space, buffers in zip(OWNERS, arguments_of(op)[1:], strict=True):
+        if buffer in buffers and (key := f"{space}_attrib_attrs") in op.attrs:
+            at = buffers.index(buffer)
+            op.attrs[key] = op.attrs[key][:at] + op.attrs[key][at + 1 :]
+    if buffer in (workgroup := arguments_of(op).workgroup):
+        op.attrs[WORKGROUP_COUNT] = IntAttr(len(workgroup) - 1)
+    op.body.remove_argument(buffer)
 
 
 def launches(root: Op) -> list[Op]:
@@ -72,7 +110,7 @@ def captured_values(launch: Op) -> list[Value]:
 
 
 def write_attributions(printer: Printer, op: Op) -> str:
-    groups = zip(("workgroup", "private"), arguments_of(op)[1:], strict=True)
+    groups = zip(OWNERS, arguments_of(op)[1:], strict=True)
     return "".join(
         f"{printer.wrap()}{space}{printer.arguments(buffers)}" for space, buffers in groups if buffers
     )
@@ -88,15 +126,21 @@ def verify_attributions(op: Op) -> None:
         op,
         f"unexpected number of region arguments: expected at least {needed}",
     )
-    for space, buffers in zip(("workgroup", "private"), arguments_of(op)[1:], strict=True):
-        for buffer in buffers:
-            if not isinstance(buffer.type, MemRefType):
-                raise op.error("expected memref type in attribution")
-            named = (buffer.type.space or "").startswith(
-                "#gpu.address_space"
-            )  # a number is the target's business
-            fits = not named or buffer.type.space == f"#gpu.address_space<{space}>"
-            require(fits, op, f"expected memory space {space} in attribution")
+    for space, buffer in attributions(op):
+        _verify_attribution(op, space, buffer.type)
+
+
+def _verify_attribution(op: Op, space: str, type: Type) -> None:
+    if not isinstance(type, MemRefType):
+        raise op.error("expected memref type in attribution")
+    if (type.space or "").startswith("#gpu.address_space"):  # what a number means is up to the target
+        require(type.space == address_space(space), op, f"expected memory space {space} in attribution")
+
+
+def read_token(draft: Draft, is_async: Any) -> list[Type]:
+    if is_async and not draft.named:
+        raise draft.error("needs to be named when marked 'async'")
+    return [TOKEN] if is_async else []
 
 
 def write_async(printer: Printer, op: Op) -> str:
@@ -120,11 +164,11 @@ def read_launch(draft: Draft, is_async: Any, dependencies: Any, clusters: Any, *
         blocks, [*(Argument(name, INDEX) for name in names), *(workgroup or []), *(private or [])]
     )
     attrs |= {key: value for key, value in (("module", module), ("function", function)) if value}
-    sizes = dict(
+    sizes: dict[str, Any] = dict(
         zip(GRID + BLOCK + CLUSTER, draft.uses([size for _, size in grid + block + cluster]), strict=False)
     )
     return draft.make(
-        [TOKEN] * bool(is_async),
+        read_token(draft, is_async),
         attrs | {WORKGROUP_COUNT: IntAttr(len(workgroup or []))},
         [body],
         asyncDependencies=draft.uses(dependencies or [], TOKEN),

@@ -25,6 +25,7 @@ from mlirlab.dialects.gpu.launch import (
     GRID,
     TOKEN,
     WORKGROUP_COUNT,
+    read_token,
     sizes_of,
     verify_attributions,
     write_async,
@@ -99,7 +100,7 @@ VERIFY.register("gpu.return")(verify_return)
 
 def read_wait(draft: Draft, is_async: Any, dependencies: Any, attrs: Any) -> Op:
     return draft.make(
-        [TOKEN] * bool(is_async), attrs, asyncDependencies=draft.uses(dependencies or [], TOKEN)
+        read_token(draft, is_async), attrs, asyncDependencies=draft.uses(dependencies or [], TOKEN)
     )
 
 
@@ -210,24 +211,19 @@ def read_launch_func(
     draft: Draft, is_async: Any, dependencies: Any, stream: Any, kernel: Any, *parts: Any
 ) -> Op:
     cluster, grid, block, type, memory, arguments, attrs = parts
-    if any(len(sizes) != 3 for sizes in (grid, block, cluster or grid)):
+    if any(len(three) != 3 for three in (grid, block, cluster or grid)):
         raise draft.error("expected three sizes, for x, y and z")
     if any(argument.name is None for argument in arguments or []):
         raise draft.error("expected arguments such as '%x : f32'")
+    sizes: list[Any] = draft.uses(grid + block + (cluster or []), type or INDEX)
     return draft.make(
-        [TOKEN] * bool(is_async),
+        read_token(draft, is_async),
         attrs | {"kernel": kernel},
         asyncDependencies=draft.uses(dependencies or [], TOKEN),
         dynamicSharedMemorySize=memory and draft.use(memory, I32),
         kernelOperands=[draft.use(argument.name, argument.type) for argument in arguments or []],
         asyncObject=stream and draft.use(*stream),
-        **dict(
-            zip(
-                GRID + BLOCK + CLUSTER,
-                draft.uses(grid + block + (cluster or []), type or INDEX),
-                strict=False,
-            )
-        ),
+        **dict(zip(GRID + BLOCK + CLUSTER, sizes, strict=False)),
     )
 
 
@@ -251,7 +247,8 @@ _SIZES = '"in" "(" some_values ")"'
 define(
     "gpu.launch_func",
     Form(
-        f'{ASYNC_GRAMMAR} ["<" VALUE ":" type ">"] symbol ["clusters" {_SIZES}] "blocks" {_SIZES} "threads" {_SIZES} '
+        f'{ASYNC_GRAMMAR} ["<" VALUE ":" type ">"] symbol ["clusters" {_SIZES}] '
+        f'"blocks" {_SIZES} "threads" {_SIZES} '
         '[":" type] ["dynamic_shared_memory_size" VALUE] ["args" arguments] attrs',
         read_launch_func,
         write_launch_func,

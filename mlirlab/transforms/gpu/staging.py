@@ -1,0 +1,176 @@
+"""Staging: the threads of a block copy a tile into workgroup memory together, and then read it there."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from itertools import takewhile
+
+from mlirlab.dialects.gpu.launch import captured_values, launches
+from mlirlab.dialects.indexing import Sum
+from mlirlab.dialects.interfaces import LOOP, effects, shape_of
+from mlirlab.dialects.memref.views import VIEW, only_reads, viewed
+from mlirlab.dialects.semantics.memory import space_of
+from mlirlab.ir import INDEX, Block, Builder, Error, Module, Op, Region, Trait, Use, Value, is_memref
+from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
+from mlirlab.transforms.gpu.edits import require_module
+from mlirlab.transforms.gpu.hardware import only_below, split, thread_number
+from mlirlab.transforms.gpu.ranges import sizes_in
+from mlirlab.transforms.steps import Recorder, Transformed
+
+
+def stage(module: Module, *buffers: str) -> Transformed[list[Value]]:
+    """Let each block copy its tile of these buffers, such as `"%A"`, into workgroup memory.
+
+    A tile is the smallest view that all threads of a block share. The launch must only read the buffer.
+    The evidence is the list of copies.
+    """
+    require_module(module)
+    if not buffers or not all(isinstance(name, str) for name in buffers):
+        raise Error('name the buffers to stage, as in stage(module, "%A", "%B")')
+
+    def rewrite(copy: Module, recorder: Recorder) -> list[Value]:
+        inputs = {launch: _inputs(launch) for launch in launches(copy)}
+        known = dict.fromkeys(repr(value) for values in inputs.values() for value in values)
+        for name in (name for name in buffers if name not in known):
+            hint = f"they use {', '.join(known)}" if known else "stage after mapping, and before outlining"
+            raise Error(f"no gpu.launch uses a buffer {name} in global memory; {hint}")
+        return [
+            staged
+            for launch, values in inputs.items()
+            for staged in _stage(launch, [value for value in values if repr(value) in buffers], recorder)
+        ]
+
+    return Transformed(module, rewrite)
+
+
+def stageable(module: Module) -> list[str]:
+    """The names of the buffers in global memory that launches read, and none may write."""
+    uses = [(launch, value) for launch in launches(module) for value in _inputs(launch)]
+    written = {repr(value) for launch, value in uses if _writer(launch, value)}
+    return [name for name in dict.fromkeys(repr(v) for _, v in uses if v.name) if name not in written]
+
+
+def _inputs(launch: Op) -> list[Value]:
+    return [v for v in captured_values(launch) if is_memref(v.type) and space_of(v.type) == "global"]
+
+
+def _stage(launch: Op, buffers: list[Value], recorder: Recorder) -> list[Value]:
+    for buffer in buffers:
+        if writer := _writer(launch, buffer):
+            raise writer.error(f"may write {buffer!r}, so a copy in workgroup memory could go out of date")
+    copies = []
+    for tile in [tile for buffer in buffers for tile in _tiles(launch, buffer)]:
+        copies.append(_copy_in(launch, tile))
+        recorder.step(
+            f"Copy {tile!r} into workgroup memory",
+            "All threads of a block use this tile. Now each copies a share of it, and all read the copy.",
+        )
+    for loop, copy, readers in copies:
+        _add_barriers(launch, loop, copy, readers, recorder)
+    return [copy for _, copy, _ in copies]
+
+
+def _inside(launch: Op, value: Value) -> list[Use]:
+    return [use for use in value.uses if use.op is not launch and launch.contains(use.op)]
+
+
+def _writer(launch: Op, buffer: Value) -> Op | None:
+    """An op of the launch that may write the buffer. Different arguments count as different memory."""
+    aliases = [viewed(buffer)]
+    for value in aliases:  # grows: upstream of a value that some op passed on, and then downstream
+        op = value.owner
+        nearby = [
+            *op.operands,
+            *(v for inner in op.walk() if inner.has(Trait.TERMINATOR) for v in inner.operands),
+        ]
+        found = [] if op.has(Trait.ISOLATED) else nearby
+        for use in (use for use in value.uses if not only_reads(use)):
+            if launch.contains(use.op) and use.op not in VIEW:
+                return use.op
+            taker = use.op.parent if use.op.has(Trait.TERMINATOR) and use.op.parent else use.op
+            blocks = [block for region in taker.regions for block in region.blocks]
+            blocks = use.op.successors or ([] if taker.has(Trait.ISOLATED) else blocks)
+            found += [*taker.results, *(argument for block in blocks for argument in block.arguments)]
+        aliases += [other for other in dict.fromkeys(found) if is_memref(other.type) and other not in aliases]
+    return None
+
+
+def _tiles(launch: Op, memref: Value) -> Iterator[Value]:
+    """Follow views for as long as they are the same in every thread of a block."""
+    users = [use.op for use in _inside(launch, memref) if use.op in VIEW or effects(use.op)]
+    if all(op in VIEW and _same_in_all_threads(launch, op) for op in users):
+        for op in users:
+            yield from _tiles(launch, op.result)
+    else:
+        yield memref
+
+
+def _same_in_all_threads(launch: Op, op: Op) -> bool:
+    """Whether all threads of a block run `op` equally often, with the same operands."""
+
+    @cache
+    def same_value(value: Value) -> bool:
+        owner = value.owner
+        if owner is launch:
+            return value in launch.body.arguments[:3] or value in launch.body.arguments[6:12]
+        if not launch.contains(owner):
+            return True
+        if owner in LOOP:
+            return value in LOOP[owner](owner).counters and same_op(owner)
+        return (
+            owner.has(Trait.PURE) and owner.name != "gpu.thread_id" and not owner.regions and same_op(owner)
+        )
+
+    def same_op(op: Op) -> bool:
+        outer = op.parent
+        assert outer
+        plain = outer.name == "scf.if" or (outer in LOOP and not LOOP[outer](outer).parallel)
+        reached = op.block is launch.body or (plain and same_op(outer))
+        return reached and all(same_value(value) for value in op.operands)
+
+    return same_op(op)
+
+
+def _copy_in(launch: Op, tile: Value) -> tuple[Op, Value, list[Op]]:
+    """Thread `t` of `n` copies elements `t`, `t + n` and so on. Gives the loop, the copy and its users."""
+    view, uses = tile.producer, _inside(launch, tile)
+    inside = view is not None and launch.contains(view)
+    builder = Builder.after(view) if view and inside else Builder.at_start(launch.body, launch.span)
+    copy = attribution_like(launch, "workgroup", tile, f"{tile.name or 'tile'}_staged", builder)
+    move_uses(uses, copy)
+    room = [size or 0 for size in shape_of(viewed(copy))]
+    first, threads = (builder.index(part.emit(builder, "thread")) for part in thread_number(launch))
+    body = Block()
+    element = body.add_argument(INDEX, "element")
+    count = builder.index(math.prod(room))
+    loop = builder.create(
+        "scf.for", [], regions=[Region([body])], lowerBound=first, upperBound=count, step=threads
+    )
+    builder = Builder.before(Builder(body, span=builder.span).create("scf.yield"))
+    at = [builder.index(index.emit(builder, "at")) for index in split(Sum.of(element), room)]
+    builder = only_below(
+        builder, [(i, n) for i, n in zip(at, sizes_in(tile), strict=True) if isinstance(n, Value)]
+    )
+    value = builder.create("memref.load", name="value", memref=tile, indices=at).result
+    builder.create("memref.store", value=value, memref=copy, indices=at)
+    return loop, copy, [use.op for use in uses]
+
+
+def _add_barriers(launch: Op, loop: Op, copy: Value, users: list[Op], recorder: Recorder) -> None:
+    """Nobody may read before all have copied. In a loop, nobody may copy again before all have read."""
+    assert loop.block
+    ops, readers = loop.block.ops, set[Op]()
+    for user in users:  # grows
+        users += user.result.users if user in VIEW else []
+        readers.update(user.ancestors() if effects(user) else ())
+    start, barriers = ops.index(loop), [n for n, op in enumerate(ops) if op.name == "gpu.barrier"]
+    reads = [n for n, op in enumerate(ops) if op in readers] or [len(ops) - 1]
+    if not any(start < barrier < reads[0] for barrier in barriers):
+        Builder.before(ops[reads[0]]).create("gpu.barrier")
+        recorder.step("Wait for the copy", f"A thread reads elements of {copy!r} that other threads copy.")
+    around = takewhile(lambda op: op is not launch, loop.block.owner.ancestors())
+    if any(op in LOOP for op in around) and all(start < barrier < reads[-1] for barrier in barriers):
+        Builder.before(ops[-1]).create("gpu.barrier")
+        recorder.step("Wait for the readers", f"The next iteration overwrites {copy!r}.")

@@ -1,0 +1,94 @@
+"""What the widgets about GPU kernels share: a run with its races, and pictures of both."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import mlirlab
+from mlirlab.diagrams.index import count
+from mlirlab.ir import Error, Module, Op
+from mlirlab.runtime import Race, Schedule, ThreadId, Trace, trace
+from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row, table
+from mlirlab_widgets.verdicts import differs
+
+ORDERS = {
+    "in lockstep": Schedule(interleave="lockstep"),
+    "one by one": Schedule("forward"),
+    "backwards": Schedule("reverse"),
+}
+RACES_SHOWN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    record: Trace
+    races: Sequence[Race]
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The results, and the final contents of the arguments that were written."""
+        written = {access.buffer for turn in self.record.turns for access in turn.accesses if access.writes}
+        arguments = [buffer for buffer in self.record.allocations if buffer.kind == "argument"]
+        results = {f"result {number}": result for number, result in enumerate(self.record.results)}
+        return results or {f"`{a.name}`": self.record.memory[a] for a in arguments if a in written}
+
+
+def run_kernels(module: Module, call: Sequence[Any], schedule: Schedule) -> Run:
+    record = trace(module, *call, schedule=schedule, events=False)
+    if not record.phases:
+        raise record.error or Error("no GPU thread runs: this view needs a gpu.launch or a gpu.launch_func")
+    try:
+        return Run(record, mlirlab.races(module, *call))
+    except Error:
+        return Run(record, [])  # the trace holds the error
+
+
+def line_of(op: Op) -> str:
+    return f"line {op.span.line}" if op.span else op.name
+
+
+def who(thread: ThreadId) -> str:
+    """A block or a thread by its number, in which x runs fastest."""
+    names = [f"{kind} {number}" for kind, number in zip(thread.kinds, thread.path, strict=True)]
+    return " of ".join(reversed(names))
+
+
+def findings(run: Run) -> Panel | None:
+    """The races and the error of a run; None if it has neither."""
+    told = []
+    for race in run.races[:RACES_SHOWN]:
+        first, second = (
+            f"{who(access.thread)} {'writes' if access.writes else 'reads'} it ({line_of(access.op)})"
+            for access in (race.first, race.second)
+        )
+        element = f"`{race.buffer.name}{list(race.element)}`"
+        told.append(note(f"**Race** on {element}: {first}, and {second}. Nothing orders the two.", "wrong"))
+    if len(run.races) > RACES_SHOWN:
+        told.append(note(f"And {count(len(run.races) - RACES_SHOWN, 'more race')}.", "wrong"))
+    if run.record.error:
+        told.append(problem(run.record.error))
+    return column(*told) if told else None
+
+
+def compared(expected: Run, actual: Run) -> tuple[Panel, int]:
+    """The outputs of two runs side by side, and how many elements differ."""
+    grids, wrong, outputs = [], 0, actual.outputs
+    for name, wanted in expected.outputs.items():
+        if name in outputs:
+            mask = differs(wanted, outputs[name])
+            wrong += int(mask.sum())
+            grids.append(grid(outputs[name], marks=[Mark(mask, "wrong")], title=f"{name} at the end"))
+            grids += [grid(wanted, title="and as it should be")] * bool(mask.any())
+    return row(*grids, tight=True), wrong
+
+
+def traffic(records: dict[str, Trace]) -> Panel:
+    """How many elements each run read and wrote in each kind of memory."""
+    head = [f"{what} {name}".strip() for what in ("Reads", "Writes") for name in records]
+    rows = [
+        [space, *(f"{record.counts[space][kind]:,}" for kind in (0, 1) for record in records.values())]
+        for space in ("global", "workgroup", "private")
+    ]
+    return table(["Memory", *head], rows)

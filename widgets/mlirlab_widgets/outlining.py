@@ -1,0 +1,116 @@
+"""A launch beside the kernel that it becomes, with a line from each thing to what takes its place."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mlirlab
+from mlirlab.diagrams.index import Index, count
+from mlirlab.diagrams.palette import Tone
+from mlirlab.dialects.gpu.launch import OWNERS, launches
+from mlirlab.ir import BlockArgument, Error, Module, Op
+from mlirlab.transforms.gpu.edits import kernels
+from mlirlab.transforms.outline import Kernel, Link
+from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.panels import Panel, chip, column, legend, listing, note, problem, row, table
+from mlirlab_widgets.widget import Widget
+
+TONES: dict[str, Tone] = {
+    "captured": "read",
+    "workgroup": "definition",
+    "private": "definition",
+    "sunk": "copy",
+    "index": "muted",
+}
+MEANINGS: dict[Tone, str] = {
+    "read": "captured: becomes a parameter",
+    "definition": "attribution: stays one",
+    "copy": "sunk: computed again",
+    "muted": "id or size: becomes an op",
+}
+ADDED = "memref<2xf32>"
+AFTER = "after-"
+"""In front of the keys of the outlined program."""
+
+
+class Outlining(Widget):
+    """Host and kernel side by side. Add attributions, and watch the argument numbers move."""
+
+    title = "Outlining"
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+
+    def frame(self, ui: Controls) -> Panel:
+        release = ui.choice("release", "MLIR", [16, 22], default=22)
+        sink = ui.toggle("sink", "Sink first")
+        added = tuple(ui.choice(space, f"Add {space}", range(3)) for space in OWNERS)
+        source = ui.source(self.program)
+        places = {f"line {op.span.line}" if op.span else "launch": op for op in launches(source)}
+        if not places:
+            raise Error("there is nothing to outline: this view needs a gpu.launch")
+        chosen = ui.choice("launch", "Launch", places) if len(places) > 1 else next(iter(places.values()))
+        number = kernels(source).index(chosen)
+        module = self.once(_with_attributions, source, number, added)
+        launch, host = kernels(module)[number], self.once(Index, module)
+        function = host.function_around(launch.block)
+        try:
+            result = mlirlab.outline(module, release, sink=sink)
+        except Error as error:
+            return column(
+                problem(error), listing(host, marks={launch: "wrong"}, only=function, editor="source")
+            )
+        kernel = next((k for k in result.evidence if _is_from(k, launch)), None)
+        if kernel is None:
+            raise launch.error("is not in a function of the outermost module, so outlining passes it by")
+        device, links = Index(result.module), [link for link in kernel.links if link.before in host.keys]
+        before: dict[Any, Tone] = {link.before: TONES[link.kind] for link in links if link.kind != "index"}
+        after: dict[Any, Tone] = {link.after: TONES[link.kind] for link in links if link.kind != "index"}
+        return column(
+            _numbers(host, links, {a.name: a.index for a in chosen.body.arguments}),
+            row(
+                listing(
+                    host, marks=before, only=function, editor="source", title="The host, with its launch"
+                ),
+                listing(device, marks=after, only=kernel.function.parent, prefix=AFTER, title="The kernel"),
+                links=[(host.keys[x.before], AFTER + device.keys[x.after], TONES[x.kind]) for x in links],
+            ),
+            legend({tone: MEANINGS[tone] for tone in MEANINGS if tone in {TONES[x.kind] for x in links}}),
+            listing(
+                device, only=kernel.call, prefix=AFTER, title="What the host does in place of the launch"
+            ),
+            *map(problem, result.warnings),
+            _summary(links),
+        )
+
+
+def _with_attributions(module: Module, kernel: int, added: tuple[int, ...]) -> Module:
+    for space, how_many in zip(OWNERS, added, strict=True):
+        for number in range(how_many):
+            name = f"{space}{number + 1}"
+            module = mlirlab.add_attribution(module, space, ADDED, name, kernel=kernel).module
+    return module
+
+
+def _is_from(kernel: Kernel, launch: Op) -> bool:
+    return any(link.kind == "index" and link.before.owner is launch for link in kernel.links)
+
+
+def _numbers(host: Index, links: list[Link], as_written: dict[str | None, int]) -> Panel:
+    """The launch's region arguments, in order."""
+    indices = sum(link.kind == "index" for link in links)
+    rows: list[list[object]] = [[f"0 to {indices - 1}", "ids and sizes", f"{indices} ops"]]
+    for link in links:
+        old, new = link.before, link.after
+        if link.kind in OWNERS and isinstance(old, BlockArgument) and isinstance(new, BlockArgument):
+            was = as_written.get(old.name)
+            change = "" if was == old.index else " (new)" if was is None else f" (was {was})"
+            name = chip(f"{link.kind} `{host.name(old)}`", keys=[host.keys[old]])
+            number = chip(f"{old.index}{change}", "focus") if change else old.index
+            rows.append([number, name, f"argument {new.index}"])
+    return table(["Region argument", "of the launch", "in the kernel"], rows)
+
+
+def _summary(links: list[Link]) -> Panel:
+    passed, own = (sum(link.kind in kinds for link in links) for kinds in (["captured"], OWNERS))
+    return note(f"The host passes {count(passed, 'parameter')}. The kernel has {count(own, 'attribution')}.")

@@ -1,0 +1,140 @@
+"""A kernel with its buffers in other kinds of memory: what goes wrong, and what gets cheaper."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import mlirlab
+from mlirlab.diagrams.index import Index, count
+from mlirlab.ir import Error, Module
+from mlirlab.runtime import Schedule
+from mlirlab.transforms.gpu.edits import make_argument, make_private, workgroup_buffers
+from mlirlab.transforms.gpu.staging import stageable
+from mlirlab.transforms.steps import Step, Transformed
+from mlirlab_widgets.controls import Controls, Program, parsed
+from mlirlab_widgets.inputs import call_for
+from mlirlab_widgets.kernel_runs import ORDERS, Run, compared, findings, run_kernels, traffic, who
+from mlirlab_widgets.panels import Mark, Panel, column, details, diff, grid, listing, note, row
+from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.widget import Widget
+
+Edit = Callable[[Module, int], Transformed[Any]]
+EDITS: dict[str, Edit | None] = {"workgroup": None, "an argument": make_argument, "private": make_private}
+COPIES_SHOWN = 8
+
+
+class _Experiment(Widget):
+    def __init__(self, program: Program, *arguments: Any, function: str = "main") -> None:
+        self.program, self.arguments, self.function = program, arguments, function
+
+    def run(self, module: Module, schedule: Schedule) -> Run:
+        return run_kernels(module, call_for(module, self.arguments, self.function), schedule)
+
+
+class WhatIf(_Experiment):
+    """Pass a workgroup buffer as a plain kernel argument, or make it private, and see what goes wrong.
+
+    `arguments` are what `function` runs on; any that are missing are made up.
+    """
+
+    title = "What if"
+
+    def frame(self, ui: Controls) -> Panel:
+        source = ui.source(self.program)
+        buffers = workgroup_buffers(source)
+        if not buffers:
+            raise Error("this view needs a gpu.launch or a gpu.func with a workgroup attribution")
+        names = [repr(buffer) for buffer in buffers]
+        labels = {name + f" ({n + 1})" * (names.count(name) > 1): n for n, name in enumerate(names)}
+        number = ui.choice("buffer", "Buffer", labels) if len(labels) > 1 else 0
+        edit = ui.choice("memory", f"{names[number]} is", EDITS)
+        schedule = ui.choice("order", "Threads run", ORDERS)
+        if edit:
+            module, values, step = self.once(_edited, edit, source, number)
+            code = diff(step.before, step.after, editor="source")
+            head = note(with_code_names(f"**{step.title}.** {step.reason}"), "focus")
+        else:
+            module, values = source, [buffers[number]]
+            code = listing(source, marks={values[0]: "definition"}, written=True, editor="source")
+            head = note(f"**As written.** Each block has a `{names[number]}` of its own.", "focus")
+        run = self.once(self.run, module, schedule)
+        outputs, wrong = compared(self.once(self.run, source, Schedule()), run)
+        pictures = column(_copies(run, values), outputs)
+        return column(head, row(code, pictures, weights=(6, 5)), _verdict(run, wrong), findings(run))
+
+
+class Staging(_Experiment):
+    """Stage a launch's input buffers in workgroup memory, and count the reads and writes.
+
+    `arguments` are what `function` runs on; any that are missing are made up.
+    """
+
+    title = "Staging"
+
+    def frame(self, ui: Controls) -> Panel:
+        source = ui.source(self.program)
+        offered = stageable(source)
+        if not offered:
+            raise Error("this view needs a gpu.launch with a buffer that it only reads")
+        offered = offered if ui.live else offered[:4]
+        chosen = tuple(name for name in offered if ui.toggle(f"stage {name}", f"Stage {name}"))
+        module = self.once(_staged, source, chosen)
+        before, after = (self.once(self.run, each, Schedule()) for each in (source, module))
+        outputs, wrong = compared(before, after)
+        old, new = (run.record.counts["global"].reads for run in (before, after))
+        change = f"fall from {old:,} to **{new:,}**" if new < old else f"go from {old:,} to **{new:,}**"
+        change = f"stay at **{old:,}**" if old == new else change
+        return column(
+            note(f"Reads of global memory {change}.", "good" if new < old else "focus")
+            if chosen
+            else note(
+                f"Nothing is staged, and the program reads **{old:,}** elements of global memory.", "focus"
+            ),
+            traffic({"before": before.record, "after": after.record} if chosen else {"": before.record}),
+            _verdict(after, wrong),
+            findings(after),
+            diff(str(source), str(module), editor="source")
+            if chosen
+            else listing(source, written=True, editor="source"),
+            details("The result", outputs),
+        )
+
+
+def _edited(edit: Edit, source: Module, number: int) -> tuple[Module, list[Any], Step]:
+    """The program is read again, so that messages have the line numbers of the text on show."""
+    result = edit(source, number)
+    module = parsed(str(result.module))
+    old, new = Index(result.module), Index(module)
+    return module, [new.parts[old.keys[value]] for value in result.evidence], result.steps[-1]
+
+
+def _staged(module: Module, buffers: tuple[str, ...]) -> Module:
+    return parsed(str(mlirlab.stage(module, *buffers).module)) if buffers else module
+
+
+def _copies(run: Run, values: list[Any]) -> Panel:
+    """Every buffer that has existed under that name, as its last user left it."""
+    buffers = sorted((b for b in run.record.allocations if b.value in values), key=lambda b: b.thread.path)
+    grids = []
+    for buffer in buffers[:COPIES_SHOWN]:
+        contents = run.record.memory[buffer]
+        marks = [Mark(np.ma.getmaskarray(contents), "muted")]
+        for race in (race for race in run.races if race.buffer.value is buffer.value):
+            marks.append(
+                Mark(np.isin(np.arange(contents.size), race.addresses).reshape(buffer.shape), "wrong")
+            )
+        grids.append(grid(contents, marks=marks, title=who(buffer.thread) or "all blocks"))
+    some = f"; the first {COPIES_SHOWN} are shown" * (len(buffers) > COPIES_SHOWN)
+    name = f" named `{buffers[0].name}`" if buffers else ""
+    return row(*grids, tight=True, title=f"**{count(len(buffers), 'buffer')}**{name}{some}")
+
+
+def _verdict(run: Run, wrong: int) -> Panel | None:
+    if wrong:
+        return note(f"The result is wrong in {count(wrong, 'element')}.", "wrong")
+    if run.races:
+        return note("The result is right in this order, but the program may not count on the order.", "wrong")
+    return None if run.record.error else note("The result is right, and there is no race.", "good")
