@@ -21,13 +21,15 @@ from mlirlab.runtime.machine import Instruction, Machine, shown
 
 ELEMENTS_PER_STEP = 2_048
 """Work on this many elements of an array counts as one step."""
+_OWNERS = {"workgroup": ("block",), "private": ("block", "thread")}
 
 
 class Interpreter:
     """The `Thread` that meanings are given. Its methods are described there."""
 
     def __init__(self, machine: Machine, id: ThreadId, parent: Interpreter | None = None) -> None:
-        self.machine, self.id = machine, id
+        self.machine, self.id, self.parent = machine, id, parent
+        self.globals: dict[Op, MemRef] = {} if parent else machine.globals
         self.values: dict[Value, Any] = {}
         self.iteration: tuple[tuple[Op, tuple[int, ...]], ...] = parent.iteration if parent else ()
         self.gpu: dict[str, tuple[int, ...]] = parent.gpu if parent else {}
@@ -121,10 +123,14 @@ class Interpreter:
         return self._allocate(repr(value), op, value, kind, contents, self.id)
 
     def global_buffer(self, op: Op, contents: Callable[[], Tensor]) -> MemRef:
-        if op not in self.machine.globals:
+        """A global in workgroup or private memory exists once for each GPU block or thread."""
+        owner, kinds = self, _OWNERS.get(space_of(op.attrs["type"]))
+        while owner.parent and not (kinds and owner.id.kinds[-len(kinds) :] == kinds):
+            owner = owner.parent
+        if op not in owner.globals:
             name, kind = f"@{op.attrs['sym_name']}", "constant" if "constant" in op.attrs else "global"
-            self.machine.globals[op] = self._allocate(name, op, None, kind, contents(), ThreadId())
-        return self.machine.globals[op]
+            owner.globals[op] = self._allocate(name, op, None, kind, contents(), owner.id)
+        return owner.globals[op]
 
     def _allocate(
         self, name: str, op: Op, value: Value | None, kind: str, contents: Tensor, owner: ThreadId

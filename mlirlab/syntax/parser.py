@@ -7,6 +7,7 @@ given to the parser as whichever of its meanings the parser can take at that poi
 from __future__ import annotations
 
 import difflib
+import os.path
 import re
 from collections.abc import Collection
 from typing import Any
@@ -91,7 +92,7 @@ class Parser:
         return Token("$END" if kind == "end" else kind, text, span)
 
     def _word(self, text: str, span: Span) -> Token:
-        wanted = self.state.choices()
+        wanted = self.state.choices()  # type: ignore[no-untyped-call]
         if (keyword := self.grammar.literals.get(text)) in wanted:
             return Token(keyword or "", text, span)
         form = FORMS.table.get(text) or FORMS.table.get(f"func.{text}") or FORMS.table.get(f"builtin.{text}")
@@ -107,7 +108,8 @@ class Parser:
         is_type = text[0] == "!"
         if "." in text or "<" in text:
             return self._opaque(text, span, is_type)
-        if _DEFINES.match(self.source.text, span.end):
+        follows_colon = bool(self.fed) and self.fed[-1].span.text == ":"  # as in `@g : !type = dense<0>`
+        if _DEFINES.match(self.source.text, span.end) and not follows_colon:
             self._end_alias(span)
             self.alias_in_hand = (text, self.expanded + span.start)
             return Token("TYPE_ALIAS" if is_type else "ATTRIBUTE_ALIAS", text, span)
@@ -164,7 +166,8 @@ class Parser:
                 state.feed_token(token)  # type: ignore[arg-type]
         finally:
             FILE.reset(reset)
-        return {terminal for terminal in state.choices() if _can_shift(state.parser_state, terminal)}
+        choices = state.choices()  # type: ignore[no-untyped-call]
+        return {terminal for terminal in choices if _can_shift(state.parser_state, terminal)}
 
     def _describe(self, wanted: Collection[str], starts_op: bool) -> str:
         if starts_op:
@@ -192,10 +195,15 @@ def _can_shift(state: Any, terminal: str) -> bool:
 
 def _unknown_op(token: Token) -> Error:
     name = token.value
-    nearest = difflib.get_close_matches(name, DEFINITIONS, n=1, cutoff=0)[0]
+    nearest = max(DEFINITIONS, key=lambda known: _likeness(name, known))
     problem = (
         "has no custom form" if name in DEFINITIONS else f"is unknown; the nearest known op is '{nearest}'"
     )
     return Error(f"custom op '{name}' {problem}", token.span).note(
         "any op can be read in the generic form, which `mlir-opt --mlir-print-op-generic` prints"
     )
+
+
+def _likeness(a: str, b: str) -> tuple[float, int]:
+    """Of two names that are equally alike, the one that starts the same way wins."""
+    return difflib.SequenceMatcher(None, a, b).ratio(), len(os.path.commonprefix([a, b]))

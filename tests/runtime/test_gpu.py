@@ -142,3 +142,67 @@ def test_memory_from_barrier_to_barrier():
     np.testing.assert_array_equal(stored.memory[argument][1], data[1, ::-1])
     np.testing.assert_array_equal(loaded.memory[tiles[1]], data[1])
     np.testing.assert_array_equal(loaded.memory[argument][1], data[1])
+
+
+def test_a_global_in_workgroup_memory_exists_once_for_each_block(parse):
+    text = text_of("reverse").replace(
+        "workgroup(%tile : !tile) {", "{ %tile = memref.get_global @tile : !tile"
+    )
+    module = parse(
+        text.replace("func.func", 'memref.global "private" @tile : !tile = uninitialized\nfunc.func')
+    )
+    assert check(mlirlab.parse(text_of("reverse")), module, inputs=3).ok
+
+
+def test_three_dimensions_with_memory_for_each_block_and_thread(parse):
+    """Each thread notes its six ids as digits, and takes over those of its mirror image in the block."""
+    module = parse("""!all = memref<2x3x2x2x2x3xindex>
+    func.func @main(%out: !all) {
+      %c2 = arith.constant 2 : index
+      %c3 = arith.constant 3 : index
+      gpu.launch blocks(%bx, %by, %bz) in (%gx = %c2, %gy = %c3, %gz = %c2)
+          threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c2, %sz = %c3)
+          workgroup(%tile : memref<2x2x3xindex, 3>) private(%mine : memref<index, 5>) {
+        %digits = affine.apply affine_map<(a, b, c, d, e, f) ->
+            (((((a * 10 + b) * 10 + c) * 10 + d) * 10 + e) * 10 + f)>(%bx, %by, %bz, %tx, %ty, %tz)
+        memref.store %digits, %mine[] : memref<index, 5>
+        gpu.barrier
+        %kept = memref.load %mine[] : memref<index, 5>
+        memref.store %kept, %tile[%tx, %ty, %tz] : memref<2x2x3xindex, 3>
+        gpu.barrier
+        %z = affine.apply affine_map<(z, size) -> (size - 1 - z)>(%tz, %sz)
+        %theirs = memref.load %tile[%tx, %ty, %z] : memref<2x2x3xindex, 3>
+        memref.store %theirs, %out[%bx, %by, %bz, %tx, %ty, %tz] : !all
+        gpu.terminator
+      }
+      return
+    }""")
+    out = np.zeros((2, 3, 2, 2, 2, 3), np.int64)
+    assert races(module, "main", out) == []
+    run(module, "main", out, schedule=Schedule(interleave="random"))
+    digits = np.tensordot(10 ** np.arange(5, -1, -1), np.indices(out.shape), 1)
+    np.testing.assert_array_equal(out, digits[..., ::-1])
+
+
+def test_a_barrier_in_loops_of_different_lengths(parse):
+    with pytest.raises(mlirlab.Error, match="only some threads"):
+        run(parse(launch("scf.for %i = %c0 to %tx step %c1 { gpu.barrier }")), "main", np.zeros(4))
+
+
+def test_waiting_for_another_block_does_not_hang(parse, monkeypatch):
+    monkeypatch.setattr(mlirlab.limits, "steps", 20_000)
+    body = """memref.store %bx, %data[%c0] : memref<4xindex>
+      cf.br ^wait
+    ^wait:
+      gpu.barrier
+      %flag = memref.load %data[%c0] : memref<4xindex>
+      %unset = arith.cmpi eq, %flag, %c0 : index
+      cf.cond_br %unset, ^wait, ^done
+    ^done:"""
+    with pytest.raises(mlirlab.Error, match=r"limits\.steps"):
+        run(parse(launch(body, blocks=2, threads=1)), "main", np.zeros(4))
+
+
+def test_a_phase_knows_its_launch_and_its_buffers(parse):
+    phases = trace(parse(text_of("calls-a-helper")), "main", np.ones(4)).phases
+    assert [(phase.launch, len(phase.buffers)) for phase in phases] == [(0, 4), *[(1, 0)] * 4]

@@ -41,3 +41,20 @@ def as_printed(program, text, *flags):
     done = real(program, text, *flags)
     assert done.returncode == 0, f"{done.stderr}\n{text}"
     return done.stdout
+
+
+def mapped_by_real_mlir(opt, text, block):
+    script = f"""module attributes {{transform.with_named_sequence}} {{
+      transform.named_sequence @__transform_main(%root: !transform.any_op) {{
+        %f = transform.structured.match ops{{["func.func"]}} in %root
+            : (!transform.any_op) -> !transform.any_op
+        %l = transform.gpu.map_forall_to_blocks %f generate_gpu_launch
+            : (!transform.any_op) -> !transform.any_op
+        %m = transform.gpu.map_nested_forall_to_threads %l block_dims = {block}
+            : (!transform.any_op) -> !transform.any_op
+        transform.yield
+      }}
+    }}"""
+    return as_printed(
+        opt, str(text) + script, "--transform-interpreter", "--test-transform-dialect-erase-schedule"
+    )

@@ -1,6 +1,7 @@
 """Mapping parallel loops to a launch, staging tiles, and the edits behind the what-ifs."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from mlirlab.dialects.interfaces import constant_int
 from mlirlab.runtime import trace
 from mlirlab.transforms.gpu import edits
 from mlirlab.transforms.gpu.staging import stageable
-from support.kernels import as_printed, host, kernel, launch, real
+from support.kernels import as_printed, host, kernel, launch, mapped_by_real_mlir
 
 CUBE = "memref<6x6x6xindex>"
 BLOCKS, THREADS = ["#gpu.block<y>", "#gpu.block<x>"], ["#gpu.thread<y>", "#gpu.thread<x>"]
@@ -58,21 +59,6 @@ def faithful(before, after, opt):
         assert not verdict.notes
 
 
-def upstream(opt, text, block):
-    script = f"""module attributes {{transform.with_named_sequence}} {{
-      transform.named_sequence @__transform_main(%root: !transform.any_op) {{
-        %f = transform.structured.match ops{{["func.func"]}} in %root
-            : (!transform.any_op) -> !transform.any_op
-        %l = transform.gpu.map_forall_to_blocks %f generate_gpu_launch
-            : (!transform.any_op) -> !transform.any_op
-        %m = transform.gpu.map_nested_forall_to_threads %l block_dims = {block}
-            : (!transform.any_op) -> !transform.any_op
-        transform.yield
-      }}
-    }}"""
-    return real(opt, text + script, "--transform-interpreter", "--test-transform-dialect-erase-schedule")
-
-
 ROW = forall("(%t) in (6)", "thread<x>", bump("%b", "%c0", "%t"))
 SHARED = {
     "one loop": in_blocks(ROW),
@@ -113,9 +99,7 @@ def test_the_same_launch_as_real_mlir_makes(tool, name):
     opt, module = tool("mlir-opt-22"), mlirlab.parse(SHARED[name])
     result = mlirlab.map_to_gpu(module)
     sizes, barriers = shape_of(result.module)
-    done = upstream(opt, SHARED[name], sizes[3:])
-    assert done.returncode == 0, done.stderr
-    theirs = mlirlab.parse(done.stdout)
+    theirs = mlirlab.parse(mapped_by_real_mlir(opt, SHARED[name], sizes[3:]))
     assert shape_of(theirs) == (sizes, barriers)
     writers = [
         {
@@ -189,7 +173,9 @@ def test_a_blocks_own_write_races_in_real_mlir_and_not_in_ours(tool):
         tool("mlir-opt-22"),
         in_blocks(bump("%b", "%c0", "%c0"), ROW.replace("%old", "%a").replace("%new", "%z")),
     )
-    assert mlirlab.races(mlirlab.parse(upstream(opt, text, [6, 1, 1]).stdout), "main", np.zeros((6, 6, 6)))
+    assert mlirlab.races(
+        mlirlab.parse(mapped_by_real_mlir(opt, text, [6, 1, 1])), "main", np.zeros((6, 6, 6))
+    )
     result = mlirlab.map_to_gpu(mlirlab.parse(text))
     (warning,) = result.warnings
     assert "memref.store" in text.splitlines()[warning.span.line - 1]
@@ -197,7 +183,7 @@ def test_a_blocks_own_write_races_in_real_mlir_and_not_in_ours(tool):
 
 
 def test_real_mlir_leaves_allocations_in_the_kernel(tool):
-    assert "memref.alloc" in upstream(tool("mlir-opt-22"), OURS["scratch"], [4, 1, 1]).stdout
+    assert "memref.alloc" in mapped_by_real_mlir(tool("mlir-opt-22"), OURS["scratch"], [4, 1, 1])
 
 
 REFUSED = {
@@ -373,3 +359,18 @@ def test_the_what_ifs_are_valid_and_wrong(tool, outlined):
         mlirlab.run(mlirlab.parse(str(private)), "main", data)
     with pytest.raises(mlirlab.Error, match="no barrier 1: the program has 1"):
         edits.remove_barrier(module, 1)
+
+
+def test_the_manuals_differences_from_real_mlir(tool):
+    opt = tool("mlir-opt-22")
+    with pytest.raises(AssertionError, match="requires statically sized"):
+        mapped_by_real_mlir(opt, OURS["varying threads"], [5, 1, 1])
+    theirs = mapped_by_real_mlir(opt, OURS["a block reads, then its threads write"], [4, 1, 1])
+    assert mlirlab.races(mlirlab.parse(theirs), "main", np.zeros((6, 6, 6)))
+
+
+def test_the_manuals_example():
+    page = (Path(__file__).parents[2] / "book" / "manual" / "gpu.md").read_text(encoding="utf-8")
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert spaces(names["staged"]) == [("workgroup", (4,))]

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 import mlirlab
 from mlirlab.diagrams.index import count
 from mlirlab.ir import Error, Module, Op
-from mlirlab.runtime import Race, Schedule, ThreadId, Trace, trace
+from mlirlab.runtime import Allocation, Race, Schedule, ThreadId, Trace, trace
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row, table
 from mlirlab_widgets.verdicts import differs
 
@@ -55,6 +57,15 @@ def who(thread: ThreadId) -> str:
     return " of ".join(reversed(names))
 
 
+def contested(buffer: Allocation, races: Sequence[Race]) -> Any:
+    """The elements on which threads race, in this buffer or in another block's copy of it."""
+    mask = np.zeros(buffer.shape, bool)
+    for race in races:
+        if (race.buffer.op, race.buffer.value, race.buffer.shape) == (buffer.op, buffer.value, buffer.shape):
+            mask.reshape(-1)[race.addresses] = True
+    return mask
+
+
 def findings(run: Run) -> Panel | None:
     """The races and the error of a run; None if it has neither."""
     told = []
@@ -68,7 +79,8 @@ def findings(run: Run) -> Panel | None:
     if len(run.races) > RACES_SHOWN:
         told.append(note(f"And {count(len(run.races) - RACES_SHOWN, 'more race')}.", "wrong"))
     if run.record.error:
-        told.append(problem(run.record.error))
+        error = run.record.error  # after a race it is only a consequence, so one line will do
+        told.append(problem(str(error).partition("\n")[0] if told else error))
     return column(*told) if told else None
 
 
@@ -80,7 +92,7 @@ def compared(expected: Run, actual: Run) -> tuple[Panel, int]:
             mask = differs(wanted, outputs[name])
             wrong += int(mask.sum())
             grids.append(grid(outputs[name], marks=[Mark(mask, "wrong")], title=f"{name} at the end"))
-            grids += [grid(wanted, title="and as it should be")] * bool(mask.any())
+            grids += [grid(wanted, title="expected")] * bool(mask.any())
     return row(*grids, tight=True), wrong
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -10,12 +11,12 @@ import numpy as np
 
 from mlirlab.diagrams.index import Index, count
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Module
+from mlirlab.ir import Module, Op
 from mlirlab.runtime import Access, Allocation, Phase, Race, Schedule
 from mlirlab.transforms.gpu.edits import barriers, remove_barrier
 from mlirlab_widgets.controls import Controls, Program
 from mlirlab_widgets.inputs import call_for
-from mlirlab_widgets.kernel_runs import ORDERS, Run, findings, line_of, run_kernels, traffic, who
+from mlirlab_widgets.kernel_runs import ORDERS, Run, contested, findings, line_of, run_kernels, traffic, who
 from mlirlab_widgets.panels import Mark, Panel, column, details, grid, legend, listing, note, row
 from mlirlab_widgets.widget import Widget
 
@@ -25,6 +26,15 @@ BLOCKS, BUFFERS = 4, 6
 """The most blocks, and the most global buffers, that are shown at a time."""
 LABELLED = 16
 """In a buffer of at most so many elements, each says which threads touched it."""
+SMALL = 48
+"""So many elements fit beside the program. More go above it."""
+GLOBAL = "**Global**: one for all"
+MEANINGS: dict[Tone, str] = {
+    "read": "read in this step",
+    "write": "written in this step",
+    "wrong": "race",
+    "muted": "holds no defined value",
+}
 
 
 class MemoryView(Widget):
@@ -54,24 +64,20 @@ class MemoryView(Widget):
         phase = phases[step - 1] if step else None
 
         accesses = [access for turn in (phase.turns if phase else ()) for access in turn.accesses]
-        marks: dict[Any, Tone] = {a.op: "read" for a in accesses} | {
-            a.op: "write" for a in accesses if a.writes
-        }
-        marks |= {op: "wrong" for race in run.races for op in race.ops if op in marks}
-        marks |= {phase.barrier: "focus"} if phase and phase.barrier else {}
-        marks = {original: marks[copy] for original, copy in copies.items() if copy in marks}
+        tones = _op_tones(phase, accesses, run.races)
         removed = {} if gone is None else {barriers(source)[gone]: "removed"}
+        marks: dict[Op, Tone] = {op: tones[copy] for op, copy in copies.items() if copy in tones}
         marks |= dict.fromkeys(removed, "muted")
         code = listing(self.once(Index, source), marks=marks, notes=removed, written=True, editor="source")
-        meanings: dict[Tone, str] = {"read": "read in this step", "write": "written in this step"}
+        small = sum(math.prod(buffer.shape) for buffer in (*_on_host(phases[0]), *phases[0].buffers)) <= SMALL
+        memories = _memories(run, phases[:step], accesses, small) if step else _at_the_start(phases[0])
+        key = legend({tone: text for tone, text in MEANINGS.items() if tone != "wrong" or run.races})
+        more = f"The slider has the first {len(phases)} of {len(run.record.phases):,} steps."
         return column(
-            note(_caption(phase, run), "focus"),
-            row(code, _memories(run, phases, step, accesses), weights=(6, 5)),
-            legend(meanings | ({"wrong": "race"} if run.races else {}) | {"muted": "`?` is not defined"}),
             findings(run) or note(_all_clear(gone is not None), "good"),
-            note(f"The slider has the first {len(phases)} of {len(run.record.phases):,} steps.", "muted")
-            if len(phases) < len(run.record.phases)
-            else None,
+            note(_caption(phase, run), "focus"),
+            column(row(code, memories, weights=(6, 5)), key) if small else column(memories, key, code),
+            note(more, "muted") if len(phases) < len(run.record.phases) else None,
             details("Elements read and written in the whole run", traffic({"": run.record})),
         )
 
@@ -89,41 +95,56 @@ def _all_clear(removed: bool) -> str:
 
 def _caption(phase: Phase | None, run: Run) -> str:
     if phase is None:
-        return "**Before the first block starts.** Only global memory exists."
+        return "**Before the first block starts.** There is only global memory."
     several = f" of launch {phase.launch + 1}" if run.record.phases[-1].launch else ""
     end = f"the barrier on {line_of(phase.barrier)}" if phase.barrier else "the end of the kernel"
     return f"**{who(phase.block).capitalize()}{several}**: its threads have run up to {end}."
 
 
-def _memories(run: Run, phases: Sequence[Phase], step: int, accesses: Sequence[Access]) -> Panel:
-    phase = phases[max(step - 1, 0)]
-    touched: dict[Allocation, list[Access]] = defaultdict(list)
+def _op_tones(phase: Phase | None, accesses: Sequence[Access], races: Sequence[Race]) -> dict[Op, Tone]:
+    tones: dict[Op, Tone] = {access.op: "read" for access in accesses}
+    tones |= {access.op: "write" for access in accesses if access.writes}
+    tones |= {op: "wrong" for race in races for op in race.ops if op in tones}
+    if phase and phase.barrier:
+        tones[phase.barrier] = "focus"
+    return tones
+
+
+def _on_host(phase: Phase) -> list[Allocation]:
+    return [b for b in phase.memory if "block" not in b.thread.kinds and b.kind != "result"]
+
+
+def _at_the_start(first: Phase) -> Panel:
+    grids = [grid(first.start[b], title=f"`{b.name}`") for b in _on_host(first)[:BUFFERS] if b in first.start]
+    return row(*grids, tight=True, title=GLOBAL)
+
+
+def _memories(run: Run, so_far: Sequence[Phase], accesses: Sequence[Access], small: bool) -> Panel:
+    """Unless the buffers are small, those that play no part in the last phase are folded away."""
+    phase, touched = so_far[-1], defaultdict[Allocation, list[Access]](list)
     for access in accesses:
         touched[access.buffer].append(access)
 
-    def shown(buffer: Allocation, title: str) -> Panel:
+    def shown(buffer: Allocation) -> Panel:
         marks = _marks(buffer, phase.memory[buffer], touched[buffer], run.races)
+        title = f"`{buffer.name}`" + (f" of {who(buffer.thread)}" if buffer.thread.path else "")
         return grid(phase.memory[buffer], marks=marks, labels=_labels(buffer, touched[buffer]), title=title)
 
-    on_host = [b for b in phase.memory if "block" not in b.thread.kinds and b.kind != "result"]
-    on_host = [b for b in on_host if b in sorted(on_host, key=lambda b: b not in touched)[:BUFFERS]]
-    if not step:
-        first = phase.start
-        grids = [grid(first[b], title=f"`{b.name}`") for b in on_host if b in first]
-        return row(*grids, tight=True, title="**Global**: one for all")
-    latest = {other.block.path: other for other in phases[:step] if other.launch == phase.launch}
-    blocks = list(latest.values())[-BLOCKS:]
-    shared = [
-        shown(buffer, f"`{buffer.name}` of {who(block.block)}")
-        for block in blocks
-        for buffer in block.buffers
-        if buffer.thread.path == block.block.path
-    ]
+    on_host = _on_host(phase)
+    in_use = [buffer for buffer in on_host if small or buffer in touched][:BUFFERS]
+    blocks = list({p.block.path: p for p in so_far if p.launch == phase.launch}.values())[-BLOCKS:]
+    shared = [b for block in blocks for b in block.buffers if b.thread.path == block.block.path]
+    mine = [buffer for buffer in shared if small or buffer in phase.buffers]
+    others = [buffer for buffer in (*on_host, *shared) if buffer not in (*in_use, *mine)][: 2 * BUFFERS]
     private = _private(phase, touched)
-    return column(
-        row(*(shown(b, f"`{b.name}`") for b in on_host), tight=True, title="**Global**: one for all"),
-        row(*shared, tight=True, title="**Workgroup**: one for each block") if shared else None,
+    own = (
+        row(*map(shown, mine), tight=True, title="**Workgroup**: one for each block") if mine else None,
         row(*private, tight=True, title="**Private**: one for each thread") if private else None,
+    )
+    return column(
+        row(*map(shown, in_use), tight=True, title=GLOBAL) if in_use else None,
+        column(*own) if small else row(*own, tight=True),
+        details("Buffers not used in this step", row(*map(shown, others), tight=True)) if others else None,
     )
 
 
@@ -142,15 +163,15 @@ def _marks(
         Mark(_touched(buffer, accesses), "read"),
         Mark(_touched(buffer, [access for access in accesses if access.writes]), "write"),
     ]
-    for race in (race for race in races if race.buffer.value is buffer.value):
-        contested = np.isin(np.arange(contents.size), race.addresses).reshape(buffer.shape)
-        marks.append(Mark(contested & _touched(buffer, [a for a in accesses if a.op in race.ops]), "wrong"))
+    for race in races:
+        racing = _touched(buffer, [access for access in accesses if access.op in race.ops])
+        marks.append(Mark(contested(buffer, [race]) & racing, "wrong"))
     return marks
 
 
 def _labels(buffer: Allocation, accesses: Sequence[Access]) -> dict[tuple[int, ...], str]:
     threads: dict[tuple[int, ...], dict[str, None]] = defaultdict(dict)
-    for access in accesses if np.prod(buffer.shape) <= LABELLED else ():
+    for access in accesses if math.prod(buffer.shape) <= LABELLED else ():
         for element in access.elements:
             threads[element][f"T{access.thread.path[-1]}"] = None
     return {at: " ".join(names) if len(names) < 3 else f"{len(names)}×" for at, names in threads.items()}

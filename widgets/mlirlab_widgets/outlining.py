@@ -64,9 +64,11 @@ class Outlining(Widget):
         if kernel is None:
             raise launch.error("is not in a function of the outermost module, so outlining passes it by")
         device, links = Index(result.module), [link for link in kernel.links if link.before in host.keys]
+        links.sort(key=lambda link: link.kind != "index")  # the grey lines go underneath
         before: dict[Any, Tone] = {link.before: TONES[link.kind] for link in links if link.kind != "index"}
         after: dict[Any, Tone] = {link.after: TONES[link.kind] for link in links if link.kind != "index"}
         return column(
+            _summary(links),
             _numbers(host, links, {a.name: a.index for a in chosen.body.arguments}),
             row(
                 listing(
@@ -80,7 +82,6 @@ class Outlining(Widget):
                 device, only=kernel.call, prefix=AFTER, title="What the host does in place of the launch"
             ),
             *map(problem, result.warnings),
-            _summary(links),
         )
 
 
@@ -108,7 +109,7 @@ def _numbers(host: Index, links: list[Link], as_written: dict[str | None, int]) 
             name = chip(f"{link.kind} `{host.name(old)}`", keys=[host.keys[old]])
             number = chip(f"{old.index}{change}", "focus") if change else old.index
             rows.append([number, name, f"argument {new.index}"])
-    return table(["Region argument", "of the launch", "in the kernel"], rows)
+    return table(["Region argument", "What it is", "In the kernel"], rows)
 
 
 def _summary(links: list[Link]) -> Panel:

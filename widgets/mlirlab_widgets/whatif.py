@@ -16,7 +16,7 @@ from mlirlab.transforms.gpu.staging import stageable
 from mlirlab.transforms.steps import Step, Transformed
 from mlirlab_widgets.controls import Controls, Program, parsed
 from mlirlab_widgets.inputs import call_for
-from mlirlab_widgets.kernel_runs import ORDERS, Run, compared, findings, run_kernels, traffic, who
+from mlirlab_widgets.kernel_runs import ORDERS, Run, compared, contested, findings, run_kernels, traffic, who
 from mlirlab_widgets.panels import Mark, Panel, column, details, diff, grid, listing, note, row
 from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.widget import Widget
@@ -62,8 +62,8 @@ class WhatIf(_Experiment):
             head = note(f"**As written.** Each block has a `{names[number]}` of its own.", "focus")
         run = self.once(self.run, module, schedule)
         outputs, wrong = compared(self.once(self.run, source, Schedule()), run)
-        pictures = column(_copies(run, values), outputs)
-        return column(head, row(code, pictures, weights=(6, 5)), _verdict(run, wrong), findings(run))
+        pictures = row(code, column(outputs, _copies(run, values)), weights=(6, 5))
+        return column(head, _verdict(run, wrong, bool(edit)), pictures, findings(run))
 
 
 class Staging(_Experiment):
@@ -94,7 +94,7 @@ class Staging(_Experiment):
                 f"Nothing is staged, and the program reads **{old:,}** elements of global memory.", "focus"
             ),
             traffic({"before": before.record, "after": after.record} if chosen else {"": before.record}),
-            _verdict(after, wrong),
+            _verdict(after, wrong, bool(chosen)),
             findings(after),
             diff(str(source), str(module), editor="source")
             if chosen
@@ -121,20 +121,18 @@ def _copies(run: Run, values: list[Any]) -> Panel:
     grids = []
     for buffer in buffers[:COPIES_SHOWN]:
         contents = run.record.memory[buffer]
-        marks = [Mark(np.ma.getmaskarray(contents), "muted")]
-        for race in (race for race in run.races if race.buffer.value is buffer.value):
-            marks.append(
-                Mark(np.isin(np.arange(contents.size), race.addresses).reshape(buffer.shape), "wrong")
-            )
+        marks = [Mark(np.ma.getmaskarray(contents), "muted"), Mark(contested(buffer, run.races), "wrong")]
         grids.append(grid(contents, marks=marks, title=who(buffer.thread) or "all blocks"))
     some = f"; the first {COPIES_SHOWN} are shown" * (len(buffers) > COPIES_SHOWN)
     name = f" named `{buffers[0].name}`" if buffers else ""
     return row(*grids, tight=True, title=f"**{count(len(buffers), 'buffer')}**{name}{some}")
 
 
-def _verdict(run: Run, wrong: int) -> Panel | None:
+def _verdict(run: Run, wrong: int, changed: bool) -> Panel | None:
+    """The program as written, with its threads one by one, sets the standard."""
     if wrong:
-        return note(f"The result is wrong in {count(wrong, 'element')}.", "wrong")
+        return note(f"The result differs in {count(wrong, 'element')}.", "wrong")
     if run.races:
-        return note("The result is right in this order, but the program may not count on the order.", "wrong")
-    return None if run.record.error else note("The result is right, and there is no race.", "good")
+        return note("In this order the result is the same, but no program may count on an order.", "wrong")
+    text = "The result is the same, and there is no race." if changed else "There is no race."
+    return None if run.record.error else note(text, "good")

@@ -1,0 +1,202 @@
+"""What the two GPU lessons say, checked against real MLIR, and their widgets beyond the first frame."""
+
+import html
+import re
+
+import numpy as np
+import pytest
+
+import mlirlab
+from mlirlab.dialects.gpu.launch import attributions, launches
+from mlirlab.runtime import trace
+from mlirlab_widgets import MemoryView, Outlining, Prediction, Staging, Verifier, WhatIf
+from mlirlab_widgets.controls import text_of
+from mlirlab_widgets.embed import pack, record
+from support.kernels import as_printed, host, kernel, launch, mapped_by_real_mlir, real
+from support.lessons import run_lesson
+
+OUTLINE, SINK = "--gpu-kernel-outlining", "--gpu-launch-sink-index-computations"
+STAGES = ["source", "blocks", "threads", "buffers", "launch", "kernel", "staged"]
+KERNELS = ["reverse", "reduction", "transpose", "matmul", "calls-a-helper"]
+
+
+@pytest.mark.parametrize(
+    ("lesson", "answers"),
+    [("08", ["Threads of different blocks", "0", "2"]), ("09", ["A 1×1 in each thread", "320"])],
+)
+def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
+    assert [w.answer for w in run_lesson(lesson).widgets if isinstance(w, Prediction)] == answers
+
+
+def test_the_commands_of_the_attributions_lesson(tool):
+    lesson, new, old = run_lesson("08"), tool("mlir-opt-22"), tool("mlir-opt-16")
+    text = text_of(lesson.reverse)
+    line = re.search(r":(\d+):\d+: error: expected '{' to begin a region", real(old, text).stderr)[1]
+    assert text.splitlines()[int(line)].lstrip().startswith("workgroup")  # it points behind the word before
+    assert as_printed(new, text, OUTLINE) == as_printed(new, mlirlab.outline(lesson.reverse).module)
+    assert as_printed(new, text, SINK, OUTLINE) == as_printed(
+        new, mlirlab.outline(lesson.reverse, sink=True).module
+    )
+    assert "workgroup(" in as_printed(old, text_of(lesson.by_hand))
+    then, now = (as_printed(opt, text_of(lesson.plain), OUTLINE) for opt in (old, new))
+    for gone in ("cf.br", "gpu.known_block_size"):
+        assert (gone in then, gone in now) == (True, False)
+    assert "known_block_size" in now
+
+
+@pytest.mark.parametrize("lowering", ["--convert-gpu-to-nvvm", "--convert-gpu-to-rocdl=chipset=gfx900"])
+def test_both_targets_number_workgroup_memory_3(tool, lowering):
+    lowered = as_printed(tool("mlir-opt-22"), run_lesson("08").reverse, OUTLINE, lowering)
+    assert re.search(r"llvm\.mlir\.global.*addr_space = 3", lowered)
+
+
+def test_constants_fold_across_a_launch_and_not_into_a_kernel(tool):
+    text = host(launch('%x = arith.addi %c1, %c1 : index\n "t.use"(%x) : (index) -> ()'))
+    assert "addi" not in as_printed(tool("mlir-opt-22"), text, "--canonicalize", OUTLINE)
+    assert "addi" in as_printed(tool("mlir-opt-22"), text, OUTLINE, "--canonicalize")
+
+
+def test_only_the_numbered_space_gets_past_the_verifier(tool):
+    (widget,) = (widget for widget in run_lesson("08").widgets if isinstance(widget, Verifier))
+    ours = [label for label in widget.versions if "error:" not in repr(widget.at(edit=label))]
+    theirs = [
+        label for label, text in widget.versions.items() if not real(tool("mlir-opt-22"), text).returncode
+    ]
+    assert ours == theirs == ["as written", "the wrong space by number"]
+
+
+@pytest.mark.parametrize(("down", "races"), [(1, False), (2, True)])
+def test_moving_the_barrier_down(down, races):
+    lesson = run_lesson("08")
+    lines = text_of(lesson.reverse).splitlines()
+    at = lines.index("    gpu.barrier")
+    lines.insert(at + down, lines.pop(at))
+    assert ("**Race**" in repr(MemoryView(lesson.reverse).at(source="\n".join(lines)))) == races
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_each_stage_of_the_capstone_is_valid_and_right(tool, stage):
+    lesson = run_lesson("09")
+    module = mlirlab.parse(as_printed(tool("mlir-opt-22"), getattr(lesson, stage)))
+    assert mlirlab.check(lesson.source, module, inputs=3).ok
+    (result,) = mlirlab.run(module, "main", *map(np.copy, lesson.matrices))
+    np.testing.assert_array_equal(result, lesson.A @ lesson.B + lesson.bias)
+
+
+def test_real_mlir_takes_the_capstone_the_same_way(tool):
+    lesson, opt = run_lesson("09"), tool("mlir-opt-22")
+    flags = "--one-shot-bufferize=bufferize-function-boundaries", "--cse", "--canonicalize"
+    (allocation,) = lesson.allocations(mlirlab.parse(as_printed(opt, lesson.threads, *flags)))
+    assert (allocation.result.type.shape, str(allocation.parent.attrs["mapping"][0])) == (
+        (1, 1),
+        "#gpu.thread<y>",
+    )
+    theirs = mapped_by_real_mlir(opt, lesson.buffers.body.ops[0], [4, 4, 1])
+    assert (theirs.count("gpu.barrier"), theirs.count("memref.alloc"), "private(" in theirs) == (1, 1, False)
+    assert "known_grid_size = array<i32: 2, 2, 1>" in as_printed(opt, theirs, OUTLINE)
+    assert as_printed(opt, lesson.launch, SINK, OUTLINE) == as_printed(opt, lesson.kernel)
+    as_printed(opt, mlirlab.outline(lesson.staged, sink=True).module)
+
+
+def test_the_capstones_claims_about_staging_and_barriers():
+    lesson = run_lesson("09")
+    staging, memory = (w for w in lesson.widgets if isinstance(w, Staging | MemoryView))
+    assert "**1,088**" in repr(staging)
+    assert "fall from 1,088 to **704**" in repr(staging.at(**{"stage %A": True}))
+    assert "stay at **1,088**" in repr(staging.at(**{"stage %bias": True}))
+    _, first, second = next(c["options"] for c in memory.at().controls if c["name"] == "removed")
+    assert "**Race**" in repr(memory.at(removed=first))
+    assert "even without that barrier" in repr(memory.at(removed=second))
+    assert "The host passes 4 parameters" in repr(Outlining(lesson.launch).at(sink=True))
+
+
+def test_without_privatization_the_scratch_stays_in_global_memory():
+    lesson = run_lesson("09")
+    mapped = mlirlab.map_to_gpu(lesson.tidy(mlirlab.bufferize(lesson.threads, release=15))).module
+    assert attributions(launches(mapped)[0]) == []
+    assert mlirlab.check(lesson.source, mapped, inputs=1).ok
+    assert trace(mapped, "main", *lesson.matrices).counts["global"] == (1088 + 192, 64 + 192)
+
+
+def test_adding_a_workgroup_buffer_moves_the_private_one():
+    widget = Outlining(run_lesson("08").reverse)
+    assert "13 | private `%mine` | argument 3" in repr(widget)
+    assert "15 (was 13) | private `%mine` | argument 5" in repr(widget.at(workgroup=2))
+    assert "14 (new) | private `%private1` | argument 4" in repr(widget.at(private=1))
+    assert "attributions in MLIR 16" in repr(widget.at(release=16))
+    assert "error" not in repr(Outlining(run_lesson("08").plain).at(release=16))
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_each_line_joins_a_value_to_its_namesake(name):
+    frame = Outlining(kernel(name)).at(sink=True)
+    (linked,) = (panel for panel in frame.panel.walk() if panel.box.get("links"))
+    sides = ["".join(inner.html for inner in side.walk()) for side in linked.children]
+    assert len(linked.box["links"]) > 12
+    for *keys, _ in linked.box["links"]:
+        names = [
+            re.search(rf'data-keys="{key}">([^<]+)', side)[1] for key, side in zip(keys, sides, strict=True)
+        ]
+        assert names[0] == names[1]
+
+
+def test_a_launch_can_be_chosen():
+    widget = Outlining(kernel("calls-a-helper"))
+    assert "1 attribution." in repr(widget)
+    assert "0 attributions." in repr(widget.at(launch="line 25"))
+    assert "**Block 3 of launch 2**" in repr(MemoryView(kernel("calls-a-helper")).at(step=5))
+
+
+def test_memory_from_barrier_to_barrier():
+    lesson = run_lesson("08")
+    widget = MemoryView(lesson.reverse, lesson.rows)
+    assert "Workgroup" not in repr(widget.at(step=0))
+    assert "`%tile` of block 0:\n1[W] 2[W] 3[W] 4[W]" in repr(widget.at(step=1))
+    assert "`%mine` of 4 threads of block 0:\n4[W] 3[W] 2[W] 1[W]" in repr(widget.at(step=2))
+    assert "block 0:\n1 2 3 4\n`%tile` of block 1:\n5[W] 6[W] 7[W] 8[W]" in repr(widget.at(step=3))
+    without = repr(widget.at(removed="line 14"))
+    assert "**Race** on `%tile[0]`: thread 0 of block 0 writes it (line 13), and thread 3" in without
+    assert "?[W] ?[W] 2[W] 1[W]" in without
+    assert "8[W] 7[W] ?[W] ?[W]" in repr(widget.at(removed="line 14", order="backwards"))
+
+
+@pytest.mark.parametrize("outlined", [False, True])
+def test_what_if(outlined):
+    lesson = run_lesson("08")
+    widget = WhatIf(mlirlab.outline(lesson.reverse).module if outlined else lesson.reverse, lesson.rows)
+    for state, phrases in [
+        ({}, ["2 buffers", "There is no race"]),
+        ({"memory": "an argument"}, ["1 buffer*", "differs in 4 elements", "**Race**"]),
+        ({"memory": "an argument", "order": "one by one"}, ["the result is the same", "**Race**"]),
+        ({"memory": "private"}, ["8 buffers", "differs in 8 elements", "never written"]),
+    ]:
+        assert all(phrase in repr(widget.at(**state)) for phrase in phrases), state
+
+
+@pytest.mark.parametrize("view", [Outlining, MemoryView, WhatIf])
+@pytest.mark.parametrize("name", ["reduction", "transpose"])
+def test_every_state_works_on_other_kernels(view, name):
+    recording = record(view(kernel(name)))
+    assert recording.complete
+    assert [frame.error for frame in recording.frames if frame.error] == []
+    assert len(pack(recording)) < 500_000
+
+
+@pytest.mark.parametrize("view", [Outlining, MemoryView, WhatIf, Staging])
+def test_a_program_with_no_kernel_gets_a_hint(view):
+    assert "this view needs a gpu.launch" in view(host()).at().error.message
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("%x = memref.load %data[%sx] : memref<?xf32>", "out of bounds"),
+        ("scf.for %i = %c0 to %tx step %c1 { gpu.barrier }", "only some threads"),
+        ('"t.<b>"() : () -> ()', "no meaning"),
+    ],
+)
+def test_a_kernel_that_fails_shows_why(body, message):
+    frame = MemoryView(host(launch(body)), 4).at()
+    shown = "".join(panel.html for panel in frame.panel.walk())
+    assert message in html.unescape(shown)
+    assert "t.<b>" not in shown
