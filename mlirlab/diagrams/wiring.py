@@ -36,7 +36,7 @@ def draw_wiring(index: Index, tiling: Tiling) -> Diagram:
 
     def add(values: list[Value], kind: str, style: str = "", op: Op | None = None) -> str:
         lines = [Line(", ".join(map(index.name, values)), bold=True)] * bool(values)
-        keys = [index.keys[part] for part in [*values, *filter(None, [op])]]
+        keys = [index.keys[value] for value in values] + ([index.keys[op]] if op else [])
         name = graph.node([*lines, Line(kind, faint=True)], keys, None, style)
         nodes.update(dict.fromkeys(values, name))
         return name
@@ -44,21 +44,24 @@ def draw_wiring(index: Index, tiling: Tiling) -> Diagram:
     for value in dict.fromkeys(behind(use).value for use in uses):
         if not nest.contains(value.owner):
             add([value], value.producer.name if value.producer else "argument", "rounded")
-    with graph.box(" ▸ ".join(loop.name for loop in tiling.loops)):
+    with graph.box(keys=[index.keys[nest]]):
         for loop, entries in carried.items():
             for entry in entries:
-                kind = "shared output" if LOOP[loop](loop).parallel else "iter_arg"
+                kind = f"{loop.name} {'shared_outs' if LOOP[loop](loop).parallel else 'iter_arg'}"
                 name = add([entry.argument], kind, "rounded")
-                graph.edge(nodes[entry.init.value], name, "init", [index.keys[entry.init]], style="dashed")
+                graph.edge(nodes[entry.init.value], name, "init", [index.keys[entry.init]])
         heads = {op: add([*op.results], short_name(op), op=op) for op in inside}
     for use in (use for use in uses if use.op in heads):
         source, role = behind(use), _role(use)
         tone = tones.get(source)
-        label = f"{PALETTE[tone].sign} " if tone else ""
-        label += f"slice, {role}" if source.op.name in SLICES else role
+        label = f"slice, {role}" if source.op.name in SLICES else role
+        if tone:
+            label = f"{PALETTE[tone].sign} {'MISWIRED' if tone == 'wrong' else label}"
         if source.value in nodes:
             keys = [index.keys[source], index.keys[use]]
-            graph.edge(nodes[source.value], heads[use.op], label, keys, tone)
+            graph.edge(
+                nodes[source.value], heads[use.op], label, keys, tone, style="dashed" * (tone == "wrong")
+            )
     moved = ", ".join(f"{wire.operand.role} of {wire.operand.op.name}" for wire in tiling.miswired)
     return graph.finish(
         f"Diagram of the tensors that reach {count(len(inside), 'op')} in the loops."

@@ -83,6 +83,13 @@ def test_one_slightly_wrong_element_is_caught():
     assert compare(before, after).counterexample.elements == [(777,)]
 
 
+def test_an_explicit_loss_of_precision_is_caught():
+    narrow = """%h = arith.truncf %t : tensor<4xf32> to tensor<4xf16>
+      %w = arith.extf %h : tensor<4xf16> to tensor<4xf32>
+      %r = arith.negf %w : tensor<4xf32>"""
+    assert not compare(function("%r = arith.negf %t : tensor<4xf32>"), function(narrow)).ok
+
+
 def test_undefined_elements_may_be_defined_but_not_the_other_way_round():
     defined = function("%r = arith.negf %t : tensor<4xf32>")
     undefined = function("%r = tensor.empty() : tensor<4xf32>")

@@ -111,18 +111,16 @@ def _repeats(rounds: Sequence[Iteration], op: Op) -> str:
 
 
 def comparison(outputs: Sequence[Compared]) -> Panel:
-    """Expected beside actual, on one scale."""
+    """Expected beside actual, both on the scale of the expected numbers."""
     rows = []
     for output in outputs:
-        both = np.ma.masked_invalid(
-            np.ma.concatenate([np.ma.ravel(output.expected), np.ma.ravel(output.actual)]).astype(float)
-        )
-        scale = (float(both.min()), float(both.max())) if both.count() else None
+        finite = np.ma.masked_invalid(output.expected.astype(float)).compressed()
+        scale = (float(finite.min()), float(finite.max())) if finite.size else None
         name = f" ({output.name})" * (len(outputs) > 1)
         expected = grid(output.expected, scale=scale, title=f"Expected{name}")
         actual = grid(output.actual, marks=[Mark(output.wrong, "wrong")], scale=scale, title=f"Actual{name}")
         rows.append(row(expected, actual, tight=True))
-    return column(*rows, title="At the end: the program as written, and tiled")
+    return column(*rows, title="The result of the whole program, before and after tiling")
 
 
 def wiring(index: Index, tiling: Tiling) -> Panel:
@@ -148,18 +146,21 @@ def wiring(index: Index, tiling: Tiling) -> Panel:
 
 def buffers(programs: Mapping[str, Module], shown: Module, call: Sequence[Any]) -> Panel:
     """What each version allocates and copies when it runs, and the code of the one that is `shown`."""
+    summary = "Allocations and copies after bufferization"
     try:
         results = {label: mlirlab.bufferize(module) for label, module in programs.items()}
         rows = [[label, *_costs(result.module, call)] for label, result in results.items()]
     except Error as error:
-        return details("After bufferization", problem(error))
+        return details(summary, problem(error))
     label = next(label for label, module in programs.items() if module is shown)
     module = results[label].module
     marks: dict[Op, Tone] = {op: "copy" for op in module.walk() if op.name in ("memref.alloc", "memref.copy")}
     head = ["program", "allocations", "elements allocated", "copies", "elements copied"]
+    text = listing(module, marks=marks, prefix="buffers-")
+    if len(programs) == 2:  # there are no rules to compare
+        return details(summary, table(head, rows), text)
     return column(
-        table(head, rows, title="After bufferization, in one run"),
-        details(f"The bufferized program ({label})", listing(module, marks=marks, prefix="buffers-")),
+        table(head, rows, title=f"{summary}, in one run"), details(f"The bufferized program ({label})", text)
     )
 
 

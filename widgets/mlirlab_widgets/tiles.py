@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import mlirlab
 from mlirlab.diagrams.index import Index
@@ -51,7 +51,8 @@ class Settings:
     rule: Rule
 
 
-class Scene(NamedTuple):
+@dataclass(frozen=True)
+class Scene:
     """All that is the same for each iteration."""
 
     index: Index
@@ -118,19 +119,23 @@ class TileView(Widget):
         if not ops:
             raise Error("there is nothing to tile: this view needs an op such as linalg.matmul")
         usual = [op for op in find_ops(module, self.target) if op in ops] if self.target else []
-        if self.target and not usual and "source" not in ui.state:
-            mlirlab.tile(module, self.target, [])  # its error says what is wrong with the target
+        if "source" not in ui.state:
+            self.once(self.try_keywords, module, ops[-1])
         if "op" not in self.controls or len(ops) == 1 or not ui.live:
             return (usual or ops)[-1]
         return ui.choice("op", "Tile", _labels(ops), (usual or ops)[-1], resets=_AGAIN)
+
+    def try_keywords(self, module: Module, last: Op) -> None:
+        """They must fit the program as it was given, and the library says why they do not."""
+        mlirlab.tile(module, self.target or last, self.sizes or [])
+        for name in self.fuse or ():
+            mlirlab.tile(module, name, [])
 
     def ask(self, ui: Controls, module: Module, op: Op, call: Sequence[Any], has_room: bool) -> Settings:
         loops = loops_of(module, op)
         longest = max((size for argument in call[1:] for size in getattr(argument, "shape", ())), default=4)
         extents = [longest if loop.extent is None else loop.extent for loop in loops]
         usual = list(_halves(loops, extents) if self.sizes is None else self.sizes)
-        if len(usual) > len(loops) and not ui.state.keys() & {"source", "op"}:
-            mlirlab.tile(module, op, usual)  # its error says how many sizes there may be
         sizes = [*usual, *[0] * len(loops)][: len(loops)]
         for number, (loop, extent) in enumerate(zip(loops, extents, strict=True)):
             if "sizes" in self.controls and has_room and (ui.live or number < len(usual)):

@@ -76,7 +76,9 @@ class StructuredTiling(Tileable):
         return loop not in map.positions
 
     def covers(self, number: int) -> bool:
-        return self.nest.maps[self.nest.outputs[number].number].is_projected_permutation
+        """A dimension with a constant index is in each tile in full."""
+        moving = [expr for expr in self.nest.maps[self.nest.outputs[number].number].results if expr.dims()]
+        return all(isinstance(expr, Dim) for expr in moving) and len(set(moving)) == len(moving)
 
     def reads(self, operand: int) -> bool:
         return self.nest.reads(self.op.use(operand))
@@ -99,7 +101,7 @@ def _span(builder: Builder, expr: AffineExpr, loops: Box, operand: Value, axis: 
     """The tile keeps its maps, so its slice starts where the index would be 0 and ends at the last index."""
     if isinstance(expr, Dim):
         return loops.offsets[expr.position], loops.sizes[expr.position]
-    if _runs_backwards(expr):
+    if not expr.dims() or _runs_backwards(expr):
         return 0, extent(builder, operand, axis)
     offset = substitute(expr, loops.offsets) - substitute(expr, [0] * len(loops.offsets))
     size = substitute(expr, [Sum.of(size) - 1 for size in loops.sizes]) + 1

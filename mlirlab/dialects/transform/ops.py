@@ -223,13 +223,13 @@ def _require_loop_results(op: Op, expected: int) -> None:
     )
 
 
-def _require_permutation(op: Op, order: Any) -> None:
-    if all(isinstance(entry, int) for entry in order):
-        require(
-            len(set(order)) == len(order) and min(order, default=0) >= 0,
-            op,
-            f"expects interchange to be a permutation, found {list(order)}",
-        )
+def _require_permutation(op: Op, order: Any, rank: int) -> None:
+    require(len(order) <= rank, op, f"interchange length exceeds iteration space dimensions ({rank})")
+    numbers = [entry for entry in order if isinstance(entry, int)]
+    for place, number in enumerate(numbers):
+        within = f"expects interchange values to be in range [0, {rank}), found: {number}"
+        require(0 <= number < rank, op, within)
+        require(number not in numbers[:place], op, f"found duplicate interchange value: {number}")
 
 
 @VERIFY.register("transform.structured.tile_using_for")
@@ -242,7 +242,7 @@ def verify_tile_using_for(op: Op) -> None:
 
 @VERIFY.register("transform.structured.fuse")
 def verify_fuse(op: Op) -> None:
-    _require_permutation(op, op.mixed("tile_interchange"))
+    _require_permutation(op, op.mixed("tile_interchange"), len(op.mixed("tile_sizes")))
     _require_loop_results(
         op, 1 if "use_forall" in op.attrs else sum(size != 0 for size in op.mixed("tile_sizes"))
     )

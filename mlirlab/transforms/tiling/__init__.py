@@ -169,6 +169,8 @@ def fusable_producers(op: Op) -> list[Op]:
 
 
 def _rule(release: int | Release, own: Rule | None) -> Rule:
+    if own is not None and not callable(own):
+        raise Error(f"rewire takes a function from a wire to True or False, not {own!r}")
     return own or rule_of(releases.release(release))
 
 
@@ -224,7 +226,7 @@ def _places(module: Module, targets: Target | Iterable[Target]) -> list[int]:
             f"expected a module (from mlirlab.parse, or a result's .module), not {type(module).__name__}"
         )
     positions, places = {op: place for place, op in enumerate(module.walk())}, []
-    for target in [targets] if isinstance(targets, str | Op) else targets:
+    for target in targets if isinstance(targets, Iterable) and not isinstance(targets, str) else [targets]:
         found = [positions[op] for op in find_ops(module, target)]
         if not found:
             choices = ", ".join(dict.fromkeys(name for op in tileable_ops(module) for name in _names(op)))

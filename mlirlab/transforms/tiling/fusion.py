@@ -104,8 +104,9 @@ def _fuse(session: Session, nest: Nest, slice: Op, source: Result, carried: int 
     tile = tile_for_slice(session, tiling, source.index, slice)
     if tile is None:
         return None
-    reason = (
-        "The loop needs only a slice of its result, so it computes just that slice, from slices of its own."
+    session.recorder.step(
+        f"Fuse {label(producer)}",
+        "The loop needs only a slice of its result, so it computes just that slice.",
     )
     if carried is not None:
         destination = DESTINATIONS[producer](producer)[source.index]
@@ -113,11 +114,10 @@ def _fuse(session: Session, nest: Nest, slice: Op, source: Result, carried: int 
         if destination.number in tile.slices and was_destination:
             nest.destinations[tile.slices[destination.number]] = carried
         _warn_about_destination(session, nest, producer, carried, was_destination)
-        reason = (
-            f"It produces the loop's destination. The loop now starts from {destination.value!r}, "
-            "the producer's own destination, and each tile begins with the producer's work."
+        session.recorder.step(
+            f"Start the loop from {destination.value!r}",
+            f"The tiles now do the work of {source!r}, so the loop takes that producer's own destination.",
         )
-    session.recorder.step(f"Fuse {label(producer)}", reason)
     return tile
 
 

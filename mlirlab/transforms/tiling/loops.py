@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from mlirlab.dialects.indexing import Entry, Sum, known, maximum, minimum
 from mlirlab.dialects.interfaces import DESTINATIONS, LOOP
@@ -153,7 +154,8 @@ def _for_nest(
 ) -> tuple[list[Op], Builder]:
     """Each loop hands its `iter_args` to the next, and yields what that one gives."""
     loops: list[Op] = []
-    bounds = [[builder.index(entry) for entry in (0, box.sizes[loop], plan.sizes[loop])] for loop in order]
+    index = cache(builder.index)  # one constant for each number
+    bounds = [[index(entry) for entry in (0, box.sizes[loop], plan.sizes[loop])] for loop in order]
     for loop, (lower, upper, step) in zip(order, bounds, strict=True):
         names = [f"acc{n if len(inits) > 1 else ''}_{counter_name(loop)}" for n in range(len(inits))]
         body, types = _new_block([loop], inits, names), [init.type for init in inits]

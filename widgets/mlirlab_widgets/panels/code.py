@@ -125,9 +125,10 @@ def _places(index: Index, written: bool) -> tuple[dict[Part, Span], str, int]:
 
 def _owners(lines: list[_Line], spans: Mapping[Part, Span]) -> list[Op | None]:
     """For each line, the innermost op that its first word belongs to."""
-    waiting = sorted(
-        (part for part in spans if isinstance(part, Op) and part.block), key=lambda op: spans[op].start
-    )[::-1]
+    first_at: dict[int, Op] = {}  # an op that is not written out, like a matmul's body, has its parent's span
+    for op in (part for part in spans if isinstance(part, Op) and part.block):
+        first_at.setdefault(spans[op].start, op)
+    waiting = [first_at[start] for start in sorted(first_at, reverse=True)]
     inside: list[Op] = []
     owners: list[Op | None] = []
     for line in lines:
@@ -202,7 +203,7 @@ def diff(before: str, after: str, *, editor: str | None = None, title: str = "")
 
 
 def _mark_words(removed: list[_Line], added: list[_Line]) -> None:
-    if not removed or not added or len(removed) + len(added) > 40:
+    if not removed or not added or len(removed) + len(added) > 40 or len(added) > 3 * len(removed):
         return
     old, new = (
         [(line, t) for line in side for t in line.tokens if t[2].strip()] for side in (removed, added)

@@ -1,0 +1,144 @@
+"""The tile view, on programs that no lesson has."""
+
+import numpy as np
+import pytest
+
+import mlirlab
+from mlirlab.transforms.tiling.iterations import iterations
+from mlirlab_widgets import TileView, panels
+from mlirlab_widgets.embed import record
+from support.chains import random_case
+from support.tiling import MATMUL, named, square
+
+TWICE = square("%r = linalg.matmul ins(%A, %C : !m, !m) outs(%C : !m) -> !m", type="tensor<4x4xf32>")
+
+
+def options(frame, name):
+    return next((control["options"] for control in frame.controls if control["name"] == name), None)
+
+
+@pytest.mark.parametrize("tile", [mlirlab.tile, mlirlab.tile_forall], ids=["for", "forall"])
+def test_each_iteration_has_its_tiles_and_the_result_so_far(tile):
+    a, b, c = (np.random.default_rng(0).integers(1, 9, shape) for shape in [(5, 7), (7, 6), (5, 6)])
+    rounds, built = iterations(tile(mlirlab.parse(MATMUL), "%r", [3, 4]), "main", a, b, c), c.copy()
+    corners = [(0, 0), (0, 4), (3, 0), (3, 4)]
+    for round, (i, j) in zip(rounds, corners, strict=True):
+        ((left, right, _),), (insert,) = round.ops.values(), round.inserts
+        assert left.contents[left.tile].tolist() == a[i : i + 3].ravel().tolist()
+        assert right.contents[right.tile].tolist() == b[:, j : j + 4].ravel().tolist()
+        built[i : i + 3, j : j + 4] = (c + a @ b)[i : i + 3, j : j + 4]
+        np.testing.assert_array_equal(insert.contents, built)
+        assert not round.spoiled
+
+
+def test_the_old_rule_is_marked_in_the_tiles_the_result_the_ir_and_the_diagram():
+    view = TileView(TWICE, *np.ones((3, 4, 4)), release=15)
+    old, new = repr(view.at(iteration="3 of 4")), repr(view.at(iteration="3 of 4", rule="16 and later"))
+    for part in (
+        "8 of 16 elements are wrong",
+        "first goes wrong: 3 of 4",
+        "ins: `%acc_j`:\n5[✗] 5[✗] 5 5\n5[✗] 5[✗] 5 5\n1[R] 1[R] 1 1\n",
+        "tensor.extract_slice [✗]%acc_j[0, %j]",
+        "Wrongly cut from the iter_arg: inputs of linalg.matmul",
+    ):
+        assert part in old
+    assert "[✗]" not in new
+    assert "tensor.extract_slice [R]%C[0, %j]" in new
+    assert "MISWIRED" in "".join(panel.html for panel in view.at().panel.walk())
+    assert "MLIR 15 | 4 | 32 | 4 | 32\n16 and later | 1 | 16 | 1 | 16" in new
+    assert "by luck" in repr(view.at(i=4, j=4))
+
+
+def test_a_rule_of_ones_own_is_a_third_choice():
+    view = TileView(TWICE, sizes=[2, 2, 2], rewire=lambda wire: False)
+    assert options(view.at(), "rule") == ["MLIR 15", "16 and later", "yours"]
+    assert "16 of 16 elements are wrong" in repr(view)
+
+
+def test_the_controls_follow_an_edited_program():
+    edited = square(
+        "%z = linalg.fill ins(%zero : f32) outs(%C : !m) -> !m",
+        "%r = linalg.add ins(%A, %z : !m, !m) outs(%B : !m) -> !m",
+    )
+    frame = TileView(TWICE, target="linalg.matmul", sizes=[2, 2, 2], fuse=["%gone"]).at(source=edited)
+    assert [control["name"] for control in frame.controls] == [
+        *("source", "op", "i", "j", "loops", "order", "fuse %z", "rule", "iteration")
+    ]
+    assert "all 36 elements are right" in repr(frame)
+
+
+OTHERS = {
+    "buffers": """func.func @f(%a: memref<4x6xi32>, %b: memref<4x6xi32>) {
+        linalg.add ins(%a, %b : memref<4x6xi32>, memref<4x6xi32>) outs(%b : memref<4x6xi32>)  return }""",
+    "a reduction to rank 0": """func.func @f(%a: tensor<?xf32>, %s: tensor<f32>) -> tensor<f32> {
+        %r = linalg.dot ins(%a, %a : tensor<?xf32>, tensor<?xf32>) outs(%s : tensor<f32>) -> tensor<f32>
+        return %r : tensor<f32> }""",
+    "no loops": square("%r = linalg.add ins(%A, %B : !m, !m) outs(%C : !m) -> !m", type="tensor<f32>"),
+    "rank 3 booleans": square("%r = linalg.copy ins(%A : !m) outs(%C : !m) -> !m", type="tensor<2x3x4xi1>"),
+    "bf16": square("%r = linalg.matmul ins(%A, %B : !m, !m) outs(%C : !m) -> !m", type="tensor<9x9xbf16>"),
+    "large": square(
+        "%r = linalg.matmul ins(%A, %B : !m, !m) outs(%C : !m) -> !m", type="tensor<200x200xf32>"
+    ),
+    "inside a loop": square(
+        "%c1 = arith.constant 1 : index  %c2 = arith.constant 2 : index",
+        "%r = scf.for %n = %c0 to %c2 step %c1 iter_args(%t = %C) -> !m {",
+        "%s = linalg.add ins(%A, %t : !m, !m) outs(%t : !m) -> !m  scf.yield %s : !m }",
+    ),
+    "pack": """func.func @f(%t: tensor<4x6xf32>, %p: tensor<2x2x2x3xf32>) -> tensor<2x2x2x3xf32> {
+        %r = linalg.pack %t inner_dims_pos = [0, 1] inner_tiles = [2, 3] into %p
+             : tensor<4x6xf32> -> tensor<2x2x2x3xf32>
+        return %r : tensor<2x2x2x3xf32> }""",
+    "unpack": """func.func @f(%t: tensor<5x6xf32>, %p: tensor<3x2x2x3xf32>) -> tensor<5x6xf32> {
+        %r = linalg.unpack %p inner_dims_pos = [0, 1] inner_tiles = [2, 3] into %t
+             : tensor<3x2x2x3xf32> -> tensor<5x6xf32>
+        return %r : tensor<5x6xf32> }""",
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_other_kinds_of_program(name):
+    view = TileView(OTHERS[name])
+    assert "right.**" in repr(view.at(iteration=options(view.at(), "iteration")[-1]))
+    assert view.at(loops="scf.forall").error is None
+    assert "right.**" in repr(view.at(i="uncut", j="uncut"))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_wrong_numbers_come_with_a_marked_cause(seed):
+    view = TileView(random_case(seed)[0], release=15)
+    for state in ({}, {"k": 2}, {"k": 2, "loops": "scf.forall"}):
+        frame = view.at(**state)
+        assert frame.error is None
+        assert "wrong.**" not in repr(frame) or "first goes wrong" in repr(frame)
+
+
+@pytest.mark.parametrize(
+    ("view", "state", "message"),
+    [
+        (TileView("func.func @f() { return }"), {}, "nothing to tile"),
+        (TileView(TWICE, target="%nothing"), {}, "has no op '%nothing'"),
+        (TileView(TWICE, fuse=["%nothing"]), {}, "has no op '%nothing'"),
+        (TileView(TWICE, sizes=[2, -2]), {}, "cannot be tiled by -2"),
+        (TileView(TWICE, sizes=[2, 2, 2, 2]), {}, "too many tiles"),
+        (TileView(TWICE, sizes=[2.5]), {}, "whole numbers"),
+        (TileView(TWICE), {"source": TWICE.replace("%A,", "%X,")}, "<program>:5:"),
+        (TileView(OTHERS["large"]), {"i": 1, "j": 1}, "40,000 tiles"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_problem_is_shown_in_place_of_the_picture(view, state, message):
+    assert message in str(view.at(**state).error)
+
+
+def test_a_page_has_every_state():
+    recording = record(TileView(TWICE, controls=["sizes", "rule"]))
+    assert recording.complete
+    assert not any(frame.error for frame in recording.frames)
+    assert options(recording.frames[0], "i") == ["2", "3", "4"]
+
+
+def test_a_named_op_can_be_marked_although_it_has_an_unwritten_body():
+    module = mlirlab.parse(MATMUL)
+    for written in (False, True):
+        marks = dict.fromkeys(named(module, "linalg.matmul"), "good")
+        assert "[✓] %r = linalg.matmul" in repr(panels.listing(module, marks=marks, written=written))
