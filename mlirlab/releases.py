@@ -32,7 +32,7 @@ class Release:
 
     def but(self, **rules: bool) -> Release:
         """This release with some rules flipped."""
-        return replace(self, **rules)  # type: ignore[arg-type]
+        return replace(self, **rules)
 
 
 RELEASES = {

@@ -37,10 +37,8 @@ def make_pass(name: str, text: str, release: Release) -> Pass:
         "transform-interpreter": lambda module: mlirlab.apply_script(module, release),
         "gpu-kernel-outlining": lambda module: mlirlab.outline(module, release),
         "gpu-launch-sink-index-computations": _sink,
-        "cse": lambda module: mlirlab.cse(module),
-        "canonicalize": lambda module: mlirlab.canonicalize(module),
     }
-    return passes[name]
+    return passes.get(name) or getattr(mlirlab, name)
 
 
 def parse_options(text: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from mlirlab.diagrams.folding import DEFAULT_SIZE, checked_size
 from mlirlab.diagrams.graph import Graph, Line
 from mlirlab.diagrams.index import Focus, Index, Part, count, short_name
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Module, Op, Use, Value
+from mlirlab.ir import Module, Use, Value
 from mlirlab.releases import Release
 from mlirlab.transforms.bufferize import analyze
 
@@ -52,7 +52,9 @@ class _AliasingView:
         self.buffers = places(analysis, self.in_place)
         self.fresh = {value: copy for copy in self.copies for value in self.receivers(copy)}
         self.shown = self.choose(size)
-        self.nodes: dict[Value | Op, str] = {}
+        self.nodes: dict[Value, str] = {}
+        self.boxes: dict[Value, str] = {}
+        """By the first tensor in each."""
 
     def receivers(self, copy: Copy) -> list[Value]:
         """The tensors that live in a copy."""
@@ -71,7 +73,8 @@ class _AliasingView:
 
     def add_place(self, place: Place, title: str) -> None:
         tone: Tone | None = "copy" if place.values[0] in self.fresh else None
-        with self.graph.box(title, (), tone, "dashed" if title == "slice" else ""):
+        with self.graph.box(title, (), tone, "dashed" if title == "slice" else "") as box:
+            self.boxes[place.values[0]] = box
             for value in filter(self.shown.__contains__, place.values):
                 self.add_value(value)
             drawn = [inner for inner in place.slices if self.shown.intersection(inner.walk())]
@@ -123,7 +126,8 @@ class _AliasingView:
         label = "copy" if copy.keeps_contents else "not copied"
         style = "solid" if copy.keeps_contents else "dashed"
         for value in self.receivers(copy):
-            self.add_arrow(copy.use, value, label, "copy", style=style)
+            at_border = {"lhead": self.boxes[value], "minlen": "2"} if value in self.boxes else {}
+            self.add_arrow(copy.use, value, label, "copy", style=style, **at_border)
         if not self.receivers(copy) and copy.use.value in self.nodes:
             lines = [Line(_action(copy), tone="copy"), Line(f"for {short_name(copy.use.op)}", faint=True)]
             node = self.graph.node(lines, self.keys(copy.use.op), "copy", "rounded")

@@ -128,7 +128,7 @@ def constant_int(entry: int | Value) -> int | None:
         return entry
     op = entry.producer
     if op and op.has(Trait.CONSTANT) and isinstance(op.attrs["value"], IntAttr):
-        return op.attrs["value"].value  # type: ignore[no-any-return]
+        return op.attrs["value"].value
     return None
 
 

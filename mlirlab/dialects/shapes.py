@@ -142,7 +142,10 @@ def _verify_groups(op: Op, wide: Value, narrow: Value) -> None:
         op,
         "expects the same element type on both sides",
     )
-    problem = f"expected collapsed rank ({len(collapsed)}) to equal the number of reassociation maps ({len(groups)})"
+    problem = (
+        f"expected collapsed rank ({len(collapsed)}) to equal the "
+        f"number of reassociation maps ({len(groups)})"
+    )
     require(len(groups) == len(collapsed), op, problem)
     if not groups:
         require(all(size == 1 for size in expanded), op, "rank 0 can only be reshaped to and from all ones")

@@ -6,13 +6,12 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache, lru_cache
+from functools import cache
 
 from mlirlab.analysis.bufferization import Options
 from mlirlab.dialects.bufferizable import IN_PLACE, tensor_uses
-from mlirlab.ir import Error, Module, Op, Source, Span, Use, Value
+from mlirlab.ir import Error, Module, Source, Span, Use
 from mlirlab.parsing import parse
 from mlirlab.real import origins
 from mlirlab.transforms.respell import spell

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mlirlab.ir import Interface, Op
+from mlirlab.ir import Attribute, Interface, Op
 
 if TYPE_CHECKING:
     from mlirlab.syntax.printer import Printer
@@ -28,6 +28,9 @@ class Form:
 
 
 FORMS: Interface[Form] = Interface("how it is written")
+
+IMPLIED: Interface[Callable[[Op], dict[str, Attribute]]] = Interface("which properties go without saying")
+"""The properties that an op has by default. It does not store them, and only the generic form shows them."""
 
 UPGRADE: Interface[Callable[[Op], None]] = Interface("which older spellings it has")
 """Turns an op that was just read, and is not verified yet, from an older spelling into today's."""

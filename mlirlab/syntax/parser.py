@@ -7,7 +7,6 @@ given to the parser as whichever of its meanings the parser can take at that poi
 from __future__ import annotations
 
 import difflib
-import os.path
 import re
 from collections.abc import Collection
 from typing import Any
@@ -205,5 +204,5 @@ def _unknown_op(token: Token) -> Error:
 
 
 def _likeness(a: str, b: str) -> tuple[float, int]:
-    """Of two names that are equally alike, the one that starts the same way wins."""
-    return difflib.SequenceMatcher(None, a, b).ratio(), len(os.path.commonprefix([a, b]))
+    """Of two names that are equally alike, the one with more letters in the same place wins."""
+    return difflib.SequenceMatcher(None, a, b).ratio(), sum(map(str.__eq__, a, b))

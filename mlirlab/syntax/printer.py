@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from mlirlab.ir import SEGMENTS, Block, FunctionType, Module, Op, Region, Value
 from mlirlab.ir.attributes import dictionary_text, quoted
 from mlirlab.ir.types import result_list, type_list
-from mlirlab.syntax.forms import FORMS
+from mlirlab.syntax.forms import FORMS, IMPLIED
 from mlirlab.syntax.names import Names
 
 RESOURCES = " resources"
@@ -52,7 +52,8 @@ class Printer:
         if definition := op.definition:
             statics = [port.static for port in definition.operands.values() if port.static]
             inherent = [*definition.properties, *statics, SEGMENTS] if self.release > 16 else []
-        properties = sorted(item for item in op.attrs.items() if item[0] in inherent)
+        attrs = IMPLIED[op](op) | op.attrs if op in IMPLIED else op.attrs
+        properties = sorted(item for item in attrs.items() if item[0] in inherent)
         text = f"{quoted(op.name)}({self.values(op.operands)})"
         if op.successors:
             text += f"[{', '.join(self.names[block] for block in op.successors)}]"

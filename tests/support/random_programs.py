@@ -33,7 +33,10 @@ class Generator:
         attribute = self.rng.choice(["", "", " {bufferization.writable = false}"])
         self.statements(length)
         results = ", ".join(self.pick(type) for type in (BIG, SMALL, "f32"))
-        header = f"func.func {name}(%a: {BIG}, %b: {BIG}{attribute}, %s: {SMALL}, %x: f32, %p: i1) -> ({BIG}, {SMALL}, f32) {{"
+        header = (
+            f"func.func {name}(%a: {BIG}, %b: {BIG}{attribute}, %s: {SMALL}, "
+            f"%x: f32, %p: i1) -> ({BIG}, {SMALL}, f32) {{"
+        )
         return "\n".join(
             [
                 header,
@@ -124,8 +127,10 @@ class Generator:
         return self.emit(
             type,
             f'linalg.generic {{indexing_maps = [{source}, {IDENTITY}], iterator_types = ["parallel"]}} '
-            f"ins({self.pick(type)} : {type}) outs({dest or self.pick(type)} : {type}) {{ ^bb0(%in: f32, %out: f32): "
-            f"%sum = arith.addf %in, {self.rng.choice(['%out', '%one'])} : f32 linalg.yield %sum : f32 }} -> {type}",
+            f"ins({self.pick(type)} : {type}) outs({dest or self.pick(type)} : "
+            f"{type}) {{ ^bb0(%in: f32, %out: f32): "
+            f"%sum = arith.addf %in, {self.rng.choice(['%out', '%one'])} : "
+            f"f32 linalg.yield %sum : f32 }} -> {type}",
         )
 
     def extract(self, type):
@@ -165,19 +170,24 @@ class Generator:
         )
         self.emit(
             type,
-            f"vector.transfer_write {vector}, {self.pick(type)}[{self.rng.choice(['%c0', '%c1'])}] : vector<4xf32>, {type}",
+            f"vector.transfer_write {vector}, {self.pick(type)}[{self.rng.choice(['%c0', '%c1'])}] : "
+            f"vector<4xf32>, {type}",
         )
 
     def reshape(self, _):
         def square():
             return self.emit(
                 SQUARE,
-                f"tensor.expand_shape {self.pick(SMALL)} [[0, 1]] output_shape [2, 2] : {SMALL} into {SQUARE}",
+                f"tensor.expand_shape {self.pick(SMALL)} [[0, "
+                f"1]] output_shape [2, 2] : {SMALL} into {SQUARE}",
             )
 
         first, second = square(), square()
         transpose = f"linalg.transpose ins({first} : {SQUARE}) outs({second} : {SQUARE}) permutation = [1, 0]"
-        matmul = f"linalg.matmul ins({first}, {self.pick(SQUARE)} : {SQUARE}, {SQUARE}) outs({second} : {SQUARE}) -> {SQUARE}"
+        matmul = (
+            f"linalg.matmul ins({first}, {self.pick(SQUARE)} : {SQUARE}, "
+            f"{SQUARE}) outs({second} : {SQUARE}) -> {SQUARE}"
+        )
         result = self.emit(SQUARE, self.rng.choice([transpose, matmul]))
         self.emit(SMALL, f"tensor.collapse_shape {result} [[0, 1]] : {SQUARE} into {SMALL}")
 
@@ -202,7 +212,8 @@ class Generator:
     def call(self, _):
         name, types = self.name(), f"({BIG}, {BIG}, {SMALL}, f32, i1) -> ({BIG}, {SMALL}, f32)"
         self.line(
-            f"{name}:3 = func.call @helper({self.pick(BIG)}, {self.pick(BIG)}, {self.pick(SMALL)}, %x, %p) : {types}"
+            f"{name}:3 = func.call @helper({self.pick(BIG)}, {self.pick(BIG)}, "
+            f"{self.pick(SMALL)}, %x, %p) : {types}"
         )
         self.scope += [(f"{name}#{number}", type) for number, type in enumerate((BIG, SMALL, "f32"))]
 
@@ -223,7 +234,8 @@ class Generator:
     def while_loop(self, type):
         name, before, counter, after, count, step = (self.name() for _ in range(6))
         self.line(
-            f"{name}:2 = scf.while ({before} = {self.pick(type)}, {counter} = %c0) : ({type}, index) -> ({type}, index) {{"
+            f"{name}:2 = scf.while ({before} = {self.pick(type)}, {counter} = %c0) : "
+            f"({type}, index) -> ({type}, index) {{"
         )
         self.line(f"  {step} = arith.cmpi ult, {counter}, %c2 : index")
         self.body(
@@ -249,7 +261,8 @@ class Generator:
     def forall(self, _):
         name, thread, shared, offset, own = (self.name() for _ in range(5))
         self.line(
-            f"{name} = scf.forall ({thread}) in ({self.rng.choice('1222')}) shared_outs({shared} = {self.pick(BIG)}) -> {BIG} {{"
+            f"{name} = scf.forall ({thread}) in ({self.rng.choice('1222')}) "
+            f"shared_outs({shared} = {self.pick(BIG)}) -> {BIG} {{"
         )
         self.line(f"  {offset} = arith.muli {thread}, %c4 : index")
         self.line(f"  {own} = tensor.extract_slice {shared}[{offset}] [4] [1] : {BIG} to {SMALL}")
@@ -257,7 +270,8 @@ class Generator:
         def finish():
             part = self.write(SMALL, own) if self.rng.random() < 0.5 else self.pick(SMALL)
             self.line(
-                f"scf.forall.in_parallel {{ tensor.parallel_insert_slice {part} into {shared}[{offset}] [4] [1] : {SMALL} into {BIG} }}"
+                f"scf.forall.in_parallel {{ tensor.parallel_insert_slice {part} into "
+                f"{shared}[{offset}] [4] [1] : {SMALL} into {BIG} }}"
             )
 
         self.body([(thread, "index"), (own, SMALL)], finish)

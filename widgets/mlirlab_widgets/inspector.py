@@ -74,11 +74,11 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis) -> Panel:
     current = decisions[number] if number >= 0 else None
     made = decisions[: number + 1] if current else decisions
     words = _why(analysis, current) if current else _overview(widget, analysis, clicks)
-    if current and not current.in_place and (ui.live or is_quick(analysis.module)):
-        if ui.toggle("force", "Force it in place"):
-            words = widget.once(_experiment, analysis, current.use)
-            analysis = widget.once(_forced, analysis, current.use)
-            made = analysis.decisions[: number + 1]
+    can_run = ui.live or widget.once(is_quick, analysis.module)
+    if current and not current.in_place and can_run and ui.toggle("force", "Force it in place"):
+        words = widget.once(_experiment, analysis, current.use)
+        analysis = widget.once(_forced, analysis, current.use)
+        made = analysis.decisions[: number + 1]
     diagram = draw_decisions(index, analysis, made, current.use if current else None)
     return column(
         words,

@@ -41,6 +41,7 @@ SCHEDULES = {
     "reversed": Schedule("reverse"),
     "in lockstep": Schedule(interleave="lockstep"),
 }
+OPTIONS = {"allow_return_allocs_from_loops": True, "function_boundary_type_conversion": "identity-layout-map"}
 BY_HAND = "by hand"
 WINDOW = 8
 """How many turns, buffers and buttons are shown at a time."""
@@ -99,7 +100,8 @@ class ScheduleExplorer(Widget):
 
     def compile(self, module: Module, release: int | Release) -> _Compiled:
         call = call_for(module, self.arguments, self.function)
-        buffers = mlirlab.bufferize(module, release, allow_return_allocs_from_loops=True).module
+        printed = str(mlirlab.bufferize(module, release, **OPTIONS).module)
+        buffers = mlirlab.parse(printed, "<on buffers>")  # so that line numbers are those of the listing
         usual = trace(buffers, *call, events=False)
         if not usual.threads:
             raise usual.error or Error("no thread ever starts: this view needs an scf.forall")
@@ -157,7 +159,8 @@ def _lanes(index: Index, record: Trace, done: int, clickable: bool) -> Panel:
 
 
 def _verb(turn: Turn) -> str:
-    return _last_word(turn.op.name)
+    reads, writes = ({a.buffer.name for a in turn.accesses if a.writes == side} for side in (False, True))
+    return _last_word(turn.op.name) + (f" → `{min(writes)}`" if writes and reads - writes else "")
 
 
 def _last_word(name: str) -> str:

@@ -27,7 +27,7 @@ def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
             side_by_side(*pair) for pair in zip(expected, actual, strict=False) if differs(*pair).any()
         ]
     else:
-        pictures = [side_by_side(found.expected, found.actual, found.wrong)] * (found.wrong is not None)
+        pictures = [] if found.wrong is None else [side_by_side(found.expected, found.actual, found.wrong)]
     return column(
         note(with_code_names(_headline(found)), "wrong"),
         problem(found.error) if found.error else None,

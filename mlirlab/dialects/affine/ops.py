@@ -25,7 +25,8 @@ def read(draft: Draft, map: Any, dims: Any, symbols: Any, attrs: Any) -> Op:
 def write(printer: Printer, op: Op) -> str:
     map = op.attrs["map"]
     dims, symbols = op.operands[: map.dim_count], op.operands[map.dim_count :]
-    return f" {map}({printer.values(dims)}){f'[{printer.values(symbols)}]' if symbols else ''}{printer.attrs(op, 'map')}"
+    brackets = f"[{printer.values(symbols)}]" if symbols else ""
+    return f" {map}({printer.values(dims)}){brackets}{printer.attrs(op, 'map')}"
 
 
 FORM = Form('(affine_map | alias_use) "(" values ")" ["[" values "]"] attrs', read, write)

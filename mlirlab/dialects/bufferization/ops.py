@@ -75,7 +75,10 @@ def _crossing(keywords: list[str], to_tensor: bool) -> Form:
         types = [op.operands[0].type, op.result.type]
         shown = types if printer.release > 16 else list(filter(is_memref, types))
         words = "".join(f" {keyword}" for keyword in keywords if keyword in op.attrs and printer.release > 16)
-        return f" {printer.value(op.operands[0])}{words}{printer.attrs(op, *keywords)} : {' to '.join(map(str, shown))}"
+        return (
+            f" {printer.value(op.operands[0])}{words}{printer.attrs(op, *keywords)} : "
+            f"{' to '.join(map(str, shown))}"
+        )
 
     optionals = " ".join(f'["{keyword}"]' for keyword in keywords)
     return Form(f'VALUE {optionals} attrs ":" type ["to" type]', read, write)

@@ -62,7 +62,10 @@ BRANCH_OPERANDS.register("cf.cond_br")(lambda op: [op.uses("trueDestOperands"), 
 @VERIFY.register("cf.br", "cf.cond_br")
 def verify(op: Op) -> None:
     for number, (block, uses) in enumerate(zip(op.successors, BRANCH_OPERANDS[op](op), strict=True)):
-        problem = f"branch has {len(uses)} operands for successor #{number}, but target block has {len(block.arguments)}"
+        problem = (
+            f"branch has {len(uses)} operands for successor #{number}, "
+            f"but target block has {len(block.arguments)}"
+        )
         require(len(uses) == len(block.arguments), op, problem)
         for argument, use in zip(block.arguments, uses, strict=True):
             problem = f"type mismatch for bb argument #{argument.index} of successor #{number}"

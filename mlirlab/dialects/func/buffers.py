@@ -88,7 +88,7 @@ def summarize(function: Op, facts: Facts) -> Summary:
     if not function.regions[0].blocks:
         return Summary(dict.fromkeys(inputs, "read-write") | declared, dict.fromkeys(inputs, outputs), {})
     arguments, ends = function.body.arguments, returns(function)
-    access, returned, equivalent = {}, {}, {}
+    access, returned, equivalent = {}, {}, dict[int, int]()
     for i in inputs:
         kinds = ["read"] * facts.is_read(arguments[i]) + ["write"] * facts.is_written(arguments[i])
         access[i] = "-".join(kinds) or "none"

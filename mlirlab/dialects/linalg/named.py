@@ -19,7 +19,7 @@ from mlirlab.dialects.linalg.structured import (
 )
 from mlirlab.dialects.ports import MAP, array_of, maybe, tagged
 from mlirlab.ir import AffineMap, Dim, Op, OpaqueAttr, Property, Trait, attribute_text
-from mlirlab.syntax.forms import UPGRADE, Form
+from mlirlab.syntax.forms import IMPLIED, UPGRADE, Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 
@@ -69,7 +69,7 @@ def named(
     recipe: bodies.Recipe,
     properties: Mapping[str, Property] | None = None,
 ) -> None:
-    """Declare an op with `arity` inputs and one output. Loops that the output does not have are reductions."""
+    """Declare an op with `arity` inputs and one output. Loops that the output lacks are reductions."""
     properties = properties or {}
 
     def check(op: Op) -> None:
@@ -114,6 +114,9 @@ def named(
         kept = all_maps[-1].positions if "kind" not in properties else range(all_maps[-1].dim_count)
         kinds = ["parallel" if loop in kept else "reduction" for loop in range(all_maps[-1].dim_count)]
         return Structured(op, op.uses("inputs"), op.uses("outputs"), all_maps, kinds)
+
+    if "indexing_maps" in properties:
+        IMPLIED.register(name)(lambda op: {"indexing_maps": tuple(maps(op))})
 
     @UPGRADE.register(name)
     def drop_implied(op: Op) -> None:

@@ -43,7 +43,8 @@ def _without(rank: int, dimensions: Any) -> AffineMap:
 
 def _require_shapes(op: Op, loops: Callable[[Op], Structured]) -> None:
     """Unlike in a `linalg.generic`, a `?` here only matches another `?`."""
-    nest, extents = loops(op), {}
+    nest = loops(op)
+    extents: dict[Any, Any] = {}
     for value, map in zip(op.operands, nest.maps, strict=True):
         require(
             rank_of(value) == len(map.results),

@@ -74,7 +74,10 @@ def verify_structured(nest: Structured) -> None:
     mixes = any(map(is_tensor, types)) and any(map(is_memref, types))
     require(not mixes, op, "expected to have pure tensor or buffer semantics")
     tensors = [use.value.type for use in nest.outputs if is_tensor(use.value.type)]
-    problem = f"expected the number of tensor results ({len(op.results)}) to be equal to the number of output tensors ({len(tensors)})"
+    problem = (
+        f"expected the number of tensor results ({len(op.results)}) to be equal "
+        f"to the number of output tensors ({len(tensors)})"
+    )
     require(len(tensors) == len(op.results), op, problem)
     for type, result in zip(tensors, op.results, strict=True):
         require(
@@ -89,7 +92,10 @@ def verify_structured(nest: Structured) -> None:
 
 def _verify_maps(nest: Structured) -> None:
     op, loops = nest.op, len(nest.iterators)
-    problem = f"expected the number of indexing_map ({len(nest.maps)}) to be equal to the number of input/output operands ({len(op.operands)})"
+    problem = (
+        f"expected the number of indexing_map ({len(nest.maps)}) to be equal to the "
+        f"number of input/output operands ({len(op.operands)})"
+    )
     require(len(nest.maps) == len(op.operands), op, problem)
     for number, (value, map) in enumerate(zip(op.operands, nest.maps, strict=True)):
         require(not map.symbol_count, op, f"unexpected symbols in indexing_map #{number}")
@@ -98,7 +104,10 @@ def _verify_maps(nest: Structured) -> None:
             op,
             f"expected indexing_map #{number} to have {loops} dim(s) to match the number of loops",
         )
-        problem = f"expected operand rank ({rank_of(value)}) to match the result rank of indexing_map #{number} ({len(map.results)})"
+        problem = (
+            f"expected operand rank ({rank_of(value)}) to match the result rank "
+            f"of indexing_map #{number} ({len(map.results)})"
+        )
         require(rank_of(value) == len(map.results), op, problem)
     require(
         len(nest.loop_sources()) == loops,
@@ -123,7 +132,10 @@ def _verify_extents(nest: Structured) -> None:
                 raise nest.op.error(f"divides by zero in indexing_map #{use.number}") from None
             require(low >= 0, nest.op, f"unexpected result less than 0 at expression #{dimension} in {map}")
             fits = high + 1 == size if isinstance(expr, Dim) else high < size
-            problem = f"inferred input/output operand #{use.number} has shape's dimension #{dimension} to be {high + 1}, but found {size}"
+            problem = (
+                f"inferred input/output operand #{use.number} has shape's dimension "
+                f"#{dimension} to be {high + 1}, but found {size}"
+            )
             require(fits, nest.op, problem)
 
 
@@ -135,14 +147,23 @@ def _verify_body(nest: Structured) -> None:
     )
     require(len(nest.body.arguments) == len(op.operands), op, problem)
     for argument, value in zip(nest.body.arguments, op.operands, strict=True):
-        problem = f"expected type of bb argument #{argument.index} ('{argument.type}') to match element or self type of the corresponding operand ('{scalar_type(value)}')"
+        problem = (
+            f"expected type of bb argument #{argument.index} ('{argument.type}') to match element or "
+            f"self type of the corresponding operand ('{scalar_type(value)}')"
+        )
         require(argument.type == scalar_type(value), op, problem)
     last = nest.body.terminator
     require(
         last.name == "linalg.yield", op, f"expects regions to end with 'linalg.yield', found '{last.name}'"
     )
-    problem = f"expected number of yield values ({len(last.operands)}) to match the number of inits / outs operands ({len(nest.outputs)})"
+    problem = (
+        f"expected number of yield values ({len(last.operands)}) to match the "
+        f"number of inits / outs operands ({len(nest.outputs)})"
+    )
     require(len(last.operands) == len(nest.outputs), last, problem)
     for value, output in zip(last.operands, nest.outputs, strict=True):
-        problem = f"type of yield operand ('{value.type}') doesn't match the element type of the enclosing op ('{scalar_type(output.value)}')"
+        problem = (
+            f"type of yield operand ('{value.type}') doesn't match the element type "
+            f"of the enclosing op ('{scalar_type(output.value)}')"
+        )
         require(value.type == scalar_type(output.value), last, problem)

@@ -23,7 +23,7 @@ from mlirlab.dialects.scf.parallel import (
     write_threads,
 )
 from mlirlab.dialects.spellings import DOWNGRADE
-from mlirlab.ir import DEFINITIONS, INDEX, SEGMENTS, Builder, IntAttr, Op, OpaqueAttr, Value
+from mlirlab.ir import DEFINITIONS, I32, INDEX, SEGMENTS, Builder, IntArray, IntAttr, Op, OpaqueAttr, Value
 from mlirlab.ir.core import flatten_groups
 from mlirlab.syntax.forms import UPGRADE, Form
 from mlirlab.syntax.printer import Printer
@@ -34,8 +34,8 @@ THREAD_DIMENSIONS = {IntAttr(number): OpaqueAttr(f"#gpu.thread<{axis}>") for num
 
 
 def read(draft: Draft, counters: Any, counts: Any, bindings: Any, types: Any, blocks: Any, attrs: Any) -> Op:
-    shared = (bindings, types or []) if bindings else ([], [])
-    body, outputs = read_threads(draft, counters, *shared, blocks, OLD_TERMINATOR)
+    shared_types = (types or []) if bindings else []
+    body, outputs = read_threads(draft, counters, bindings or [], shared_types, blocks, OLD_TERMINATOR)
     if len(counts) != len(counters):
         raise draft.error(f"expected {len(counters)} thread counts, one for each thread index")
     return draft.finish(draft.uses(counts) + outputs, types or (), attrs, [body])
@@ -136,6 +136,8 @@ def downgrade(op: Op, release: int) -> None:
             op.attrs["thread_dim_mapping"] = tuple(numbers[entry] for entry in op.attrs.pop("mapping"))
     op.name, op.body.terminator.name = OLD_LOOP, OLD_TERMINATOR
     op.set_operands(counts + outputs * (release > 15))
+    if release > 15:
+        op.attrs[SEGMENTS] = IntArray((len(counts), len(outputs)), I32)
 
 
 def _release_outputs(loop: Loop) -> None:

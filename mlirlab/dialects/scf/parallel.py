@@ -55,10 +55,11 @@ def read_forall(
     bounds = ranges or ([0] * len(counts), counts, [1] * len(counts))
     if any(len(entries) != len(counters) for entries in bounds):
         raise draft.error(f"expected {len(counters)} bounds, one for each thread index")
-    body, outputs = read_threads(draft, counters, *(shared or ([], [])), blocks, "scf.forall.in_parallel")
+    bindings, types = shared or ([], [])
+    body, outputs = read_threads(draft, counters, bindings, types, blocks, "scf.forall.in_parallel")
     lower, upper, steps = map(draft.mixed, bounds)
     return draft.make(
-        shared[1] if shared else (),
+        types,
         attrs,
         [body],
         dynamicLowerBound=lower,
@@ -82,7 +83,8 @@ def is_normalized(loop: Loop) -> bool:
 define(
     "scf.forall",
     Form(
-        '"(" values ")" ["in" "(" entries ")"] ["=" "(" entries ")" "to" "(" entries ")" "step" "(" entries ")"] '
+        '"(" values ")" ["in" "(" entries ")"] ["=" "(" entries ")" '
+        '"to" "(" entries ")" "step" "(" entries ")"] '
         '["shared_outs" bindings "->" result_types] region attrs',
         read_forall,
         write_forall,
@@ -147,14 +149,14 @@ def verify_forall(op: Op) -> None:
 def verify_threads(op: Op, rank: int, shared: int, terminator: str) -> list[Op]:
     """Check the thread indices and the terminator, and return the inserts in it."""
     require(op.regions[0].blocks, op, "region #0 failed to verify constraint: region with 1 blocks")
-    problem = f"region expects {rank + shared} arguments: one per thread index and one per shared output"
+    problem = f"region expects {rank} arguments for its thread indices, and {shared} for its shared outputs"
     require(len(op.body.arguments) == rank + shared, op, problem)
     for i, counter in enumerate(op.body.arguments[:rank]):
         require(counter.type == INDEX, op, f"expects {i}-th block argument to be an index")
     last = op.body.terminator
     require(last.name == terminator, op, f"expects regions to end with '{terminator}', found '{last.name}'")
     require(last.regions[0].blocks and not last.body.arguments, last, "expects one block with no arguments")
-    only = "expected only tensor.parallel_insert_slice ops (in MLIR 22: expected only ParallelCombiningOpInterface)"
+    only = "expected only tensor.parallel_insert_slice ops (expected only ParallelCombiningOpInterface)"
     require(all(insert.name == "tensor.parallel_insert_slice" for insert in last.body.ops), last, only)
     return last.body.ops
 

@@ -114,7 +114,10 @@ def write_transfer(printer: Printer, op: Op) -> str:
         parts, types = [printer.value(op.operands[0]), access], f"{vector}, {base}"
     implied = ["in_bounds"] * (not any(op.attrs["in_bounds"]))
     implied += ["permutation_map"] * (op.attrs["permutation_map"] == _default_map(base, vector))
-    return f" {', '.join([*parts, *map(printer.value, op.group('mask'))])}{printer.attrs(op, *implied)} : {types}"
+    return (
+        f" {', '.join([*parts, *map(printer.value, op.group('mask'))])}{printer.attrs(op, *implied)} : "
+        f"{types}"
+    )
 
 
 define(

@@ -49,5 +49,5 @@ def _allocate(builder: Builder, value: Value, copy: Copy, space: str | None) -> 
     name = f"{stem if stem[:1].isalpha() else f'v{stem}'}_{'copy' if copy.keeps_contents else 'new'}"
     operands = {"copy": value} if copy.keeps_contents else {"dynamic_sizes": dynamic_sizes(builder, value)}
     attrs = {"memory_space": OpaqueAttr(space)} if space and not copy.keeps_contents else {}
-    op: Op = builder.create("bufferization.alloc_tensor", [value.type], attrs=attrs, name=name, **operands)  # type: ignore[arg-type]
+    op: Op = builder.create("bufferization.alloc_tensor", [value.type], attrs=attrs, name=name, **operands)
     return op.result

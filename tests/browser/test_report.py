@@ -1,0 +1,26 @@
+import pytest
+from playwright.sync_api import expect
+
+from mlirlab.cli.main import main
+from support.browsing import WIDGET, act
+from support.corpus import FILES
+
+pytestmark = pytest.mark.browser
+HOSTILE = "</script><img src=x onerror=alert(1)> \\\\N <b>&"
+
+
+def test_the_page_answers_why_and_what_if_with_no_network(tab, tmp_path):
+    text = FILES["analysis/cases/yield-is-another-buffer.mlir"].read_text()
+    source, page = tmp_path / "a&b's.mlir", tmp_path / "report.html"
+    source.write_text(text.replace("@main", f'@"{HOSTILE}"') + f"// {HOSTILE}")
+    assert main(["explain", str(source), "-o", str(page)]) == 0
+    tab.page.goto(page.as_uri())
+    widget = tab.page.locator(WIDGET).first
+    act(widget, widget.get_by_role("button", name="is copied").click)
+    expect(widget).to_contain_text("would overwrite %t")
+    act(widget, widget.get_by_label("Force it in place").click)
+    expect(widget).to_contain_text("differs in 3 of 4 elements")
+    expect(widget).to_contain_text(HOSTILE)
+    expect(widget.locator("td.wrong")).to_have_count(3)
+    assert tab.page.locator("img").count() == 0
+    assert not tab.complaints

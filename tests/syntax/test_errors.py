@@ -1,0 +1,65 @@
+import pytest
+
+import mlirlab
+
+
+def refusal(text):
+    with pytest.raises(mlirlab.Error) as raised:
+        mlirlab.parse(text, "f.mlir")
+    return raised.value
+
+
+def in_function(line):
+    return f"func.func @f(%x: i32, %t: tensor<4xf32>) {{\n  {line}\n  return\n}}"
+
+
+@pytest.mark.parametrize(
+    ("line", "column", "words"),
+    [
+        ("%y = arith.addi %x, %z : i32", 23, "undeclared SSA value"),
+        ("%x = arith.addi %x, %x : i32", 3, "redefinition"),
+        ("%y = arith.addi %x, %x : i64", 19, "expects different type"),
+        ("%y = arith.addi %x %x : i32", 22, "expected ','"),
+        ("%y = arith.addf %x, %x : i32", 3, "must be floating-point"),
+        ("%y = arith.addi %y, %x : i32", 3, "does not dominate"),
+        ("%y = arith.constant 300 : i8", 23, "out of range"),
+        ("%y = tensor.extract %t[] : tensor<4xf32>", 3, "incorrect number of indices"),
+        ("%y = arith.adi %x, %x : i32", 8, "the nearest known op is 'arith.addi'"),
+        ("%y = tosa.add %x, %x : i32", 8, "mlir-opt --mlir-print-op-generic"),
+        ("“toy.op”() : () -> ()", 3, "LEFT DOUBLE QUOTATION MARK"),
+        ("%y =\u00a0arith.addi %x, %x : i32", 7, "NO-BREAK SPACE"),
+        ("cf.br ^nowhere", 9, "undefined block"),
+    ],
+)
+def test_an_error_has_its_place_and_cause(line, column, words):
+    error = refusal(in_function(line))
+    assert (error.line, error.column) == (2, column)
+    first, shown, caret = str(error).split("\n")[:3]
+    assert first.startswith(f"f.mlir:2:{column}: error: ")
+    assert (shown, caret) == (f"  {line}", " " * (column - 1) + "^")
+    assert words.lower() in str(error).lower()
+
+
+def test_a_function_is_isolated():
+    text = "%c = arith.constant 1 : i32\nfunc.func @f() -> i32 { return %c : i32 }"
+    assert "defined outside the region" in str(refusal(text))
+
+
+@pytest.mark.parametrize(
+    ("limit", "text"),
+    [
+        ("nesting", '"a.b"() ({' * 5000),
+        ("nesting", '"a.b"() {x = ' + "[" * 5000),
+        ("file_size", " " * 20_000_001),
+    ],
+    ids=["regions", "brackets", "size"],
+)
+def test_past_a_limit_comes_a_refusal_that_says_how_to_raise_it(limit, text):
+    assert f"mlirlab.limits.{limit}" in str(refusal(text))
+
+
+def test_a_limit_can_be_changed(monkeypatch):
+    text = '"a.b"() ({' * 5 + "}) : () -> ()" * 5
+    mlirlab.parse(text)
+    monkeypatch.setattr(mlirlab.limits, "nesting", 3)
+    assert "the limit is 3" in str(refusal(text))

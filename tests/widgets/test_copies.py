@@ -1,0 +1,77 @@
+"""The conflict inspector and the schedule explorer, on the programs of their lessons."""
+
+import pytest
+
+import mlirlab
+from mlirlab.analysis.bufferization import Options
+from mlirlab_widgets import ConflictInspector, ScheduleExplorer
+from mlirlab_widgets.embed import record
+from support.lessons import run_lesson
+from support.random_programs import tensor_program
+
+
+def test_a_click_asks_why_and_forcing_marks_the_wrong_element():
+    inspector = ConflictInspector(run_lesson("04").exchange)
+    assert {"decision": "3 of 3", "force": None} in inspector.at().panel.clicks()
+    assert "only reads it" in repr(inspector.at(decision="2 of 3"))
+    assert "Way out: read earlier" in repr(inspector.at(decision="3 of 3"))
+    forced = repr(inspector.at(decision="3 of 3", force=True))
+    assert "Result 1 differs" in forced
+    assert "Diagram of 1 buffer" in forced
+
+
+def test_stepping_merges_the_buffers():
+    inspector = ConflictInspector(run_lesson("04").half)
+    counts = [repr(inspector.at(decision=f"{n} of 5")).partition("Diagram of ")[2][0] for n in range(1, 6)]
+    assert counts == ["4", "4", "3", "2", "1"]
+
+
+def test_the_release_changes_the_answer():
+    inspector = ConflictInspector(run_lesson("05").is_read)
+    assert "**read comes first**" in repr(inspector.at(release=15, decision="5 of 6"))
+    assert "in a repetitive region" in repr(inspector.at(release=16, decision="5 of 6"))
+    assert "Actual" in repr(inspector.at(release=16, decision="5 of 6", force=True))
+
+
+def test_by_hand_the_learner_finds_a_right_and_a_wrong_schedule():
+    explorer = ScheduleExplorer(run_lesson("05").two_threads, [10], [0, 0])
+    assert "thread 1 reads what thread 0 left" in repr(explorer.at(schedule="by hand", turns="001"))
+    assert "That is luck" in repr(explorer.at(schedule="by hand", turns="010000"))
+    assert "gets 1 element wrong" in repr(explorer.at(schedule="by hand", turns="000000"))
+
+
+def test_privatized_no_schedule_goes_wrong_and_the_cost_is_shown():
+    recording = record(ScheduleExplorer(run_lesson("05").two_threads, [10], [0, 0]))
+    private = [frame for frame in recording.frames if frame.state.get("private")]
+    assert recording.complete
+    assert sum("right result" in repr(frame) for frame in private) == 70 + 3  # by hand, and the three named
+    assert all("costs 16 bytes" in repr(frame) and "[✗]" not in repr(frame) for frame in private)
+
+
+def test_in_lockstep_one_thread_overwrites_the_other_s_scratch():
+    explorer = ScheduleExplorer(run_lesson("05").only_written, release=16)
+    assert "thread 1 overwrites what thread 0 left" in repr(explorer.at(schedule="in lockstep", done=2))
+
+
+def test_a_program_with_no_threads_is_told_so():
+    assert "needs an scf.forall" in ScheduleExplorer(run_lesson("04").half).at().error.message
+
+
+@pytest.mark.parametrize("seed", [1, 2, 7, 11])
+def test_they_work_on_other_programs(seed):
+    inspector = ConflictInspector(tensor_program(seed))
+    for click in inspector.at().panel.clicks()[:4]:
+        assert not inspector.at(**click | {"force": True}).error
+    error = ScheduleExplorer(tensor_program(seed)).at(schedule="by hand", turns="01").error
+    assert error is None or "needs an scf.forall" in error.message
+
+
+def test_real_mlir_decides_as_the_lessons_say(mlir_opt):
+    for name in ("04", "05", "10"):
+        modules = [value for value in vars(run_lesson(name)).values() if isinstance(value, mlirlab.ir.Module)]
+        for module in modules:
+            ours = {d.use: d.in_place for d in mlirlab.analyze(module).decisions}
+            assert mlir_opt().decisions(module, Options()) == ours
+    for release, private in ((15, False), (16, True)):
+        decisions = mlir_opt(release).decisions(run_lesson("05").is_read, Options())
+        assert [use.op.name for use in decisions if not decisions[use]] == ["tensor.insert"] * private
