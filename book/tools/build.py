@@ -19,7 +19,10 @@ from mlirlab_widgets.widget import EMBED
 
 BOOK = Path(__file__).resolve().parent.parent
 
-FIRST_IN_MANUAL = ["install", "commands", "python-api", "diagrams", "supported-ops"]
+FIRST_IN_MANUAL = [
+    *("install", "commands", "python-api", "bufferization", "tiling", "gpu", "running", "diagrams"),
+    *("supported-ops", "limits", "differences", "figures", "architecture", "adding-an-op"),
+]
 """The other pages of `manual/` follow these, by name."""
 
 LAB_HINT = (

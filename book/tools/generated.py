@@ -15,6 +15,7 @@ from typing import Any
 
 import mlirlab
 import mlirlab_widgets
+from mlirlab.bounds import Limits
 from mlirlab.cli.lab import lessons
 from mlirlab.cli.main import COMMANDS
 from mlirlab.diagrams.graph import Graph, Line
@@ -96,6 +97,12 @@ def palette() -> str:
     return _table(["Sign", "Tone", "Meaning"], rows)
 
 
+def limits() -> str:
+    source = inspect.getsource(Limits)
+    fields = re.findall(r'(\w+): int = (\S+)\s+"""(.*?)\."""', source)
+    return _table(["Limit", "Default", "Counts"], [[f"`{n}`", f"{int(v):,}", text] for n, v, text in fields])
+
+
 def commands() -> str:
     sections = []
     for name, (module, summary) in COMMANDS.items():
@@ -146,6 +153,7 @@ def _table(head: list[str], rows: list[list[str]]) -> str:
 
 PARTS = {
     "palette": palette,
+    "limits": limits,
     "lesson-map": lesson_map,
     "supported-ops": supported_ops,
     "commands": commands,
