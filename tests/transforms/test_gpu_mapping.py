@@ -139,6 +139,10 @@ OURS = {
             forall("(%t) = (2) to (6) step (3)", "thread<x>", bump("%b", "%t", "%t")),
         )
     ),
+    "a varying step": main(
+        f"%x = memref.load %cube[%c0, %c0, %c0] : {CUBE}\n %step = arith.maxsi %x, %c1 : index\n"
+        + forall("(%b) = (%c1) to (6) step (%step)", "block<x>", ROW)
+    ),
     "no iterations": in_blocks(forall("(%t) in (0)", "thread<x>", bump("%b", "%t", "%t")), ROW),
     "a varying grid": main(
         f"%x = memref.load %cube[%c0, %c0, %c0] : {CUBE}\n %n = arith.minsi %x, %c3 : index\n"
@@ -322,6 +326,22 @@ def test_a_view_that_differs_between_threads_is_no_tile(tool):
     staged = mlirlab.stage(module, "%in").module
     assert spaces(staged) == [("workgroup", (8,))]
     faithful(module, staged, tool("mlir-opt-22"))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "func.call @change() : () -> ()",
+        "%again = memref.get_global @g : memref<f32>\n memref.store %x, %again[] : memref<f32>",
+    ],
+)
+def test_a_global_can_be_written_under_another_name(write):
+    def program(write):
+        start = "memref.global @g : memref<f32> = dense<1.0>\n func.func private @change()\n"
+        body = f"%x = memref.load %g[] : memref<f32>\n {write}"
+        return mlirlab.parse(start + host("%g = memref.get_global @g : memref<f32>", launch(body)))
+
+    assert (stageable(program("gpu.barrier")), stageable(program(write))) == (["%g"], [])
 
 
 def test_what_cannot_be_staged():

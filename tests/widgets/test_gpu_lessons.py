@@ -200,3 +200,34 @@ def test_a_kernel_that_fails_shows_why(body, message):
     shown = "".join(panel.html for panel in frame.panel.walk())
     assert message in html.unescape(shown)
     assert "t.<b>" not in shown
+
+
+def test_real_mlir_tiles_the_capstone_from_a_script(tool):
+    lesson, any = run_lesson("09"), "!transform.any_op"
+    one, two = f"({any}) -> ({any}, {any})", f"({any}, {any}) -> ({any}, {any})"
+    lines = [
+        f'%{op}0 = transform.structured.match ops{{["linalg.{op}"]}} in %root : ({any}) -> {any}'
+        for op in ("add", "matmul", "fill")
+    ]
+    for n, (size, level) in enumerate([(4, "block"), (1, "thread")]):
+        lines.append(
+            f"%add{n + 1}, %add_loop{n} = transform.structured.tile_using_forall %add{n} "
+            f"tile_sizes [{size}, {size}] (mapping = [#gpu.{level}<y>, #gpu.{level}<x>]) : {one}"
+        )
+        lines += [
+            f"%{op}{n + 1}, %{op}_loop{n} = transform.structured.fuse_into_containing_op %{op}{n} "
+            f"into %{before}_loop{n} : {two}"
+            for before, op in (("add", "matmul"), ("matmul", "fill"))
+        ]
+    lines.append(f"%last:2 = transform.structured.tile_using_for %matmul2 tile_sizes [0, 0, 4] : {one}")
+    script = f"""module attributes {{transform.with_named_sequence}} {{
+      transform.named_sequence @__transform_main(%root: {any}) {{ {" ".join(lines)} transform.yield }}
+    }}"""
+    flags = "--transform-interpreter", "--test-transform-dialect-erase-schedule", "--cse", "--canonicalize"
+    theirs = mlirlab.parse(as_printed(tool("mlir-opt-22"), text_of(lesson.source) + script, *flags))
+
+    def outline_of(module):
+        kept = (op for op in module.walk() if op.name.startswith(("scf.", "linalg.")))
+        return [(op.name, [str(value.type) for value in op.results]) for op in kept]
+
+    assert outline_of(theirs) == outline_of(lesson.threads)

@@ -57,9 +57,9 @@ class Outlining(Widget):
         try:
             result = mlirlab.outline(module, release, sink=sink)
         except Error as error:
-            return column(
-                problem(error), listing(host, marks={launch: "wrong"}, only=function, editor="source")
-            )
+            said = "; ".join([error.message, *(each.message for each in error.notes)])
+            shown = listing(host, marks={launch: "wrong"}, only=function, editor="source")
+            return column(problem(f"error: {said}"), shown)  # its line number is that of another text
         kernel = next((k for k in result.evidence if _is_from(k, launch)), None)
         if kernel is None:
             raise launch.error("is not in a function of the outermost module, so outlining passes it by")

@@ -153,7 +153,7 @@ def _require_one_at_a_time(op: Op, launch: Op, thread_loops: set[Op]) -> None:
 def _order_block_code(launch: Op, holder: Op, thread_loops: set[Op], recorder: Recorder) -> None:
     """What a block ran once, outside its loops over threads, each of its threads would now run."""
     for op in [op for region in holder.regions for block in region.blocks for op in block.ops]:
-        if op in thread_loops or op.has(Trait.TERMINATOR):
+        if op in thread_loops or op.has(Trait.TERMINATOR) or op.name == "gpu.barrier":
             continue
         has_threads, writes = not thread_loops.isdisjoint(op.walk()), effects(op) & {"write", "free"}
         if has_threads or (writes and any(result.uses for result in op.results)):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cache
 from itertools import takewhile
 
 from mlirlab.dialects.gpu.launch import captured_values, launches
 from mlirlab.dialects.indexing import Sum
-from mlirlab.dialects.interfaces import LOOP, effects, shape_of
+from mlirlab.dialects.interfaces import EFFECTS, LOOP, effects, shape_of
 from mlirlab.dialects.memref.views import VIEW, only_reads, viewed
 from mlirlab.dialects.semantics.memory import space_of
 from mlirlab.ir import INDEX, Block, Builder, Error, Module, Op, Region, Trait, Use, Value, is_memref
@@ -60,8 +59,8 @@ def _stage(launch: Op, buffers: list[Value], recorder: Recorder) -> list[Value]:
     for buffer in buffers:
         if writer := _writer(launch, buffer):
             raise writer.error(f"may write {buffer!r}, so a copy in workgroup memory could go out of date")
-    copies = []
-    for tile in [tile for buffer in buffers for tile in _tiles(launch, buffer)]:
+    copies, uniform = [], _uniform_ops(launch)
+    for tile in [tile for buffer in buffers for tile in _tiles(launch, buffer, uniform)]:
         copies.append(_copy_in(launch, tile))
         recorder.step(
             f"Copy {tile!r} into workgroup memory",
@@ -78,59 +77,70 @@ def _inside(launch: Op, value: Value) -> list[Use]:
 
 def _writer(launch: Op, buffer: Value) -> Op | None:
     """An op of the launch that may write the buffer. Different arguments count as different memory."""
-    aliases = [viewed(buffer)]
-    for value in aliases:  # grows: upstream of a value that some op passed on, and then downstream
-        op = value.owner
-        nearby = [
-            *op.operands,
-            *(v for inner in op.walk() if inner.has(Trait.TERMINATOR) for v in inner.operands),
-        ]
-        found = [] if op.has(Trait.ISOLATED) else nearby
+    seen, pending = set[Value](), [buffer]
+    while pending:
+        value = pending.pop()
+        if value in seen or not is_memref(value.type):
+            continue
+        seen.add(value)
+        pending += _sources(value)
         for use in (use for use in value.uses if not only_reads(use)):
             if launch.contains(use.op) and use.op not in VIEW:
                 return use.op
-            taker = use.op.parent if use.op.has(Trait.TERMINATOR) and use.op.parent else use.op
-            blocks = [block for region in taker.regions for block in region.blocks]
-            blocks = use.op.successors or ([] if taker.has(Trait.ISOLATED) else blocks)
-            found += [*taker.results, *(argument for block in blocks for argument in block.arguments)]
-        aliases += [other for other in dict.fromkeys(found) if is_memref(other.type) and other not in aliases]
+            pending += _receivers(use.op)
+    if any(value.producer and value.producer.name == "memref.get_global" for value in seen):
+        unknown = (op for op in launch.walk() if not op.regions and op not in EFFECTS and effects(op))
+        return next((op for op in unknown if op.name != "gpu.barrier"), None)  # a call can reach a global
     return None
 
 
-def _tiles(launch: Op, memref: Value) -> Iterator[Value]:
+def _sources(value: Value) -> list[Value]:
+    """What `value` may be another name for."""
+    op = value.owner
+    if op.has(Trait.ISOLATED):
+        return (
+            [] if value.block is op.body else [v for b in op.regions[0].blocks for v in b.terminator.operands]
+        )
+    if op.name == "memref.get_global":
+        *_, root = op.ancestors()
+        return [twin.result for twin in root.walk() if (twin.name, twin.attrs) == (op.name, op.attrs)]
+    return [*op.operands, *(v for inner in op.walk() if inner.has(Trait.TERMINATOR) for v in inner.operands)]
+
+
+def _receivers(op: Op) -> list[Value]:
+    """Where `op` may pass an operand on to."""
+    taker = op.parent if op.has(Trait.TERMINATOR) and op.parent else op
+    inside = [] if taker.has(Trait.ISOLATED) else [b for region in taker.regions for b in region.blocks]
+    return [*taker.results, *(argument for block in op.successors or inside for argument in block.arguments)]
+
+
+def _tiles(launch: Op, memref: Value, uniform: set[Op]) -> Iterator[Value]:
     """Follow views for as long as they are the same in every thread of a block."""
     users = [use.op for use in _inside(launch, memref) if use.op in VIEW or effects(use.op)]
-    if all(op in VIEW and _same_in_all_threads(launch, op) for op in users):
+    if all(op in VIEW and op in uniform for op in users):
         for op in users:
-            yield from _tiles(launch, op.result)
+            yield from _tiles(launch, op.result, uniform)
     else:
         yield memref
 
 
-def _same_in_all_threads(launch: Op, op: Op) -> bool:
-    """Whether all threads of a block run `op` equally often, with the same operands."""
-
-    @cache
-    def same_value(value: Value) -> bool:
-        owner = value.owner
-        if owner is launch:
-            return value in launch.body.arguments[:3] or value in launch.body.arguments[6:12]
-        if not launch.contains(owner):
-            return True
-        if owner in LOOP:
-            return value in LOOP[owner](owner).counters and same_op(owner)
-        return (
-            owner.has(Trait.PURE) and owner.name != "gpu.thread_id" and not owner.regions and same_op(owner)
-        )
-
-    def same_op(op: Op) -> bool:
-        outer = op.parent
-        assert outer
-        plain = outer.name == "scf.if" or (outer in LOOP and not LOOP[outer](outer).parallel)
-        reached = op.block is launch.body or (plain and same_op(outer))
-        return reached and all(same_value(value) for value in op.operands)
-
-    return same_op(op)
+def _uniform_ops(launch: Op) -> set[Op]:
+    """The ops that all threads of a block run equally often, and with the same operands."""
+    arguments, ops = launch.body.arguments, set[Op]()
+    same: set[Value] = {*captured_values(launch), *arguments[:3], *arguments[6:12]}
+    reached = {launch.body}
+    for op in launch.walk():
+        if op.block not in reached or not same.issuperset(op.operands):
+            continue
+        ops.add(op)
+        if op in LOOP and not LOOP[op](op).parallel:
+            same.update(LOOP[op](op).counters)
+            reached.add(op.body)
+        elif op.name == "scf.if":
+            reached.update(block for region in op.regions for block in region.blocks)
+        elif op.has(Trait.PURE) and not op.regions and op.name != "gpu.thread_id":
+            same.update(op.results)
+    return ops
 
 
 def _copy_in(launch: Op, tile: Value) -> tuple[Op, Value, list[Op]]:
