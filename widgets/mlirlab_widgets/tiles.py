@@ -223,9 +223,11 @@ def _halves(loops: Sequence[Loop], extents: Sequence[int]) -> list[int]:
 
 
 def _size_options(extent: int, usual: int, live: bool) -> dict[str, int]:
-    """A page has room for tiles that divide, tiles that do not, and one single tile."""
+    """A page has room for tiles that divide, tiles that do not, and one single tile, or none."""
     half = -(-extent // 2)
-    sizes = {usual, half, min(half + max(1, extent // 8), extent), extent}
+    sizes = {usual, half}
+    if usual or live:
+        sizes |= {min(half + max(1, extent // 8), extent), extent}
     if live:
         sizes |= {*range(min(extent, 12)), *(extent // parts for parts in range(2, 9))}
         sizes |= {2**power for power in range(extent.bit_length())} | {0}

@@ -84,6 +84,7 @@ def tile_forall(
     given = sizes if threads is None else threads
     if given is None or (sizes is not None and threads is not None):
         raise Error("tile_forall needs either tile sizes or numbers of threads")
+    mapping = [mapping] if isinstance(mapping, str) else mapping
     plan = Plan((), (), True, threads is not None, [OpaqueAttr(str(entry)) for entry in mapping])
     return _each(module, target, plan, given, destinations_only, tile_op)
 

@@ -50,6 +50,31 @@ CASES = {
         ],
         [INTO.replace("%loop", "%last")],
     ),
+    "reads the shared output too": (
+        [
+            FILL,
+            "%r = scf.forall (%i) in (1) shared_outs(%o = %p) -> !m {",
+            "%x = tensor.extract %o[%c0, %c0] : !m",
+            "%s = tensor.extract_slice %o[0, 0] [6, 6] [1, 1] : !m to !m",
+            "%t = tensor.insert %x into %s[%i, %i] : !m",
+            "scf.forall.in_parallel {",
+            "tensor.parallel_insert_slice %t into %o[0, 0] [6, 6] [1, 1] : !m into !m }",
+            "} {last}",
+        ],
+        [INTO.replace("%loop", "%last")],
+    ),
+    "touches memory": (
+        [
+            "%m = memref.alloc() : memref<6x6xf32>",
+            "linalg.fill ins(%zero : f32) outs(%m : memref<6x6xf32>)",
+            "%c1 = arith.constant 1 : index  %c2 = arith.constant 2 : index  %one = arith.constant 1.0 : f32",
+            "%p = memref.load %m[%c0, %c0] {first} : memref<6x6xf32>",
+            "%r = scf.for %i = %c0 to %c2 step %c1 iter_args(%t = %C) -> !m {",
+            "%u = tensor.insert %p into %t[%i, %i] : !m",
+            "memref.store %one, %m[%c0, %c0] : memref<6x6xf32>  scf.yield %u : !m } {last}",
+        ],
+        [INTO.replace("%loop", "%last")],
+    ),
     "first destination": (
         [TWO, last(["i, j"] * 2, out="%p")],
         [tile("tile_using_forall tile_sizes [2]"), INTO],
