@@ -68,6 +68,8 @@ def operate(control):
 def exercise(widget):
     """Hover, click and use each control. Everything must get an answer, and the picture must change."""
     widget.evaluate("host => host.scrollIntoView({block: 'center', behavior: 'instant'})")
+    for cover in widget.locator(".cover").all():
+        cover.click()
     keyed = widget.locator(".line[data-keys]:visible, td[data-keys]:visible")
     if keyed.count():
         keyed.first.hover(position={"x": 4, "y": 4})

@@ -103,6 +103,18 @@ def test_a_diff_marks_the_changed_word():
     assert [word.text for word in shown.select(".text .wrong, .text .good")] == ["arith.addi", "arith.muli"]
 
 
+def test_a_diff_passes_over_lines_that_only_leave_a_region():
+    before = "scf.execute_region {\n  %x = arith.constant 1 : i32\n  scf.yield\n}"
+    shown = panels.diff(before, "%x = arith.constant 1 : i32")
+    assert repr(shown).splitlines() == ["− scf.execute_region {", "− scf.yield", "− }"]
+
+
+def test_a_diff_gives_a_new_op_its_own_closing_brace():
+    before = "module {\n  func.func @f() {\n  }\n}"
+    after = "module {\n  func.func @f() {\n  }\n  gpu.module @m {\n  }\n}"
+    assert [line.text for line in soup(panels.diff(before, after)).select(".line.good .number")] == ["4", "5"]
+
+
 def test_grids_of_any_rank_with_unwritten_elements():
     values = np.ma.masked_equal(np.arange(8).reshape(2, 2, 2), 3)
     assert repr(panels.grid(values, marks=[Mark(np.s_[1, 0], "wrong")])) == "0 1\n2 ?\n4[✗] 5[✗]\n6 7"

@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from mlirlab.ir import Error
 from mlirlab_widgets import embed
@@ -36,6 +36,7 @@ class Frame:
     controls: list[dict[str, Any]]
     panel: Panel
     error: Error | None = None
+    covered: bool = False
 
     def data(self, store: Callable[[Any], Any] = lambda piece: piece) -> dict[str, Any]:
         """The frame as JSON. `store` may replace each piece by a reference, so that frames share them."""
@@ -47,6 +48,8 @@ class Frame:
 
         data = {"title": self.title, "state": self.state, "controls": list(map(store, self.controls))}
         data["root"] = node(self.panel)
+        if self.covered:
+            data["covered"] = True
         if self.error:
             in_editor = self.error.span is not None and self.error.span.source.name == EDITOR
             data["error"] = {"html": problem(self.error).html, "line": self.error.line if in_editor else None}
@@ -64,6 +67,7 @@ class Widget:
     title = ""
     frame_limit = 600
     """The most frames to compute ahead for a page. States nearest to the first come first."""
+    _covered = False
 
     def frame(self, ui: Controls) -> Panel:
         """Ask `ui` for the controls, and return what to show. A raised `mlirlab.Error` is shown."""
@@ -81,7 +85,12 @@ class Widget:
             panel, error = problem(raised), raised
         placed = {inner.box["name"] for inner in panel.walk() if inner.box.get("kind") == "editor"}
         editors = [editable(c["name"]) for c in ui.shown if c["kind"] == "text" and c["name"] not in placed]
-        return Frame(self.title, ui.state, ui.shown, column(*editors, panel), error)
+        return Frame(self.title, ui.state, ui.shown, column(*editors, panel), error, self._covered)
+
+    def covered(self) -> Self:
+        """Start behind a button, so as not to give away the answer to a `Prediction` above."""
+        self._covered = True
+        return self
 
     def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
         """`function(*arguments)`, remembered, so that moving a slider does not repeat an analysis."""

@@ -180,12 +180,15 @@ def python_source(*functions: Callable[..., object]) -> Panel:
 
 
 def diff(before: str, after: str, *, editor: str | None = None, title: str = "") -> Panel:
-    """What changed between two texts, line by line, with the changed words marked."""
+    """What changed between two texts, line by line, with the changed words marked.
+
+    A line that has only moved into or out of a region, and so is indented anew, has not changed.
+    """
     old, new = (
         [_Line(number, tokens) for number, tokens in enumerate(tokens_by_line(text, "mlir"), 1)]
         for text in (before, after)
     )
-    matcher = difflib.SequenceMatcher(None, [line.text for line in old], [line.text for line in new])
+    matcher = difflib.SequenceMatcher(None, _unindented(old), _unindented(new))
     lines = []
     for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         removed, added = old[old_start:old_end], new[new_start:new_end]
@@ -200,6 +203,20 @@ def diff(before: str, after: str, *, editor: str | None = None, title: str = "")
     text = "\n".join(f"{line.gutter} {line.text.strip()}" for line in lines if line.gutter)
     panel = _panel(lines, LONG // 5, text)
     return titled(title, editable(editor, panel))
+
+
+def _unindented(lines: list[_Line]) -> list[tuple[str, str]]:
+    """Each line's text, and for a closing brace the op that it closes, since all braces look alike."""
+    shown, op = [], ""
+    opened: list[str] = []
+    for line in lines:
+        text = line.text.strip()
+        closed = opened.pop() if text.startswith("}") and opened else ""
+        op = closed or next((word for _, kind, word in line.tokens if kind == "op"), op)
+        if text.endswith("{"):
+            opened.append(op)
+        shown.append((text, closed))
+    return shown
 
 
 def _mark_words(removed: list[_Line], added: list[_Line]) -> None:

@@ -28,6 +28,17 @@ export class View {
     new ResizeObserver(() => this.resized()).observe(this.body);
     this.show(frame);
     if (frame.error && live) this.editors.forEach((editor) => editor.setOpen(true));
+    if (frame.covered) this.cover();
+  }
+
+  cover() {
+    const button = make("button", { className: "cover" }, "Made your prediction? Show what happens");
+    button.onclick = () => {
+      Object.assign(this.card, { hidden: false, tabIndex: -1 }).focus({ preventScroll: true });
+      button.remove();
+    };
+    this.card.hidden = true;
+    this.card.before(button);
   }
 
   // One question is out at a time. Moves made meanwhile are merged, so a fast drag builds no backlog.
