@@ -75,3 +75,11 @@ def test_real_mlir_decides_as_the_lessons_say(mlir_opt):
     for release, private in ((15, False), (16, True)):
         decisions = mlir_opt(release).decisions(run_lesson("05").is_read, Options())
         assert [use.op.name for use in decisions if not decisions[use]] == ["tensor.insert"] * private
+
+
+def test_real_mlir_22_has_a_switch_for_its_second_rule(mlir_opt):
+    program = run_lesson("05").only_written
+    for checked in (True, False):
+        decisions = mlir_opt().decisions(program, Options(check_parallel_regions=checked))
+        assert [use.op.name for use in decisions if not decisions[use]] == ["linalg.fill"] * checked
+    assert all(mlir_opt(16).decisions(program, Options()).values())
