@@ -28,6 +28,7 @@ sphinx:
       - sphinx_copybutton
       - myst_nb
       - jupyter_book
+      - sphinx_comments  # switched off, but Jupyter Book always sets its option, which must then be known
       - sphinx_external_toc
       - sphinx_book_theme
       - book.tools.extension
