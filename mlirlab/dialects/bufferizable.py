@@ -82,6 +82,10 @@ class Behaviour:
             if alias.value is value
         ]
 
+    def unseen_sources(self, value: Value, facts: Facts) -> list[Use]:
+        """Yields and returns that may hand the value their buffer, unknown to the analysis."""
+        return []
+
     def is_undefined(self, result: Result) -> bool:
         """Whether the result has no contents yet."""
         return False

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mlirlab.dialects.declare import require
-from mlirlab.dialects.indices import linear_form
+from mlirlab.dialects.indices import Sum, linear_form
 from mlirlab.dialects.ports import mixed
 from mlirlab.ir import Op, ShapedType, Size, Value
 
@@ -29,11 +29,9 @@ class Slice(NamedTuple):
     def of(op: Op) -> Slice:
         return Slice(*map(op.mixed, SLICE))
 
-    def same_as(self, other: Slice) -> bool:
+    def same_as(self, other: Slice, form: Callable[[int | Value], Sum] = linear_form) -> bool:
         """Whether the two are the same elements, as far as index arithmetic can show."""
-        return all(
-            list(map(linear_form, a)) == list(map(linear_form, b)) for a, b in zip(self, other, strict=True)
-        )
+        return all(list(map(form, a)) == list(map(form, b)) for a, b in zip(self, other, strict=True))
 
 
 def static(entries: Sequence[int | Value]) -> list[Size]:

@@ -8,7 +8,7 @@ import os
 import pytest
 
 import mlirlab
-from support.differential import compare, shrink
+from support.differential import AGREEMENTS, compare, shrink
 from support.random_programs import tensor_program
 
 
@@ -16,7 +16,7 @@ from support.random_programs import tensor_program
 def test_we_do_what_real_mlir_does(seed, mlir_opt):
     module = mlirlab.parse(tensor_program(seed))
     outcome = compare(module, mlir_opt())
-    if outcome not in ("same", "warned"):
+    if outcome not in AGREEMENTS:
         kind = outcome.partition(":")[0]
         small = shrink(module, lambda smaller: compare(smaller, mlir_opt()).startswith(kind))
         pytest.fail(f"{compare(small, mlir_opt())}\n{small}")

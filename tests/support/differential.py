@@ -3,42 +3,82 @@
 import mlirlab
 from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
+from mlirlab.dialects.interfaces import LOOP
 from mlirlab.dialects.slices import Slice
 from mlirlab.ir import Source, Trait
 
 OPTIONS = {"allow_return_allocs_from_loops": True}
+AGREEMENTS = {
+    "same": "the same decisions, costs and results",
+    "warned": "the same decisions and costs; both miscompile it, and mlirlab warns",
+    "no output": "the same decisions; then mlir-opt makes invalid IR, and mlirlab the right results",
+}
+MLIR_S_OWN_FAULT = "'memref.alloc' op incorrect number of dynamic sizes"
+"""It copies the result of a call whose callee returns a tensor that was cast to `?` and back."""
 
 
 def compare(module, mlir_opt):
-    """`same`, `warned` if both miscompile and we say so, or else a sentence on the difference."""
+    """One of `AGREEMENTS`, or else a sentence on the difference."""
     result = mlirlab.bufferize(module, **OPTIONS)
     theirs = mlir_opt.decisions(result.evidence.module, Options(**OPTIONS))
     for use, decision in result.evidence.by_use.items():
         if theirs[use] != decision.in_place:
             return f"decision: {use.value!r} at {use.span!r} is {result.evidence.why(use)}"
-    real = mlir_opt.bufferize(module, Options(**OPTIONS))
-    if costs(real) != costs(result.module):
+    try:
+        real = without_idle_copies(mlir_opt.bufferize(module, Options(**OPTIONS)))
+    except mlirlab.Error as error:
+        if MLIR_S_OWN_FAULT not in error.message:
+            raise
+        real = None
+    if real and costs(real) != costs(result.module):
         return f"costs: ours are {costs(result.module)}, and MLIR's {costs(real)}"
     mlir_opt.run(Source(str(result.module)))
-    ours_ok, real_ok = (mlirlab.check(module, program, inputs=3).ok for program in (result.module, real))
-    if ours_ok != real_ok:
+    ours_ok = mlirlab.check(module, result.module, inputs=3).ok
+    if real and ours_ok != mlirlab.check(module, real, inputs=3).ok:
         return f"results: only {'MLIR' if ours_ok else 'mlirlab'} miscompiles it"
     if not ours_ok and not result.warnings:
         return "silence: both miscompile it, and we do not warn"
-    return "same" if ours_ok else "warned"
+    return "warned" if not ours_ok else "same" if real else "no output"
 
 
 def costs(module):
-    """MLIR leaves copies of a view onto itself for a later pass to remove. They do not count."""
-    copies = [op for op in module.walk() if op.name == "memref.copy" and not _same_view(*op.operands)]
-    return {"allocations": sum(op.name == "memref.alloc" for op in module.walk()), "copies": len(copies)}
+    names = [op.name for op in without_idle_copies(module).walk()]
+    return {"allocations": names.count("memref.alloc"), "copies": names.count("memref.copy")}
+
+
+def without_idle_copies(module):
+    """MLIR leaves copies of a view onto itself for a later pass to remove."""
+    module = module.clone()
+    for op in module.walk():
+        if op.name == "memref.copy" and _same_view(*op.operands):
+            op.erase()
+    return module
 
 
 def _same_view(a, b):
-    first, second = a.producer, b.producer
+    first, second = (_before_loops(value).producer for value in (a, b))
     if first and second and first.name == second.name == "memref.subview":
         return first.operands[0] is second.operands[0] and Slice.of(first).same_as(Slice.of(second))
-    return a is b
+    return _before_loops(a) is _before_loops(b)
+
+
+def _before_loops(value):
+    """What a buffer was called before any loops that hand it on unchanged."""
+    loop = value.owner
+    for carried in LOOP[loop](loop).carried if loop.name == "scf.for" else ():
+        handed_on = loop.body.terminator.operands[carried.result.index]
+        if value in (carried.argument, carried.result) and _is_unchanged(handed_on, carried.argument):
+            return _before_loops(carried.init.value)
+    return value
+
+
+def _is_unchanged(value, argument):
+    loop = value.producer
+    if loop and loop.name == "scf.for":
+        inner = LOOP[loop](loop).carried[value.index]
+        handed_on = loop.body.terminator.operands[value.index]
+        return _is_unchanged(handed_on, inner.argument) and _is_unchanged(inner.init.value, argument)
+    return value is argument
 
 
 def shrink(module, still_fails):

@@ -7,12 +7,14 @@ rule applies, there is a conflict.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mlirlab.analysis.bufferization.facts import Facts, region_of
 from mlirlab.analysis.dominance import reverse_post_order
 from mlirlab.dialects.bufferizable import Alias, Insertion
+from mlirlab.dialects.indices import form_within_loops
 from mlirlab.ir import Block, Op, Result, Trait, Use, Value
 
 
@@ -141,10 +143,15 @@ def _is_window_of(facts: Facts, value: Value, insertion: Insertion) -> bool:
             subset
             and subset.whole is insertion.dest.value
             and subset.window
-            and subset.window.same_as(insertion.window)
+            and subset.window.same_as(insertion.window, form_within_loops)
         )
 
-    return all(map(matches, facts.trace_back(value, matches)[1]))
+    def is_the_end(candidate: Value) -> bool:
+        """What is older than the destination cannot stem from a slice of it, so the walk may stop."""
+        older = candidate.producer and happens_before(facts, candidate.owner, insertion.dest.value.owner)
+        return bool(older) or matches(candidate)
+
+    return all(map(matches, itertools.chain(*facts.trace_back(value, is_the_end))))
 
 
 def write_precedes_definition(facts: Facts, read: Use, write: Use) -> bool:

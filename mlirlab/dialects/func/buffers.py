@@ -203,6 +203,10 @@ class Call(Behaviour):
         same = len(results) == 1 and summary.equivalent.get(results[0]) == use.number
         return [Alias(use, use.op.results[index], same, same) for index in results]
 
+    def unseen_sources(self, value: Value, facts: Facts) -> list[Use]:
+        assert isinstance(value, Result)
+        return [end.use(value.index) for end in returns(callee(value.op, facts))]
+
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         assert isinstance(value, Result)
         return buffer_signature(callee(value.op, types.facts), types)[1][value.index]

@@ -108,6 +108,10 @@ class For(SequentialLoop):
     def carried(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
         return [(use, op.body.arguments[use.number + 1]) for use in tensor_uses(op.body.terminator)]
 
+    def unseen_sources(self, value: Value, facts: Facts) -> list[Use]:
+        pairs = self.carried(value.owner)
+        return [use for use, argument in pairs if value in (argument, value.owner.results[use.number])]
+
     def extra_copies(self, op: Op, facts: Facts) -> Iterable[Use]:
         """A result may only alias its own init, so a buffer from anywhere else is copied."""
 
@@ -157,6 +161,12 @@ class While(SequentialLoop):
         for skipped, region in zip((1, 0), op.regions, strict=True):
             arguments = dict(enumerate(region.blocks[0].arguments, start=skipped))
             yield from ((use, arguments.get(use.number)) for use in tensor_uses(region.blocks[0].terminator))
+
+    def unseen_sources(self, value: Value, facts: Facts) -> list[Use]:
+        assert isinstance(value, Result | BlockArgument)
+        op = value.owner
+        starts_round = isinstance(value, BlockArgument) and value.block is op.body
+        return [_yields(op)[0].use(value.index) if starts_round else op.body.terminator.use(value.index + 1)]
 
     def entries(self, op: Op) -> Iterable[tuple[Value, Value]]:
         sides = (zip(region.blocks[0].arguments, op.results, strict=False) for region in op.regions[::-1])

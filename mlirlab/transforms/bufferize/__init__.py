@@ -13,6 +13,7 @@ from mlirlab.analysis.bufferization.rules import RULES, Rule
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.dialects.scf.older import OLD_LOOP
 from mlirlab.ir import Diagnostic, Error, Module, Use
+from mlirlab.ir.collector import collector_paused
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import hazards
 from mlirlab.transforms.bufferize.rewriter import Rewriter
@@ -20,6 +21,7 @@ from mlirlab.transforms.capture import capture
 from mlirlab.transforms.steps import Recorder, Transformed
 
 
+@collector_paused()
 def analyze(
     module: Module,
     release: int | releases.Release = 22,
@@ -51,6 +53,7 @@ def _same_use(module: Module, use: Use) -> Use:
     return twin.use(use.number)
 
 
+@collector_paused()
 def bufferize(module: Module, release: int | releases.Release = 22, **options: Any) -> Transformed[Analysis]:
     """Turn tensors into buffers, at function boundaries too. The evidence is the analysis.
 

@@ -11,16 +11,19 @@ from mlirlab.analysis.bufferization.facts import region_of
 from mlirlab.analysis.bufferization.rules import UNORDERED
 from mlirlab.dialects.bufferizable import UNKNOWN
 from mlirlab.ir import Diagnostic, Trait, Use
+from mlirlab.transforms.bufferize.unseen import unseen_aliases
 
 
 def hazards(analysis: Analysis) -> list[Diagnostic]:
     """In the order of the text."""
-    return [
+    found = [
         decision.use.op.warning(message)
-        for decision in reversed(analysis.decisions)
+        for decision in analysis.decisions
         for find in (_missing_copy, _unordered_inserts, _shared_by_threads)
         for message in find(analysis, decision)
     ]
+    found += unseen_aliases(analysis)
+    return sorted(found, key=lambda warning: warning.span.start if warning.span else 0)
 
 
 def _missing_copy(analysis: Analysis, decision: Decision) -> Iterator[str]:

@@ -1,0 +1,73 @@
+"""Shrunk from the random programs: where MLIR 22 miscompiles, and where its reasoning is unexpected."""
+
+import pytest
+
+import mlirlab
+from support.corpus import FILES
+from support.differential import OPTIONS, compare
+
+HAZARDS = [name for name in FILES if name.startswith("analysis/hazards")]
+LOOPS = {
+    "no round": ("scf.for %i = %c0 to %c0 step %c1", "%i", False),
+    "no round, by arithmetic": ("scf.for %i = %n to %n step %c1", "%i", False),
+    "no thread": ("scf.forall (%i) in (0)", "%i", False),
+    "one round": ("scf.for %i = %c1 to %c2 step %c1", "1", True),
+    "one long step": ("scf.for %i = %c0 to %c2 step %c2", "0", True),
+    "one thread": ("scf.forall (%i) in (1)", "0", True),
+    "at most one round": ("scf.for %k = %c0 to %c2 step %c1 { scf.for %i = %c0 to %k step %c1", "0", True),
+    "two rounds": ("scf.for %i = %c0 to %c2 step %c1", "0", False),
+}
+
+
+@pytest.mark.parametrize("name", HAZARDS)
+def test_we_miscompile_as_mlir_does_and_warn(name, mlir_opt):
+    text = FILES[name].read_text()
+    module, expected = mlirlab.parse(text), text.partition("\n")[0].removeprefix("// Warns: ")
+    assert any(expected in warning.message for warning in mlirlab.bufferize(module, **OPTIONS).warnings)
+    assert compare(module, mlir_opt()) == "warned"
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_slices_match_by_what_the_bounds_say_of_a_counter(name, mlir_opt):
+    loop, offset, match = LOOPS[name]
+    constants = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(3))
+    module = mlirlab.parse(f"""func.func @f(%t: tensor<8xf32>, %x: f32, %n: index) {{
+      {constants}
+      {loop} {{
+        %e = bufferization.alloc_tensor() copy(%t) : tensor<8xf32>
+        %s = tensor.extract_slice %e[%i] [4] [1] : tensor<8xf32> to tensor<4xf32>
+        %f = linalg.fill ins(%x : f32) outs(%s : tensor<4xf32>) -> tensor<4xf32>
+        %r = tensor.insert_slice %f into %e[{offset}] [4] [1] : tensor<4xf32> into tensor<8xf32>
+      {"}" * loop.count("scf.")}
+      return }}""")
+    assert bool(mlirlab.analyze(module).copies) != match
+    assert compare(module, mlir_opt()) == "same"
+
+
+def test_where_mlir_makes_invalid_ir_we_give_the_right_results(mlir_opt):
+    module = mlirlab.parse("""
+    func.func private @there_and_back(%t: tensor<4xf32>) -> tensor<4xf32> {
+      %any = tensor.cast %t : tensor<4xf32> to tensor<?xf32>
+      %four = tensor.cast %any : tensor<?xf32> to tensor<4xf32>
+      return %four : tensor<4xf32>
+    }
+    func.func @main(%t: tensor<4xf32>, %x: f32, %i: index) -> (tensor<4xf32>, tensor<4xf32>) {
+      %old = call @there_and_back(%t) : (tensor<4xf32>) -> tensor<4xf32>
+      %new = tensor.insert %x into %old[%i] : tensor<4xf32>
+      return %new, %old : tensor<4xf32>, tensor<4xf32>
+    }""")
+    assert compare(module, mlir_opt()) == "no output"
+
+
+def test_a_shared_output_that_conflicts_is_not_copied_and_we_warn(mlir_opt):
+    module = mlirlab.parse("""func.func @f(%t: tensor<4xf32>, %p: i1, %x: tensor<1xf32>) -> tensor<4xf32> {
+      %k = arith.constant dense<1.0> : tensor<4xf32>
+      %r = scf.forall (%i) in (4) shared_outs(%o = %t) -> tensor<4xf32> {
+        %m = scf.if %p -> tensor<4xf32> { scf.yield %o : tensor<4xf32> } else { scf.yield %k : tensor<4xf32> }
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %x into %o[%i] [1] [1] : tensor<1xf32> into tensor<4xf32>
+        }
+      }
+      return %r : tensor<4xf32> }""")
+    assert "we make no copy here" in mlirlab.bufferize(module).warnings[0].message
+    assert compare(module, mlir_opt()) == "same"
