@@ -1,4 +1,4 @@
-"""Run `python tasks.py lab`, `test`, `lint`, `book` or `refresh`.
+"""Run `python tasks.py lab`, `test`, `lint`, `book`, `bench` or `refresh`.
 
 It needs only Python 3.11 or later: it makes the environment `.venv` and installs the rest there.
 Further arguments go to the tool, as in `python tasks.py test -k dominance`.
@@ -58,6 +58,12 @@ def book(arguments: list[str]) -> None:
     run(PYTHON, "-m", "book.tools.build", *arguments)
 
 
+def bench(arguments: list[str]) -> None:
+    """Measure the speed, against xDSL where it can do the same."""
+    install("bench")
+    run(PYTHON, "-m", "benchmarks", *arguments)
+
+
 def refresh(arguments: list[str]) -> None:
     """Run the given lessons, or all, and store their text outputs."""
     install("book")
@@ -107,7 +113,7 @@ def run(*command: str | Path, cwd: Path = ROOT) -> None:
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("mlirlab needs Python 3.11 or later")
-    tasks = {task.__name__: task for task in (lab, test, lint, book, refresh)}
+    tasks = {task.__name__: task for task in (lab, test, lint, book, bench, refresh)}
     if arguments and arguments[0] in tasks:
         tasks[arguments[0]](arguments[1:])
         return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mlirlab.analysis.verifier import verify
 from mlirlab.ir import Error, Module, Source, Span
+from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax import read
 from mlirlab.syntax.text import clean, decode, has_dumps, programs
 
@@ -21,8 +22,9 @@ def parse(text: str | bytes | Source, name: str = "<input>") -> Module:
     if has_dumps(source):
         source = programs(source)[0]
     try:
-        module = read(source)
-        verify(module)
+        with collector_paused():
+            module = read(source)
+            verify(module)
     except RecursionError:
         raise Error("the program is nested too deeply for Python's stack", Span(source, 0, 0)) from None
     return module

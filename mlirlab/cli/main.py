@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from mlirlab import __version__
 from mlirlab.ir import Error
+from mlirlab.ir.collector import collector_paused
 
 COMMANDS = {
     "lab": ("lab", "copy the lessons into a folder and open JupyterLab"),
@@ -33,7 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, (module_name, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if arguments[:1] == [name]:
-            module = importlib.import_module(f"mlirlab.cli.{module_name}")
+            with collector_paused():
+                module = importlib.import_module(f"mlirlab.cli.{module_name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
             arguments = getattr(module, "normalize", list)(arguments)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TypeAlias
 
 from mlirlab.ir import Block, Error, Module, Op, Use, Value
-from mlirlab.syntax import listing
+from mlirlab.syntax import Listing, listing
+from mlirlab.syntax.names import Names
 
 Part: TypeAlias = Op | Value | Block | Use
 Focus: TypeAlias = Part | str | int | None
@@ -16,7 +18,7 @@ class Index:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.listing = listing(module)
+        self.names = Names(module)
         self.keys: dict[Part, str] = {}
         for op in module.walk():
             self._add(op, "op")
@@ -30,6 +32,10 @@ class Index:
                     self._add(argument, "value")
         self.parts = {key: part for part, key in self.keys.items()}
 
+    @cached_property
+    def listing(self) -> Listing:
+        return listing(self.module)
+
     def _add(self, part: Part, kind: str) -> None:
         self.keys[part] = f"{kind}{len(self.keys)}"
 
@@ -38,7 +44,7 @@ class Index:
         if isinstance(part, Use):
             return self.name(part.value)
         if isinstance(part, Value):
-            return self.listing.names[part]
+            return self.names[part]
         if isinstance(part, Block):
             return self._block_name(part)
         symbol = part.attrs.get("sym_name")
@@ -47,7 +53,7 @@ class Index:
     def _block_name(self, block: Block) -> str:
         assert block.region
         if block is not block.region.blocks[0]:
-            return self.listing.names[block]
+            return self.names[block]
         owner = block.owner
         if isinstance(symbol := owner.attrs.get("sym_name"), str):
             return f"@{symbol} entry"

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 _EXCERPT_WIDTH = 160
@@ -17,6 +20,10 @@ class Source:
     name: str = "<input>"
     first_line: int = 1
 
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
 
 class Span(NamedTuple):
     """The characters `start` to `end` of a source."""
@@ -27,7 +34,7 @@ class Span(NamedTuple):
 
     @property
     def line(self) -> int:
-        return self.source.first_line + self.source.text.count("\n", 0, self.start)
+        return self.source.first_line + bisect.bisect(self.source.line_starts, self.start) - 1
 
     @property
     def column(self) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
 from mlirlab.ir import Module, Op, Source, Span, Value
 
@@ -13,13 +12,8 @@ _TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*"|//.*|=\s*loc\(|\bloc\(|\S')
 
 
 def offset_of(source: Source, line: int, column: int) -> int:
-    starts = _line_starts(source.text)
+    starts = source.line_starts
     return min(starts[min(max(line, 1), len(starts)) - 1] + max(column, 1) - 1, len(source.text))
-
-
-@lru_cache(maxsize=1)
-def _line_starts(text: str) -> list[int]:
-    return [0, *(match.end() for match in re.finditer("\n", text))]
 
 
 def without_locations(text: str) -> str:

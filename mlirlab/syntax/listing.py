@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mlirlab.ir import Block, Op, Source, Span, Use, Value
-from mlirlab.syntax.names import Names
 from mlirlab.syntax.printer import print_op
 from mlirlab.syntax.reader import read
 
@@ -18,14 +17,13 @@ class Listing:
     text: str
     spans: dict[Part, Span]
     """Where each op, definition, operand and block label is. What the text leaves out is missing."""
-    names: dict[Value | Block, str]
 
 
 def listing(module: Op) -> Listing:
     """Print a module. The spans come from reading that text again, so the printer need not track them."""
     text = print_op(module)
     pairs = _pairs(module, read(Source(text)))
-    return Listing(text, {part: twin.span for part, twin in pairs if twin.span}, Names(module))
+    return Listing(text, {part: twin.span for part, twin in pairs if twin.span})
 
 
 def _pairs(op: Op, twin: Op) -> Iterator[tuple[Part, Part]]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from mlirlab.ir import Diagnostic, Module, Op
+from mlirlab.ir.collector import collector_paused
 
 Evidence = TypeVar("Evidence", covariant=True)
 
@@ -49,6 +50,7 @@ class Transformed(Generic[Evidence]):
     time, only when someone asks. It must therefore do the same thing each time.
     """
 
+    @collector_paused()
     def __init__(self, original: Module, rewrite: Callable[[Module, Recorder], Evidence]) -> None:
         self._original, self._rewrite = original.clone(), rewrite
         self.copies: dict[Any, Any] = {}

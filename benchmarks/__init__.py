@@ -1,0 +1,1 @@
+"""Speed, as ratios within one run. `python tasks.py bench` prints the table."""

@@ -1,0 +1,74 @@
+"""The interpreter. Each side's result is checked before its time counts."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.interpreter import Interpreter
+from xdsl.interpreters import register_implementations
+from xdsl.interpreters.shaped_array import ShapedArray
+from xdsl.interpreters.utils.ptr import TypedPtr
+
+import mlirlab
+from benchmarks import programs
+from benchmarks.measuring import Ratio, milliseconds, race
+from benchmarks.reading import xdsl_context, xdsl_parse
+
+REDUCTION = Path(__file__).parent.parent / "tests" / "runtime" / "kernels" / "reduction.mlir"
+
+
+def matrices(size: int) -> list[Any]:
+    return list(np.random.default_rng(0).uniform(-1, 1, (3, size, size)).astype(np.float32))
+
+
+def agree(result: Any, expected: Any) -> None:
+    np.testing.assert_allclose(np.reshape(result, np.shape(expected)), expected, atol=1e-3)
+
+
+def generic_matmul() -> Ratio:
+    text, (a, b, c), context = programs.generic_matmul(64), matrices(64), xdsl_context()
+    module, peer = mlirlab.parse(text), Interpreter(xdsl_parse(context, text))
+    register_implementations(peer, context)
+    arrays = tuple(ShapedArray(TypedPtr.new_float32(m.ravel().tolist()), [64, 64]) for m in (a, b, c))
+    results: list[Any] = []
+    theirs = milliseconds(lambda: results.extend(peer.call_op("main", arrays)))  # too slow to repeat
+    agree(results[0].data, a @ b + c)
+    agree(mlirlab.run(module, "main", a, b, c)[0], a @ b + c)
+    ours = min(milliseconds(lambda: mlirlab.run(module, "main", a, b, c)) for _ in range(5))
+    return Ratio("Run a 64×64 matmul as `linalg.generic`, against xDSL", ours, theirs, 1 / 1000)
+
+
+def tiled_matmul() -> Ratio:
+    a, b, c = matrices(256)
+    module = mlirlab.tile(mlirlab.parse(programs.generic_matmul(256)), "%r", [32, 32, 32]).module
+
+    def by_numpy() -> Any:
+        out = c.copy()
+        for i, j, k in itertools.product([slice(at, at + 32) for at in range(0, 256, 32)], repeat=3):
+            out[i, j] += np.matmul(a[i, k], b[k, j])
+        return out
+
+    agree(mlirlab.run(module, "main", a, b, c)[0], by_numpy())
+    what = "Run a 256×256 matmul tiled by 32×32×32, against `numpy.matmul` per tile"
+    return race(what, lambda: mlirlab.run(module, "main", a, b, c), by_numpy, target=20, rounds=9)
+
+
+def race_detection() -> Ratio:
+    module = mlirlab.parse(REDUCTION.read_text(encoding="utf-8"))
+    rows, sums = np.ones((1, 1024), np.float32), np.zeros(1, np.float32)
+    mlirlab.run(module, "main", rows, sums)
+    agree(sums, [1024])
+    return race(
+        "Simulate a reduction by 1,024 threads with race detection, against without",
+        lambda: mlirlab.races(module, "main", rows, sums),
+        lambda: mlirlab.run(module, "main", rows, sums),
+        target=3,
+    )
+
+
+def measure() -> Iterator[Ratio]:
+    yield from (work() for work in (generic_matmul, tiled_matmul, race_detection))
