@@ -32,7 +32,8 @@ def decode(data: bytes, name: str) -> str:
 
 
 def clean(text: str) -> str:
-    return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff"))
+    """Without a byte order mark or a terminal's colour codes, and with one kind of line end."""
+    return re.sub(r"\r+\n|\r", "\n", re.sub(r"\x1b\[[\d;]*m", "", text).lstrip("\ufeff"))
 
 
 def split(source: Source, dumps: bool = True) -> list[Source]:

@@ -17,6 +17,7 @@ VARIANTS = {
     "UTF-16 with no mark": TEXT.encode("utf-16-le"),
     "UTF-16, big end first": ("\ufeff" + TEXT).encode("utf-16-be"),
     "Windows-1252": TEXT.encode("cp1252"),
+    "colour codes": TEXT.replace("tensor.insert", "\x1b[1;32mtensor.insert\x1b[0m"),
     "tabs": TEXT.replace("  ", "\t").encode(),
     "no final newline": TEXT.rstrip().encode(),
     "pasted text with a mark": "\ufeff" + TEXT.replace("\n", "\r\n"),
