@@ -113,9 +113,6 @@ class Dominance:
         """Whether control has always passed `a` when it gets to `b`. An op dominates what it holds."""
         return self._precedes(a, b, backwards=False)
 
-    def properly_dominates(self, a: Place, b: Place) -> bool:
-        return a is not b and self.dominates(a, b)
-
     def post_dominates(self, a: Place, b: Place) -> bool:
         """Whether control that leaves `b` always passes `a` before it leaves `a`'s region."""
         return self._precedes(a, b, backwards=True)

@@ -23,7 +23,6 @@ from mlirlab.ir import (
     OpaqueAttr,
     Port,
     Property,
-    ShapedType,
     SymbolRef,
     TensorType,
     Type,
@@ -65,7 +64,6 @@ MEMREF = Port("ranked or unranked memref of any type values", is_memref)
 RANKED_MEMREF = Port("memref of any type values", lambda type: isinstance(type, MemRefType))
 VECTOR = Port("vector of any type values", lambda type: isinstance(type, VectorType))
 TENSOR_OR_MEMREF = Port("ranked tensor or memref", lambda type: isinstance(type, TensorType | MemRefType))
-SHAPED = Port("shaped of any type values", lambda type: isinstance(type, ShapedType))
 
 
 def many(port: Port) -> Port:

@@ -310,11 +310,6 @@ class Region:
         self.blocks.append(block)
         return block
 
-    def take_blocks(self) -> Region:
-        """A new region with these blocks, for a new op that replaces the old one."""
-        blocks, self.blocks = self.blocks, []
-        return Region(blocks)
-
 
 class Module(Op):
     """A whole program: the op `builtin.module`."""

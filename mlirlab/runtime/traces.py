@@ -121,11 +121,6 @@ class Event:
         return tuple(map(self._before.show, self._operands))
 
     @property
-    def operands_after(self) -> tuple[Any, ...]:
-        """The same afterwards, which shows what the op did to memrefs."""
-        return tuple(map(self._after.show, self._operands))
-
-    @property
     def results(self) -> tuple[Any, ...]:
         return tuple(map(self._after.show, self._results))
 

@@ -26,6 +26,7 @@ from mlirlab_widgets.widget import Widget
 OVERVIEW = "all"
 ON_A_PAGE = 40
 """A page with no kernel offers this many decisions: the copies first, then the writes, then the rest."""
+MARKED = 150
 MEANINGS: dict[Tone, str] = {
     "good": "in place",
     "copy": "gets a new buffer",
@@ -160,7 +161,8 @@ def _experiment(analysis: Analysis, use: Use) -> Panel:
 
 
 def _marks(analysis: Analysis, made: Sequence[Decision], current: Decision | None) -> dict[Part, Tone]:
-    marks: dict[Part, Tone] = {d.use: "good" if d.in_place else "copy" for d in made}
+    """A long listing is folded to what is marked, so only the latest decisions are."""
+    marks: dict[Part, Tone] = {d.use: "good" if d.in_place else "copy" for d in made[-MARKED:]}
     if current is None:
         return marks
     marks[current.use.op] = "focus"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Sequence
 
 from mlirlab import explanation
@@ -9,7 +10,8 @@ from mlirlab.analysis.bufferization import Analysis
 from mlirlab_widgets.controls import Controls
 from mlirlab_widgets.embed import page
 from mlirlab_widgets.inspector import ConflictInspector, inspect, say
-from mlirlab_widgets.panels import Panel, code, details
+from mlirlab_widgets.panels import Panel, details
+from mlirlab_widgets.panels.panel import element
 from mlirlab_widgets.widget import Widget
 
 
@@ -31,6 +33,7 @@ def report(title: str, sections: Sequence[tuple[str, Analysis, Sequence[str]]]) 
     for heading, analysis, answer in sections:
         parts += [heading] if heading else []
         parts += [*(say(line, "focus") for line in answer), _FixedInspector(analysis)]
-        paragraphs = explanation.explain(analysis, run=False)
-        parts.append(details("Every answer, as text", *(code(text, language="text") for text in paragraphs)))
+        text = "\n\n".join(explanation.explain(analysis, run=False))
+        block = element("pre", html.escape(text), "scrolls", style="white-space:pre-wrap", tabindex=0)
+        parts.append(details("Every answer, as text", Panel(block)))
     return page(title, *parts)

@@ -33,7 +33,7 @@ from mlirlab_widgets.panels import (
     row,
 )
 from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.verdicts import differs, side_by_side
+from mlirlab_widgets.verdicts import differs, expected_and_actual
 from mlirlab_widgets.widget import Widget
 
 SCHEDULES = {
@@ -227,7 +227,7 @@ def _outcome(compiled: _Compiled, record: Trace) -> Panel:
         return note(f"This schedule gives the right result.{luck}", "good")
     wrong = sum(int(differs(*pair).sum()) for pair in pairs)
     verdict = note(f"This schedule gets {count(wrong, 'element')} wrong.", "wrong")
-    return column(verdict, *(side_by_side(*pair) for pair in pairs))
+    return column(verdict, *(expected_and_actual(*pair) for pair in pairs))
 
 
 def _costs(compiled: _Compiled, shared: _Compiled) -> Panel:

@@ -31,6 +31,7 @@ from mlirlab_widgets.panels import (
     row,
     table,
 )
+from mlirlab_widgets.verdicts import expected_and_actual
 
 MOST_OPS = 8
 """How many ops of an iteration are shown: the last ones."""
@@ -111,15 +112,7 @@ def _repeats(rounds: Sequence[Iteration], op: Op) -> str:
 
 
 def comparison(outputs: Sequence[Compared]) -> Panel:
-    """Expected beside actual, both on the scale of the expected numbers."""
-    rows = []
-    for output in outputs:
-        finite = np.ma.masked_invalid(output.expected.astype(float)).compressed()
-        scale = (float(finite.min()), float(finite.max())) if finite.size else None
-        name = f" ({output.name})" * (len(outputs) > 1)
-        expected = grid(output.expected, scale=scale, title=f"Expected{name}")
-        actual = grid(output.actual, marks=[Mark(output.wrong, "wrong")], scale=scale, title=f"Actual{name}")
-        rows.append(row(expected, actual, tight=True))
+    rows = (expected_and_actual(o.expected, o.actual, o.wrong, o.name * (len(outputs) > 1)) for o in outputs)
     return column(*rows, title="The result of the whole program, before and after tiling")
 
 

@@ -11,6 +11,7 @@ from mlirlab.ir import Module
 from mlirlab.runtime import Counterexample, Verdict, trace
 from mlirlab_widgets.inputs import shown_arguments
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
+from mlirlab_widgets.panels.arrays import value_range
 from mlirlab_widgets.panels.panel import with_code_names
 
 
@@ -24,10 +25,12 @@ def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
         expected = trace(before, *call, events=False).results
         actual = trace(after, *call, schedule=found.schedule, events=False).results
         pictures = [
-            side_by_side(*pair) for pair in zip(expected, actual, strict=False) if differs(*pair).any()
+            expected_and_actual(*pair) for pair in zip(expected, actual, strict=False) if differs(*pair).any()
         ]
     else:
-        pictures = [] if found.wrong is None else [side_by_side(found.expected, found.actual, found.wrong)]
+        pictures = (
+            [] if found.wrong is None else [expected_and_actual(found.expected, found.actual, found.wrong)]
+        )
     return column(
         note(with_code_names(_headline(found)), "wrong"),
         problem(found.error) if found.error else None,
@@ -49,6 +52,15 @@ def differs(expected: Any, actual: Any) -> Any:
     return np.asarray(changed & ~np.ma.getmaskarray(expected))
 
 
-def side_by_side(expected: Any, actual: Any, wrong: Any = None) -> Panel:
-    marks = [Mark(differs(expected, actual) if wrong is None else wrong, "wrong")]
-    return row(grid(expected, title="Expected"), grid(actual, marks=marks, title="Actual"), tight=True)
+def expected_and_actual(expected: Any, actual: Any, wrong: Any = None, name: str = "") -> Panel:
+    """Both are shaded on the scale of the expected numbers."""
+    marks, scale = (
+        [Mark(differs(expected, actual) if wrong is None else wrong, "wrong")],
+        value_range(expected),
+    )
+    suffix = f" ({name})" if name else ""
+    return row(
+        grid(expected, scale=scale, title=f"Expected{suffix}"),
+        grid(actual, marks=marks, scale=scale, title=f"Actual{suffix}"),
+        tight=True,
+    )

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import bisect
 import enum
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from mlirlab.analysis.bufferization.facts import Facts
 from mlirlab.analysis.bufferization.rules import Rule, clearing_rule
-from mlirlab.dialects.bufferizable import BUFFERS, UNKNOWN, tensors_of
+from mlirlab.dialects.bufferizable import BUFFERS, UNKNOWN, tensor_uses, tensors_of
 from mlirlab.dialects.interfaces import LOOP
 from mlirlab.ir import Module, Op, Result, TensorType, Use, Value
+
+NEAREST = 16
+"""A buffer can have thousands of reads. So many before a write, and after it, are accounted for."""
 
 
 def mention(op: Op) -> str:
@@ -125,18 +130,31 @@ class Analysis:
         return list(groups.values())
 
     def clearances(self, write: Use) -> list[Clearance]:
-        """For a write in place: every other read of its buffer, with the rule that cleared it."""
+        """For a write in place: the nearest reads of its buffer, each with the rule that cleared it."""
         facts = self.facts
         if write not in facts.in_place or not facts.writes(write):
             return []
-        reads = [
-            use for value in facts.sharing(write.value) for use in value.uses if facts.counts_as_read(use)
-        ]
+        reads = self._reads[facts.sharing(write.value)[0]]
+        at = bisect.bisect(reads, self._position[write.op], key=lambda read: self._position[read.op])
+        reads = reads[max(0, at - NEAREST) : at + NEAREST]
         found = [(read, clearing_rule(facts, read, write, self.rules)) for read in reads]
         return sorted(
             (Clearance(read, write, rule) for read, rule in found if rule),
             key=lambda c: self.rules.index(c.rule),
         )
+
+    @cached_property
+    def _position(self) -> dict[Op, int]:
+        return {op: number for number, op in enumerate(self.module.walk(post_order=True))}
+
+    @cached_property
+    def _reads(self) -> dict[Value, list[Use]]:
+        """In the order of the text, by the first value of their alias set."""
+        reads = defaultdict(list)
+        for use in (use for op in self._position for use in tensor_uses(op)):
+            if self.facts.counts_as_read(use):
+                reads[self.facts.sharing(use.value)[0]].append(use)
+        return reads
 
     def why(self, use: Use) -> str:
         """The reason for one decision, in a sentence."""
@@ -161,7 +179,6 @@ class Analysis:
     @cached_property
     def copies(self) -> tuple[Copy, ...]:
         """In the order of the text, with inner ops first."""
-        position = {op: number for number, op in enumerate(self.module.walk(post_order=True))}
         moved = [
             d.use
             for d in self.decisions
@@ -169,7 +186,7 @@ class Analysis:
         ]
         copies = [self._copy(use) for use in moved]
         copies += self._loop_copies({copy.value for copy in copies if copy.value is not copy.use.value})
-        return tuple(sorted(copies, key=lambda copy: (position[copy.use.op], copy.use.number)))
+        return tuple(sorted(copies, key=lambda copy: (self._position[copy.use.op], copy.use.number)))
 
     def _copy(self, use: Use) -> Copy:
         facts, value = self.facts, use.value

@@ -6,12 +6,13 @@ import math
 from dataclasses import asdict, dataclass
 
 from mlirlab.analysis.bufferization import Analysis
-from mlirlab.ir import Module, ShapedType, Use
+from mlirlab.dialects.interfaces import shape_of
+from mlirlab.ir import Module, Use
 from mlirlab.runtime import Verdict, check
 from mlirlab.transforms.bufferize import bufferize
 
-QUICK = 100_000
-"""With no tensor of more elements, an experiment is over at once."""
+QUICK_ELEMENTS, QUICK_OPS = 100_000, 500
+"""With no larger tensor and no more ops, an experiment is over at once."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +36,7 @@ def what_if(analysis: Analysis, *uses: Use) -> Experiment:
 
 
 def is_quick(module: Module) -> bool:
-    types = {value.type for op in module.walk() for value in op.operands}
-    shapes = (type.shape for type in types if isinstance(type, ShapedType))
-    return all(math.prod(size or 1 for size in shape) <= QUICK for shape in shapes)
+    ops = list(module.walk())
+    shapes = {shape_of(value) for op in ops for value in op.operands}
+    largest = max((math.prod(size or 1 for size in shape) for shape in shapes), default=0)
+    return len(ops) <= QUICK_OPS and largest <= QUICK_ELEMENTS

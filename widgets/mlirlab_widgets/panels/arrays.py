@@ -51,7 +51,7 @@ def grid(
         inner, text = _numbers(words, array.shape, marks, labels or {}), _plain(words, marks)
     else:
         text = _summary(array, marks)
-        inner = _heat_map(words, array.shape, marks, scale or _range(array), text)
+        inner = _heat_map(words, array.shape, marks, scale or value_range(array), text)
     if shown.size < rows.size:
         inner += element(
             "p", f"The first {len(words)} rows and {len(words[0])} columns are shown.", "readout"
@@ -75,8 +75,8 @@ def _as_rows(array: Any) -> Any:
     return array.reshape(-1, array.shape[-1] if array.ndim else 1)
 
 
-def _range(array: Any) -> tuple[float, float]:
-    finite = np.ma.masked_invalid(array.astype(float)).compressed()
+def value_range(array: Any) -> tuple[float, float]:
+    finite = np.ma.masked_invalid(np.ma.asanyarray(array).astype(float)).compressed()
     return (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
 
 
@@ -166,6 +166,6 @@ def _plain(words: list[list[str]], marks: Sequence[Mark]) -> str:
 
 
 def _summary(array: Any, marks: Sequence[Mark]) -> str:
-    low, high = map(number_text, _range(array))
+    low, high = map(number_text, value_range(array))
     counts = "".join(f"; {count} marked {PALETTE[tone].sign}" for tone, count in _counts(marks).items())
     return f"{'×'.join(map(str, array.shape))} elements from {low} to {high}{counts}"
