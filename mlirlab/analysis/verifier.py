@@ -27,8 +27,8 @@ from mlirlab.ir import (
 )
 
 
-def verify(root: Op) -> None:
-    """Raise an `Error` at the first fault in `root` or in anything inside it."""
+def verify(root: Op, dominance: Dominance | None = None) -> None:
+    """Raise an `Error` at the first fault in `root` or inside it. A learner may bring the `dominance`."""
     ops = list(root.walk())
     for op in ops:
         if definition := op.definition:
@@ -38,7 +38,7 @@ def verify(root: Op) -> None:
     for op in ops:
         if rules := VERIFY.get(op):
             rules(op)
-    dominance, tables = Dominance(root), SymbolTables()
+    dominance, tables = dominance or Dominance(root), SymbolTables()
     for op in ops:
         _verify_uses(op, dominance)
     for op in ops:

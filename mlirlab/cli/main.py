@@ -19,6 +19,7 @@ COMMANDS = {
     "draw": ("draw", "draw a program as SVG, PNG or DOT"),
     "explain": ("explain", "say why bufferization makes each copy"),
     "check": ("check", "look for an input on which two programs differ"),
+    "class": ("classroom", "hand out exercises to a class, and grade them"),
 }
 """From a command to its module and summary. Only the chosen module is imported, to start quickly."""
 

@@ -9,6 +9,7 @@ touches nothing but the thread's own slice. Every other use must go on reading t
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mlirlab.dialects.scf.older import OLD_LOOP, become_forall
@@ -33,12 +34,17 @@ class Verdict:
 
 def capture(module: Module) -> Transformed[list[Verdict]]:
     """Give each MLIR 15 loop its `shared_outs`. The evidence says which uses moved, and why."""
-    return Transformed(module, _capture_all)
+    return capture_by(module, judge)
 
 
-def _capture_all(module: Module, recorder: Recorder) -> list[Verdict]:
-    loops = [op for op in module.walk(post_order=True) if op.name == OLD_LOOP]
-    return [verdict for loop in loops for verdict in _capture_loop(loop, recorder)]
+def capture_by(module: Module, rule: Callable[[Use, Op], Verdict]) -> Transformed[list[Verdict]]:
+    """The same with another rule in the place of `judge`, such as a learner's."""
+
+    def rewrite(copy: Module, recorder: Recorder) -> list[Verdict]:
+        loops = [op for op in copy.walk(post_order=True) if op.name == OLD_LOOP]
+        return [verdict for loop in loops for verdict in _capture_loop(loop, rule, recorder)]
+
+    return Transformed(module, rewrite)
 
 
 def judge(use: Use, insert: Op) -> Verdict:
@@ -50,7 +56,7 @@ def judge(use: Use, insert: Op) -> Verdict:
     return Verdict(use, False, "it may touch elements that other threads write, so it needs the old contents")
 
 
-def _capture_loop(loop: Op, recorder: Recorder) -> list[Verdict]:
+def _capture_loop(loop: Op, rule: Callable[[Use, Op], Verdict], recorder: Recorder) -> list[Verdict]:
     inserts = loop.body.terminator.body.ops
     outputs = [insert.operand("dest") for insert in inserts]
     for insert, output in zip(inserts, outputs, strict=True):
@@ -77,7 +83,7 @@ def _capture_loop(loop: Op, recorder: Recorder) -> list[Verdict]:
         for use in sorted(uses, key=lambda use: use != insert.use(1)):
             if use.op in inserts and use.number == 1 and use.op is not insert:
                 continue  # the destination of another result, which has a block argument of its own
-            verdicts.append(verdict := judge(use, insert))
+            verdicts.append(verdict := rule(use, insert))
             if verdict.moves:
                 use.set(argument)
             action = (

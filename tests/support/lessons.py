@@ -21,6 +21,8 @@ def run_lesson(prefix):
         if first.startswith("%%mlir"):
             names[first.removeprefix("%%mlir").strip()] = mlirlab.parse(rest)
             continue
+        if first.startswith("%%answer"):
+            continue
         tree = ast.parse(source)
         last = tree.body.pop() if isinstance(tree.body[-1], ast.Expr) else None
         exec(compile(tree, path.name, "exec"), names)

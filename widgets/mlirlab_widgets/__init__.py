@@ -1,12 +1,13 @@
 """Widgets, the `%%mlir` cell magic and offline pages for mlirlab.
 
-Importing this package in a notebook also makes `%%mlir` available.
+Importing this package in a notebook also makes `%%mlir` and `%%answer` available.
 """
 
 from mlirlab_widgets import magic, panels
 from mlirlab_widgets.controls import Controls
 from mlirlab_widgets.destinations import Destinations
 from mlirlab_widgets.embed import page
+from mlirlab_widgets.exercise import points
 from mlirlab_widgets.explorer import Explorer, TwoForms
 from mlirlab_widgets.inspector import ConflictInspector
 from mlirlab_widgets.magic import load_ipython_extension
@@ -43,6 +44,7 @@ __all__ = [
     "load_ipython_extension",
     "page",
     "panels",
+    "points",
 ]
 
 magic.register_if_in_notebook()

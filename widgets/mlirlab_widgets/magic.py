@@ -1,4 +1,4 @@
-"""The `%%mlir` cell magic."""
+"""The cell magics `%%mlir` and `%%answer`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from typing import Any
 
 import mlirlab
 from mlirlab.ir import Error, Source
+from mlirlab_widgets.exercise import answer
 from mlirlab_widgets.explorer import Explorer
 
 
 def load_ipython_extension(shell: Any) -> None:
-    """Add `%%mlir` to an IPython shell. `%load_ext mlirlab_widgets` calls this."""
+    """Add `%%mlir` and `%%answer` to an IPython shell. `%load_ext mlirlab_widgets` calls this."""
 
     def mlir(line: str, cell: str) -> Explorer | None:
         """Read the cell as MLIR. `%%mlir NAME` keeps the module as NAME; plain `%%mlir` explores it."""
@@ -26,6 +27,7 @@ def load_ipython_extension(shell: Any) -> None:
         return None
 
     shell.register_magic_function(mlir, "cell")
+    shell.register_magic_function(answer, "cell")
 
 
 def register_if_in_notebook() -> None:

@@ -1,0 +1,214 @@
+"""Exercises for "The iter_args fusion fix"."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import permutations
+
+import mlirlab
+from mlirlab.classroom import Break, Choose, Implement, Predict, Repair, Wrong, exercise, fill
+from mlirlab.classroom.catalog.tiling import matmul, matmul_tiles, script
+from mlirlab.classroom.comparing import require_same
+from mlirlab.classroom.demands import traced
+from mlirlab.classroom.feedback import Listing
+from mlirlab.classroom.functions import Decider
+from mlirlab.classroom.programs import Demand
+from mlirlab.ir import Module
+
+_MATMUL = "%{} = linalg.matmul ins(%{}, %{} : !m, !m) outs(%{} : !m) -> !m"
+_ADD = _MATMUL.replace("matmul", "add")
+_TRANSPOSE = "%{} = linalg.transpose ins(%{} : !m) outs(%{} : !m) permutation = [1, 0]"
+
+
+def _program(rows: int, columns: int, parameters: str, *lines: str) -> str:
+    header = f"func.func @main({', '.join(f'%{name}: !m' for name in parameters)}) -> !m {{"
+    body = [f"  {line}" for line in (*lines, "return %r : !m")]
+    return "\n".join([f"!m = tensor<{rows}x{columns}xi32>", header, *body, "}"])
+
+
+def _scripted(release: int) -> Callable[[Module], Module]:
+    return lambda module: mlirlab.apply_script(module, release).module
+
+
+@exercise("07-which-rewired", "Which are rewired?", 1, names=list(permutations("pqsu")), release=[22, 15])
+def which_rewired(names: Sequence[str], release: int) -> Choose:
+    left, right, start, _ = names
+    lines = [
+        f"%{left} = linalg.transpose ins(%A : !m) outs(%C : !m) permutation = [1, 0]",
+        _ADD.format(right, "A", "B", "B"),
+        _ADD.format(start, "A", "A", "C"),
+        _MATMUL.format(names[3], "A", "B", start),
+        _MATMUL.format("r", left, right, names[3]),
+    ]
+
+    def fused(module: Module) -> Module:
+        return mlirlab.fuse(module, "%r", [2, 2], release=release).module
+
+    def truth(module: Module) -> dict[str, tuple[bool, str]]:
+        tiles = [op for op in fused(module).walk() if op.name.startswith("linalg.") and op.results]
+        facts = {}
+        for name, tile in zip(names, tiles[:4], strict=True):
+            source = tile.operands[-1].producer
+            cut = source is not None and source.name == "tensor.extract_slice"
+            whole = source.operands[0] if source and cut else tile.operands[-1]
+            moved = cut and whole.owner.name == "scf.for"
+            facts[f"%{name}"] = moved, f"its destination is {'cut from ' * cut}{whole!r}"
+        return facts
+
+    return Choose(
+        f"We tile `%r` by 2×2 and fuse all its producers, by the rule of **MLIR {release}**. Which of their "
+        "tiles have a slice of the loop's `iter_arg` as their own destination?",
+        _program(4, 4, "ABC", *lines),
+        ["%p", "%q", "%s", "%u"],
+        truth,
+        lambda module: Listing("The fused program", fused(module)),
+        hints=[
+            "Follow the `outs` of `%r` back to an argument. That is the loop's init.",
+            "MLIR 15 moves every use of the init. Later releases move only the one on that chain of `outs`.",
+        ],
+    )
+
+
+@exercise(
+    "07-wrong-elements", "How much goes wrong?", 1, n=range(6, 13), rows=[2, 3, 4, 5], columns=[3, 2, 4]
+)
+def wrong_elements(n: int, rows: int, columns: int) -> Predict:
+    def tiled(module: Module) -> Module:
+        return mlirlab.tile(module, "%r", [rows, columns], release=15).module
+
+    def truth(module: Module) -> int:
+        found = mlirlab.check(module, tiled(module), inputs=1).counterexample
+        return len(found.elements) if found else 0
+
+    return Predict(
+        f"MLIR 15 tiles this with the sizes `[{rows}, {columns}]`, and all inputs are positive. How many of "
+        f"the {n * n} elements come out wrong?",
+        _program(n, n, "AC", _MATMUL.format("r", "A", "C", "C")),
+        truth,
+        lambda module: Listing("Tiled by MLIR 15", tiled(module)),
+        hints=[
+            "Each tile reads whole columns of the `iter_arg`, where it should read `%C`.",
+            "Which tiles are the first to touch their columns?",
+        ],
+    )
+
+
+@exercise(
+    "07-break-fusion", "One operand is enough", 2, n=[4, 6, 8, 10], op=["add", "sub", "mul"], size=[2, 3]
+)
+def break_fusion(n: int, op: str, size: int) -> Break:
+    lines = [
+        "%e = tensor.empty() : !m",
+        _TRANSPOSE.format("t", "A", "e"),
+        _ADD.replace("add", op).format("r", "t", "B", "e"),
+    ]
+    steps = [
+        f"%tile, %loops:2 = transform.structured.fuse %op tile_sizes [{size}, {size}]",
+        "    : (!ops) -> (!ops, !ops, !ops)",
+    ]
+    return Break(
+        "This script is harmless under the old rule and the new. Change the function so that it means the "
+        "same, but the script miscompiles it under the rule of MLIR 15, and not under today's.",
+        _program(n, n, "AB", *lines) + script(f"linalg.{op}", *steps),
+        _scripted(15),
+        _scripted(22),
+        hints=[
+            f"`linalg.{op}` never reads its destination, so any tensor of that type will do.",
+            "The old rule harms an op that *reads* the loop's init, at a place that an earlier tile has "
+            "written.",
+        ],
+    )
+
+
+@exercise("07-break-by-size", "Aim the bug", 2, n=range(8, 14), rows=[3, 2, 5, 6, 7])
+def break_by_size(n: int, rows: int) -> Break:
+    steps = [
+        f"%tile, %loops:2 = transform.structured.tile_using_for %op tile_sizes [{n}, 2]",
+        "    : (!ops) -> (!ops, !ops, !ops)",
+    ]
+    return Break(
+        "These tile sizes hide MLIR 15's bug. Choose sizes with which it gets exactly "
+        f"{n * (n - rows)} of the {n * n} elements wrong.",
+        _program(n, n, "AC", _MATMUL.format("r", "A", "C", "C")) + script("linalg.matmul", *steps),
+        _scripted(15),
+        _scripted(22),
+        wrong_elements=n * (n - rows),
+        hints=["Cutting `j` alone does no harm. Why?", "The first row of tiles is always right."],
+    )
+
+
+def _fused_and_cut(sizes: Sequence[int]) -> Demand:
+    def demand(module: Module) -> None:
+        listing = Listing("After your script", module)
+        if set(matmul_tiles(module)) != {tuple(sizes)}:
+            raise Wrong(f"Each tile of the matmul should have the sizes {list(sizes)}.", listing)
+        fills = (event for event in traced(module, events=True).events if event.op.name == "linalg.fill")
+        if any(event.operands[-1].size > sizes[0] * sizes[1] for event in fills):
+            raise Wrong("The numbers are right, but the fill is no longer fused.", listing)
+
+    return demand
+
+
+@exercise("07-safe-order", "The miscompile that remains", 3, i=[3, 2, 4], j=[2, 3, 4], k=[4, 2, 3])
+def safe_order(i: int, j: int, k: int) -> Repair:
+    steps = [
+        f"%tile, %loops:3 = transform.structured.fuse %op tile_sizes [{i}, {j}, {k}]",
+        "    : (!ops) -> (!ops, !ops, !ops, !ops)",
+    ]
+    return Repair(
+        f"Today's MLIR miscompiles this. Mend the script so that the result is `A × B`, the fill is still "
+        f"fused, and the matmul still runs in tiles of `[{i}, {j}, {k}]`.",
+        matmul(2 * i, 2 * j, 2 * k, zeroed=True) + script("linalg.matmul", *steps),
+        lambda a, b, _: a @ b,
+        demands=[_fused_and_cut([i, j, k])],
+        hints=[
+            "The fill lands inside the innermost loop that exists when it is fused.",
+            "Take two steps, and cut `k` in the second. Each step gives a handle for each loop that it "
+            "makes.",
+            f"The second is `%t, %k = transform.structured.tile_using_for %tile tile_sizes [0, 0, {k}] "
+            ": (!ops) -> (!ops, !ops)`.",
+        ],
+    )
+
+
+def _tile_with(decide: Decider) -> str:
+    cases = [
+        ([2, 2, 2], [_MATMUL.format("r", "A", "B", "C")]),
+        ([2, 2], [_MATMUL.format("r", "A", "C", "C")]),
+        ([2, 2], [_MATMUL.format("ab", "A", "B", "C"), _MATMUL.format("r", "B", "C", "ab")]),
+        ([2, 2], [_MATMUL.format("ab", "A", "B", "C"), _MATMUL.format("r", "A", "ab", "C")]),
+    ]
+    for sizes, lines in cases:
+        module = mlirlab.parse(_program(4, 4, "ABC", *lines))
+        result = mlirlab.fuse(module, "%r", sizes, rewire=lambda wire: decide(wire.operand))
+        left = {wire.use.op: "your rule left this" for wire in result.evidence.kept if wire.is_destination}
+        moved = {wire.use.op: "your rule moved this" for wire in result.evidence.miswired}
+        listing = Listing("Tiled by your rule", result.module, left | moved)
+        require_same(module, result.module, "With your rule, tiling changes the result.", listing)
+        if left:
+            raise Wrong(
+                "The numbers are right, but a tile of the result cannot be computed in place.", listing
+            )
+    return f"The real pass tiled and fused {len(cases)} programs by your rule, and all are right."
+
+
+@exercise("07-rewire", "The rewiring rule", 3)
+def rewire() -> Implement:
+    code = """
+        def moves(operand):
+            return True  # MLIR 15"""
+    return Implement(
+        """
+        Write the fix. A tiled op takes a slice of the loop's init as `operand`. Should that slice move to the
+        `iter_arg`? `operand.role` is `"inputs"` or `"outputs"`, and `operand.op` is the op. An op has a
+        `.name` and a `.result`, whose `.uses` are operands again. The loop puts each finished tile in
+        place with a `tensor.insert_slice`. Your rule runs inside the real tiling and fusion pass.""",
+        fill(code),
+        "moves",
+        _tile_with,
+        hints=[
+            "An input must keep the old tensor. But not every output may move.",
+            "A fused producer has a destination too. It may move only if its tile becomes the inserted one.",
+            "Follow the result forwards. It must reach the insert, and be an output of each op on the way.",
+        ],
+    )

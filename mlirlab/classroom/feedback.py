@@ -1,0 +1,60 @@
+"""What a learner is told about an answer, as plain data. The widgets draw it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from mlirlab.diagrams import Diagram
+from mlirlab.ir import Error, Module, Op
+from mlirlab.runtime import Verdict
+
+
+@dataclass(frozen=True)
+class Difference:
+    """What `check` found between two programs."""
+
+    before: Module
+    after: Module
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """One output of one run, beside what it should be."""
+
+    arguments: Mapping[str, Any]
+    expected: Any
+    actual: Any
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A program, with a remark under some of its ops."""
+
+    title: str
+    module: Module
+    remarks: Mapping[Op, str] = field(default_factory=dict)
+
+
+Evidence: TypeAlias = Difference | Mismatch | Listing | Diagram | Error
+
+
+@dataclass(frozen=True)
+class Feedback:
+    right: bool
+    message: str
+    evidence: tuple[Evidence, ...] = ()
+
+
+class Wrong(Exception):
+    """Raised while an answer is judged: a sentence on what is amiss, and things that show it."""
+
+    def __init__(self, message: str, *evidence: Evidence) -> None:
+        super().__init__(message)
+        self.feedback = Feedback(False, message, evidence)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,106 @@
+"""Tasks that ask what will happen. The library works out the truth when an answer comes in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+import mlirlab
+from mlirlab.classroom.exercises import Task
+from mlirlab.classroom.feedback import Evidence, Feedback, Wrong, count
+from mlirlab.ir import Module
+
+
+def words_of(answer: str) -> list[str]:
+    """Comments, commas and brackets do not matter."""
+    return re.findall(r"[^\s,;()\[\]{}'\"`×]+", re.sub(r"(#|//).*", "", answer))
+
+
+def numbers_of(answer: str, wanted: int) -> list[float]:
+    try:
+        numbers = [float(word.replace("−", "-")) for word in words_of(answer)]
+    except ValueError:
+        raise Wrong("Write only numbers, with spaces or commas between them.") from None
+    if len(numbers) != wanted:
+        raise Wrong(f"That is {count(len(numbers), 'number')}, and the question asks for {wanted}.")
+    return numbers
+
+
+def _graph(module: Module) -> Evidence:
+    return mlirlab.draw(module, "ops")
+
+
+@dataclass
+class Question(Task):
+    kind: ClassVar[str] = "predict"
+    program: str
+
+    @cached_property
+    def module(self) -> Module:
+        return mlirlab.parse(self.program)
+
+    @property
+    def statement(self) -> str:
+        return f"{super().statement}\n\n```mlir\n{self.program}\n```"
+
+
+@dataclass
+class Predict(Question):
+    """The answer is some numbers, which `truth` computes from the parsed program."""
+
+    truth: Callable[[Module], Any]
+    picture: Callable[[Module], Evidence] = _graph
+
+    @property
+    def starter(self) -> str:
+        return "# Write your numbers on the next line.\n"
+
+    @cached_property
+    def numbers(self) -> list[Any]:
+        return list(np.ravel(self.truth(self.module)).tolist())
+
+    def judge(self, answer: str) -> Feedback:
+        given = numbers_of(answer, len(self.numbers))
+        fits = np.isclose(given, self.numbers, rtol=1e-6)
+        if not fits.all():
+            at = int(fits.argmin())
+            place = f"Number {at + 1} of your {len(given)}" if len(given) > 1 else "It"
+            raise Wrong(f"{place} is not {given[at]:g}.", self.picture(self.module))
+        return Feedback(True, f"It is {', '.join(map(str, self.numbers))}.")
+
+
+@dataclass
+class Choose(Question):
+    """The answer is some of `options`. For each, `truth` says whether it belongs, and why."""
+
+    options: Sequence[str]
+    truth: Callable[[Module], Mapping[str, tuple[bool, str]]]
+    picture: Callable[[Module], Evidence] = _graph
+
+    @property
+    def starter(self) -> str:
+        return f"# On the next line, write some of {' '.join(self.options)}, or the word none.\n"
+
+    @cached_property
+    def facts(self) -> Mapping[str, tuple[bool, str]]:
+        return self.truth(self.module)
+
+    @cached_property
+    def _picture(self) -> Evidence:
+        return self.picture(self.module)
+
+    def judge(self, answer: str) -> Feedback:
+        chosen = {word.lstrip("%") for word in words_of(answer)}
+        known = {option.lstrip("%") for option in self.options}
+        if not chosen or not (chosen <= known or [word.lower() for word in chosen] == ["none"]):
+            raise Wrong(f"Write some of {', '.join(self.options)}, or only the word none.")
+        for option in self.options:
+            belongs, reason = self.facts[option]
+            if belongs != (option.lstrip("%") in chosen):
+                raise Wrong(f"Look again at {option}: {reason}.", self._picture)
+        return Feedback(True, " ".join(f"{option}: {self.facts[option][1]}." for option in self.options))

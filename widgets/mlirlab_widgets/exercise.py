@@ -1,0 +1,115 @@
+"""The verdict on an answer to an exercise, with its evidence and hints."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+
+from mlirlab.classroom import exercises
+from mlirlab.classroom.feedback import Difference, Evidence, Feedback, Listing, Mismatch
+from mlirlab.classroom.nbgrader import variant_under_autograde
+from mlirlab.classroom.predictions import Choose, Predict, Question
+from mlirlab.ir import Error
+from mlirlab_widgets.controls import Controls
+from mlirlab_widgets.panels import Panel, chip, column, details, grid, listing, note, picture, problem, row
+from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.verdicts import expected_and_actual, verdict_panel
+from mlirlab_widgets.widget import Widget
+
+
+def feedback_panel(feedback: Feedback) -> Panel:
+    verdict = f"**{'Right' if feedback.right else 'Not yet'}.** {with_code_names(feedback.message)}"
+    return column(note(verdict, "good" if feedback.right else "wrong"), *map(_drawn, feedback.evidence))
+
+
+def _drawn(evidence: Evidence) -> Panel:
+    try:
+        match evidence:
+            case Error():
+                return problem(evidence)
+            case Difference(before, after, verdict):
+                return verdict_panel(before, after, verdict)
+            case Mismatch(arguments, expected, actual):
+                grids = [grid(array, title=f"`{name}`") for name, array in arguments.items()]
+                return column(
+                    expected_and_actual(expected, actual), details("The arguments", row(*grids, tight=True))
+                )
+            case Listing(title, module, remarks):
+                written = title == "Your program"
+                marks = dict.fromkeys(remarks, "focus")
+                return listing(module, marks=marks, notes=remarks, title=title, written=written)  # type: ignore[arg-type]
+        return picture(evidence)
+    except Error as error:  # the verdict stands, even if its picture is too large to draw
+        return problem(error)
+
+
+class Answer(Widget):
+    """What an `%%answer` cell shows. With no kernel, a prediction can be answered by clicking."""
+
+    title = "Exercise"
+
+    def __init__(self, id: str, text: str, variant: str = exercises.LESSON) -> None:
+        self.task, self.text = exercises.find(id).task(variant), text
+        self.feedback = None if self.task.is_blank(text) else self.task.mark(text)
+        self._panel = feedback_panel(self.feedback) if self.feedback else None
+
+    def frame(self, ui: Controls) -> Panel:
+        if self.feedback:
+            return column(self._panel, None if self.feedback.right else self._hints(ui))
+        if isinstance(self.task, Question):
+            waiting = note("Not answered yet. Write your answer in the cell above, and run it.")
+            return column(waiting if ui.live else self._asked_on_a_page(ui), self._hints(ui))
+        where = "Change" if ui.live else "In the lab, change"
+        waiting = note(f"Not answered yet. {where} the cell above, and run it.")
+        tried = ui.toggle("try", "Check it as it stands")
+        return column(waiting, self.once(self._verdict, self.text) if tried else None, self._hints(ui))
+
+    def _verdict(self, text: str) -> Panel:
+        return feedback_panel(self.task.mark(text))
+
+    def _hints(self, ui: Controls) -> Panel:
+        hints, asked = self.task.hints, ui.hidden("hints", "0")
+        shown = int(asked) if asked.isdecimal() else 0
+        given = [note(f"**Hint {number}.** {hint}", "focus") for number, hint in enumerate(hints[:shown], 1)]
+        label = "Another hint" if shown else "Give me a hint"
+        more = row(chip(label, click={"hints": shown + 1}), tight=True) if shown < len(hints) else None
+        return column(*given, more)
+
+    def _asked_on_a_page(self, ui: Controls) -> Panel:
+        task, checked = self.task, ui.hidden("check")
+        if isinstance(task, Predict):
+            if checked:
+                return note(f"It is **{', '.join(map(str, task.numbers))}**.", "good")
+            reveal = row(chip("Show the answer", click={"check": "yes"}), tight=True)
+            return column(note("Work it out first. In the lab, your own answer is checked."), reveal)
+        assert isinstance(task, Choose)
+        picked, chips = set(ui.hidden("picked").split()), []
+        for option in task.options:
+            click = {"picked": " ".join(sorted(picked ^ {option})) or None, "check": None}
+            chips.append(chip(f"{'☑' if option in picked else '☐'} `{option}`", click=click))
+        choices = row(*chips, chip("**Check**", click={"check": "yes"}), tight=True)
+        return column(
+            choices, self.once(self._verdict, " ".join(sorted(picked)) or "none") if checked else None
+        )
+
+
+_latest: dict[str, tuple[str, str]] = {}
+"""For each exercise, the text and the variant of the answer cell that ran last."""
+
+
+def answer(line: str, cell: str) -> Answer:
+    """Check the cell as an answer to an exercise: `%%answer ID`, on a sheet followed by its variant."""
+    if len(words := line.split()) not in (1, 2):
+        raise Error("%%answer takes an exercise's id, and perhaps a variant; put that line back as it was")
+    id, variant = [*words, exercises.LESSON][:2]
+    _latest[id] = cell, variant
+    return Answer(id, cell, variant)
+
+
+def points(id: str) -> int:
+    """The points that the exercise's `%%answer` cell earned when it last ran. nbgrader reads this number."""
+    exercise = exercises.find(id)
+    text, variant = _latest.get(id, ("", exercises.LESSON))
+    task = exercise.task(variant_under_autograde(exercise) or variant)
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        return exercise.points * (not task.is_blank(text) and task.mark(text).right)

@@ -1,0 +1,77 @@
+"""The pages that `mlirlab class grade` writes. Run as a module, this is the grader's child process."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from mlirlab.classroom import gradebook, grading
+from mlirlab.classroom.exercises import Exercise, Task
+from mlirlab.classroom.functions import Implement
+from mlirlab.classroom.grading import Mark, Report
+from mlirlab.classroom.programs import Edit
+from mlirlab_widgets.embed import page
+from mlirlab_widgets.exercise import feedback_panel
+from mlirlab_widgets.panels import Panel, chip, code, column, details, note, problem, table
+
+
+def feedback_page(exercises: Sequence[Exercise], report: Report) -> str:
+    out_of = sum(each.points for each in exercises)
+    rows = [
+        [each.title, each.id, _outcome(report.marks[each.id]), f"{report.points[each.id]} of {each.points}"]
+        for each in exercises
+    ]
+    overview = table(["Exercise", "Id", "Outcome", "Points"], rows)
+    parts: list[Panel | str] = [column(*map(problem, report.notes), overview)]
+    for each in exercises:
+        if (mark := report.marks[each.id]).answer:
+            heading = f"{each.title}: {report.points[each.id]} of {each.points}"
+            parts += [heading, _answered(each.task(report.student.variant), mark)]
+    return page(f"{report.student.name}: {report.total} of {out_of} points", *parts)
+
+
+def _outcome(mark: Mark) -> Panel:
+    if mark.status in ("blank", "missing"):
+        return chip(mark.status)
+    return chip(mark.status, "good" if mark.status == "right" else "wrong")
+
+
+def _answered(task: Task, mark: Mark) -> Panel:
+    text, *programs = re.split(r"```\w*", task.statement)
+    language = "python" if isinstance(task, Implement) else "mlir" if isinstance(task, Edit) else "text"
+    hints = None
+    for number, hint in reversed(list(enumerate(task.hints if mark.status != "right" else (), 1))):
+        hints = details(f"Hint {number}", note(hint), hints)
+    return column(
+        note(text.strip()),
+        *(details("The program", code(program.strip())) for program in programs[:1]),
+        details("Your answer", code(mark.answer[:20_000].rstrip(), language=language)),
+        _panel_from(mark.picture) if mark.picture else note(mark.message, "wrong"),
+        hints,
+    )
+
+
+def _panel_from(data: dict[str, Any]) -> Panel:
+    return Panel(data["html"], data["text"], tuple(map(_panel_from, data["children"])), data["box"])
+
+
+def summary_page(exercises: Sequence[Exercise], reports: Sequence[Report]) -> str:
+    rows = [
+        [each.title, each.id, *(counts[outcome] for outcome in gradebook.OUTCOMES)]
+        for each, counts in gradebook.summary(exercises, reports)
+    ]
+    parts: list[Panel | str] = ["The most missed first"]
+    parts.append(table(["Exercise", "Id", *map(str.capitalize, gradebook.OUTCOMES)], rows))
+    troubles = [
+        [report.student.name, report.status, "; ".join(report.notes)]
+        for report in reports
+        if report.status != "graded" or report.notes
+    ]
+    parts += ["To look into", table(["Student", "Status", "Notes"], troubles)] if troubles else []
+    return page(f"How the class of {len(reports)} did", *parts)
+
+
+if __name__ == "__main__":
+    grading.work(lambda feedback: asdict(feedback_panel(feedback)))
