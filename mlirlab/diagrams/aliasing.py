@@ -95,7 +95,7 @@ class _AliasingView:
         self.nodes[value] = self.graph.node(lines, keys, tone, "rounded")
 
     def owner_name(self, value: Value) -> str:
-        return self.index.name(value.owner).rpartition(" ")[2]
+        return self.index.name(value.owner).split(" ", 1)[-1]
 
     def title(self, number: int, buffer: Place) -> str:
         copy = self.fresh.get(buffer.values[0])

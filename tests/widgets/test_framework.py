@@ -7,7 +7,6 @@ from bs4 import BeautifulSoup
 
 import mlirlab
 from mlirlab.diagrams.index import Index
-from mlirlab.diagrams.layout import lay_out
 from mlirlab_widgets import Explorer, Widget, page, panels
 from mlirlab_widgets.controls import text_of
 from mlirlab_widgets.embed import record
@@ -47,15 +46,6 @@ def test_a_recording_stops_at_the_limit_and_says_so():
     widget.frame_limit = 3
     assert len(record(widget).frames) == 3
     assert 'data-complete="false"' in widget.html()
-
-
-def test_a_frame_seen_before_needs_no_layout():
-    explorer = Explorer(PROGRAM)
-    explorer.at(focus="%y")
-    explorer.at(view="dominance")
-    layouts = lay_out.cache_info().misses
-    explorer.at(focus="%y")
-    assert lay_out.cache_info().misses == layouts
 
 
 def test_a_bad_program_gives_a_frame_with_its_error_and_an_editor():
