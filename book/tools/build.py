@@ -9,11 +9,16 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
-from book.tools.generated import PARTS, read_lesson
+from book.tools.generated import PARTS
+from book.tools.lesson_map import read_lesson
 from mlirlab.cli.lab import lessons
 from mlirlab_widgets.widget import EMBED
 
@@ -27,8 +32,10 @@ FIRST_IN_MANUAL = [
 
 LAB_HINT = (
     "{{.lab-hint}}\n{time}Every switch, slider and picture on this page works as it is. "
-    "To edit the programs too, [open the lesson in the lab](../manual/install.md)."
+    "To edit the programs and do the exercises, [open the lesson in the lab](../manual/install.md)."
 )
+RUN_ALL = re.compile(r"\A# In the lab, choose Run.*\n")
+"""A lesson's first comment, which a reader of the book has no use for."""
 
 
 def gather(source: Path) -> None:
@@ -43,29 +50,42 @@ def gather(source: Path) -> None:
         )
         page.write_text(text, encoding="utf-8")
     (source / "lessons").mkdir()
-    for path in lessons():
-        nbformat.write(with_lab_hint(path), source / "lessons" / path.name)
+    slowest_first = sorted(lessons(), key=lambda path: -path.stat().st_size)  # more output, more work
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as kernels:
+        for path, notebook in zip(slowest_first, kernels.map(as_page, slowest_first), strict=True):
+            nbformat.write(notebook, source / "lessons" / path.name)
     (source / "_toc.yml").write_text(json.dumps(contents(source)), encoding="utf-8")  # JSON is YAML too
 
 
-def with_lab_hint(path: Path) -> nbformat.NotebookNode:
+def as_page(path: Path) -> nbformat.NotebookNode:
+    """A lesson with its outputs. Sphinx could run it too, but only one lesson after another."""
     notebook: nbformat.NotebookNode = nbformat.read(path, as_version=4)
     minutes = read_lesson(path).minutes
     title, _, rest = notebook.cells[0].source.partition("\n")
     hint = LAB_HINT.format(time=f"About {minutes} minutes. " if minutes else "")
     notebook.cells[0].source = f"{title}\n\n{hint}\n{rest}"
+    for cell in notebook.cells:
+        cell.source = RUN_ALL.sub("", cell.source)
+    with tempfile.TemporaryDirectory() as folder:
+        client = NotebookClient(notebook, kernel_name="python3", timeout=300, store_widget_state=False)
+        try:
+            client.execute(cwd=folder, env=os.environ | {EMBED: "1"})
+        except CellExecutionError as failure:
+            raise SystemExit(f"A cell of {path.name} failed.\n{failure}") from None
+    notebook.metadata.mystnb = {"execution_mode": "off"}
     return notebook
 
 
 def contents(source: Path) -> dict[str, object]:
     found = sorted(page.stem for page in (source / "manual").glob("*.md"))
-    parts = {
-        "Lessons": ["lesson-map", *(f"lessons/{path.stem}" for path in lessons()), "glossary"],
-        "Manual": [f"manual/{name}" for name in dict.fromkeys(FIRST_IN_MANUAL + found)],
-    }
-    chapters = [
-        {"caption": name, "chapters": [{"file": file} for file in files]} for name, files in parts.items()
+    course = [
+        {"file": f"lessons/{each.name}", "title": each.numbered} for each in map(read_lesson, lessons())
     ]
+    parts = {
+        "Lessons": [{"file": "lesson-map"}, *course, {"file": "glossary"}],
+        "Manual": [{"file": f"manual/{name}"} for name in dict.fromkeys(FIRST_IN_MANUAL + found)],
+    }
+    chapters = [{"caption": name, "chapters": pages} for name, pages in parts.items()]
     return {"format": "jb-book", "root": "index", "parts": chapters}
 
 
@@ -76,9 +96,11 @@ def build(output: Path) -> int:
     gather(source)
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(source)]
     options = ["--warningiserror", "--keep-going", "--nitpick", "--quiet", "--path-output", str(output)]
-    return subprocess.run(
-        command + options, cwd=BOOK.parent, env=os.environ | {EMBED: "1"}, check=False
-    ).returncode
+    built = subprocess.run(command + options, cwd=BOOK.parent, env=os.environ | {EMBED: "1"}, check=False)
+    if built.returncode == 0:
+        for path in lessons():  # a page's download button gives the lesson itself, without the packed frames
+            shutil.copyfile(path, output / "_build" / "html" / "_sources" / "lessons" / path.name)
+    return built.returncode
 
 
 if __name__ == "__main__":

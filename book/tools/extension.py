@@ -1,4 +1,4 @@
-"""A Sphinx extension that colours MLIR, in code blocks and in `%%mlir` cells."""
+"""A Sphinx extension that colours MLIR, in code blocks and in `%%mlir` cells, and keeps tables legible."""
 
 from __future__ import annotations
 
@@ -42,7 +42,14 @@ def mark_mlir_cells(_app: Sphinx, document: nodes.document) -> None:
             block["language"] = "mlir"
 
 
+def mark_table_cells(_app: Sphinx, document: nodes.document) -> None:
+    """CSS cannot tell a sentence, which needs some width, from a name, which should not be broken."""
+    for cell in document.findall(nodes.entry):
+        cell["classes"].append("sentence" if len(cell.astext()) > 32 else "brief")
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_lexer("mlir", MlirLexer)
     app.connect("doctree-read", mark_mlir_cells)
+    app.connect("doctree-read", mark_table_cells)
     return {"parallel_read_safe": True}

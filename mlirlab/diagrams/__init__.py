@@ -25,7 +25,7 @@ VIEWS: dict[str, Callable[..., Diagram]] = {
 def draw(module: Module, view: str = "ops", **options: Any) -> Diagram:
     """A picture of `module` that displays by itself in a notebook, and has `.svg` and `.dot`.
 
-    `view` is a key of `VIEWS`. Every view takes two options. `focus` is the part to show and mark: a
+    `view` is `ops`, `dominance` or `aliasing`, with two options. `focus` is the part to show and mark: a
     value, op or block, or its name (`"%sum"`, `"^loop"`, `"@main"`), or a line number. `size` is about
     how many nodes to draw; the rest of a larger program is folded.
     """

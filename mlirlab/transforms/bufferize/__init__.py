@@ -30,7 +30,7 @@ def analyze(
     rules: Sequence[Rule] = RULES,
     **options: Any,
 ) -> Analysis:
-    """The decisions alone, with their reasons. The options are those of `bufferize`.
+    """What `bufferize` would decide for each operand, and why. The options are those of `bufferize`.
 
     An MLIR 15 loop is captured first if the release has `shared_outs`; the result's `module` is the
     program that was analysed. Operands in `force` may belong to any copy of that program.

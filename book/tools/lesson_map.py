@@ -1,0 +1,74 @@
+"""The map of the lessons, made from what each notebook says of itself."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlirlab.cli.lab import lessons
+from mlirlab.diagrams.graph import Graph, Line
+
+METADATA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a notebook says of itself in its first heading and under `mlirlab` in its metadata."""
+
+    name: str
+    title: str
+    summary: str
+    minutes: int | None
+    needs: list[str]
+
+    @property
+    def numbered(self) -> str:
+        return f"{self.name.partition('-')[0].lstrip('0')}. {self.title}"
+
+    @property
+    def time(self) -> str:
+        return f"{self.minutes} minutes" if self.minutes else "open-ended"
+
+    def link(self, text: str) -> str:
+        return f"[{text}](/lessons/{self.name}.ipynb)"
+
+
+def read_lesson(path: Path) -> Lesson:
+    notebook = json.loads(path.read_text(encoding="utf-8"))
+    facts = notebook["metadata"].get("mlirlab", {})
+    heading = re.match(r"# (.+)", "".join(notebook["cells"][0]["source"]))
+    if not heading or facts.get("version") != METADATA_VERSION or "summary" not in facts:
+        raise SystemExit(f"{path} needs a title and `mlirlab` metadata; see book/manual/writing-a-lesson.md")
+    needs = facts.get("needs", [])
+    if unknown := set(needs) - {lesson.stem for lesson in lessons() if lesson.name < path.name}:
+        raise SystemExit(f"{path} needs lessons that do not come before it: {', '.join(sorted(unknown))}")
+    return Lesson(path.stem, heading[1], facts["summary"], facts.get("minutes"), needs)
+
+
+def lesson_map() -> str:
+    known = {path.stem: read_lesson(path) for path in lessons()}
+    entries = []
+    for lesson in known.values():
+        needs = ", ".join(known[need].link(known[need].title) for need in lesson.needs) or "nothing"
+        entries.append(
+            f"{lesson.link(lesson.numbered)}\n: {lesson.summary}\n\n"
+            f"  {{.faint}}\n  {lesson.time.capitalize()}. Builds on {needs}.\n"
+        )
+    return "\n".join([f'```{{raw}} html\n<div class="lesson-map">{_picture(known)}</div>\n```\n', *entries])
+
+
+def _picture(known: dict[str, Lesson]) -> str:
+    """A box for each lesson that links to it. An arrow that follows from others is left out."""
+    graph, nodes = Graph(), {}
+    behind: dict[str, set[str]] = {}
+    for name, lesson in known.items():
+        lines = [Line(lesson.numbered, bold=True), Line(lesson.time, faint=True)]
+        nodes[name] = graph.node(lines, style="rounded", href=f"lessons/{name}.html", tooltip=lesson.title)
+        implied = {earlier for need in lesson.needs for earlier in behind[need]}
+        behind[name] = implied | set(lesson.needs)
+        for need in sorted(set(lesson.needs) - implied):
+            graph.edge(nodes[need], nodes[name], minlen="2")
+    words = "The lessons, each with arrows from those it builds on. The list below says the same."
+    return graph.finish(words).inline_svg().replace("xlink:", "").replace('role="img"', 'role="group"')
