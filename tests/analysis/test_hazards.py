@@ -71,3 +71,16 @@ def test_a_shared_output_that_conflicts_is_not_copied_and_we_warn(mlir_opt):
       return %r : tensor<4xf32> }""")
     assert "we make no copy here" in mlirlab.bufferize(module).warnings[0].message
     assert compare(module, mlir_opt()) == "same"
+
+
+def test_a_block_argument_of_an_execute_region_may_be_written(mlir_opt):
+    module = mlirlab.parse("""func.func @f(%t: tensor<4xf32>, %x: f32, %i: index) -> tensor<4xf32> {
+      %r = scf.execute_region -> tensor<4xf32> {
+        cf.br ^next(%t : tensor<4xf32>)
+      ^next(%u: tensor<4xf32>):
+        %v = tensor.insert %x into %u[%i] : tensor<4xf32>
+        scf.yield %v : tensor<4xf32>
+      }
+      return %r : tensor<4xf32> }""")
+    assert not mlirlab.analyze(module).copies
+    assert compare(module, mlir_opt()) == "same"

@@ -51,6 +51,9 @@ class ExecuteRegion(Behaviour):
     def check(self, op: Op) -> None:
         require(len(_yields(op)) == 1, op, "without unique scf.yield is not supported")
 
+    def is_writable(self, value: Value) -> bool:
+        return True
+
     def sources(self, value: Value, facts: Facts) -> list[Alias]:
         if isinstance(value, BlockArgument):
             return incoming(value)
