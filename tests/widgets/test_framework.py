@@ -105,6 +105,11 @@ def test_a_diff_gives_a_new_op_its_own_closing_brace():
     assert [line.text for line in soup(panels.diff(before, after)).select(".line.good .number")] == ["4", "5"]
 
 
+def test_a_diff_leaves_the_brace_of_a_renamed_op_alone():
+    shown = panels.diff("a.old {\n  a.body\n}", "a.new {\n  a.body\n}")
+    assert repr(shown).splitlines() == ["− a.old {", "+ a.new {"]
+
+
 def test_grids_of_any_rank_with_unwritten_elements():
     values = np.ma.masked_equal(np.arange(8).reshape(2, 2, 2), 3)
     assert repr(panels.grid(values, marks=[Mark(np.s_[1, 0], "wrong")])) == "0 1\n2 ?\n4[✗] 5[✗]\n6 7"

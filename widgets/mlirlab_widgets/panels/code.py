@@ -192,7 +192,7 @@ def diff(before: str, after: str, *, editor: str | None = None, title: str = "")
     lines = []
     for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         removed, added = old[old_start:old_end], new[new_start:new_end]
-        if change != "equal":
+        if change != "equal" and [line.text for line in removed] != [line.text for line in added]:
             for line in removed:
                 line.number, line.tone, line.gutter = None, "wrong", "−"
             for line in added:
