@@ -32,10 +32,10 @@ FIRST_IN_MANUAL = [
 
 LAB_HINT = (
     "{{.lab-hint}}\n{time}Every switch, slider and picture on this page works as it is. "
-    "To edit the programs and do the exercises, [open the lesson in the lab](../manual/install.md)."
+    "To type programs or answers of your own, [open the lesson in the lab](../manual/install.md)."
 )
-RUN_ALL = re.compile(r"\A# In the lab, choose Run.*\n")
-"""A lesson's first comment, which a reader of the book has no use for."""
+SET_UP = "# In the lab, choose Run"
+"""So begins a lesson's cell of imports. The book hides it, to get the surprise onto the first screen."""
 
 
 def gather(source: Path) -> None:
@@ -65,7 +65,8 @@ def as_page(path: Path) -> nbformat.NotebookNode:
     hint = LAB_HINT.format(time=f"About {minutes} minutes. " if minutes else "")
     notebook.cells[0].source = f"{title}\n\n{hint}\n{rest}"
     for cell in notebook.cells:
-        cell.source = RUN_ALL.sub("", cell.source)
+        if cell.source.startswith(SET_UP):
+            cell.metadata.tags = ["remove-input"]
     with tempfile.TemporaryDirectory() as folder:
         client = NotebookClient(notebook, kernel_name="python3", timeout=300, store_widget_state=False)
         try:

@@ -1,11 +1,12 @@
-"""A Sphinx extension that colours MLIR, in code blocks and in `%%mlir` cells, and keeps tables legible."""
+"""A Sphinx extension that colours MLIR and the cells of our magics, and keeps tables legible."""
 
 from __future__ import annotations
 
 from typing import Any, ClassVar
 
 from docutils import nodes
-from pygments.lexer import RegexLexer
+from pygments.lexer import RegexLexer, using
+from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, String, Text
 from sphinx.application import Sphinx
 
@@ -29,17 +30,25 @@ class MlirLexer(RegexLexer):  # type: ignore[misc]
 
     tokens: ClassVar = {
         "root": [
-            (r"%%mlir.*", Comment),
+            (r"%%\w+.*", Comment),
             *((rule, _TOKENS[kind]) for kind, rule in MLIR.items()),
             (r"\s+|.", Text),
         ]
     }
 
 
-def mark_mlir_cells(_app: Sphinx, document: nodes.document) -> None:
+class AnswerLexer(RegexLexer):  # type: ignore[misc]
+    """Python under the line of a cell magic."""
+
+    tokens: ClassVar = {"root": [(r"%%\w+.*", Comment), (r"(?s:.+)", using(PythonLexer))]}
+
+
+def mark_magic_cells(_app: Sphinx, document: nodes.document) -> None:
     for block in document.findall(nodes.literal_block):
-        if block.astext().startswith("%%mlir"):
-            block["language"] = "mlir"
+        text = block.astext()
+        if text.startswith(("%%mlir", "%%answer")):
+            block["language"] = "mlir" if text.startswith("%%mlir") or "func.func" in text else "answer"
+            block["force"] = True  # an answer that is still to be written need not be Python
 
 
 def mark_table_cells(_app: Sphinx, document: nodes.document) -> None:
@@ -50,6 +59,7 @@ def mark_table_cells(_app: Sphinx, document: nodes.document) -> None:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_lexer("mlir", MlirLexer)
-    app.connect("doctree-read", mark_mlir_cells)
+    app.add_lexer("answer", AnswerLexer)
+    app.connect("doctree-read", mark_magic_cells)
     app.connect("doctree-read", mark_table_cells)
     return {"parallel_read_safe": True}
