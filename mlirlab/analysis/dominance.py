@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from mlirlab.ir import Block, BlockArgument, Op, Region, Trait, Value
+from mlirlab.ir import Block, BlockArgument, Op, Region, Trait, Value, require_module
 
 Edges = Callable[[Block], Iterable[Block]]
 Place = Op | Block
@@ -161,6 +161,7 @@ class Dominance:
 
 def dominance(module: Op) -> Dominance:
     """The dominance relations of a program. Each region's tree is built when it is first needed."""
+    require_module(module)
     return Dominance(module)
 
 

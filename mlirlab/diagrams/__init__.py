@@ -10,7 +10,7 @@ from mlirlab.diagrams.aliasing import draw_aliasing
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.dominance import draw_dominance
 from mlirlab.diagrams.ops import draw_ops
-from mlirlab.ir import Error, Module
+from mlirlab.ir import Error, Module, require_module
 
 __all__ = ["VIEWS", "Diagram", "draw"]
 
@@ -29,8 +29,7 @@ def draw(module: Module, view: str = "ops", **options: Any) -> Diagram:
     value, op or block, or its name (`"%sum"`, `"^loop"`, `"@main"`), or a line number. `size` is about
     how many nodes to draw; the rest of a larger program is folded.
     """
-    if not isinstance(module, Module):
-        raise Error(f"draw takes a module, not {type(module).__name__}; read text with mlirlab.parse first")
+    require_module(module)
     if view not in VIEWS:
         raise Error(f"there is no view {view!r}; the views are {', '.join(VIEWS)}")
     try:

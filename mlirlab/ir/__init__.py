@@ -17,7 +17,7 @@ from mlirlab.ir.attributes import (
     ints,
 )
 from mlirlab.ir.builder import Builder
-from mlirlab.ir.core import SEGMENTS, Block, Module, Op, Region
+from mlirlab.ir.core import SEGMENTS, Block, Module, Op, Region, require_module
 from mlirlab.ir.definition import DEFINITIONS, Definition, Interface, Port, Property, Trait
 from mlirlab.ir.location import Diagnostic, Error, Source, Span
 from mlirlab.ir.symbols import SymbolTables, nearest_table, symbol_references, symbols, unique_name
@@ -116,6 +116,7 @@ __all__ = [
     "is_tensor",
     "nearest_table",
     "product",
+    "require_module",
     "sizes_agree",
     "symbol_references",
     "symbols",

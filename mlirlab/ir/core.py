@@ -318,6 +318,14 @@ class Module(Op):
         return str(self).rstrip()
 
 
+def require_module(given: object) -> None:
+    """It is easy to pass a program's text, or a transformation's whole result."""
+    if not isinstance(given, Op):
+        raise Error(
+            f"expected a module (from mlirlab.parse, or a result's .module), not {type(given).__name__}"
+        )
+
+
 def _pair_values(old: Sequence[Value], new: Sequence[Value], mapping: dict[Any, Any]) -> None:
     for original, copy in zip(old, new, strict=True):
         copy.name, copy.span = original.name, original.span

@@ -21,6 +21,7 @@ from mlirlab.ir import (
     Value,
     element_type,
     is_memref,
+    require_module,
     sizes_agree,
 )
 from mlirlab.runtime.interpreter import Interpreter
@@ -28,10 +29,7 @@ from mlirlab.runtime.interpreter import Interpreter
 
 def functions(module: Op) -> dict[str, Op]:
     """The functions that have a body, by name. One in a nested module is found too."""
-    if not isinstance(module, Op):
-        raise Error(
-            f"expected a module (from mlirlab.parse, or a result's .module), not {type(module).__name__}"
-        )
+    require_module(module)
     found: dict[str, Op] = {}
     for op in module.body.ops:
         if op.name == "func.func" and op.regions[0].blocks:

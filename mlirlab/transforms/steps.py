@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from mlirlab.ir import Diagnostic, Module, Op
+from mlirlab.ir import Diagnostic, Module, Op, require_module
 from mlirlab.ir.collector import collector_paused
 
 Evidence = TypeVar("Evidence", covariant=True)
@@ -52,6 +52,7 @@ class Transformed(Generic[Evidence]):
 
     @collector_paused()
     def __init__(self, original: Module, rewrite: Callable[[Module, Recorder], Evidence]) -> None:
+        require_module(original)
         self._original, self._rewrite = original.clone(), rewrite
         self.copies: dict[Any, Any] = {}
         """From each op, block and value of the original to its copy, which may since have been erased."""

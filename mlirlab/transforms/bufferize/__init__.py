@@ -12,7 +12,7 @@ from mlirlab.analysis.bufferization import Analysis, Options
 from mlirlab.analysis.bufferization.rules import RULES, Rule
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.dialects.scf.older import OLD_LOOP
-from mlirlab.ir import Diagnostic, Error, Module, Use
+from mlirlab.ir import Diagnostic, Error, Module, Use, require_module
 from mlirlab.ir.collector import collector_paused
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import hazards
@@ -35,6 +35,7 @@ def analyze(
     An MLIR 15 loop is captured first if the release has `shared_outs`; the result's `module` is the
     program that was analysed. Operands in `force` may belong to any copy of that program.
     """
+    require_module(module)
     if unknown := options.keys() - {field.name for field in fields(Options)}:
         raise Error(f"one-shot-bufferize has no option '{min(unknown).replace('_', '-')}'")
     release = releases.release(release)
@@ -46,6 +47,8 @@ def analyze(
 
 
 def _same_use(module: Module, use: Use) -> Use:
+    if not isinstance(use, Use):
+        raise Error(f"expected an operand, such as analysis.copies[0].use, not {type(use).__name__}")
     *_, root = use.op.ancestors()
     twin = dict(zip(root.walk(), module.walk(), strict=False)).get(use.op)
     if twin is None or use.number >= len(twin.operands) or twin.operands[use.number].type != use.value.type:
@@ -60,6 +63,7 @@ def bufferize(module: Module, release: int | releases.Release = 22, **options: A
     The options are `mlir-opt`'s with underscores, such as `allow_unknown_ops=True`, and `force`: some
     operands to put in place whatever the analysis says.
     """
+    require_module(module)
     analysis = analyze(module.clone(), release, **options)
     for error in yield_errors(analysis):
         raise error

@@ -22,6 +22,7 @@ from mlirlab.ir import (
     SymbolTables,
     Type,
     Value,
+    require_module,
 )
 from mlirlab.parsing import parse
 from mlirlab.transforms.gpu.buffers import move_uses
@@ -117,12 +118,6 @@ def make_argument(module: Module, number: int) -> Transformed[list[Value]]:
         return passed
 
     return Transformed(module, rewrite)
-
-
-def require_module(module: object) -> None:
-    if not isinstance(module, Module):
-        given = type(module).__name__
-        raise Error(f"expected a module (from mlirlab.parse, or a result's .module), not {given}")
 
 
 def _nth(things: Sequence[T], number: int, noun: str) -> T:

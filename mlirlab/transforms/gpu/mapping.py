@@ -14,10 +14,9 @@ from mlirlab.dialects.indexing import Entry, known, maximum
 from mlirlab.dialects.interfaces import LOOP, effects
 from mlirlab.dialects.memref.views import viewed
 from mlirlab.dialects.semantics.memory import space_of
-from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref
+from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref, require_module
 from mlirlab.transforms.cleanup.unused import remove_unused
 from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
-from mlirlab.transforms.gpu.edits import require_module
 from mlirlab.transforms.gpu.hardware import Mapped, mapped, new_launch, only_below, thread_number
 from mlirlab.transforms.gpu.ranges import largest
 from mlirlab.transforms.steps import Recorder, Transformed

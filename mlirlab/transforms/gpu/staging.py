@@ -11,9 +11,21 @@ from mlirlab.dialects.indexing import Sum
 from mlirlab.dialects.interfaces import EFFECTS, LOOP, effects, shape_of
 from mlirlab.dialects.memref.views import VIEW, only_reads, viewed
 from mlirlab.dialects.semantics.memory import space_of
-from mlirlab.ir import INDEX, Block, Builder, Error, Module, Op, Region, Trait, Use, Value, is_memref
+from mlirlab.ir import (
+    INDEX,
+    Block,
+    Builder,
+    Error,
+    Module,
+    Op,
+    Region,
+    Trait,
+    Use,
+    Value,
+    is_memref,
+    require_module,
+)
 from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
-from mlirlab.transforms.gpu.edits import require_module
 from mlirlab.transforms.gpu.hardware import only_below, split, thread_number
 from mlirlab.transforms.gpu.ranges import sizes_in
 from mlirlab.transforms.steps import Recorder, Transformed

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from mlirlab import releases
 from mlirlab.dialects.interfaces import constant_int
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.ir import Builder, Error, Module, Op, OpaqueAttr
+from mlirlab.ir import Builder, Error, Module, Op, OpaqueAttr, require_module
 from mlirlab.releases import Release
 from mlirlab.transforms.steps import Recorder, Transformed
 from mlirlab.transforms.tiling.containing import fuse_into_op
@@ -222,10 +222,7 @@ def _size(op: Op, entry: Size) -> Any:
 
 def _places(module: Module, targets: Target | Iterable[Target]) -> list[int]:
     """The positions of some ops in a walk, by which they are found again in a copy of the module."""
-    if not isinstance(module, Module):
-        raise Error(
-            f"expected a module (from mlirlab.parse, or a result's .module), not {type(module).__name__}"
-        )
+    require_module(module)
     positions, places = {op: place for place, op in enumerate(module.walk())}, []
     for target in targets if isinstance(targets, Iterable) and not isinstance(targets, str) else [targets]:
         found = [positions[op] for op in find_ops(module, target)]
