@@ -1,0 +1,1 @@
+collect_ignore = ["stored"]  # its notebooks are data, and not for nbval to run

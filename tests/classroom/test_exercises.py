@@ -1,0 +1,123 @@
+"""Each exercise takes its solution and other right answers, and refuses the starter and plausible slips."""
+
+import re
+from collections import Counter
+from itertools import combinations
+
+import pytest
+
+from mlirlab.classroom import Choose, Implement, Predict
+from mlirlab.classroom.exercises import LESSON, catalog, find, is_built_in
+from mlirlab.classroom.predictions import words_of
+from mlirlab.classroom.programs import Edit
+from solutions import SOLUTIONS, solve
+from solutions.registry import edited
+from support.answers import OTHER_RIGHT, PLAUSIBLE
+
+IDS = [id for id, each in catalog().items() if is_built_in(each.build)]
+
+
+def of_kind(*kinds):
+    return [id for id in IDS if isinstance(find(id).task(), kinds)]
+
+
+def answer_from(id, change):
+    """A whole answer, or some changes to the solution."""
+    return change if isinstance(change, str) else edited(solve(id), change)
+
+
+def test_there_are_enough_of_every_kind_for_every_change():
+    lessons = Counter(id[:2] for id in IDS)
+    assert len(IDS) >= 30
+    assert all(lessons[change] >= 4 for change in ("03", "05", "07", "08"))
+    assert len(lessons) == 9
+    assert {find(id).task().kind for id in IDS} == {"predict", "repair", "optimize", "break it", "implement"}
+    assert all(len(find(id).task().hints) >= 2 for id in IDS)
+    assert all(SOLUTIONS[id].__doc__ for id in IDS)
+
+
+@pytest.mark.parametrize("id", IDS)
+def test_the_solution_passes_and_the_starter_fails(id):
+    for variant in [LESSON, "1", "2"] if find(id).parameters else [LESSON]:
+        task = find(id).task(variant)
+        feedback = task.mark(solve(id, variant))
+        assert feedback.right, feedback
+    assert not task.mark(task.starter).right
+
+
+@pytest.mark.parametrize(("id", "change", "reason"), PLAUSIBLE)
+def test_a_plausible_answer_fails_for_its_own_reason_with_evidence(id, change, reason):
+    feedback = find(id).task().mark(answer_from(id, change))
+    assert not feedback.right
+    assert reason in feedback.message
+    assert feedback.evidence
+
+
+def test_every_exercise_has_plausible_wrong_answers():
+    assert {id for id, *_ in PLAUSIBLE} | set(of_kind(Predict, Choose)) == set(IDS)
+
+
+@pytest.mark.parametrize(("id", "change"), OTHER_RIGHT)
+def test_another_right_answer_passes(id, change):
+    feedback = find(id).task().mark(answer_from(id, change))
+    assert feedback.right, feedback
+
+
+@pytest.mark.parametrize("id", of_kind(Predict))
+def test_each_number_of_a_prediction_counts(id):
+    task, numbers = find(id).task(), list(map(int, words_of(solve(id))))
+    for at in range(len(numbers)):
+        feedback = task.mark(str([number + (place == at) for place, number in enumerate(numbers)]))
+        assert not feedback.right
+        assert feedback.evidence
+    assert not any(task.mark(answer).right for answer in (str(numbers * 2), "nan " * len(numbers), "many"))
+
+
+@pytest.mark.parametrize("id", of_kind(Choose))
+def test_just_one_choice_is_right(id):
+    task = find(id).task()
+    choices = [choice for size in range(6) for choice in combinations(task.options, size)]
+    verdicts = [task.mark(", ".join(choice) or "none") for choice in choices]
+    assert sum(verdict.right for verdict in verdicts) == 1
+    assert all(verdict.right or verdict.evidence for verdict in verdicts)
+
+
+@pytest.mark.parametrize("id", of_kind(Edit))
+def test_deleting_the_computation_fails(id):
+    task = find(id).task()
+    start = re.search(r"func\.func @main\((.*?)\)(?: -> (\S+))? \{\n", task.starter)
+    parameters = re.findall(r"(%\w+): ([^,]+)", start[1])
+    name = next((name for name, type in parameters if type == start[2]), None)
+    body = f"return {name} : {start[2]}" if name else "return"
+    if start[2] and not name:
+        body = f"%zero = arith.constant 0 : {start[2]}\nreturn %zero : {start[2]}"
+    feedback = task.mark(f"{task.starter[: start.end()]}{body}\n}}")
+    assert not feedback.right
+    assert "wrong for these" in feedback.message or "no longer computes" in feedback.message
+    assert not task.mark("// nothing").right
+
+
+@pytest.mark.parametrize("id", of_kind(Edit))
+def test_names_and_comments_do_not_matter(id):
+    renamed = re.sub(r"%(\w+)", r"%my_\1", solve(id)).replace("\n", " // mine\n\n")
+    assert find(id).task().mark(renamed).right
+
+
+@pytest.mark.parametrize("id", of_kind(Implement))
+def test_a_function_that_does_not_think_fails(id):
+    task = find(id).task()
+    for body in "return True", "return False", "pass", "raise SystemExit":
+        assert not task.mark(f"def {task.name}(*_):\n    {body}").right
+    assert "line 3: ZeroDivisionError" in str(task.mark(f"def {task.name}(*_):\n    1 / 0").evidence[0])
+    assert "SyntaxError" in str(task.mark("def (").evidence[0])
+    assert f"define a function '{task.name}'" in str(task.mark("x = 1").evidence[0])
+
+
+@pytest.mark.parametrize("id", sorted(set(IDS) - set(of_kind(Implement))))
+def test_a_classmates_answer_mostly_fails(id):
+    """An implemented rule is right for everyone. All other exercises vary."""
+    task = find(id).task("me")
+    copied = [solve(id, f"classmate {number}") for number in range(12)]
+    verdicts = {answer: task.mark(answer).right for answer in set(copied)}
+    assert len(verdicts) >= 4
+    assert sum(verdicts[answer] for answer in copied) <= 4

@@ -1,0 +1,69 @@
+"""Files of the first release, in `stored/`. Every later release must read them, so never rewrite them."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from mlirlab.classroom.exercises import find
+from support.classes import command, grades, hand_out
+
+STORED = Path(__file__).parent / "stored"
+SHEET = "zoe-muller-7/01-reading-mlir-exercises.ipynb"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(STORED / "version-1", tmp_path / "work")
+
+
+def fingerprint(id):
+    """The programs and numbers of some variants. An exercise's wording is free to change."""
+    tasks = [(find(id).given(variant), find(id).task(variant)) for variant in ("", "0badcafe", "12345678")]
+    facts = [(given, getattr(task, "program", ""), getattr(task, "name", "")) for given, task in tasks]
+    return hashlib.sha256(json.dumps([find(id).points, facts]).encode()).hexdigest()[:12]
+
+
+def test_released_exercises_keep_their_ids_points_and_variants():
+    stored = json.loads((STORED / "exercises.json").read_bytes())
+    assert {id: fingerprint(id) for id in stored} == stored
+
+
+def test_a_stored_assignment_gets_its_stored_grades(folder):
+    assert [row["total"] for row in grades(folder).values()] == ["3", "0"]
+    assert (folder / "grades.csv").read_bytes() == (STORED / "version-1" / "grades.csv").read_bytes()
+
+
+def test_a_roster_still_gives_the_stored_variants(folder, tmp_path):
+    (tmp_path / "roster.csv").write_text("name,id\nZoë Müller,7\nAl,\n", encoding="utf-8")
+    assert command("hand-out", tmp_path / "roster.csv", tmp_path / "new", "--only", "1") == 0
+    old, new = (json.loads((each / "assignment.json").read_bytes()) for each in (folder, tmp_path / "new"))
+    assert old["students"] == new["students"]
+    assert list(hand_out(folder, ["Bo", "Al"])) == ["Zoë Müller", "Al", "Bo"]
+
+
+def replace_in(path, old, new):
+    assert old in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("assignment.json", b'"version": 1', b'"version": 2', "format version 2"),
+        ("assignment.json", b'"students"', b'"people"', "damaged"),
+        ("assignment.json", b'"folder": "al"', b'"folder": "../al"', "damaged"),
+        ("grades.csv", b",1\r\n", b",2\r\n", "format version 2"),
+    ],
+)
+def test_a_later_or_damaged_file_is_refused(folder, capsys, file, old, new, cause):
+    replace_in(folder / file, old, new)
+    assert command("grade", folder) == 1
+    assert cause in capsys.readouterr().err
+
+
+def test_a_later_notebook_is_reported(folder):
+    replace_in(folder / SHEET, b'"sheet_version": 1', b'"sheet_version": 2')
+    assert "format version 2" in grades(folder)["Zoë Müller"]["notes"]

@@ -1,0 +1,135 @@
+"""Answers that learners might give, as whole texts or as changes to the solution of the lessons' variant."""
+
+BARRIER = "gpu.barrier\n    "
+PLAUSIBLE = [
+    ("01-running-sum", {"addi %sum": "addi %zero"}, "is wrong"),
+    ("01-running-sum", {"muli %total": "muli %next"}, "not valid"),
+    ("01-running-sum", {"%i = %c0": "%i = %c1"}, "is wrong"),
+    ("02-pass-it-along", {"(%sum : i32)": "(%x : i32)"}, "is wrong"),
+    ("02-pass-it-along", {"(%product : i32)": "(%x : i32)"}, "is wrong"),
+    ("02-pass-it-along", {"%scale: i1": "%scale: i1, %more: i32"}, "Keep the parameters"),
+    ("02-dominates", "def dominates(graph, a, b):\n return a == 'entry' or b in graph[a]", "accepts"),
+    ("02-dominates", "def dominates(graph, a, b):\n return a == 'entry'", "refuses"),
+    ("02-dominates", {"changed |= left != above[target]": "pass"}, "accepts"),
+    ("03-no-overlap", {"[2] [3]": "[2] [2]"}, "race"),
+    ("03-no-overlap", {"%o[%i] [2] [3]": "%o[%v] [2] [1]"}, "is wrong"),
+    (
+        "03-no-overlap",
+        "func.func @main(%t: tensor<6xindex>) -> tensor<6xindex> {\n"
+        "%r = arith.constant dense<[0, 2, 4, 0, 2, 4]> : tensor<6xindex>\nreturn %r : tensor<6xindex> }",
+        "0 threads",
+    ),
+    ("03-capture-by-hand", {"%t[%j]": "%o[%j]"}, "once it is bufferized"),
+    ("03-capture-by-hand", {"%t[%j]": "%t[%i]"}, "is wrong"),
+    ("03-two-pieces", {"%low into %p[%j]": "%low into %p[%at]"}, "no longer computes"),
+    ("03-may-move", {"and taken.strides == written.strides": ""}, "goes wrong"),
+    ("03-may-move", {"and taken.sizes == written.sizes": ""}, "goes wrong"),
+    ("03-may-move", {"taken.offsets == written.offsets": "True"}, "goes wrong"),
+    ("03-may-move", {"taken.strides == written.strides": "taken.strides == [1]"}, "leaves"),
+    ("04-swap", {"%y into %half": "%x into %half"}, "no longer computes"),
+    ("04-swap", {"  return %r": "  %late = tensor.extract %t[%i] : !t\n  return %r"}, "is copied"),
+    ("04-in-a-loop", {"yield %next, %here": "yield %next, %new"}, "no longer computes"),
+    ("04-in-a-loop", {"%acc[%i] : !t\n    %scaled": "%t[%i] : !t\n    %scaled"}, "is copied"),
+    ("04-comes-first", {"a.is_before(b)": "b.is_before(a)"}, "not needed"),
+    ("04-comes-first", {"write.ancestors()": "[write]"}, "not needed"),
+    ("04-comes-first", "def comes_first(r, w):\n return r.block is not w.block or r.is_before(w)", "spoils"),
+    ("05-private-buffer", {"scf.forall (%i) in (3)": "scf.forall (%i) in (1)"}, "is wrong"),
+    (
+        "05-private-buffer",
+        {
+            "scf.forall (%i) in (3)": "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n"
+            "%c3 = arith.constant 3 : index\nscf.for %i = %c0 to %c3 step %c1"
+        },
+        "0 threads",
+    ),
+    ("05-own-slice", {"extract_slice %o[": "extract_slice %out["}, "is copied"),
+    (
+        "05-own-slice",
+        {"tensor.insert %new into %slot[%c0]": "tensor.from_elements %new"},
+        "still a new buffer",
+    ),
+    (
+        "05-break-16",
+        {"outs(%scratch": "outs(%e", "%mine =": "%e = tensor.empty() : !one\n%mine ="},
+        "correctly",
+    ),
+    ("05-break-16", {"into %o[%i]": "into %o[%c0]"}, "no longer computes"),
+    ("05-order-holds", {" and not loop.contains(home)": ""}, "not needed"),
+    ("05-order-holds", {'"scf.for", "scf.forall"': '"scf.for",'}, "spoils"),
+    ("05-order-holds", {'"scf.for", "scf.forall"': '"scf.forall",'}, "spoils"),
+    ("05-order-holds", {"read.ancestors()": "[read.parent]"}, "spoils"),
+    ("06-safe-threads", {"[3, 2, 0]": "[3, 0, 0]"}, "3 threads"),
+    ("06-safe-threads", {"[3, 2, 0]": "[0, 2, 3]"}, "race"),
+    ("07-break-fusion", {"!m) outs(%A": "!m) outs(%B"}, "correctly"),
+    ("07-break-fusion", {"tile_sizes [2, 2]": "tile_sizes [4, 4]"}, "correctly"),
+    ("07-break-by-size", {"[3, 2]": "[4, 2]"}, "spoils 32 elements"),
+    ("07-safe-order", {"[0, 0, 4]": "[0, 0, 8]"}, "should have the sizes"),
+    ("07-safe-order", {"structured.fuse": "structured.tile_using_for"}, "no longer fused"),
+    ("07-rewire", "def moves(operand):\n return operand.role == 'outputs'", "changes the result"),
+    ("07-rewire", {'operand.role == "outputs" and ': ""}, "changes the result"),
+    ("07-rewire", {"any(moves(use) for": "any('insert' in use.op.name for"}, "in place"),
+    ("08-own-tile", {"workgroup(": "private(", "<workgroup>": "<private>"}, "stops with an error"),
+    ("08-own-tile", {"gpu.barrier": ""}, "race"),
+    ("08-place-barriers", {BARRIER + "memref.store %sum": "memref.store %sum"}, "race"),
+    ("08-place-barriers", {BARRIER + "%far": "%far"}, "race"),
+    ("08-place-barriers", {"%z =": BARRIER + "%z ="}, "at most 3"),
+    ("08-read-once", {BARRIER: ""}, "no longer computes"),
+    ("08-read-once", {"%tile[%left] : !tile": "%in[%bx, %left] : !data"}, "reads 20 elements"),
+    ("09-best-tile", "6 2", "144 global reads"),
+    ("09-best-tile", "4 3", "global reads"),
+]
+"""Each with a part of the message that it should get."""
+
+OTHER_RIGHT = [
+    ("01-old-values", "# my guess\n5.0;\n26 3"),
+    ("02-usable-values", "d, a"),
+    (
+        "02-pass-it-along",
+        """func.func @main(%x: i32, %s: i1) -> i32 {
+          %three = arith.constant 3 : i32
+          %ten = arith.constant 10 : i32
+          %p = arith.muli %x, %three : i32
+          %q = arith.addi %x, %ten : i32
+          %v = arith.select %s, %p, %q : i32
+          %r = arith.subi %v, %three : i32
+          return %r : i32
+        }""",
+    ),
+    (
+        "02-dominates",
+        "def dominates(graph, a, b):\n"
+        " seen = ['entry'] * (a != 'entry')\n"
+        " for block in seen: seen += [x for x in graph[block] if x != a and x not in seen]\n"
+        " return b not in seen",
+    ),
+    ("03-capture-by-hand", {"%o[%i] : !t": "%t[%i] : !t"}),
+    ("03-may-move", "def may_move(taken, written):\n return taken == written"),
+    (
+        "04-in-a-loop",
+        """!t = tensor<5xi32>
+        func.func @main(%t: !t) -> !t {
+          %c1 = arith.constant 1 : index
+          %n = arith.constant 5 : index
+          %r = scf.for %k = %c1 to %n step %c1 iter_args(%acc = %t) -> !t {
+            %i = arith.subi %n, %k : index
+            %j = arith.subi %i, %c1 : index
+            %left = tensor.extract %acc[%j] : !t
+            %here = tensor.extract %acc[%i] : !t
+            %once = arith.addi %here, %left : i32
+            %new = arith.addi %once, %left : i32
+            %next = tensor.insert %new into %acc[%i] : !t
+            scf.yield %next : !t
+          }
+          return %r : !t
+        }""",
+    ),
+    ("05-private-buffer", {"memref.store %y": "memref.store %scaled", "memref.alloc": "memref.alloca"}),
+    (
+        "05-own-slice",
+        {"tensor.insert %new into %slot[%c0] :": "linalg.fill ins(%new : index) outs(%slot : !one) ->"},
+    ),
+    ("06-safe-threads", {"[3, 2, 0]": "[6]"}),
+    ("06-safe-threads", {"num_threads [3, 2, 0]": "tile_sizes [2, 2]"}),
+    ("07-break-by-size", {"[3, 2]": "[3, 8]"}),
+    ("08-place-barriers", {BARRIER + "%far": "%far", "%z =": BARRIER + "%z ="}),
+]
