@@ -26,7 +26,7 @@ BOOK = Path(__file__).resolve().parent.parent
 
 FIRST_IN_MANUAL = [
     *("install", "commands", "python-api", "bufferization", "tiling", "gpu", "running", "diagrams"),
-    *("supported-ops", "limits", "differences", "figures", "architecture", "adding-an-op"),
+    *("teaching", "supported-ops", "limits", "differences", "figures", "architecture", "adding-an-op"),
 ]
 """The other pages of `manual/` follow these, by name."""
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import mlirlab
-from mlirlab.classroom.feedback import Difference, Evidence, Listing, Mismatch, Wrong
+from mlirlab.classroom.feedback import Difference, Evidence, Mismatch, Wrong, your_program
 from mlirlab.ir import Error, Module, Op, ShapedType, is_memref
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.inputs import draw_arguments
@@ -81,7 +81,7 @@ def require_computes(module: Module, wanted: Op, meaning: Callable[..., Any]) ->
 def _require_no_race(module: Module, arguments: list[Any]) -> None:
     for race in mlirlab.races(module, "main", *arguments):
         remarks = dict.fromkeys((race.first.op, race.second.op), "in the race")
-        raise Wrong(f"There is a {str(race).splitlines()[0]}.", Listing("Your program", module, remarks))
+        raise Wrong(f"There is a {str(race).splitlines()[0]}.", your_program(module, remarks))
 
 
 def _agree(expected: Any, actual: Any) -> bool:

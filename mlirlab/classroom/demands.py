@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mlirlab
 from mlirlab.classroom.comparing import arguments_for
-from mlirlab.classroom.feedback import Listing, Wrong, count
+from mlirlab.classroom.feedback import Listing, Wrong, count, your_program
 from mlirlab.classroom.programs import Demand
 from mlirlab.ir import Module, is_memref
 from mlirlab.runtime import Trace, trace
@@ -42,7 +42,7 @@ def threads(number: int) -> Demand:
         writers = {turn.thread for turn in turns if turn.thread.path and any(a.writes for a in turn.accesses)}
         if len(writers) != number:
             message = f"The work is done by {count(len(writers), 'thread')}, and should be by {number}."
-            raise Wrong(message, Listing("Your program", module))
+            raise Wrong(message, your_program(module))
 
     return demand
 
@@ -55,7 +55,7 @@ def at_most_reads(number: int) -> Demand:
         if (reads := record.counts["global"].reads) > number:
             message = f"It reads {count(reads, 'element')} of global memory. The goal is {number}."
             loads = {op: "reads" for op in module.walk() if op.name == "memref.load"}
-            raise Wrong(message, Listing("Your program", module, loads))
+            raise Wrong(message, your_program(module, loads))
 
     return demand
 
@@ -66,7 +66,7 @@ def at_most(number: int, name: str) -> Demand:
     def demand(module: Module) -> None:
         found = {op: "counted" for op in module.walk() if op.name == name}
         if len(found) > number:
-            message = f"It has {len(found)} of `{name}`, and should have at most {number}."
-            raise Wrong(message, Listing("Your program", module, found))
+            message = f"It has {len(found)} `{name}` ops, and should have at most {number}."
+            raise Wrong(message, your_program(module, found))
 
     return demand

@@ -36,6 +36,12 @@ class Listing:
     title: str
     module: Module
     remarks: Mapping[Op, str] = field(default_factory=dict)
+    as_written: bool = False
+
+
+def your_program(module: Module, remarks: Mapping[Op, str] | None = None) -> Listing:
+    """The learner's own text, so that its lines are those that a message names."""
+    return Listing("Your program", module, remarks or {}, as_written=True)
 
 
 Evidence: TypeAlias = Difference | Mismatch | Listing | Diagram | Error

@@ -69,7 +69,7 @@ class Predict(Question):
         fits = np.isclose(given, self.numbers, rtol=1e-6)
         if not fits.all():
             at = int(fits.argmin())
-            place = f"Number {at + 1} of your {len(given)}" if len(given) > 1 else "It"
+            place = f"The number in place {at + 1}" if len(given) > 1 else "It"
             raise Wrong(f"{place} is not {given[at]:g}.", self.picture(self.module))
         return Feedback(True, f"It is {', '.join(map(str, self.numbers))}.")
 

@@ -63,7 +63,8 @@ def _sheet(name: str, exercises: Sequence[Exercise], student: Student | None) ->
     cells = [
         _cell(
             "title",
-            f"# {title}\n\n{whose}Choose **Run ▸ Run All Cells** first. {HOW_TO} Save when you are done.",
+            f"# {title}\n\n{whose}Choose **Run ▸ Run All Cells** first. {HOW_TO} The `points` cells are for "
+            "grading. Save when you are done.",
         ),
         _cell("setup", "\n".join(imports), code=True),
     ]

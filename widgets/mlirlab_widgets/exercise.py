@@ -9,7 +9,8 @@ from mlirlab.classroom import exercises
 from mlirlab.classroom.feedback import Difference, Evidence, Feedback, Listing, Mismatch
 from mlirlab.classroom.nbgrader import variant_under_autograde
 from mlirlab.classroom.predictions import Choose, Predict, Question
-from mlirlab.ir import Error
+from mlirlab.diagrams.palette import Tone
+from mlirlab.ir import Error, Op
 from mlirlab_widgets.controls import Controls
 from mlirlab_widgets.panels import Panel, chip, column, details, grid, listing, note, picture, problem, row
 from mlirlab_widgets.panels.panel import with_code_names
@@ -34,10 +35,9 @@ def _drawn(evidence: Evidence) -> Panel:
                 return column(
                     expected_and_actual(expected, actual), details("The arguments", row(*grids, tight=True))
                 )
-            case Listing(title, module, remarks):
-                written = title == "Your program"
-                marks = dict.fromkeys(remarks, "focus")
-                return listing(module, marks=marks, notes=remarks, title=title, written=written)  # type: ignore[arg-type]
+            case Listing(title, module, remarks, written):
+                marks: dict[Op, Tone] = dict.fromkeys(remarks, "focus")
+                return listing(module, marks=marks, notes=remarks, title=title, written=written)
         return picture(evidence)
     except Error as error:  # the verdict stands, even if its picture is too large to draw
         return problem(error)

@@ -27,7 +27,7 @@ def feedback_page(exercises: Sequence[Exercise], report: Report) -> str:
     parts: list[Panel | str] = [column(*map(problem, report.notes), overview)]
     for each in exercises:
         if (mark := report.marks[each.id]).answer:
-            heading = f"{each.title}: {report.points[each.id]} of {each.points}"
+            heading = f"{each.title} ({report.points[each.id]} of {each.points})"
             parts += [heading, _answered(each.task(report.student.variant), mark)]
     return page(f"{report.student.name}: {report.total} of {out_of} points", *parts)
 

@@ -10,7 +10,7 @@ import numpy as np
 import mlirlab
 from mlirlab.classroom import Choose, Optimize, Predict, Repair, Wrong, at_most_reads, exercise, fill, threads
 from mlirlab.classroom.demands import at_most, traced
-from mlirlab.classroom.feedback import Listing
+from mlirlab.classroom.feedback import Listing, your_program
 from mlirlab.ir import Module
 
 _LAUNCH = """
@@ -136,9 +136,7 @@ def _rotation(n: int, shift: int, barrier: bool) -> str:
 
 def _uses_workgroup_memory(module: Module) -> None:
     if not traced(module).counts["workgroup"].reads:
-        raise Wrong(
-            "The numbers are right, but nothing reads workgroup memory.", Listing("Your program", module)
-        )
+        raise Wrong("The numbers are right, but nothing reads workgroup memory.", your_program(module))
 
 
 @exercise("08-own-tile", "A tile for each block", 1, blocks=[2, 3, 4], n=range(4, 9), shift=[1, 2, 3])
@@ -180,7 +178,7 @@ def place_barriers(n: int, first: int, second: int) -> Repair:
         memref.store %z, %data[%bx, %tx] : !data"""
     return Repair(
         f"Each thread adds the element {first} to its right, and then the row is rotated to the left by "
-        f"{second}. All the barriers are missing. Remove every race, with at most three of `gpu.barrier`.",
+        f"{second}. All the barriers are missing. Remove every race, with at most three `gpu.barrier` ops.",
         _launch(
             "%data: !data",
             2,

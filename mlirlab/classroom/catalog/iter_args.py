@@ -30,6 +30,17 @@ def _scripted(release: int) -> Callable[[Module], Module]:
     return lambda module: mlirlab.apply_script(module, release).module
 
 
+def _with_tiles_marked(module: Module) -> Listing:
+    tiles = (op for op in module.walk() if op.name.startswith("linalg.") and op.results)
+    return Listing("After fusion", module, {op: f"where does {op.operands[-1]!r} come from?" for op in tiles})
+
+
+def _with_slices_marked(module: Module) -> Listing:
+    slices = (op for op in module.walk() if op.name == "tensor.extract_slice")
+    remarks = {op: "cut from the iter_arg" for op in slices if op.operands[0].owner.name == "scf.for"}
+    return Listing("Tiled by MLIR 15", module, remarks)
+
+
 @exercise("07-which-rewired", "Which are rewired?", 1, names=list(permutations("pqsu")), release=[22, 15])
 def which_rewired(names: Sequence[str], release: int) -> Choose:
     left, right, start, _ = names
@@ -61,7 +72,7 @@ def which_rewired(names: Sequence[str], release: int) -> Choose:
         _program(4, 4, "ABC", *lines),
         ["%p", "%q", "%s", "%u"],
         truth,
-        lambda module: Listing("The fused program", fused(module)),
+        lambda module: _with_tiles_marked(fused(module)),
         hints=[
             "Follow the `outs` of `%r` back to an argument. That is the loop's init.",
             "MLIR 15 moves every use of the init. Later releases move only the one on that chain of `outs`.",
@@ -85,7 +96,7 @@ def wrong_elements(n: int, rows: int, columns: int) -> Predict:
         f"the {n * n} elements come out wrong?",
         _program(n, n, "AC", _MATMUL.format("r", "A", "C", "C")),
         truth,
-        lambda module: Listing("Tiled by MLIR 15", tiled(module)),
+        lambda module: _with_slices_marked(tiled(module)),
         hints=[
             "Each tile reads whole columns of the `iter_arg`, where it should read `%C`.",
             "Which tiles are the first to touch their columns?",
