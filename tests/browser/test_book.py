@@ -1,10 +1,11 @@
 """Every page of the built book, under a sub-path, with outside requests blocked."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
-from functools import partial
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -13,8 +14,12 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
+import mlirlab
+import mlirlab_widgets
 from mlirlab.cli.lab import lessons
-from support.browsing import WIDGET, exercise
+from mlirlab.cli.main import COMMANDS
+from mlirlab.ir import DEFINITIONS
+from support.browsing import WIDGET, act, exercise
 
 ROOT = Path(__file__).parents[2]
 SUB_PATH = "/courses/mlirlab/"
@@ -33,6 +38,11 @@ def site(tmp_path_factory):
     output = tmp_path_factory.mktemp("book")
     subprocess.run([sys.executable, "-m", "book.tools.build", "--output", output], cwd=ROOT, check=True)
     return output / "_build" / "html"
+
+
+@cache
+def soup(path):
+    return BeautifulSoup(path.read_bytes(), "html.parser")
 
 
 class UnderSubPath(SimpleHTTPRequestHandler):
@@ -62,20 +72,130 @@ def test_a_page_works_with_no_kernel_and_no_network(tab, address, name):
     assert widgets or not name.startswith(("lessons/", "index"))
     for widget in widgets:
         exercise(widget)
+    pictures = tab.page.locator(f"{WIDGET} :is(.picture svg, .heat)")
+    assert all(pictures.evaluate_all("all => all.map(each => each.ariaLabel)"))
     tab.page.set_viewport_size({"width": 380, "height": 760})
-    tab.page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+    tab.page.wait_for_function("innerWidth === 380 && document.getAnimations().length === 0")
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 380
     assert tab.complaints == []
 
 
 @pytest.mark.browser
-def test_search_finds_a_lesson(tab, address):
-    tab.page.goto(f"{address}search.html?q=dominator")
-    expect(tab.page.locator("#search-results a[href*='dominance']").first).to_be_visible()
+def test_the_front_page_shows_a_bug_and_its_fix_on_one_screen(tab, site):
+    tab.page.set_viewport_size({"width": 1280, "height": 720})
+    tab.page.goto((site / "index.html").as_uri())  # and straight from the disk
+    widget = tab.page.locator(WIDGET)
+    expect(widget.locator(".note.wrong")).to_be_in_viewport(ratio=1)
+    act(widget, widget.get_by_label("Fix").click)
+    expect(widget.locator(".note.good")).to_be_in_viewport(ratio=1)
+    assert (tab.page.evaluate("scrollY"), tab.complaints) == (0, [])
+
+
+@pytest.mark.browser
+def test_a_tall_widget_keeps_its_controls_in_sight(tab, address):
+    tab.page.goto(f"{address}lessons/07-iter-args.html")
+    widget = tab.page.locator(WIDGET, has_text="Tile size").first
+    toolbar = widget.locator(".toolbar")
+    assert toolbar.bounding_box()["y"] == pytest.approx(widget.bounding_box()["y"], abs=2)
+    widget.evaluate("host => host.scrollIntoView({block: 'end', behavior: 'instant'})")
+    assert widget.bounding_box()["y"] < 0
+    expect(toolbar).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.browser
+def test_a_lesson_works_by_keyboard_alone(tab, address):
+    def tab_to(target):
+        for _ in range(200):
+            tab.page.keyboard.press("Tab")
+            if target.evaluate("element => element.matches(':focus')"):
+                return
+        raise AssertionError(f"the Tab key never reaches {target}")
+
+    tab.page.goto(f"{address}lessons/05-privatization.html")
+    question, explorer = (tab.page.locator(WIDGET).nth(number) for number in (0, 1))
+    for widget, target, key, outcome in [
+        (question, question.get_by_role("button").first, "Enter", "Not quite"),
+        (explorer, explorer.get_by_label("Privatize"), "Space", "No race"),
+        (explorer, explorer.get_by_role("combobox"), "ArrowDown", "No race"),
+        (explorer, explorer.get_by_role("slider"), "Home", "No race"),
+    ]:
+        tab_to(target)
+        act(widget, partial(tab.page.keyboard.press, key))
+        expect(widget).to_contain_text(outcome)
+        expect(target).to_be_focused()
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_pictures_and_widgets_stand_out_from_the_page(tab, address, scheme):
+    def is_light(element, style):
+        colour = element.first.evaluate(f"element => getComputedStyle(element).{style}")
+        return sum(map(float, re.findall(r"[\d.]+", colour)[:3])) > 384
+
+    tab.page.emulate_media(color_scheme=scheme)
+    tab.page.goto(f"{address}lessons/05-privatization.html")
+    assert is_light(tab.page.locator("body"), "backgroundColor") == (scheme == "light")
+    for selector in (f"{WIDGET} .t-op", f"{WIDGET} .node text", ".text_html > div > svg .node text"):
+        style = "fill" if selector.endswith("text") else "color"
+        assert is_light(tab.page.locator(selector), style) == (scheme == "dark"), selector
+
+
+@pytest.mark.browser
+def test_search_finds_terms_ops_flags_and_functions(tab, address):
+    for words, page in {
+        "dominator": "lessons/02-dominance",
+        "iter_args": "lessons/07-iter-args",
+        "gpu.launch": "lessons/08-attributions",
+        "arith.maxsi": "manual/supported-ops",
+        "repetitive region": "glossary",
+        "--split-input-file": "manual/commands",
+        "tile_forall": "manual/python-api",
+        "why is this tensor copied?": "lessons/04-aliasing",
+    }.items():
+        tab.page.goto(f"{address}search.html")
+        tab.page.locator("main input[name=q]").fill(words)
+        tab.page.keyboard.press("Enter")
+        expect(tab.page.locator("#search-results .search-summary")).to_contain_text(
+            re.compile("finished|match")
+        )
+        assert tab.page.locator(f"#search-results a[href^='{page}']").count(), words
     assert tab.complaints == []
 
 
+def test_nothing_comes_from_another_host(site):
+    """The browser tests see only what a page asks for while they look."""
+    for path in site.rglob("*.html"):
+        if "_static" not in path.parts:
+            addresses = [tag.get("src") or tag["href"] for tag in soup(path).select("[src], link[href]")]
+            assert [each for each in addresses if urlsplit(each).netloc] == [], path.name
+    for path in site.rglob("*.css"):
+        assert not re.search(r"""(url\(|@import\s*)["']?(https?:)?//""", path.read_text("utf-8")), path.name
+
+
+def test_the_generated_pages_are_complete(site):
+    def texts(name, selector):
+        return {tag.text.rstrip("#") for tag in soup(site / name).select(f"article {selector}")}
+
+    public = {*mlirlab.__all__, *mlirlab_widgets.__all__, *mlirlab_widgets.panels.__all__} - {"panels"}
+    assert public <= texts("manual/python-api.html", "h3")
+    assert " at 0x" not in soup(site / "manual/python-api.html").text
+    assert {f"mlirlab {name}" for name in COMMANDS} <= texts("manual/commands.html", "h2")
+    assert {"--one-shot-bufferize", "--mlir-release 15|16|22"} <= texts("manual/commands.html", "td")
+    mlirlab.parse("")  # loads the dialects
+    listed = texts("manual/supported-ops.html", "td:first-child")
+    assert {"scf.forall", "gpu.launch"} <= listed <= DEFINITIONS.keys()
+    for links in ("svg a", "dt a"):
+        mapped = [link["href"] for link in soup(site / "lesson-map.html").select(f"article {links}")]
+        assert sorted(mapped) == [name for name in PAGES if name.startswith("lessons/")]
+
+
+def test_a_lesson_downloads_as_it_is_in_the_lab(site):
+    for lesson in lessons():
+        assert (site / "_sources" / "lessons" / lesson.name).read_bytes() == lesson.read_bytes()
+
+
 def test_no_link_is_broken(site):
-    pages = {site / name: BeautifulSoup((site / name).read_bytes(), "html.parser") for name in PAGES}
+    pages = {site / name: soup(site / name) for name in PAGES}
     broken = []
     for path, page in pages.items():
         for link in (
@@ -93,7 +213,7 @@ def test_no_link_is_broken(site):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_is_small_and_whole_and_its_pictures_have_words(site, name):
     assert (site / name).stat().st_size < 3_000_000
-    article = BeautifulSoup((site / name).read_bytes(), "html.parser").select_one("article")
+    article = soup(site / name).select_one("article")
     assert all(picture.get("alt") or picture.get("aria-label") for picture in article.select("img, svg"))
     assert not article.select("mlirlab-frames[data-complete=false]"), (
         "a widget has more states than its frame_limit"

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab_widgets import Explorer, Widget, page, panels
-from support.browsing import WIDGET, act
+from support.browsing import WIDGET, act, exercise
+from support.hostile import MARKUP, WIDGETS
 
 pytestmark = pytest.mark.browser
 
@@ -28,8 +29,8 @@ class Counter(Widget):
 
 @pytest.fixture
 def show(tab, tmp_path):
-    def open_page(part):
-        (tmp_path / "page.html").write_text(page("Test", part), encoding="utf-8")
+    def open_page(*parts):
+        (tmp_path / "page.html").write_text(page("Test", *parts), encoding="utf-8")
         tab.page.goto((tmp_path / "page.html").as_uri())
         return tab.page.locator(WIDGET)
 
@@ -58,6 +59,25 @@ def test_what_needs_the_lab_says_so(show):
         widget.get_by_role("button", name="More").click()
     expect(widget.locator(".note")).to_have_text("count 3")
     expect(widget.locator(".notice")).to_contain_text("mlirlab lab")
+
+
+def test_a_covered_widget_waits_for_its_button(show):
+    widget = show(Explorer(PROGRAM).covered())
+    expect(widget.locator(".cover")).to_be_visible()
+    expect(widget.locator(".code")).to_be_hidden()
+    widget.locator(".cover").press("Enter")
+    expect(widget.locator(".code")).to_be_visible()
+    widget.page.keyboard.press("Tab")
+    expect(widget.get_by_role("button", name="ops")).to_be_focused()
+
+
+def test_markup_stays_text_in_every_widget(show):
+    shown = show(*(make() for make in WIDGETS.values()))
+    expect(shown).to_have_count(len(WIDGETS))
+    for widget in shown.all():
+        exercise(widget)
+    expect(shown.last).to_contain_text(MARKUP)
+    assert shown.page.locator("img").count() == 0
 
 
 def test_a_heat_map_reads_out_the_element_under_the_pointer(show):
