@@ -18,8 +18,8 @@ VERSION = 1
 Cell = dict[str, Any]
 
 HOW_TO = (
-    "Change the `%%answer` cell under each exercise, and run it to have it checked. Keep its first line, "
-    "and put the whole answer in that cell."
+    "In the lab, change the `%%answer` cell under each exercise, and run it to have it checked. Keep its "
+    "first line, and put the whole answer in that cell."
 )
 
 

@@ -54,7 +54,7 @@ def which_copied(fates: Sequence[str]) -> Choose:
         copied_arguments,
         lambda module: mlirlab.draw(module, "aliasing"),
         hints=[
-            "For each insert: does any later op still need the *old* tensor?",
+            "For each insert: does any later op still need the **old** tensor?",
             "The analysis never compares indices. And an insert reads its destination, to keep the rest.",
         ],
     )
@@ -102,7 +102,7 @@ def in_a_loop(n: int, factor: int) -> Optimize:
           return %r : !t
         }"""
     return Optimize(
-        f"Each element gains {factor} times the *old* value of its left-hand neighbour. The loop writes "
+        f"Each element gains {factor} times the **old** value of its left-hand neighbour. The loop writes "
         "`%t`'s buffer while it still reads `%t`, so `%t` is copied. Get the same result with no new buffer "
         "and no copy.",
         fill(text, n=n, factor=factor),

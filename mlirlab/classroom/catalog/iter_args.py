@@ -125,7 +125,7 @@ def break_fusion(n: int, op: str, size: int) -> Break:
         _scripted(22),
         hints=[
             f"`linalg.{op}` never reads its destination, so any tensor of that type will do.",
-            "The old rule harms an op that *reads* the loop's init, at a place that an earlier tile has "
+            "The old rule harms an op that **reads** the loop's init, at a place that an earlier tile has "
             "written.",
         ],
     )

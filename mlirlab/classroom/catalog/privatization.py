@@ -103,7 +103,7 @@ def which_private(uses: Sequence[str], release: int) -> Choose:
         hints=[
             "Threads can share what none of them writes.",
             "An insert reads its destination, to keep the other elements. A fill does not.",
-            "MLIR 16 needs a read of the *old* contents. For MLIR 22, any read of the buffer is enough.",
+            "MLIR 16 needs a read of the **old** contents. For MLIR 22, any read of the buffer is enough.",
         ],
     )
 
