@@ -22,7 +22,7 @@ export function setChildren(parent, children) {
 }
 
 // Scroll the element's own panel, and never the page.
-export function reveal(element) {
+export function reveal(element, sideways = true) {
   const panel = element.closest(".scrolls");
   if (!panel) return;
   const outer = panel.getBoundingClientRect();
@@ -30,7 +30,7 @@ export function reveal(element) {
   if (inner.height < outer.height && (inner.top < outer.top || inner.bottom > outer.bottom)) {
     panel.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 3;
   }
-  if (inner.width < outer.width && (inner.left < outer.left || inner.right > outer.right)) {
+  if (sideways && inner.width < outer.width && (inner.left < outer.left || inner.right > outer.right)) {
     panel.scrollLeft += inner.left - outer.left - (outer.width - inner.width) / 2;
   }
 }

@@ -5,7 +5,7 @@ import { paintHeat } from "./heat.js";
 // Scroll a long panel to what it is about, or else to its first mark.
 export function revealMark(panel) {
   const marked = panel.querySelector(".focus, .definition") ?? panel.querySelector(".wrong, .write, .copy, .good");
-  if (marked) reveal(marked);
+  if (marked) reveal(marked, !marked.closest(".code")); // code is read from the start of its lines
 }
 
 function leaf(html, old, settle) {
