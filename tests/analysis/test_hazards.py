@@ -69,7 +69,7 @@ def test_a_shared_output_that_conflicts_is_not_copied_and_we_warn(mlir_opt):
         }
       }
       return %r : tensor<4xf32> }""")
-    assert "we make no copy here" in mlirlab.bufferize(module).warnings[0].message
+    assert any("we make no copy here" in warning.message for warning in mlirlab.bufferize(module).warnings)
     assert compare(module, mlir_opt()) == "same"
 
 

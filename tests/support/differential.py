@@ -13,8 +13,8 @@ AGREEMENTS = {
     "warned": "the same decisions and costs; both miscompile it, and mlirlab warns",
     "no output": "the same decisions; then mlir-opt makes invalid IR, and mlirlab the right results",
 }
-MLIR_S_OWN_FAULT = "'memref.alloc' op incorrect number of dynamic sizes"
-"""It copies the result of a call whose callee returns a tensor that was cast to `?` and back."""
+MLIR_S_OWN_FAULT = "says: 'memref."
+"""Our input has no memref op. MLIR gets one wrong after a call that returns a tensor cast to `?` and back."""
 
 
 def compare(module, mlir_opt):

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.buffers import outside_definition
 from mlirlab.analysis.bufferization.evidence import mention
-from mlirlab.analysis.bufferization.facts import region_of
+from mlirlab.analysis.bufferization.facts import Facts, region_of
 from mlirlab.analysis.bufferization.rules import UNORDERED
-from mlirlab.dialects.bufferizable import UNKNOWN
+from mlirlab.dialects.bufferizable import UNKNOWN, tensor_uses
+from mlirlab.dialects.slices import Slice
 from mlirlab.ir import Diagnostic, Trait, Use
 from mlirlab.transforms.bufferize.unseen import unseen_aliases
 
@@ -19,7 +20,7 @@ def hazards(analysis: Analysis) -> list[Diagnostic]:
     found = [
         decision.use.op.warning(message)
         for decision in analysis.decisions
-        for find in (_missing_copy, _unordered_inserts, _shared_by_threads)
+        for find in (_missing_copy, _unordered_inserts, _shared_by_threads, _beyond_own_slice)
         for message in find(analysis, decision)
     ]
     found += unseen_aliases(analysis)
@@ -57,6 +58,43 @@ def _shared_by_threads(analysis: Analysis, decision: Decision) -> Iterator[str]:
             f"every thread of {mention(loop)} writes into the one buffer of {outside!r}, and {why} "
             "privatize it. That is a race, unless the threads keep to different elements"
         )
+
+
+def _beyond_own_slice(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    """On tensors, a thread sees a shared output as it was before the loop. On buffers it does not."""
+    facts, use, loop = analysis.facts, decision.use, decision.use.op
+    if not facts.behaviour(loop).has_threads(loop):
+        return
+    results = [alias.value for alias in facts.aliases(use)]
+    for shared in (argument for argument, result in facts.behaviour(loop).entries(loop) if result in results):
+        inserts = [inner for inner in shared.uses if _is_parallel_insert(inner) and facts.writes(inner)]
+        own = [Slice.of(insert.op) for insert in inserts]
+        strays = [
+            inner
+            for inner in shared.uses
+            if not _is_parallel_insert(inner) and not _is_one_of(facts, inner, own) and _touches(facts, inner)
+        ]
+        strays += [  # a read of undefined contents never conflicts, even if they are in the loop's buffer
+            read
+            for op in list(loop.walk())[1:]
+            for read in tensor_uses(op)
+            if facts.sharing(read.value) is facts.sharing(results[0]) and facts.reads(read)
+            if not facts.definitions(read.value)
+        ]
+        for stray in strays[:1] if inserts else ():
+            yield (
+                f"{mention(stray.op)} uses {stray.value!r}, and not just the slice that its thread inserts. "
+                "If it touches what another thread writes, that is a race; like MLIR, we make no copy for it"
+            )
+
+
+def _is_one_of(facts: Facts, use: Use, windows: list[Slice]) -> bool:
+    subset = facts.behaviour(use.op).extraction(use.op)
+    return bool(subset and subset.window and any(map(subset.window.same_as, windows)))
+
+
+def _touches(facts: Facts, use: Use) -> bool:
+    return facts.counts_as_read(use) or (use in facts.in_place and facts.writes(use))
 
 
 def _is_parallel_insert(use: Use) -> bool:
