@@ -75,7 +75,8 @@ class Schedule:
         if self.turns:
             text = f"the turns {', '.join(map(path_text, self.turns))}, then {'stop' if self.stop else text}"
         if self.delay:
-            text += f", but thread {path_text(self.delay[0])} waits before its turn {self.delay[1]}"
+            held = f"with thread {path_text(self.delay[0])} held back before its turn {self.delay[1]}"
+            return held if self == Schedule(delay=self.delay) else f"{text}, {held}"
         return text
 
 

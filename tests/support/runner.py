@@ -35,7 +35,12 @@ def output_of(text, entry):
     """What mlir-runner-22 prints for a program whose function `entry` takes and returns nothing."""
     script = ["--transform-interpreter", "--test-transform-dialect-erase-schedule"] * ("transform." in text)
     lowered = subprocess.run(
-        [find("mlir-opt-22"), *script, *LOWERING], input=text, capture_output=True, text=True, timeout=60, check=False
+        [find("mlir-opt-22"), *script, *LOWERING],
+        input=text,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
     )
     assert lowered.returncode == 0, lowered.stderr[:3000]
     runner = Path(find("mlir-runner-22")).resolve()

@@ -46,8 +46,8 @@ class Frame:
                 {**panel.box, "children": list(map(node, panel.children))} if panel.box else panel.html
             )
 
-        data = {"title": self.title, "state": self.state, "controls": list(map(store, self.controls))}
-        data["root"] = node(self.panel)
+        data: dict[str, Any] = {"title": self.title, "state": self.state}
+        data |= {"controls": list(map(store, self.controls)), "root": node(self.panel)}
         if self.covered:
             data["covered"] = True
         if self.error:
