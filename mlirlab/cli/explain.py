@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     source, options = read_source(args.file), parse_options(args.options)
     mlir_opt = real.require(args.mlir_release) if args.real else None
-    pieces = programs(source)
+    pieces = programs(source, input_of="one-shot-bufferize")
     analyses = [mlirlab.analyze(_read(piece, mlir_opt), args.mlir_release, **options) for piece in pieces]
     headings = [f"From line {piece.first_line}" if len(pieces) > 1 else "" for piece in pieces]
     answers = [explanation.second_opinion(analysis, mlir_opt) if mlir_opt else [] for analysis in analyses]

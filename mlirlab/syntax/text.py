@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 
-from mlirlab.ir import Error, Source
+from mlirlab.ir import Error, Source, Span
 
 SPLIT_MARKER = "// -----"
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
@@ -50,10 +50,18 @@ def split(source: Source, dumps: bool = True) -> list[Source]:
     return pieces[1:] if dumps and _DUMP.match(text.lstrip()) else pieces
 
 
-def programs(source: Source) -> list[Source]:
-    """Each piece between `// -----` lines; but of the dumps after several passes, only the last."""
+def programs(source: Source, input_of: str | None = None) -> list[Source]:
+    """Each piece between `// -----` lines. Of the dumps around several passes there is only one.
+
+    That is the last, or the one that the pass called `input_of` was given.
+    """
     pieces = [piece for piece in split(source) if not is_blank(piece)] or [source]
-    return pieces[-1:] if has_dumps(source) else pieces
+    if not has_dumps(source):
+        return pieces
+    for header in (header for header in _DUMP.finditer(source.text) if input_of and input_of in header[0]):
+        line = Span(source, *header.span()).line + ("Dump Before" in header[0])
+        pieces = [piece for piece in pieces if piece.first_line < line] or pieces
+    return pieces[-1:]
 
 
 def has_dumps(source: Source) -> bool:

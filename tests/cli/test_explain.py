@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from mlirlab.cli.main import main
@@ -34,6 +36,15 @@ def test_each_piece_of_a_split_file_is_explained(explain, tmp_path):
     (path := tmp_path / "two.mlir").write_text(f"{text}// -----\n{text}", encoding="utf-16")
     out = explain(path)
     assert all(f"is copied for tensor.insert on line {line}" in out for line in (9, 25))
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_of_many_dumps_the_input_of_bufferization_is_explained(explain, tmp_path, mlir_opt, when):
+    passes = ["--cse", "--one-shot-bufferize=bufferize-function-boundaries", "--canonicalize"]
+    command = [mlir_opt().path, FILES["analysis/cases/scratch-is-read.22.mlir"], *passes]
+    done = subprocess.run([*command, f"--mlir-print-ir-{when}-all"], capture_output=True, check=True)
+    (path := tmp_path / "log.txt").write_bytes(done.stderr)
+    assert "%arg0 is copied for tensor.insert" in explain(path)
 
 
 def test_an_unknown_op_is_named_at_its_line(explain, tmp_path):

@@ -166,10 +166,11 @@ def _marks(analysis: Analysis, made: Sequence[Decision], current: Decision | Non
     if current is None:
         return marks
     marks[current.use.op] = "focus"
-    marks |= {clearance.read.op: "read" for clearance in analysis.clearances(current.use)}
     if conflict := current.conflict:
         marks |= {conflict.read.op: "read"} if conflict.read else {}
         marks |= {conflict.definition: "definition", conflict.write.op: "write"}
+        marks |= {current.use: "write"} if analysis.by_use[current.use].forced else {}
     elif analysis.facts.writes(current.use):
+        marks |= {clearance.read.op: "read" for clearance in analysis.clearances(current.use)}
         marks[current.use.op] = "write"
     return marks

@@ -35,5 +35,5 @@ def report(title: str, sections: Sequence[tuple[str, Analysis, Sequence[str]]]) 
         parts += [*(say(line, "focus") for line in answer), _FixedInspector(analysis)]
         text = "\n\n".join(explanation.explain(analysis, run=False))
         block = element("pre", html.escape(text), "scrolls", style="white-space:pre-wrap", tabindex=0)
-        parts.append(details("Every answer, as text", Panel(block)))
+        parts.append(details("Every answer, as text", Panel(block, text)))
     return page(title, *parts)
