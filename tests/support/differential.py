@@ -1,11 +1,20 @@
-"""Our bufferization beside real MLIR's, and a way to make a program on which they differ small."""
+"""Our bufferization beside real MLIR's, and a way to make a program on which they differ small.
+
+In `tests`, `python -m support.differential 10000` counts the outcomes for so many seeds.
+"""
+
+import sys
+from collections import Counter
+from multiprocessing import Pool
 
 import mlirlab
+from mlirlab import real
 from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
 from mlirlab.dialects.interfaces import LOOP
 from mlirlab.dialects.slices import Slice
 from mlirlab.ir import Source, Trait
+from support.random_programs import tensor_program
 
 OPTIONS = {"allow_return_allocs_from_loops": True}
 AGREEMENTS = {
@@ -25,20 +34,20 @@ def compare(module, mlir_opt):
         if theirs[use] != decision.in_place:
             return f"decision: {use.value!r} at {use.span!r} is {result.evidence.why(use)}"
     try:
-        real = without_idle_copies(mlir_opt.bufferize(module, Options(**OPTIONS)))
+        output = without_idle_copies(mlir_opt.bufferize(module, Options(**OPTIONS)))
     except mlirlab.Error as error:
         if MLIR_S_OWN_FAULT not in error.message:
             raise
-        real = None
-    if real and costs(real) != costs(result.module):
-        return f"costs: ours are {costs(result.module)}, and MLIR's {costs(real)}"
+        output = None
+    if output and costs(output) != costs(result.module):
+        return f"costs: ours are {costs(result.module)}, and MLIR's {costs(output)}"
     mlir_opt.run(Source(str(result.module)))
     ours_ok = mlirlab.check(module, result.module, inputs=3).ok
-    if real and ours_ok != mlirlab.check(module, real, inputs=3).ok:
+    if output and ours_ok != mlirlab.check(module, output, inputs=3).ok:
         return f"results: only {'MLIR' if ours_ok else 'mlirlab'} miscompiles it"
     if not ours_ok and not result.warnings:
         return "silence: both miscompile it, and we do not warn"
-    return "warned" if not ours_ok else "same" if real else "no output"
+    return "warned" if not ours_ok else "same" if output else "no output"
 
 
 def costs(module):
@@ -116,3 +125,14 @@ def _smaller(module):
                 result.replace_uses(value)
             twin.erase()
             yield copy
+
+
+def _outcome(seed):
+    outcome = compare(mlirlab.parse(tensor_program(seed)), real.require())
+    return AGREEMENTS.get(outcome, f"seed {seed} differs in {outcome}")
+
+
+if __name__ == "__main__":
+    with Pool() as pool:
+        for outcome, times in Counter(pool.map(_outcome, range(int(sys.argv[1])))).most_common():
+            print(f"{times:6} {outcome}")
