@@ -84,3 +84,17 @@ def test_a_block_argument_of_an_execute_region_may_be_written(mlir_opt):
       return %r : tensor<4xf32> }""")
     assert not mlirlab.analyze(module).copies
     assert compare(module, mlir_opt()) == "same"
+
+
+def test_an_operand_that_only_may_be_returned_counts_as_the_result(mlir_opt):
+    module = mlirlab.parse("""!t = tensor<4xf32>
+    func.func private @first(%a: !t, %b: !t, %p: i1) -> !t {
+      %either = arith.select %p, %a, %b : !t
+      return %a : !t
+    }
+    func.func @main(%a: !t, %b: !t, %p: i1) -> !t {
+      %r = call @first(%a, %b, %p) : (!t, !t, i1) -> !t
+      %e = linalg.exp ins(%r : !t) outs(%b : !t) -> !t
+      return %e : !t
+    }""")
+    assert compare(module, mlir_opt()) == "same"

@@ -200,7 +200,7 @@ class Call(Behaviour):
         if summary is None:
             return UNKNOWN.aliases(use, facts)
         results = summary.returned[use.number]
-        same = len(results) == 1 and summary.equivalent.get(results[0]) == use.number
+        same = len(results) == 1 and results[0] in summary.equivalent  # like MLIR, even to another operand
         return [Alias(use, use.op.results[index], same, same) for index in results]
 
     def unseen_sources(self, value: Value, facts: Facts) -> list[Use]:
