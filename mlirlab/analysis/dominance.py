@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mlirlab.ir import Block, BlockArgument, Op, Region, Trait, Value, require_module
+from mlirlab.ir.collector import collector_paused
 
 Edges = Callable[[Block], Iterable[Block]]
 Place = Op | Block
@@ -68,6 +69,7 @@ def _reverse(blocks: Sequence[Block], successors: Edges) -> dict[Block, list[Blo
 class Tree:
     """A dominator tree. `parent` maps a block to its immediate dominator; a root has none."""
 
+    @collector_paused()
     def __init__(self, roots: Sequence[Block], successors: Edges) -> None:
         top = Block()  # above the roots, since a region can have several exits
         parent = immediate_dominators(top, lambda block: roots if block is top else successors(block))

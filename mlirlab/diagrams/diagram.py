@@ -55,7 +55,8 @@ class Diagram:
     def _svg(self, style: str) -> str:
         body = self._laid_out().partition("<svg")[2].partition(">")[2]
         body = re.sub(r"<!--.*?-->|<title>.*?</title>|\n", "", body)
-        body = re.sub(r"<[^>]+>", self._tidy_tag, body)
+        body = re.sub(r' (?:font-family="[^"<>]*"|text-anchor="start")(?=[^<>]*>)', "", body)
+        body = re.sub(r' id="([^"<>]*)"(?=[^<>]*>)', self._keys_for_id, body)
         width, height = self._size()
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
@@ -63,14 +64,10 @@ class Diagram:
             f'font-family="{_FONTS}" style="{style}">{body}'
         )
 
-    def _tidy_tag(self, match: re.Match[str]) -> str:
+    def _keys_for_id(self, match: re.Match[str]) -> str:
         """Ids would clash between two pictures on one page, so they give way to keys."""
-        tag = re.sub(r' (font-family="[^"]*"|text-anchor="start")', "", match[0])
-        name = re.search(r' id="([^"]*)"', tag)
-        if not name:
-            return tag
-        keys = " ".join(self.keys.get(name[1], ()))
-        return tag.replace(name[0], f' data-keys="{html.escape(keys)}"' if keys else "")
+        keys = " ".join(self.keys.get(match[1], ()))
+        return f' data-keys="{html.escape(keys)}"' if keys else ""
 
     def __repr__(self) -> str:
         return self.description

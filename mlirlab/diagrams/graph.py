@@ -142,5 +142,6 @@ def _text(line: Line) -> str:
 def _escape(text: str) -> str:
     if len(text) > LINE_WIDTH:
         text = text[: LINE_WIDTH - 1] + "…"
-    printable = "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
-    return html.escape(printable.replace("\\", "\\\\"))  # Graphviz reads `\N` as "the node's name"
+    if not text.isprintable():
+        text = "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
+    return html.escape(text.replace("\\", "\\\\"))  # Graphviz reads `\N` as "the node's name"

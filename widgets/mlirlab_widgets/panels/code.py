@@ -54,8 +54,8 @@ class _Line:
 
     def _token(self, offset: int, kind: str, text: str) -> str:
         dress = self.dressed.get(offset, {})
-        if not kind and not dress:
-            return html.escape(text)
+        if not dress:  # most tokens, so it pays to be quick
+            return f'<span class="t-{kind}">{html.escape(text)}</span>' if kind else html.escape(text)
         inner = html.escape(text) + (sign(dress.get("tone")) if self.gutter == "" else "")
         return element("span", inner, f"t-{kind or 'word'}", **dress)
 
