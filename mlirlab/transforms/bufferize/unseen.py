@@ -33,6 +33,12 @@ def unseen_aliases(analysis: Analysis) -> Iterator[Diagnostic]:
         return found
 
     for op in () if facts.options.copy_before_write else analysis.module.walk():
+        for use in facts.behaviour(op).extra_copies(op, facts):
+            if use not in copied and not op.contains(use.value.owner):  # MLIR takes a copied slice for new
+                yield use.op.warning(
+                    f"the loop hands on the very buffer of {use.value!r}. Like MLIR, we make no copy "
+                    "and do not see the two as aliases, so the result may be wrong"
+                )
         reach = {value: found for value in tensors_of(op) if (found := origins(value))}
         for value, found in reach.items():
             sharers = (other for first in found for other in facts.sharing(first))
