@@ -73,7 +73,7 @@ def _tidy(cell: str) -> str:
 
 
 def _at(source: Source, line: int) -> Span:
-    start = sum(len(text) + 1 for text in source.text.split("\n")[: line - 1])
+    start = source.line_starts[line - 1]
     return Span(source, start, start)
 
 

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--real",
         action="store_true",
-        help=("show the decisions of an installed mlir-opt too, and let it read ops that we do not know"),
+        help="show the decisions of an installed mlir-opt too, and let it read ops that we do not know",
     )
     parser.epilog = "Exit status: 1 if the file cannot be read, and 0 once it is explained."
 

@@ -11,12 +11,11 @@ from mlirlab.cli.expectations import unmet
 from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.passes import PASSES, Pass, make_pass
 from mlirlab.dialects.gpu.launch import refuse_attributions
-from mlirlab.dialects.scf.older import OLD_LOOP
 from mlirlab.ir import Diagnostic, Error, Module, Source
 from mlirlab.parsing import parse
 from mlirlab.releases import RELEASES, Release
 from mlirlab.syntax.text import SPLIT_MARKER, has_dumps, split
-from mlirlab.transforms.capture import capture
+from mlirlab.transforms.capture import captured_for
 from mlirlab.transforms.respell import spell
 
 MLIR_DIALECTS = frozenset(
@@ -138,8 +137,7 @@ def _process(
     try:
         module = parse(source)
         _admit(module, release, args.allow_unregistered_dialect)
-        if release.shared_outs and any(op.name == OLD_LOOP for op in module.walk()):
-            module = capture(module).module
+        module = captured_for(release, module)
         for run_pass in passes:
             transformed = run_pass(module)
             module = transformed.module

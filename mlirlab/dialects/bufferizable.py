@@ -222,8 +222,7 @@ def tensor_uses(op: Op) -> list[Use]:
 
 def tensors_of(op: Op) -> list[Value]:
     """The tensors that an op defines: its results, and the arguments of its blocks."""
-    arguments = [argument for region in op.regions for block in region.blocks for argument in block.arguments]
-    return [value for value in (*arguments, *op.results) if is_tensor(value.type)]
+    return [value for value in op.defined_values() if is_tensor(value.type)]
 
 
 def drop_results(op: Op, buffers: Sequence[Value]) -> None:

@@ -64,6 +64,11 @@ class Op:
         """The entry block of the first region."""
         return self.regions[0].blocks[0]
 
+    def defined_values(self) -> list[Value]:
+        """The arguments of its blocks, and then its results."""
+        blocks = (block for region in self.regions for block in region.blocks)
+        return [*(argument for block in blocks for argument in block.arguments), *self.results]
+
     # Operands, by number and by name.
 
     def use(self, number: int) -> Use:

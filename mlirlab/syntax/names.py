@@ -91,10 +91,5 @@ def _wish(value: Value) -> str:
 
 
 def _written_names(root: Op) -> set[str]:
-    values: list[Value] = []
-    for op in root.walk():
-        values += op.results
-        values += [
-            argument for region in op.regions for block in region.blocks for argument in block.arguments
-        ]
+    values = (value for op in root.walk() for value in op.defined_values())
     return {value.name.partition("#")[0] for value in values if value.span and value.name}

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from mlirlab.dialects.scf.older import OLD_LOOP, become_forall
 from mlirlab.dialects.slices import Slice
 from mlirlab.ir import Module, Op, Use
+from mlirlab.releases import Release
 from mlirlab.transforms.steps import Recorder, Transformed
 
 
@@ -45,6 +46,12 @@ def capture_by(module: Module, rule: Callable[[Use, Op], Verdict]) -> Transforme
         return [verdict for loop in loops for verdict in _capture_loop(loop, rule, recorder)]
 
     return Transformed(module, rewrite)
+
+
+def captured_for(release: Release, module: Module) -> Module:
+    """The module itself, unless it has an MLIR 15 loop and the release needs `shared_outs`."""
+    needed = release.shared_outs and any(op.name == OLD_LOOP for op in module.walk())
+    return capture(module).module if needed else module
 
 
 def judge(use: Use, insert: Op) -> Verdict:

@@ -55,8 +55,7 @@ def _realign_marks(op: Op) -> None:
 
 
 def _spell_layouts_as_maps(op: Op) -> None:
-    arguments = [argument for region in op.regions for block in region.blocks for argument in block.arguments]
-    for value in (*op.results, *arguments):
+    for value in op.defined_values():
         value.type = _without_strided(value.type)
     op.attrs = {
         name: _without_strided(value) if isinstance(value, Type) else value

@@ -11,13 +11,12 @@ from mlirlab.analysis import bufferization
 from mlirlab.analysis.bufferization import Analysis, Options
 from mlirlab.analysis.bufferization.rules import RULES, Rule
 from mlirlab.analysis.bufferization.yields import yield_errors
-from mlirlab.dialects.scf.older import OLD_LOOP
 from mlirlab.ir import Diagnostic, Error, Module, Use, require_module
 from mlirlab.ir.collector import collector_paused
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import hazards
 from mlirlab.transforms.bufferize.rewriter import Rewriter
-from mlirlab.transforms.capture import capture
+from mlirlab.transforms.capture import captured_for
 from mlirlab.transforms.steps import Recorder, Transformed
 
 
@@ -39,8 +38,7 @@ def analyze(
     if unknown := options.keys() - {field.name for field in fields(Options)}:
         raise Error(f"one-shot-bufferize has no option '{min(unknown).replace('_', '-')}'")
     release = releases.release(release)
-    if release.shared_outs and any(op.name == OLD_LOOP for op in module.walk()):
-        module = capture(module).module
+    module = captured_for(release, module)
     return bufferization.analyze(
         module, release, Options(**options), [_same_use(module, use) for use in force], rules
     )

@@ -51,7 +51,8 @@ def _shared_by_threads(analysis: Analysis, decision: Decision) -> Iterator[str]:
     if not (loop and decision.in_place and facts.writes(use)) or decision.forced:
         return
     outside = outside_definition(facts, use)
-    if outside and not set(loop.results) & set(facts.sharing(use.value)):  # MLIR 15's own destinations
+    is_result = any(facts.sharing(result) is facts.sharing(use.value) for result in loop.results)
+    if outside and not is_result:  # in MLIR 15, the loop's own destinations are outside tensors too
         checked = facts.release.privatize_written and facts.options.check_parallel_regions
         why = "nothing reads it, so MLIR does not" if checked else "these rules do not"
         yield (
