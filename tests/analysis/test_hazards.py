@@ -4,7 +4,7 @@ import pytest
 
 import mlirlab
 from support.corpus import FILES
-from support.differential import OPTIONS, compare
+from support.differential import OPTIONS, compare, costs
 
 HAZARDS = [name for name in FILES if name.startswith("analysis/hazards")]
 LOOPS = {
@@ -25,6 +25,78 @@ def test_we_miscompile_as_mlir_does_and_warn(name, mlir_opt):
     module, expected = mlirlab.parse(text), text.partition("\n")[0].removeprefix("// Warns: ")
     assert any(expected in warning.message for warning in mlirlab.bufferize(module, **OPTIONS).warnings)
     assert compare(module, mlir_opt()) == "warned"
+
+
+READ, WRITE = "%old = tensor.extract %t[%i] : !t", "%new = tensor.insert %x into %t[%i] : !t"
+BLOCKS = {
+    "write, then read in one later block": (["cf.br ^a", "^a:", WRITE, READ], True),
+    "write, then read in two later blocks": (["cf.br ^a", "^a:", WRITE, "cf.br ^b", "^b:", READ], True),
+    "read, then write, round a loop": (
+        ["cf.br ^a", "^a:", READ, WRITE, "cf.cond_br %p, ^a, ^b", "^b:"],
+        True,
+    ),
+    "the read is far away": (
+        ["cf.br ^a", "^a:", WRITE, *[f"%n{k} = tensor.extract %new[%i] : !t" for k in range(99)], READ],
+        True,
+    ),
+    "read, then write": (["cf.br ^a", "^a:", READ, WRITE], False),
+    "on two branches": (["cf.cond_br %p, ^a, ^b", "^a:", WRITE, "return", "^b:", READ], False),
+    "the write is never reached": (["cf.br ^b", "^a:", WRITE, "cf.br ^b", "^b:", READ], False),
+}
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_a_write_from_another_block_is_reported_only_if_it_reaches_the_read(name):
+    lines, hurts = BLOCKS[name]
+    header = "!t = tensor<4xf32> func.func @f(%t: !t, %x: f32, %i: index, %p: i1) {"
+    result = mlirlab.bufferize(mlirlab.parse("\n".join([header, *lines, "return }"])))
+    assert not result.evidence.copies
+    assert ["another block" in warning.message for warning in result.warnings] == [True] * hurts
+
+
+def test_a_write_that_an_unsound_rule_cleared_is_not_called_harmless():
+    analysis = mlirlab.analyze(mlirlab.parse(FILES["analysis/hazards/another-block.mlir"].read_text()))
+    (write,) = (use for use in analysis.by_use if analysis.facts.writes(use))
+    assert analysis.why(write).startswith("in place, although a read may be hurt")
+
+
+def test_a_result_that_is_a_block_argument_counts_as_a_definition(mlir_opt):
+    module = mlirlab.parse("""!t = tensor<4xf32>
+    func.func @f(%t: !t, %x: f32, %i: index) -> (!t, !t) {
+      %r = scf.execute_region -> !t {
+        cf.br ^next(%t : !t)
+      ^next(%u: !t):
+        scf.yield %u : !t
+      }
+      %new = tensor.insert %x into %r[%i] : !t
+      return %new, %r : !t, !t }""")
+    assert len(mlirlab.analyze(module).copies) == 1
+    assert compare(module, mlir_opt()) == "same"
+
+
+@pytest.mark.parametrize("new", ["tensor.empty", "bufferization.alloc_tensor"])
+def test_a_privatized_scratch_tensor_is_not_kept_for_its_dynamic_size(new, mlir_opt):
+    module = mlirlab.parse(f"""func.func @f(%t: tensor<?xf32>, %x: f32) {{
+      %c0 = arith.constant 0 : index
+      %n = tensor.dim %t, %c0 : tensor<?xf32>
+      %scratch = {new}(%n) : tensor<?xf32>
+      scf.forall (%i) in (4) {{
+        %filled = linalg.fill ins(%x : f32) outs(%scratch : tensor<?xf32>) -> tensor<?xf32>
+        %first = tensor.extract %filled[%c0] : tensor<?xf32>
+      }}
+      return }}""")
+    assert costs(mlirlab.bufferize(module).module) == {"allocations": 1, "copies": 0}
+    assert compare(module, mlir_opt()) == "same"
+
+
+def test_branches_stay_on_tensors_if_function_boundaries_do(mlir_opt):
+    module = mlirlab.parse("""!t = tensor<4xf32>
+    func.func @f(%t: !t, %x: f32, %p: i1) -> !t {
+      %filled = linalg.fill ins(%x : f32) outs(%t : !t) -> !t
+      cf.cond_br %p, ^next(%t : !t), ^next(%filled : !t)
+    ^next(%u: !t):
+      return %u : !t }""")
+    assert compare(module, mlir_opt(), bufferize_function_boundaries=False) == "same"
 
 
 @pytest.mark.parametrize("name", LOOPS)

@@ -4,22 +4,25 @@
 """
 
 import os
+from functools import partial
 
 import pytest
 
 import mlirlab
-from support.differential import AGREEMENTS, compare, shrink
+from support.differential import AGREEMENTS, KINDS, compare, shrink
 from support.random_programs import tensor_program
 
 
+@pytest.mark.parametrize("programs", KINDS)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MLIRLAB_SEEDS", "60"))))
-def test_we_do_what_real_mlir_does(seed, mlir_opt):
-    module = mlirlab.parse(tensor_program(seed))
-    outcome = compare(module, mlir_opt())
+def test_we_do_what_real_mlir_does(seed, programs, mlir_opt):
+    text, options = KINDS[programs](seed)
+    module, judge = mlirlab.parse(text), partial(compare, mlir_opt=mlir_opt(), **options)
+    outcome = judge(module)
     if outcome not in AGREEMENTS:
         kind = outcome.partition(":")[0]
-        small = shrink(module, lambda smaller: compare(smaller, mlir_opt()).startswith(kind))
-        pytest.fail(f"{compare(small, mlir_opt())}\n{small}")
+        small = shrink(module, lambda smaller: judge(smaller).startswith(kind))
+        pytest.fail(f"{judge(small)}\n{small}")
 
 
 def test_shrinking_keeps_only_what_matters():

@@ -1,10 +1,12 @@
 """Our bufferization beside real MLIR's, and a way to make a program on which they differ small.
 
-In `tests`, `python -m support.differential 10000` counts the outcomes for so many seeds.
+In `tests`, `python -m support.differential 10000` counts the outcomes for so many seeds. With `varied` after
+the number, it takes the programs of `varied_programs`.
 """
 
 import sys
 from collections import Counter
+from functools import partial
 from multiprocessing import Pool
 
 import mlirlab
@@ -15,26 +17,38 @@ from mlirlab.dialects.interfaces import LOOP
 from mlirlab.dialects.slices import Slice
 from mlirlab.ir import Source, Trait
 from support.random_programs import tensor_program
+from support.varied_programs import varied_program
 
+KINDS = {"plain": lambda seed: (tensor_program(seed), {}), "varied": varied_program}
 OPTIONS = {"allow_return_allocs_from_loops": True}
 AGREEMENTS = {
     "same": "the same decisions, costs and results",
     "warned": "the same decisions and costs; both miscompile it, and mlirlab warns",
+    "refused": "both refuse it",
     "no output": "the same decisions; then mlir-opt makes invalid IR, and mlirlab the right results",
 }
 MLIR_S_OWN_FAULT = "says: 'memref."
 """Our input has no memref op. MLIR gets one wrong after a call that returns a tensor cast to `?` and back."""
 
 
-def compare(module, mlir_opt):
+def compare(module, mlir_opt, **options):
     """One of `AGREEMENTS`, or else a sentence on the difference."""
-    result = mlirlab.bufferize(module, **OPTIONS)
-    theirs = mlir_opt.decisions(result.evidence.module, Options(**OPTIONS))
-    for use, decision in result.evidence.by_use.items():
+    options = OPTIONS | options
+    try:
+        result = mlirlab.bufferize(module, **options)
+    except mlirlab.Error as ours:
+        try:
+            mlir_opt.bufferize(module, Options(**options))
+        except mlirlab.Error:
+            return "refused"
+        return f"refusal: only we say that {ours.message}"
+    analyses = not options.get("copy_before_write")
+    theirs = mlir_opt.decisions(result.evidence.module, Options(**options)) if analyses else {}
+    for use, decision in result.evidence.by_use.items() if analyses else ():
         if theirs[use] != decision.in_place:
             return f"decision: {use.value!r} at {use.span!r} is {result.evidence.why(use)}"
     try:
-        output = without_idle_copies(mlir_opt.bufferize(module, Options(**OPTIONS)))
+        output = without_idle_copies(mlir_opt.bufferize(module, Options(**options)))
     except mlirlab.Error as error:
         if MLIR_S_OWN_FAULT not in error.message:
             raise
@@ -43,7 +57,9 @@ def compare(module, mlir_opt):
         return f"costs: ours are {costs(result.module)}, and MLIR's {costs(output)}"
     mlir_opt.run(Source(str(result.module)))
     ours_ok = mlirlab.check(module, result.module, inputs=3).ok
-    if output and ours_ok != mlirlab.check(module, output, inputs=3).ok:
+    # A `to_tensor` takes its elements when it runs. MLIR puts it earlier than we do, which can hide a fault.
+    may_hide = not ours_ok and not options.get("bufferize_function_boundaries", True)
+    if output and not may_hide and ours_ok != mlirlab.check(module, output, inputs=3).ok:
         return f"results: only {'MLIR' if ours_ok else 'mlirlab'} miscompiles it"
     if not ours_ok and not result.warnings:
         return "silence: both miscompile it, and we do not warn"
@@ -127,12 +143,14 @@ def _smaller(module):
             yield copy
 
 
-def _outcome(seed):
-    outcome = compare(mlirlab.parse(tensor_program(seed)), real.require())
+def _outcome(kind, seed):
+    text, options = KINDS[kind](seed)
+    outcome = compare(mlirlab.parse(text), real.require(), **options)
     return AGREEMENTS.get(outcome, f"seed {seed} differs in {outcome}")
 
 
 if __name__ == "__main__":
+    count, kind, *_ = *sys.argv[1:], "plain"
     with Pool() as pool:
-        for outcome, times in Counter(pool.map(_outcome, range(int(sys.argv[1])))).most_common():
+        for outcome, times in Counter(pool.map(partial(_outcome, kind), range(int(count)))).most_common():
             print(f"{times:6} {outcome}")

@@ -129,9 +129,11 @@ def _why(analysis: Analysis, decision: Decision) -> Panel:
 def _reasons(analysis: Analysis, decision: Decision) -> Iterator[Panel]:
     use, conflict = decision.use, decision.conflict
     verdict, _, reason = analysis.why(use).partition(": ")
-    tone: Tone = "good" if decision.in_place else "copy"
+    clearances = analysis.clearances(use)
+    doubtful = not all(clearance.rule.sound for clearance in clearances)
+    tone: Tone = "wrong" if doubtful else "good" if decision.in_place else "copy"
     yield say(f"**{use.value!r} of {mention(use.op)} is {verdict}:** {reason}.", tone)
-    for clearance in analysis.clearances(use)[:6]:
+    for clearance in sorted(clearances, key=lambda clearance: clearance.rule.sound)[:6]:
         yield say(f"Rule **{clearance.rule.name}**: {clearance.sentence}.")
     if conflict:
         yield say(f"Rule **{conflict.rule}**. Way out: {way_out(conflict, analysis.facts)}.")

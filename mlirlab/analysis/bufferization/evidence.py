@@ -129,14 +129,14 @@ class Analysis:
                 groups.setdefault(self.facts.sharing(value)[0], []).append(value)
         return list(groups.values())
 
-    def clearances(self, write: Use) -> list[Clearance]:
+    def clearances(self, write: Use, nearest: int = NEAREST) -> list[Clearance]:
         """For a write in place: the nearest reads of its buffer, each with the rule that cleared it."""
         facts = self.facts
         if write not in facts.in_place or not facts.writes(write):
             return []
         reads = self._reads[facts.sharing(write.value)[0]]
         at = bisect.bisect(reads, self._position[write.op], key=lambda read: self._position[read.op])
-        reads = reads[max(0, at - NEAREST) : at + NEAREST]
+        reads = reads[max(0, at - nearest) : at + nearest]
         found = [(read, clearing_rule(facts, read, write, self.rules)) for read in reads]
         return sorted(
             (Clearance(read, write, rule) for read, rule in found if rule),
@@ -169,12 +169,12 @@ class Analysis:
         if not facts.writes(use):
             access = "only reads it" if facts.reads(use) else "neither reads nor writes it"
             return f"in place: {use.op.name} {access}"
-        rules = dict.fromkeys(clearance.rule.name for clearance in self.clearances(use))
-        return (
-            f"in place: no read is hurt ({', '.join(rules)})"
-            if rules
-            else "in place: nothing reads this buffer"
-        )
+        rules = dict.fromkeys(clearance.rule for clearance in self.clearances(use))
+        if unsound := next((rule for rule in rules if not rule.sound), None):
+            return f"in place, although a read may be hurt: {unsound.sentence}"
+        if not rules:
+            return "in place: nothing reads this buffer"
+        return f"in place: no read is hurt ({', '.join(rule.name for rule in rules)})"
 
     @cached_property
     def copies(self) -> tuple[Copy, ...]:

@@ -153,9 +153,8 @@ class Facts:
             return True
 
         def is_defined_inside(inner: Value) -> bool:
-            return (
-                inner.owner is not value.op and value.op.contains(inner.owner) and self.is_definition(inner)
-            )
+            is_inside = inner.producer is not value.op and value.op.contains(inner.owner)
+            return is_inside and self.is_definition(inner)
 
         return bool(value.op.regions) and any(
             self.trace_back(a.use.value, is_defined_inside)[0] for a in sources

@@ -26,6 +26,8 @@ class Rule:
     """Takes the facts, the read and the write."""
     needs_order: bool = False
     """It relies on the order of the text, so it is void where both ops run again and again."""
+    sound: bool = True
+    """False for a rule that MLIR has, although it can clear a write that does hurt."""
 
 
 def clearing_rule(facts: Facts, read: Use, write: Use, rules: Sequence[Rule]) -> Rule | None:
@@ -63,14 +65,14 @@ def repeating_op(facts: Facts, read: Use, write: Use) -> Op | None:
 
 def _on_a_cycle(a: Block, b: Block, avoiding: Block) -> bool:
     """The same for a loop that is made of branches."""
+    return a.region is b.region and _reaches(a, b, avoiding) and _reaches(b, a, avoiding)
 
+
+def _reaches(start: Block, goal: Block, avoiding: Block) -> bool:
     def successors(block: Block) -> list[Block]:
         return [successor for successor in block.successors if successor is not avoiding]
 
-    def reaches(start: Block, goal: Block) -> bool:
-        return goal in reverse_post_order(successors(start), successors)
-
-    return a.region is b.region and reaches(a, b) and reaches(b, a)
+    return goal in reverse_post_order(successors(start), successors)
 
 
 def happens_before(facts: Facts, a: Op, b: Op) -> bool:
@@ -155,7 +157,7 @@ def _is_window_of(facts: Facts, value: Value, insertion: Insertion) -> bool:
 
 
 def write_precedes_definition(facts: Facts, read: Use, write: Use) -> bool:
-    return overwritten_definition(facts, read, write) is None
+    return not overwritten_definition(facts, read, write) and not overlooked_argument(facts, read, write)
 
 
 def overwritten_definition(facts: Facts, read: Use, write: Use) -> Value | None:
@@ -173,6 +175,29 @@ def overwritten_definition(facts: Facts, read: Use, write: Use) -> Value | None:
     return next((definition for definition in facts.definitions(read.value) if not is_safe(definition)), None)
 
 
+def overlooked_argument(facts: Facts, read: Use, write: Use) -> Value | None:
+    """A block argument that the read expects, and that the write destroys from a later block."""
+
+    def is_destroyed(argument: Value) -> bool:
+        home = argument.block
+        writer, reader = (
+            next((op for op in use.op.ancestors() if region_of(op) is home.region), None)
+            for use in (write, read)
+        )
+        if not (writer and writer.block and reader and reader.block and _reaches(home, writer.block, home)):
+            return False
+        follows = writer.block is reader.block and not reader.is_before(writer)
+        return follows or _reaches(writer.block, reader.block, avoiding=home)
+
+    arguments = (definition for definition in facts.definitions(read.value) if not definition.producer)
+    return next(filter(is_destroyed, arguments), None)
+
+
+def another_block(facts: Facts, read: Use, write: Use) -> bool:
+    """MLIR counts this as a write before the definition, and so misses a real conflict."""
+    return not overwritten_definition(facts, read, write) and bool(overlooked_argument(facts, read, write))
+
+
 def unordered_inserts(facts: Facts, read: Use, write: Use) -> bool:
     """The inserts of a parallel loop have no order, and MLIR concludes that each one comes first."""
     parent = read.op.parent
@@ -184,6 +209,13 @@ UNORDERED = Rule(
     "MLIR takes the inserts of one loop to read before any of them writes",
     unordered_inserts,
     needs_order=True,
+    sound=False,
+)
+ANOTHER_BLOCK = Rule(
+    "another block",
+    "MLIR takes a write outside a block to be harmless to that block's arguments",
+    another_block,
+    sound=False,
 )
 RULES = (
     Rule(
@@ -207,4 +239,5 @@ RULES = (
         write_precedes_definition,
     ),
     UNORDERED,
+    ANOTHER_BLOCK,
 )

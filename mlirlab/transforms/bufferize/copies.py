@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.dialects.bufferizable import tensors_of
 from mlirlab.dialects.shapes import dynamic_sizes
@@ -42,12 +44,22 @@ def _has_space(value: Value) -> bool:
     return getattr(value.type, "space", None) is not None
 
 
+def _sizes(builder: Builder, value: Value) -> Sequence[Value]:
+    """Asking a new tensor for its sizes would keep its buffer alive, so we ask what it was made from."""
+    op = value.producer
+    if op and op.name == "tensor.empty":
+        return op.operands
+    if op and op.name == "bufferization.alloc_tensor":
+        return dynamic_sizes(builder, op.operand("copy")) if op.group("copy") else op.group("dynamic_sizes")
+    return dynamic_sizes(builder, value)
+
+
 def _allocate(builder: Builder, value: Value, copy: Copy, space: str | None) -> Value:
     if not isinstance(value.type, TensorType):
         raise copy.use.op.error("needs a copy, but copying of unranked tensors is not implemented")
     stem = (value.name or "").replace("#", "_")
     name = f"{stem if stem[:1].isalpha() else f'v{stem}'}_{'copy' if copy.keeps_contents else 'new'}"
-    operands = {"copy": value} if copy.keeps_contents else {"dynamic_sizes": dynamic_sizes(builder, value)}
+    operands = {"copy": value} if copy.keeps_contents else {"dynamic_sizes": _sizes(builder, value)}
     attrs = {"memory_space": OpaqueAttr(space)} if space and not copy.keeps_contents else {}
     op: Op = builder.create("bufferization.alloc_tensor", [value.type], attrs=attrs, name=name, **operands)
     return op.result

@@ -8,7 +8,7 @@ from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.buffers import outside_definition
 from mlirlab.analysis.bufferization.evidence import mention
 from mlirlab.analysis.bufferization.facts import Facts, region_of
-from mlirlab.analysis.bufferization.rules import UNORDERED
+from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, UNORDERED
 from mlirlab.dialects.bufferizable import UNKNOWN, tensor_uses
 from mlirlab.dialects.slices import Slice
 from mlirlab.ir import Diagnostic, Trait, Use
@@ -20,7 +20,7 @@ def hazards(analysis: Analysis) -> list[Diagnostic]:
     found = [
         decision.use.op.warning(message)
         for decision in analysis.decisions
-        for find in (_missing_copy, _unordered_inserts, _shared_by_threads, _beyond_own_slice)
+        for find in (_missing_copy, _unordered_inserts, _another_block, _shared_by_threads, _beyond_own_slice)
         for message in find(analysis, decision)
     ]
     found += unseen_aliases(analysis)
@@ -42,6 +42,18 @@ def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
                 "has read it. Like MLIR, we assume that all inserts of a loop read first, "
                 "so the result may be wrong"
             )
+
+
+def _another_block(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    regions = map(region_of, decision.use.op.ancestors())
+    if not any(region and len(region.blocks) > 1 for region in regions):
+        return
+    everywhere = analysis.clearances(decision.use, nearest=len(analysis.decisions))
+    for read in [clearance.read for clearance in everywhere if clearance.rule is ANOTHER_BLOCK][:1]:
+        yield (
+            f"this may overwrite {read.value!r}, which {mention(read.op)} still reads. Like MLIR, we "
+            "overlook a write to a block's argument from another block, so the result may be wrong"
+        )
 
 
 def _shared_by_threads(analysis: Analysis, decision: Decision) -> Iterator[str]:

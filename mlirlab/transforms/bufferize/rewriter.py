@@ -88,6 +88,8 @@ class Rewriter:
 
     def convert(self, use: Use, type: Type) -> None:
         """Give an operand another layout: by a cast if that is certain to be right, or else by a copy."""
+        if is_tensor(type):  # a branch in a function whose boundaries are left alone
+            self.back_to_tensor(use)
         if not _always_fits(use.value.type, type) and isinstance(type, MemRefType):
             self.repack(use, replace(type, layout=None))
         if use.value.type != type:
@@ -123,15 +125,21 @@ class Rewriter:
             "memref.get_global", [type], attrs={"name": self._globals[table, value]}
         ).result
 
+    def back_to_tensor(self, use: Use) -> None:
+        buffer, origin = use.value, use.value.producer
+        if origin and origin.name == "bufferization.to_buffer":
+            use.set(origin.operands[0])
+            if not buffer.uses:
+                origin.erase()
+        elif not is_tensor(buffer.type):
+            type = self.tensor_types[use]
+            use.set(self.builder.create("bufferization.to_tensor", [type], buffer=buffer).result)
+
     def keep_on_tensors(self, op: Op) -> None:
         """Put `to_tensor` in front of an unknown op, and `to_buffer` behind it."""
         for use in op.uses():
-            if use in self.tensor_types and not is_tensor(use.value.type):
-                use.set(
-                    self.builder.create(
-                        "bufferization.to_tensor", [self.tensor_types[use]], buffer=use.value
-                    ).result
-                )
+            if use in self.tensor_types:
+                self.back_to_tensor(use)
         for value in tensors_of(op):
             uses = [use for use in value.uses if self.facts.behaviour(use.op) is not UNKNOWN]
             if uses:
