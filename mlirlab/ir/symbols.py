@@ -38,10 +38,16 @@ class SymbolTables:
 
 
 def symbol_references(root: Op) -> Iterator[SymbolRef]:
-    """Every `@name` in the attributes of `root` and of the ops inside it."""
-    for op in root.walk():
-        for _, attribute in sorted(op.attrs.items()):
-            yield from _references(attribute)
+    """Every `@name` in the attributes of `root` and of the ops inside it.
+
+    The order is MLIR's: a region's own ops, and then the regions inside them, from the last to the first.
+    """
+    pending = [[root]]
+    while pending:
+        for op in pending.pop():
+            for _, attribute in sorted(op.attrs.items()):
+                yield from _references(attribute)
+            pending += [[inner for block in region.blocks for inner in block.ops] for region in op.regions]
 
 
 def _references(attribute: Attribute) -> Iterator[SymbolRef]:

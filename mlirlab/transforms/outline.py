@@ -35,6 +35,7 @@ from mlirlab.ir import (
     UNIT,
     Block,
     Builder,
+    Error,
     FunctionType,
     IntArray,
     IntAttr,
@@ -107,6 +108,14 @@ def map_attributions(launch: Op, function: Op) -> Iterator[Link]:
     for space, buffer in attributions(launch):
         own = add_attribution(function, space, buffer.type, buffer.name)
         yield Link(space, buffer, own)
+
+
+def _refuse_clash(function: Op, inner: Op, outer: Op) -> None:
+    """The kernel means the symbol `outer`, but from inside its gpu.module it would find `inner`."""
+    if inner.name == "gpu.func" and outer.name != "gpu.module":
+        name = outer.attrs["sym_name"]
+        error = Error(f"this launch uses @{name}, and a kernel in its module gets that name", function.span)
+        raise error.note("rename this, or give the kernel another name with function(@name)", outer.span)
 
 
 class Outliner:
@@ -226,6 +235,8 @@ class Outliner:
         while pending:
             for reference in symbol_references(pending.pop()):
                 name = reference.path[0]
+                if name in present and name in outer:
+                    _refuse_clash(function, present[name], outer[name])
                 if name in present or reference.path[-1] in present:
                     continue
                 if name not in outer:

@@ -36,6 +36,14 @@ CALLS = "func.call @left() : () -> ()\n func.call @right() : () -> ()"
 PROGRAMS = {
     **{name: kernel(name) for name in ("reverse", "reduction", "transpose", "matmul", "calls-a-helper")},
     "no launch": host(),
+    "symbols in regions": HELPERS
+    + host(
+        launch(
+            """scf.execute_region { func.call @declared() : () -> () scf.yield }
+            scf.execute_region { %t = memref.get_global @table : memref<4xf32> scf.yield }
+            func.call @leaf() : () -> ()"""
+        )
+    ),
     "empty body": host(launch()),
     "attributions": host(
         launch(
@@ -251,6 +259,16 @@ def test_what_real_mlir_cannot_outline_gets_a_located_error(tool):
     assert real(tool("mlir-opt-22"), text).returncode == 0
     assert real(tool("mlir-opt-22"), text, OUTLINE).returncode != 0
     with pytest.raises(mlirlab.Error, match="nested module") as caught:
+        mlirlab.outline(mlirlab.parse(text))
+    assert "gpu.launch" in text.splitlines()[caught.value.line - 1]
+
+
+def test_a_kernel_may_not_take_the_name_of_what_it_calls(tool):
+    text = "func.func private @main_kernel(index)\n" + host(
+        launch("func.call @main_kernel(%n) : (index) -> ()")
+    )
+    assert real(tool("mlir-opt-22"), text, OUTLINE).returncode != 0
+    with pytest.raises(mlirlab.Error, match="uses @main_kernel, and a kernel") as caught:
         mlirlab.outline(mlirlab.parse(text))
     assert "gpu.launch" in text.splitlines()[caught.value.line - 1]
 
