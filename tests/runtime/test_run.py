@@ -63,6 +63,12 @@ def test_an_endless_loop_ends(monkeypatch):
             run(program(body), "main")
 
 
+def test_a_loop_that_cannot_finish_is_refused_before_it_starts():
+    body = "%n = arith.constant 9223372036854775807 : index scf.for %i = %c0 to %n step %c1 {}"
+    with pytest.raises(mlirlab.Error, match="has 9,223,372,036,854,775,807 rounds"):
+        run(program(body), "main")
+
+
 def test_long_work_shows_progress(monkeypatch, capsys):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)

@@ -20,6 +20,12 @@ def test_a_click_asks_why_and_forcing_marks_the_wrong_element():
     assert "Diagram of 1 buffer" in forced
 
 
+def test_a_write_that_mlir_wrongly_keeps_in_place_is_not_shown_as_good():
+    inspector = ConflictInspector(run_lesson("04").branched)
+    assert "into [✗]%t" in repr(inspector)
+    assert "although a read may be hurt" in repr(inspector.at(decision="3 of 3"))
+
+
 def test_stepping_merges_the_buffers():
     inspector = ConflictInspector(run_lesson("04").half)
     counts = [repr(inspector.at(decision=f"{n} of 5")).partition("Diagram of ")[2][0] for n in range(1, 6)]

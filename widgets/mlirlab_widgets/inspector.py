@@ -34,6 +34,7 @@ MEANINGS: dict[Tone, str] = {
     "write": "write",
     "read": "read",
 }
+UNSAFE: dict[Tone, str] = {"wrong": "in place, but unsafe"}
 
 
 class ConflictInspector(Widget):
@@ -81,16 +82,17 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis) -> Panel:
         analysis = widget.once(_forced, analysis, current.use)
         made = analysis.decisions[: number + 1]
     diagram = draw_decisions(index, analysis, made, current.use if current else None)
+    suspects = made[-MARKED:] if widget.once(explanation.problems, analysis) else ()
+    unsafe: dict[Part, Tone] = {d.use: "wrong" for d in suspects if _is_unsafe(analysis, d.use)}
+    marks = _marks(analysis, made, current) | unsafe
     return column(
         words,
         row(
-            listing(
-                index, marks=_marks(analysis, made, current), clicks=clicks, written=True, editor="source"
-            ),
+            listing(index, marks=marks, clicks=clicks, written=True, editor="source"),
             picture(diagram, clicks={index.keys[use]: click for use, click in clicks.items()}),
             weights=(6, 5),
         ),
-        legend(MEANINGS),
+        legend(MEANINGS | (UNSAFE if unsafe else {})),
     )
 
 
@@ -129,11 +131,9 @@ def _why(analysis: Analysis, decision: Decision) -> Panel:
 def _reasons(analysis: Analysis, decision: Decision) -> Iterator[Panel]:
     use, conflict = decision.use, decision.conflict
     verdict, _, reason = analysis.why(use).partition(": ")
-    clearances = analysis.clearances(use)
-    doubtful = not all(clearance.rule.sound for clearance in clearances)
-    tone: Tone = "wrong" if doubtful else "good" if decision.in_place else "copy"
+    tone: Tone = "wrong" if _is_unsafe(analysis, use) else "good" if decision.in_place else "copy"
     yield say(f"**{use.value!r} of {mention(use.op)} is {verdict}:** {reason}.", tone)
-    for clearance in sorted(clearances, key=lambda clearance: clearance.rule.sound)[:6]:
+    for clearance in sorted(analysis.clearances(use), key=lambda clearance: clearance.rule.sound)[:6]:
         yield say(f"Rule **{clearance.rule.name}**: {clearance.sentence}.")
     if conflict:
         yield say(f"Rule **{conflict.rule}**. Way out: {way_out(conflict, analysis.facts)}.")
@@ -142,6 +142,10 @@ def _reasons(analysis: Analysis, decision: Decision) -> Iterator[Panel]:
             yield say(f"Still, {copy.headline}: {copy.reason}.", "copy")
         elif not copy.keeps_contents:
             yield say("The old contents are not needed, so the new buffer is allocated but not filled.")
+
+
+def _is_unsafe(analysis: Analysis, use: Use) -> bool:
+    return not all(clearance.rule.sound for clearance in analysis.clearances(use))
 
 
 def _forced(analysis: Analysis, use: Use) -> Analysis:

@@ -9,14 +9,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from mlirlab.analysis.bufferization.facts import Facts
+from mlirlab.analysis.bufferization.facts import Facts, is_among_blocks
 from mlirlab.analysis.bufferization.rules import Rule, clearing_rule
 from mlirlab.dialects.bufferizable import BUFFERS, UNKNOWN, tensor_uses, tensors_of
 from mlirlab.dialects.interfaces import LOOP
 from mlirlab.ir import Module, Op, Result, TensorType, Use, Value
 
 NEAREST = 16
-"""A buffer can have thousands of reads. So many before a write, and after it, are accounted for."""
+"""A buffer can have thousands of reads. So many before a write, and after it, are accounted for.
+Among several blocks the text has no order, so there all of them are."""
 
 
 def mention(op: Op) -> str:
@@ -129,14 +130,14 @@ class Analysis:
                 groups.setdefault(self.facts.sharing(value)[0], []).append(value)
         return list(groups.values())
 
-    def clearances(self, write: Use, nearest: int = NEAREST) -> list[Clearance]:
+    def clearances(self, write: Use) -> list[Clearance]:
         """For a write in place: the nearest reads of its buffer, each with the rule that cleared it."""
         facts = self.facts
         if write not in facts.in_place or not facts.writes(write):
             return []
         reads = self._reads[facts.sharing(write.value)[0]]
         at = bisect.bisect(reads, self._position[write.op], key=lambda read: self._position[read.op])
-        reads = reads[max(0, at - nearest) : at + nearest]
+        reads = reads if is_among_blocks(write.op) else reads[max(0, at - NEAREST) : at + NEAREST]
         found = [(read, clearing_rule(facts, read, write, self.rules)) for read in reads]
         return sorted(
             (Clearance(read, write, rule) for read, rule in found if rule),

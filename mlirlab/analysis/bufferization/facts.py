@@ -180,6 +180,11 @@ def region_of(op: Op) -> Region | None:
     return op.block.region if op.block else None
 
 
+def is_among_blocks(op: Op) -> bool:
+    """Whether some region around the op has several blocks."""
+    return any(len(region.blocks) > 1 for region in _outwards(region_of(op)))
+
+
 def _outwards(region: Region | None) -> Iterator[Region]:
     while region:
         yield region

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mlirlab.bounds import limits
@@ -23,15 +23,22 @@ def _counted(lower: Any, upper: Any, step: Any) -> range:
     return range(lower, upper, step)
 
 
+def _length(counters: range) -> int:
+    """Unlike `len`, this takes a range of any size."""
+    return max(0, -((counters.start - counters.stop) // counters.step))
+
+
 @runs("scf.for")
 def for_loop(op: Op, thread: Thread, lower: Any, upper: Any, step: Any, *inits: Any) -> Running:
-    counters: Any
+    counters: Iterable[Any]
     if "unsignedCmp" in op.attrs:
         width = width_of(op.operands[0].type)
-        bounds = (unsigned(bound.__index__(), width) for bound in (lower, upper, step))
-        counters = (wrap(counter, width) for counter in _counted(*bounds))
+        rounds = _counted(*(unsigned(bound.__index__(), width) for bound in (lower, upper, step)))
+        counters = (wrap(counter, width) for counter in rounds)
     else:
-        counters = _counted(lower, upper, step)
+        counters = rounds = _counted(lower, upper, step)
+    if _length(rounds) > limits.steps:
+        raise Fault(f"has {_length(rounds):,} rounds, which is too many steps; {limits.describe('steps')}")
     outer = thread.iteration
     carried: Sequence[Any] = inits
     for counter in counters:
@@ -99,7 +106,7 @@ def _threads(op: Op, parent: Thread, shared: Sequence[Any], targets: dict[Op, Me
         _counted(*(bound if isinstance(bound, int) else parent.values[bound] for bound in bounds))
         for bounds in zip(loop.lower, loop.upper, loop.steps, strict=True)
     ]
-    count = math.prod(max(0, -((part.start - part.stop) // part.step)) for part in ranges)
+    count = math.prod(map(_length, ranges))
     if count > limits.threads:
         raise Fault(f"starts {count:,} threads; {limits.describe('threads')}")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.buffers import outside_definition
 from mlirlab.analysis.bufferization.evidence import mention
-from mlirlab.analysis.bufferization.facts import Facts, region_of
+from mlirlab.analysis.bufferization.facts import Facts, is_among_blocks, region_of
 from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, UNORDERED
 from mlirlab.dialects.bufferizable import UNKNOWN, tensor_uses
 from mlirlab.dialects.slices import Slice
@@ -45,11 +45,8 @@ def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 
 def _another_block(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    regions = map(region_of, decision.use.op.ancestors())
-    if not any(region and len(region.blocks) > 1 for region in regions):
-        return
-    everywhere = analysis.clearances(decision.use, nearest=len(analysis.decisions))
-    for read in [clearance.read for clearance in everywhere if clearance.rule is ANOTHER_BLOCK][:1]:
+    clearances = analysis.clearances(decision.use) if is_among_blocks(decision.use.op) else ()
+    for read in [clearance.read for clearance in clearances if clearance.rule is ANOTHER_BLOCK][:1]:
         yield (
             f"this may overwrite {read.value!r}, which {mention(read.op)} still reads. Like MLIR, we "
             "overlook a write to a block's argument from another block, so the result may be wrong"
