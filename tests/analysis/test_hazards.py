@@ -51,7 +51,7 @@ def test_a_write_from_another_block_is_reported_only_if_it_reaches_the_read(name
     header = "!t = tensor<4xf32> func.func @f(%t: !t, %x: f32, %i: index, %p: i1) {"
     result = mlirlab.bufferize(mlirlab.parse("\n".join([header, *lines, "return }"])))
     assert not result.evidence.copies
-    assert ["another block" in warning.message for warning in result.warnings] == [True] * hurts
+    assert ["outside a block" in warning.message for warning in result.warnings] == [True] * hurts
 
 
 def test_a_write_that_an_unsound_rule_cleared_is_not_called_harmless():
@@ -87,6 +87,17 @@ def test_a_privatized_scratch_tensor_is_not_kept_for_its_dynamic_size(new, mlir_
       return }}""")
     assert costs(mlirlab.bufferize(module).module) == {"allocations": 1, "copies": 0}
     assert compare(module, mlir_opt()) == "same"
+
+
+def test_a_write_that_must_be_in_place_is_refused_where_mlir_refuses_it(mlir_opt):
+    module = mlirlab.parse("""!t = tensor<4xf32>
+    func.func @f(%a: !t, %b: !t, %p: i1) -> !t {
+      %moved = bufferization.materialize_in_destination %b in %a : (!t, !t) -> !t
+      %either = arith.select %p, %moved, %b : !t
+      return %either : !t }""")
+    with pytest.raises(mlirlab.Error, match=r"'arith\.select' op .* cannot avoid RaW conflict"):
+        mlirlab.bufferize(module)
+    assert compare(module, mlir_opt()) == "refused"
 
 
 def test_branches_stay_on_tensors_if_function_boundaries_do(mlir_opt):

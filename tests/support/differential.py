@@ -145,7 +145,10 @@ def _smaller(module):
 
 def _outcome(kind, seed):
     text, options = KINDS[kind](seed)
-    outcome = compare(mlirlab.parse(text), real.require(), **options)
+    try:
+        outcome = compare(mlirlab.parse(text), real.require(), **options)
+    except mlirlab.Error as error:
+        return f"seed {seed} has no answer: {error.message[:100]}"
     return AGREEMENTS.get(outcome, f"seed {seed} differs in {outcome}")
 
 

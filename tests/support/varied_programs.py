@@ -57,7 +57,7 @@ class Varied(Generator):
 
     def statements(self, count):
         flat = [self.dim, self.from_elements, self.explicit_copy, self.row, self.two_outputs, self.reduce]
-        flat += [self.map, self.broadcast, self.undefined, self.whole_slice]
+        flat += [self.map, self.broadcast, self.undefined, self.whole_slice, self.materialize]
         nested = [self.two_carried, self.two_branch_results, self.two_shared, self.tiled]
         flat += [self.jump, self.fork, self.branch_loop] * (self.depth == 1 and self.has_blocks)
         nested += [self.blocks] * self.has_blocks
@@ -79,6 +79,11 @@ class Varied(Generator):
 
     def explicit_copy(self, type):
         self.emit(type, f"bufferization.alloc_tensor() copy({self.pick(type)}) : {type}")
+
+    def materialize(self, type):
+        fresh = self.emit("undefined", f"bufferization.alloc_tensor() : {type}")
+        operands = f"{self.pick(type)} in {self.rng.choice([fresh, fresh, self.pick(type)])}"
+        self.emit(type, f"bufferization.materialize_in_destination {operands} : ({type}, {type}) -> {type}")
 
     def undefined(self, type):
         """One empty tensor as the destination of two ops."""
@@ -191,16 +196,18 @@ class Varied(Generator):
         self.line(f"{join}({joined}: {type}):")
         self.scope.append((joined, type))
 
-    def branch_loop(self, _):
+    def branch_loop(self, type):
         head, after, counter, following, again = self.label(), self.label(), *(self.name() for _ in range(3))
-        self.line(f"cf.br {head}(%c0 : index)")
-        self.line(f"{head}({counter}: index):")
+        carried = self.name()
+        self.line(f"cf.br {head}(%c0, {self.pick(type)} : index, {type})")
+        self.line(f"{head}({counter}: index, {carried}: {type}):")
+        self.scope.append((carried, type))
         self.line(f"{following} = arith.addi {counter}, %c1 : index")
         self.line(f"{again} = arith.cmpi ult, {following}, %c2 : index")
         self.depth += 1
         self.statements(self.rng.randint(1, 3))
         self.depth -= 1
-        self.line(f"cf.cond_br {again}, {head}({following} : index), {after}")
+        self.line(f"cf.cond_br {again}, {head}({following}, {self.pick(type)} : index, {type}), {after}")
         self.line(f"{after}:")
 
     def tiled(self, _):

@@ -61,8 +61,9 @@ def decide_all(root: Op, facts: Facts, rules: Sequence[Rule]) -> list[Decision]:
     for use in fixed:
         facts.place(use)
     buffers = Buffers(facts, Timeline(root, facts, exact=rules is RULES))
-    for use in fixed:
-        _require_no_conflict(use, buffers, rules)
+    for op in ops if any(map(facts.writes, fixed)) else ():
+        for use in tensor_uses(op):
+            _require_no_conflict(use, buffers, rules)
     decisions = [decide(use, buffers, rules) for op in reversed(ops) for use in tensor_uses(op)]
     find_equivalences(root, facts)
     return decisions
@@ -102,16 +103,17 @@ def find_conflicts(
 
 
 def _require_no_conflict(use: Use, buffers: Buffers, rules: Sequence[Rule]) -> None:
-    """Some operands must be in place. If those conflict already, no copy can help."""
-    buffer = buffers.of(use.value)
-    for conflict in find_conflicts(buffers.facts, [buffer], [(buffer, buffer)], rules):
-        problem = (
-            "would write to read-only buffer"
-            if conflict.kind is Kind.READ_ONLY
-            else "cannot avoid RaW conflict"
-        )
-        error = conflict.write.op.error(f"not bufferizable under the given constraints: {problem}")
-        raise error.note(conflict.sentence, (conflict.read.op if conflict.read else conflict.definition).span)
+    """Some writes must be in place. MLIR gives up if they conflict already, or would with `use` in place."""
+    *parts, _own_write = buffers.touched_by(use)
+    conflicts = find_conflicts(buffers.facts, parts, list(itertools.product(parts, parts)), rules)
+    for conflict in sorted(conflicts, key=lambda conflict: conflict.kind is Kind.READ_ONLY):
+        read_only = conflict.kind is Kind.READ_ONLY
+        if read_only and use not in buffers.facts.in_place:
+            continue
+        problem = "would write to read-only buffer" if read_only else "cannot avoid RaW conflict"
+        error = use.op.error(f"not bufferizable under the given constraints: {problem}")
+        error.note(conflict.sentence, (conflict.read.op if conflict.read else conflict.definition).span)
+        raise error.note(f"{conflict.write.op.name} always writes in place", conflict.write.op.span)
 
 
 def find_equivalences(root: Op, facts: Facts) -> None:

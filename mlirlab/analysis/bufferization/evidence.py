@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from mlirlab.analysis.bufferization.facts import Facts, is_among_blocks
+from mlirlab.analysis.bufferization.facts import Facts, branching_around
 from mlirlab.analysis.bufferization.rules import Rule, clearing_rule
 from mlirlab.dialects.bufferizable import BUFFERS, UNKNOWN, tensor_uses, tensors_of
 from mlirlab.dialects.interfaces import LOOP
@@ -137,7 +137,7 @@ class Analysis:
             return []
         reads = self._reads[facts.sharing(write.value)[0]]
         at = bisect.bisect(reads, self._position[write.op], key=lambda read: self._position[read.op])
-        reads = reads if is_among_blocks(write.op) else reads[max(0, at - NEAREST) : at + NEAREST]
+        reads = reads if branching_around(write.op) else reads[max(0, at - NEAREST) : at + NEAREST]
         found = [(read, clearing_rule(facts, read, write, self.rules)) for read in reads]
         return sorted(
             (Clearance(read, write, rule) for read, rule in found if rule),

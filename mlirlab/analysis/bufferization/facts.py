@@ -180,9 +180,9 @@ def region_of(op: Op) -> Region | None:
     return op.block.region if op.block else None
 
 
-def is_among_blocks(op: Op) -> bool:
-    """Whether some region around the op has several blocks."""
-    return any(len(region.blocks) > 1 for region in _outwards(region_of(op)))
+def branching_around(op: Op) -> list[Region]:
+    """The regions around the op in which a branch can be taken."""
+    return [region for region in _outwards(region_of(op)) if len(region.blocks) > 1]
 
 
 def _outwards(region: Region | None) -> Iterator[Region]:

@@ -11,11 +11,11 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from mlirlab.analysis.bufferization.facts import Facts, region_of
-from mlirlab.analysis.dominance import reverse_post_order
+from mlirlab.analysis.bufferization.branches import destroys_from_later_block, on_a_cycle
+from mlirlab.analysis.bufferization.facts import Facts, branching_around, region_of
 from mlirlab.dialects.bufferizable import Alias, Insertion
 from mlirlab.dialects.indices import form_within_loops
-from mlirlab.ir import Block, Op, Result, Trait, Use, Value
+from mlirlab.ir import Op, Result, Trait, Use, Value
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,12 @@ def clearing_rule(facts: Facts, read: Use, write: Use, rules: Sequence[Rule]) ->
     )
 
 
-def repeating_op(facts: Facts, read: Use, write: Use) -> Op | None:
+def repeating_op(facts: Facts, read: Use, write: Use, nested: bool = True) -> Op | None:
     """A loop that repeats the read and the write, but not the definition.
 
     In such a loop, dominance says nothing: the read of the second round comes after the write of the
-    first, and still expects the contents from before the loop.
+    first, and still expects the contents from before the loop. The loop may be made of branches; without
+    `nested`, that only counts if both ops stand directly in its blocks.
     """
     for definition in facts.definitions(read.value):
         around_definition = facts.repeating_around(definition.block.region)
@@ -54,25 +55,11 @@ def repeating_op(facts: Facts, read: Use, write: Use) -> Op | None:
         ]
         if loops and loops[-1] and loops[-1].contains(write.op):
             return loops[-1]
-        if (
-            read.op.block
-            and write.op.block
-            and _on_a_cycle(read.op.block, write.op.block, avoiding=definition.block)
-        ):
-            return read.op.parent
+        for region in branching_around(read.op):
+            seen = nested or region_of(read.op) is region is region_of(write.op)
+            if seen and on_a_cycle(region, read.op, write.op, definition):
+                return region.op
     return None
-
-
-def _on_a_cycle(a: Block, b: Block, avoiding: Block) -> bool:
-    """The same for a loop that is made of branches."""
-    return a.region is b.region and _reaches(a, b, avoiding) and _reaches(b, a, avoiding)
-
-
-def _reaches(start: Block, goal: Block, avoiding: Block) -> bool:
-    def successors(block: Block) -> list[Block]:
-        return [successor for successor in block.successors if successor is not avoiding]
-
-    return goal in reverse_post_order(successors(start), successors)
 
 
 def happens_before(facts: Facts, a: Op, b: Op) -> bool:
@@ -157,7 +144,7 @@ def _is_window_of(facts: Facts, value: Value, insertion: Insertion) -> bool:
 
 
 def write_precedes_definition(facts: Facts, read: Use, write: Use) -> bool:
-    return not overwritten_definition(facts, read, write) and not overlooked_argument(facts, read, write)
+    return not overwritten_definition(facts, read, write) and not overlooks_argument(facts, read, write)
 
 
 def overwritten_definition(facts: Facts, read: Use, write: Use) -> Value | None:
@@ -175,27 +162,24 @@ def overwritten_definition(facts: Facts, read: Use, write: Use) -> Value | None:
     return next((definition for definition in facts.definitions(read.value) if not is_safe(definition)), None)
 
 
-def overlooked_argument(facts: Facts, read: Use, write: Use) -> Value | None:
-    """A block argument that the read expects, and that the write destroys from a later block."""
-
-    def is_destroyed(argument: Value) -> bool:
-        home = argument.block
-        writer, reader = (
-            next((op for op in use.op.ancestors() if region_of(op) is home.region), None)
-            for use in (write, read)
-        )
-        if not (writer and writer.block and reader and reader.block and _reaches(home, writer.block, home)):
-            return False
-        follows = writer.block is reader.block and not reader.is_before(writer)
-        return follows or _reaches(writer.block, reader.block, avoiding=home)
-
+def overlooks_argument(facts: Facts, read: Use, write: Use) -> bool:
     arguments = (definition for definition in facts.definitions(read.value) if not definition.producer)
-    return next(filter(is_destroyed, arguments), None)
+    return any(destroys_from_later_block(write.op, argument, read.op) for argument in arguments)
+
+
+# Rules that MLIR has, although they are not always true
 
 
 def another_block(facts: Facts, read: Use, write: Use) -> bool:
     """MLIR counts this as a write before the definition, and so misses a real conflict."""
-    return not overwritten_definition(facts, read, write) and bool(overlooked_argument(facts, read, write))
+    return not overwritten_definition(facts, read, write) and overlooks_argument(facts, read, write)
+
+
+def unseen_loop(facts: Facts, read: Use, write: Use) -> bool:
+    """MLIR finds no loop of branches around an op in a nested region, and so goes by the text's order."""
+    if repeating_op(facts, read, write) is None or repeating_op(facts, read, write, nested=False):
+        return False
+    return any(rule.applies(facts, read, write) for rule in RULES if rule.needs_order)
 
 
 def unordered_inserts(facts: Facts, read: Use, write: Use) -> bool:
@@ -217,7 +201,13 @@ ANOTHER_BLOCK = Rule(
     another_block,
     sound=False,
 )
-RULES = (
+UNSEEN_LOOP = Rule(
+    "unseen loop",
+    "MLIR does not see that a loop of branches repeats an op in a nested region",
+    unseen_loop,
+    sound=False,
+)
+RULES: tuple[Rule, ...] = (
     Rule(
         "undefined contents",
         "nothing was ever written there, so the read has nothing to lose",
@@ -240,4 +230,5 @@ RULES = (
     ),
     UNORDERED,
     ANOTHER_BLOCK,
+    UNSEEN_LOOP,
 )

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.buffers import outside_definition
 from mlirlab.analysis.bufferization.evidence import mention
-from mlirlab.analysis.bufferization.facts import Facts, is_among_blocks, region_of
-from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, UNORDERED
+from mlirlab.analysis.bufferization.facts import Facts, branching_around, region_of
+from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, UNORDERED, UNSEEN_LOOP
 from mlirlab.dialects.bufferizable import UNKNOWN, tensor_uses
 from mlirlab.dialects.slices import Slice
 from mlirlab.ir import Diagnostic, Trait, Use
@@ -20,7 +20,13 @@ def hazards(analysis: Analysis) -> list[Diagnostic]:
     found = [
         decision.use.op.warning(message)
         for decision in analysis.decisions
-        for find in (_missing_copy, _unordered_inserts, _another_block, _shared_by_threads, _beyond_own_slice)
+        for find in (
+            _missing_copy,
+            _unordered_inserts,
+            _across_branches,
+            _shared_by_threads,
+            _beyond_own_slice,
+        )
         for message in find(analysis, decision)
     ]
     found += unseen_aliases(analysis)
@@ -44,12 +50,13 @@ def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
             )
 
 
-def _another_block(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    clearances = analysis.clearances(decision.use) if is_among_blocks(decision.use.op) else ()
-    for read in [clearance.read for clearance in clearances if clearance.rule is ANOTHER_BLOCK][:1]:
+def _across_branches(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    clearances = analysis.clearances(decision.use) if branching_around(decision.use.op) else ()
+    doubtful = [clearance for clearance in clearances if clearance.rule in (ANOTHER_BLOCK, UNSEEN_LOOP)]
+    for clearance in doubtful[:1]:
         yield (
-            f"this may overwrite {read.value!r}, which {mention(read.op)} still reads. Like MLIR, we "
-            "overlook a write to a block's argument from another block, so the result may be wrong"
+            f"this may overwrite {clearance.read.value!r}, which {mention(clearance.read.op)} still reads. "
+            f"{clearance.rule.sentence}. Like MLIR, we make no copy, so the result may be wrong"
         )
 
 
