@@ -17,7 +17,7 @@ from mlirlab.ir import Module, Op, Result, TensorType, Use, Value
 
 NEAREST = 16
 """A buffer can have thousands of reads. So many before a write, and after it, are accounted for.
-Among several blocks the text has no order, so there all of them are."""
+Where there are branches, so is every read of contents from another block, as MLIR can misjudge those."""
 
 
 def mention(op: Op) -> str:
@@ -137,8 +137,9 @@ class Analysis:
             return []
         reads = self._reads[facts.sharing(write.value)[0]]
         at = bisect.bisect(reads, self._position[write.op], key=lambda read: self._position[read.op])
-        reads = reads if branching_around(write.op) else reads[max(0, at - NEAREST) : at + NEAREST]
-        found = [(read, clearing_rule(facts, read, write, self.rules)) for read in reads]
+        far = self._reads_across_blocks[facts.sharing(write.value)[0]] if branching_around(write.op) else ()
+        chosen = dict.fromkeys([*reads[max(0, at - NEAREST) : at + NEAREST], *far])
+        found = [(read, clearing_rule(facts, read, write, self.rules)) for read in chosen]
         return sorted(
             (Clearance(read, write, rule) for read, rule in found if rule),
             key=lambda c: self.rules.index(c.rule),
@@ -156,6 +157,15 @@ class Analysis:
             if self.facts.counts_as_read(use):
                 reads[self.facts.sharing(use.value)[0]].append(use)
         return reads
+
+    @cached_property
+    def _reads_across_blocks(self) -> dict[Value, list[Use]]:
+        def crosses(read: Use) -> bool:
+            return any(value.block is not read.op.block for value in self.facts.definitions(read.value))
+
+        return defaultdict(
+            list, {first: list(filter(crosses, reads)) for first, reads in self._reads.items()}
+        )
 
     def why(self, use: Use) -> str:
         """The reason for one decision, in a sentence."""
