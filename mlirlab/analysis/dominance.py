@@ -128,14 +128,14 @@ class Dominance:
             return self.dominates(value.block, user)
         producer = value.owner
         if _is_graph(value.block.region):
-            return _lift(user, value.block.region) is not None
-        return self.dominates(producer, user) and _lift(user, value.block.region) is not producer
+            return lift(user, value.block.region) is not None
+        return self.dominates(producer, user) and lift(user, value.block.region) is not producer
 
     def _precedes(self, a: Place, b: Place, backwards: bool) -> bool:
         block = a if isinstance(a, Block) else a.block
         if block is None or block.region is None:
             return isinstance(a, Op) and a.contains(b if isinstance(b, Op) else b.owner)
-        b_here = _lift(b, block.region)  # `b`, or the op in `a`'s region that holds it
+        b_here = lift(b, block.region)  # `b`, or the op in `a`'s region that holds it
         if b_here is None:
             return False
         other = b_here if isinstance(b_here, Block) else b_here.block
@@ -167,7 +167,8 @@ def dominance(module: Op) -> Dominance:
     return Dominance(module)
 
 
-def _lift(place: Place, region: Region | None) -> Place | None:
+def lift(place: Place, region: Region | None) -> Place | None:
+    """The place itself or the op around it, whichever stands directly in the region."""
     here: Place | None = place
     while here is not None:
         block = here if isinstance(here, Block) else here.block

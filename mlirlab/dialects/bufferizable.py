@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mlirlab.dialects.interfaces import DESTINATIONS, LOOP
+from mlirlab.dialects.shapes import dynamic_sizes
 from mlirlab.dialects.slices import Slice
-from mlirlab.ir import FunctionType, Interface, Op, Result, Type, Use, Value, is_tensor
+from mlirlab.ir import Builder, FunctionType, Interface, Op, Result, Type, Use, Value, is_tensor
 
 if TYPE_CHECKING:
     from mlirlab.analysis.bufferization.facts import Facts
@@ -134,6 +135,10 @@ class Behaviour:
         """By default, what the value's sources agree on. A value without sources is a new buffer."""
         sources = [alias.use.value for alias in self.sources(value, types.facts)]
         return types.join(value, sources) if sources else types.fresh(value)
+
+    def sizes(self, value: Value, builder: Builder) -> Sequence[Value]:
+        """One for each `?`. An op that allocates avoids asking its result, as that would keep it alive."""
+        return dynamic_sizes(builder, value)
 
     def signature(self, op: Op, types: BufferTypes) -> FunctionType | None:
         """For a function: its type on buffers."""

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from mlirlab.analysis.bufferization.facts import region_of
-from mlirlab.analysis.dominance import reverse_post_order
+from mlirlab.analysis.dominance import Place, lift, reverse_post_order
 from mlirlab.ir import Block, Op, Region, Value
 
 
 def on_a_cycle(region: Region, a: Op, b: Op, definition: Value) -> bool:
     """Whether the region's branches lead from `a` to `b` and back, without making `definition` anew."""
-    first, second = _block_in(region, a), _block_in(region, b)
-    home = definition.block if definition.block.region is region else _block_in(region, definition.owner)
+    first, second, home = (_block_in(region, place) for place in (a, b, definition.block))
     return bool(first and second and _reaches(first, second, home) and _reaches(second, first, home))
 
 
 def destroys_from_later_block(write: Op, argument: Value, read: Op) -> bool:
     """Whether a path leaves the argument's block, passes `write`, and then gets to `read`."""
     home = argument.block
-    writer, reader = _op_in(home.region, write), _op_in(home.region, read)
-    if not (writer and writer.block and reader and reader.block and _reaches(home, writer.block, home)):
+    writer, reader = lift(write, home.region), lift(read, home.region)
+    if not (isinstance(writer, Op) and isinstance(reader, Op) and writer.block and reader.block):
+        return False
+    if not _reaches(home, writer.block, avoiding=home):
         return False
     follows = writer.block is reader.block and not reader.is_before(writer)
     return follows or _reaches(writer.block, reader.block, avoiding=home)
@@ -31,11 +31,6 @@ def _reaches(start: Block, goal: Block, avoiding: Block | None) -> bool:
     return goal in reverse_post_order(successors(start), successors)
 
 
-def _op_in(region: Region | None, op: Op) -> Op | None:
-    """The op itself or the one around it, whichever stands directly in the region."""
-    return next((outer for outer in op.ancestors() if region_of(outer) is region), None)
-
-
-def _block_in(region: Region, op: Op) -> Block | None:
-    outer = _op_in(region, op)
-    return outer.block if outer else None
+def _block_in(region: Region | None, place: Place) -> Block | None:
+    outer = lift(place, region)
+    return outer.block if isinstance(outer, Op) else outer

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mlirlab.dialects.bufferizable import Behaviour, Destination, Insertion, behaviour
 from mlirlab.dialects.shapes import dynamic_sizes
-from mlirlab.ir import Op, Result, Type, Use, Value, attribute_text
+from mlirlab.ir import Builder, Op, Result, Type, Use, Value, attribute_text
 
 if TYPE_CHECKING:
     from mlirlab.analysis.bufferization.facts import Facts
@@ -26,14 +27,16 @@ class AllocTensor(Behaviour):
             return types.fresh(value, None if space.partition(" ")[0] == "0" else space)
         return types.fresh(value, next((types.space(source) for source in op.group("copy")), None))
 
+    def sizes(self, value: Value, builder: Builder) -> Sequence[Value]:
+        sources = value.owner.group("copy")
+        return dynamic_sizes(builder, sources[0]) if sources else value.owner.group("dynamic_sizes")
+
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         if not op.result.uses:
             op.erase()
             return
-        sources = op.group("copy")
-        sizes = dynamic_sizes(rewriter.builder, sources[0]) if sources else op.group("dynamic_sizes")
-        buffer = rewriter.allocate(rewriter.types[op.result], sizes)
-        for source in sources:
+        buffer = rewriter.allocate(rewriter.types[op.result], self.sizes(op.result, rewriter.builder))
+        for source in op.group("copy"):
             rewriter.copy(source, buffer)
         rewriter.replace(op, buffer)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 class Empty(Behaviour):
     def is_undefined(self, result: Result) -> bool:
         return True
+
+    def sizes(self, value: Value, builder: Builder) -> Sequence[Value]:
+        return value.owner.operands
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         if op.result.uses:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from mlirlab.analysis.bufferization import Analysis, Copy
+from mlirlab.analysis.bufferization.facts import Facts
 from mlirlab.dialects.bufferizable import tensors_of
-from mlirlab.dialects.shapes import dynamic_sizes
 from mlirlab.ir import Builder, Module, Op, OpaqueAttr, TensorType, Value
 from mlirlab.transforms.bufferize.types import BufferTypes
 from mlirlab.transforms.steps import Recorder
@@ -23,12 +21,12 @@ def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> Non
         if copy.value is copy.use.value:
             anchor = twins[analysis.facts.behaviour(copy.use.op).copy_before(copy.use) or copy.use.op]
             op.use(copy.use.number).set(
-                _allocate(Builder.before(anchor), op.operands[copy.use.number], copy, space)
+                _allocate(analysis.facts, Builder.before(anchor), op.operands[copy.use.number], copy, space)
             )
         else:
             result = tensors_of(op)[tensors_of(copy.use.op).index(copy.value)]
             uses = list(result.uses)
-            fresh = _allocate(Builder.after(op), result, copy, space)
+            fresh = _allocate(analysis.facts, Builder.after(op), result, copy, space)
             for use in uses:
                 use.set(fresh)
         saving = (
@@ -44,22 +42,13 @@ def _has_space(value: Value) -> bool:
     return getattr(value.type, "space", None) is not None
 
 
-def _sizes(builder: Builder, value: Value) -> Sequence[Value]:
-    """Asking a new tensor for its sizes would keep its buffer alive, so we ask what it was made from."""
-    op = value.producer
-    if op and op.name == "tensor.empty":
-        return op.operands
-    if op and op.name == "bufferization.alloc_tensor":
-        return dynamic_sizes(builder, op.operand("copy")) if op.group("copy") else op.group("dynamic_sizes")
-    return dynamic_sizes(builder, value)
-
-
-def _allocate(builder: Builder, value: Value, copy: Copy, space: str | None) -> Value:
+def _allocate(facts: Facts, builder: Builder, value: Value, copy: Copy, space: str | None) -> Value:
     if not isinstance(value.type, TensorType):
         raise copy.use.op.error("needs a copy, but copying of unranked tensors is not implemented")
     stem = (value.name or "").replace("#", "_")
     name = f"{stem if stem[:1].isalpha() else f'v{stem}'}_{'copy' if copy.keeps_contents else 'new'}"
-    operands = {"copy": value} if copy.keeps_contents else {"dynamic_sizes": _sizes(builder, value)}
+    sizes = facts.behaviour(value.owner).sizes
+    operands = {"copy": value} if copy.keeps_contents else {"dynamic_sizes": sizes(value, builder)}
     attrs = {"memory_space": OpaqueAttr(space)} if space and not copy.keeps_contents else {}
     op: Op = builder.create("bufferization.alloc_tensor", [value.type], attrs=attrs, name=name, **operands)
     return op.result
