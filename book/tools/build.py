@@ -20,7 +20,7 @@ from nbclient.exceptions import CellExecutionError
 from book.tools.generated import PARTS
 from book.tools.lesson_map import read_lesson
 from mlirlab.cli.lab import lessons
-from mlirlab_widgets.widget import EMBED
+from mlirlab_widgets.core.widget import EMBED
 
 BOOK = Path(__file__).resolve().parent.parent
 

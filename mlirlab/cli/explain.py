@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     headings = [f"From line {piece.first_line}" if len(pieces) > 1 else "" for piece in pieces]
     answers = [explanation.second_opinion(analysis, mlir_opt) if mlir_opt else [] for analysis in analyses]
     if (args.output or "").lower().endswith((".html", ".htm")):
-        from mlirlab_widgets.report import report  # text alone should not wait for the widgets
+        from mlirlab_widgets.pages.report import report  # text alone should not wait for the widgets
 
         text = report(f"Copies in {source.name}", list(zip(headings, analyses, answers, strict=True)))
     else:

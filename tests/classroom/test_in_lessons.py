@@ -12,8 +12,8 @@ from mlirlab.classroom.programs import Edit
 from mlirlab.cli.lab import lessons
 from mlirlab.ir import Source
 from mlirlab_widgets import points
-from mlirlab_widgets.embed import record
-from mlirlab_widgets.exercise import Answer, answer
+from mlirlab_widgets.core.embed import record
+from mlirlab_widgets.views.exercise import Answer, answer
 from solutions import SOLUTIONS, solve
 
 EDITS = [id for id in SOLUTIONS if isinstance(find(id).task(), Edit)]

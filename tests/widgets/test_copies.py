@@ -5,7 +5,7 @@ import pytest
 import mlirlab
 from mlirlab.analysis.bufferization import Options
 from mlirlab_widgets import ConflictInspector, ScheduleExplorer
-from mlirlab_widgets.embed import record
+from mlirlab_widgets.core.embed import record
 from support.lessons import run_lesson
 from support.random_programs import tensor_program
 

@@ -12,7 +12,7 @@ import mlirlab_widgets
 from mlirlab.diagrams import VIEWS
 from mlirlab.diagrams.layout import lay_out
 from mlirlab_widgets import Widget, page
-from mlirlab_widgets.embed import record
+from mlirlab_widgets.core.embed import record
 from support.hostile import MARKUP, WIDGETS, hostile
 from support.lessons import run_lesson
 

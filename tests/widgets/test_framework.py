@@ -8,8 +8,8 @@ from bs4 import BeautifulSoup
 import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab_widgets import Explorer, Widget, page, panels
-from mlirlab_widgets.controls import text_of
-from mlirlab_widgets.embed import record
+from mlirlab_widgets.core.controls import text_of
+from mlirlab_widgets.core.embed import record
 from mlirlab_widgets.panels import Mark
 
 PROGRAM = """// doubles

@@ -10,8 +10,8 @@ import mlirlab
 from mlirlab.dialects.gpu.launch import attributions, launches
 from mlirlab.runtime import trace
 from mlirlab_widgets import MemoryView, Outlining, Prediction, Staging, Verifier, WhatIf
-from mlirlab_widgets.controls import text_of
-from mlirlab_widgets.embed import pack, record
+from mlirlab_widgets.core.controls import text_of
+from mlirlab_widgets.core.embed import pack, record
 from support.kernels import as_printed, host, kernel, launch, mapped_by_real_mlir, real
 from support.lessons import run_lesson
 

@@ -6,7 +6,7 @@ import pytest
 import mlirlab
 from mlirlab.transforms.tiling.iterations import iterations
 from mlirlab_widgets import TileView, panels
-from mlirlab_widgets.embed import record
+from mlirlab_widgets.core.embed import record
 from support.chains import random_case
 from support.tiling import MATMUL, named, square
 

@@ -4,23 +4,23 @@ Importing this package in a notebook also makes `%%mlir` and `%%answer` availabl
 """
 
 from mlirlab_widgets import magic, panels
-from mlirlab_widgets.controls import Controls
-from mlirlab_widgets.destinations import Destinations
-from mlirlab_widgets.embed import page
-from mlirlab_widgets.exercise import points
-from mlirlab_widgets.explorer import Explorer, TwoForms
-from mlirlab_widgets.inspector import ConflictInspector
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.embed import page
+from mlirlab_widgets.core.widget import Figure, Widget
 from mlirlab_widgets.magic import load_ipython_extension
-from mlirlab_widgets.memory import MemoryView
-from mlirlab_widgets.outlining import Outlining
-from mlirlab_widgets.prediction import Prediction
-from mlirlab_widgets.schedules import ScheduleExplorer
-from mlirlab_widgets.stepper import Stepper
-from mlirlab_widgets.threads import ThreadView
-from mlirlab_widgets.tiles import TileView
-from mlirlab_widgets.verifier import Runner, Verifier
-from mlirlab_widgets.whatif import Staging, WhatIf
-from mlirlab_widgets.widget import Figure, Widget
+from mlirlab_widgets.views.destinations import Destinations
+from mlirlab_widgets.views.exercise import points
+from mlirlab_widgets.views.explorer import Explorer, TwoForms
+from mlirlab_widgets.views.inspector import ConflictInspector
+from mlirlab_widgets.views.memory import MemoryView
+from mlirlab_widgets.views.outlining import Outlining
+from mlirlab_widgets.views.prediction import Prediction
+from mlirlab_widgets.views.schedules import ScheduleExplorer
+from mlirlab_widgets.views.stepper import Stepper
+from mlirlab_widgets.views.threads import ThreadView
+from mlirlab_widgets.views.tiles import TileView
+from mlirlab_widgets.views.verifier import Runner, Verifier
+from mlirlab_widgets.views.whatif import Staging, WhatIf
 
 __all__ = [
     "ConflictInspector",

@@ -8,8 +8,8 @@ from typing import Any
 
 import mlirlab
 from mlirlab.ir import Error, Source
-from mlirlab_widgets.exercise import answer
-from mlirlab_widgets.explorer import Explorer
+from mlirlab_widgets.views.exercise import answer
+from mlirlab_widgets.views.explorer import Explorer
 
 
 def load_ipython_extension(shell: Any) -> None:

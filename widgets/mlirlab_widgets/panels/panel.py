@@ -39,7 +39,9 @@ class Panel:
         return "\n".join(panel.text for panel in self.walk() if panel.text)
 
     def _repr_html_(self) -> str:
-        from mlirlab_widgets.widget import Figure  # widgets are built from panels, not the other way round
+        from mlirlab_widgets.core.widget import (
+            Figure,  # widgets are built from panels, not the other way round
+        )
 
         return Figure(self).html()
 

@@ -11,12 +11,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mlirlab_widgets import assets
-from mlirlab_widgets.controls import State, moves
+from mlirlab_widgets.core import assets
+from mlirlab_widgets.core.controls import State, moves
 from mlirlab_widgets.panels import Panel
 
 if TYPE_CHECKING:
-    from mlirlab_widgets.widget import Frame, Widget
+    from mlirlab_widgets.core.widget import Frame, Widget
 
 VERSION = 1
 """Of the packed frames. A page carries the script that reads them."""
@@ -96,7 +96,7 @@ def script() -> str:
 
 def page(title: str, *parts: Widget | Panel | str) -> str:
     """One self-contained HTML file of widgets and panels. A string is a heading."""
-    from mlirlab_widgets.widget import Figure
+    from mlirlab_widgets.core.widget import Figure
 
     body = "".join(
         f"<h2>{html.escape(part)}</h2>"

@@ -13,13 +13,13 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from mlirlab.ir import Error
-from mlirlab_widgets import embed
-from mlirlab_widgets.controls import EDITOR, Controls, State
+from mlirlab_widgets.core import embed
+from mlirlab_widgets.core.controls import EDITOR, Controls, State
 from mlirlab_widgets.panels import Panel, column, problem
 from mlirlab_widgets.panels.panel import as_state, editable
 
 if TYPE_CHECKING:
-    from mlirlab_widgets.live import LiveWidget
+    from mlirlab_widgets.core.live import LiveWidget
 
 T = TypeVar("T")
 
@@ -102,7 +102,7 @@ class Widget:
 
     def live(self) -> LiveWidget:
         """A new ipywidgets widget that shows this one, to put in an `HBox` or the like."""
-        from mlirlab_widgets.live import LiveWidget  # ipywidgets is slow to import, and pages do without
+        from mlirlab_widgets.core.live import LiveWidget  # ipywidgets is slow to import, and pages do without
 
         return LiveWidget(self)
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from mlirlab.ir import Error
-from mlirlab_widgets.controls import Controls
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, note, row
-from mlirlab_widgets.widget import Widget
 
 
 class Prediction(Widget):

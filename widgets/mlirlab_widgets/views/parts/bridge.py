@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from mlirlab import real
 from mlirlab.ir import Error, Module, Source
-from mlirlab_widgets.controls import EDITOR, Controls, Program, parsed, text_of
+from mlirlab_widgets.core.controls import EDITOR, Controls, Program, parsed, text_of
 from mlirlab_widgets.panels import Panel, code, details, problem
 
 

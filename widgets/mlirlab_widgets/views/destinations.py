@@ -12,10 +12,10 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.dialects.interfaces import LOOP
 from mlirlab.ir import Module, Op
 from mlirlab.runtime import Trace, trace
-from mlirlab_widgets.controls import Controls, Program
-from mlirlab_widgets.inputs import call_for, shown_arguments
+from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Mark, Panel, column, grid, listing, note, row
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts.inputs import call_for, shown_arguments
 
 
 class Destinations(Widget):

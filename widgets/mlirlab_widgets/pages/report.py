@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from mlirlab import explanation
 from mlirlab.analysis.bufferization import Analysis
-from mlirlab_widgets.controls import Controls
-from mlirlab_widgets.embed import page
-from mlirlab_widgets.inspector import ConflictInspector, inspect, say
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.embed import page
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, details
 from mlirlab_widgets.panels.panel import element
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.inspector import ConflictInspector, inspect, say
 
 
 class _FixedInspector(Widget):

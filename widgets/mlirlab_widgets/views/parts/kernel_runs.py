@@ -13,7 +13,7 @@ from mlirlab.diagrams.index import count
 from mlirlab.ir import Error, Module, Op
 from mlirlab.runtime import Allocation, Race, Schedule, ThreadId, Trace, trace
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row, table
-from mlirlab_widgets.verdicts import differs
+from mlirlab_widgets.views.parts.verdicts import differs
 
 ORDERS = {
     "in lockstep": Schedule(interleave="lockstep"),

@@ -9,9 +9,9 @@ import anywidget
 import traitlets
 
 from mlirlab.ir import Error
-from mlirlab_widgets import assets
+from mlirlab_widgets.core import assets
+from mlirlab_widgets.core.widget import Frame, Widget
 from mlirlab_widgets.panels import column, problem
-from mlirlab_widgets.widget import Frame, Widget
 
 
 class LiveWidget(anywidget.AnyWidget):

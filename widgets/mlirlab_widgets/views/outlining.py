@@ -11,9 +11,9 @@ from mlirlab.dialects.gpu.launch import OWNERS, launches
 from mlirlab.ir import BlockArgument, Error, Module, Op
 from mlirlab.transforms.gpu.edits import kernels
 from mlirlab.transforms.outline import Kernel, Link
-from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, legend, listing, note, problem, row, table
-from mlirlab_widgets.widget import Widget
 
 TONES: dict[str, Tone] = {
     "captured": "read",

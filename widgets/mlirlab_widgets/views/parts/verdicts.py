@@ -9,10 +9,10 @@ import numpy as np
 from mlirlab.dialects.semantics.numbers import unequal
 from mlirlab.ir import Module
 from mlirlab.runtime import Counterexample, Verdict, trace
-from mlirlab_widgets.inputs import shown_arguments
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
 from mlirlab_widgets.panels.arrays import value_range
 from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.views.parts.inputs import shown_arguments
 
 
 def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:

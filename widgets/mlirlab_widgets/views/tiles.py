@@ -26,11 +26,11 @@ from mlirlab.transforms.tiling import (
 )
 from mlirlab.transforms.tiling.iterations import Iteration, iterations
 from mlirlab.transforms.tiling.session import rule_of
-from mlirlab_widgets import tile_panels
-from mlirlab_widgets.controls import Controls, Program
-from mlirlab_widgets.inputs import call_for, shown_arguments
+from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, column, details, listing, problem
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts import tile_panels
+from mlirlab_widgets.views.parts.inputs import call_for, shown_arguments
 
 CONTROLS = ("op", "sizes", "loops", "order", "fuse", "rule")
 RULES: dict[str, Rule] = {"MLIR 15": every_use, "16 and later": destinations_only}

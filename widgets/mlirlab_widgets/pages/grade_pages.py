@@ -12,9 +12,9 @@ from mlirlab.classroom.exercises import Exercise, Task
 from mlirlab.classroom.functions import Implement
 from mlirlab.classroom.grading import Mark, Report
 from mlirlab.classroom.programs import Edit
-from mlirlab_widgets.embed import page
-from mlirlab_widgets.exercise import feedback_panel
+from mlirlab_widgets.core.embed import page
 from mlirlab_widgets.panels import Panel, chip, code, column, details, note, problem, table
+from mlirlab_widgets.views.exercise import feedback_panel
 
 
 def feedback_page(exercises: Sequence[Exercise], report: Report) -> str:

@@ -16,12 +16,12 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Use
 from mlirlab.releases import RELEASES
 from mlirlab.transforms.bufferize.experiments import is_quick, what_if
-from mlirlab_widgets.bridge import real_source
-from mlirlab_widgets.controls import Controls, Program
+from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, details, legend, listing, note, picture, problem, row
 from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.verdicts import verdict_panel
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts.bridge import real_source
+from mlirlab_widgets.views.parts.verdicts import verdict_panel
 
 OVERVIEW = "all"
 ON_A_PAGE = 40

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import mlirlab
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module
-from mlirlab_widgets.controls import Controls, Program, parsed, text_of
-from mlirlab_widgets.inputs import argument_grids, call_for
+from mlirlab_widgets.core.controls import Controls, Program, parsed, text_of
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, code, column, diff, grid, note, problem, row
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts.inputs import argument_grids, call_for
 
 Edits: TypeAlias = Mapping[str, Mapping[str, str]]
 

@@ -14,12 +14,21 @@ from mlirlab.runtime import Schedule
 from mlirlab.transforms.gpu.edits import make_argument, make_private, workgroup_buffers
 from mlirlab.transforms.gpu.staging import stageable
 from mlirlab.transforms.steps import Step, Transformed
-from mlirlab_widgets.controls import Controls, Program, parsed
-from mlirlab_widgets.inputs import call_for
-from mlirlab_widgets.kernel_runs import ORDERS, Run, compared, contested, findings, run_kernels, traffic, who
+from mlirlab_widgets.core.controls import Controls, Program, parsed
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Mark, Panel, column, details, diff, grid, listing, note, row
 from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts.inputs import call_for
+from mlirlab_widgets.views.parts.kernel_runs import (
+    ORDERS,
+    Run,
+    compared,
+    contested,
+    findings,
+    run_kernels,
+    traffic,
+    who,
+)
 
 Edit = Callable[[Module, int], Transformed[Any]]
 EDITS: dict[str, Edit | None] = {"workgroup": None, "an argument": make_argument, "private": make_private}

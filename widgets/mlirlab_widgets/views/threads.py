@@ -11,10 +11,10 @@ from mlirlab.diagrams.index import Index, count
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module
 from mlirlab.runtime import Allocation, Schedule, ThreadId, Turn, trace
-from mlirlab_widgets.controls import Controls, Program
-from mlirlab_widgets.inputs import call_for, shown_arguments
+from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Mark, Panel, chip, column, grid, lanes, legend, listing, note, problem, row
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts.inputs import call_for, shown_arguments
 
 ORDERS = {
     "forward": Schedule("forward"),

@@ -14,11 +14,20 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Op
 from mlirlab.runtime import Access, Allocation, Phase, Race, Schedule
 from mlirlab.transforms.gpu.edits import barriers, remove_barrier
-from mlirlab_widgets.controls import Controls, Program
-from mlirlab_widgets.inputs import call_for
-from mlirlab_widgets.kernel_runs import ORDERS, Run, contested, findings, line_of, run_kernels, traffic, who
+from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Mark, Panel, column, details, grid, legend, listing, note, row
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts.inputs import call_for
+from mlirlab_widgets.views.parts.kernel_runs import (
+    ORDERS,
+    Run,
+    contested,
+    findings,
+    line_of,
+    run_kernels,
+    traffic,
+    who,
+)
 
 STEPS = {True: 512, False: 32}
 """The most steps on the slider, in the lab and in a page."""

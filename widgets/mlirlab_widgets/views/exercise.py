@@ -11,11 +11,11 @@ from mlirlab.classroom.nbgrader import variant_under_autograde
 from mlirlab.classroom.predictions import Choose, Predict, Question
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Op
-from mlirlab_widgets.controls import Controls
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, details, grid, listing, note, picture, problem, row
 from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.verdicts import expected_and_actual, verdict_panel
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts.verdicts import expected_and_actual, verdict_panel
 
 
 def feedback_panel(feedback: Feedback) -> Panel:

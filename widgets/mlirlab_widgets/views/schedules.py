@@ -16,8 +16,8 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module
 from mlirlab.releases import Release
 from mlirlab.runtime import Allocation, Race, Schedule, ThreadId, Trace, Turn, trace
-from mlirlab_widgets.controls import Controls, Program
-from mlirlab_widgets.inputs import call_for
+from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import (
     Mark,
     Panel,
@@ -33,8 +33,8 @@ from mlirlab_widgets.panels import (
     row,
 )
 from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.verdicts import differs, expected_and_actual
-from mlirlab_widgets.widget import Widget
+from mlirlab_widgets.views.parts.inputs import call_for
+from mlirlab_widgets.views.parts.verdicts import differs, expected_and_actual
 
 SCHEDULES = {
     "one after another": Schedule(),

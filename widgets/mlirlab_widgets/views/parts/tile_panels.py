@@ -31,7 +31,7 @@ from mlirlab_widgets.panels import (
     row,
     table,
 )
-from mlirlab_widgets.verdicts import expected_and_actual
+from mlirlab_widgets.views.parts.verdicts import expected_and_actual
 
 MOST_OPS = 8
 """How many ops of an iteration are shown: the last ones."""

@@ -1,0 +1,1 @@
+"""The offline pages that commands write."""
