@@ -81,18 +81,20 @@ def install(*extras: str) -> None:
     if not PYTHON.exists() or not any(VENV.glob("installed-*")):
         run(sys.executable, "-m", "venv", "--clear", VENV)
     target = f".[{','.join(extras)}]" if extras else "."
-    run(
+    pip: list[str | Path] = [
         PYTHON,
         "-m",
         "pip",
         "install",
         "-q",
         "--disable-pip-version-check",
-        "-c",
-        "constraints.txt",
         "-e",
         target,
-    )
+    ]
+    pinned = [*pip, "--only-binary=:all:", "-c", "constraints.txt"]
+    if subprocess.run(pinned, cwd=ROOT, capture_output=True, check=False).returncode:
+        print("The versions in constraints.txt could not be installed here; looking for others.", flush=True)
+        run(*pip, "--prefer-binary")
     for stamp in stamps:
         stamp.touch()
 
@@ -122,4 +124,7 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    try:
+        main(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)

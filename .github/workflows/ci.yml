@@ -12,9 +12,8 @@ jobs:
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    # Debian 12 packages all three releases of MLIR. This image adds Node.js 22 to it.
+    # Debian 12 packages every release of MLIR that the tests need. This image adds Node.js 22 to it.
     container: node:22-bookworm
     steps:
-      - uses: actions/checkout@v4
-      - run: apt-get update -qq && apt-get install -y -qq python3-venv
+      - uses: actions/checkout@v7
       - run: .ci/run

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--inputs", type=int, default=10, metavar="N", help="inputs for each function (default: 10)"
     )
     parser.add_argument("--seed", type=int, default=0, help="picks the inputs (default: 0)")
+    parser.set_defaults(failure=2)
     parser.epilog = (
         "Exit status: 0 if no difference was found, 1 with a counterexample, 2 if nothing was compared."
     )

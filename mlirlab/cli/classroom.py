@@ -68,12 +68,7 @@ def _positive(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        args.action(args)
-    except BrokenPipeError:
-        raise
-    except OSError as problem:
-        raise Error(f"cannot use '{problem.filename}': {problem.strerror}") from None
+    args.action(args)
     return 0
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from mlirlab.bounds import limits
@@ -15,13 +16,12 @@ from mlirlab.syntax.text import decode
 def read_source(path: str | Path) -> Source:
     """The text of a file however it was saved; `-` is standard input."""
     most = limits.file_size * 4 + 1  # no character takes more than four bytes
-    if str(path) == "-":
-        return Source(decode(sys.stdin.buffer.read(most), "<stdin>"), "<stdin>")
+    name = "<stdin>" if str(path) == "-" else str(path)
     try:
-        with Path(path).open("rb") as file:
-            return Source(decode(file.read(most), str(path)), str(path))
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
+            return Source(decode(file.read(most), name), name)
     except OSError as problem:
-        raise Error(f"cannot read '{path}': {problem.strerror}") from None
+        raise Error(f"cannot read '{name}': {problem.strerror}") from None
 
 
 def write_output(path: str | Path | None, content: str | bytes) -> None:

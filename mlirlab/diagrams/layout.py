@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 from mlirlab.ir import Error
 
 _STANDARD_ERROR = 2
+_ONE_AT_A_TIME = threading.Lock()
+"""Graphviz keeps its state in globals, and all threads share one standard error."""
 
 
 @lru_cache(maxsize=512)
@@ -19,8 +22,8 @@ def lay_out(dot: str, format: str) -> bytes:
     import pygraphviz  # slow to import, and not needed for DOT alone
 
     try:
-        with _quiet():
-            return bytes(pygraphviz.AGraph(string=dot).draw(format=format, prog="dot"))
+        with _ONE_AT_A_TIME, _quiet(), closing(pygraphviz.AGraph(string=dot)) as graph:
+            return bytes(graph.draw(format=format, prog="dot"))
     except ValueError as problem:
         raise Error(f"Graphviz could not draw this diagram ({problem}); try a smaller size") from None
 

@@ -1,4 +1,7 @@
-"""A line that shows that long work is going on."""
+"""A line on a terminal that shows that long work is going on.
+
+A notebook gets none: it marks the running cell itself, and would save whatever we wrote there.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ QUIET_SECONDS = 4.0
 
 
 class Progress:
-    """Says nothing during short work, nor when no person is watching. Use it in a `with` statement."""
+    """Says nothing during short work, nor outside a terminal. Use it in a `with` statement."""
 
     def __init__(self, task: str) -> None:
         self.task = task
@@ -17,7 +20,7 @@ class Progress:
         self._width = 0
 
     def report(self, steps: int) -> None:
-        if time.monotonic() >= self._due and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        if time.monotonic() >= self._due and sys.stderr and sys.stderr.isatty():
             self._due = time.monotonic() + 0.5
             self._write(f"{self.task}: {steps:,} steps so far; interrupt to stop")
 

@@ -2,8 +2,10 @@
 
 # ruff: noqa: E501
 
+import nbformat
 import numpy as np
 import pytest
+from nbclient import NotebookClient
 
 import mlirlab
 from mlirlab.bounds import limits
@@ -74,6 +76,14 @@ def test_long_work_shows_progress(monkeypatch, capsys):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     run(program(""), "main")
     assert "running @main: 4 steps" in capsys.readouterr().err
+
+
+def test_progress_leaves_nothing_in_a_notebook():
+    cell = nbformat.v4.new_code_cell(
+        "import mlirlab, mlirlab.runtime.progress\nmlirlab.runtime.progress.QUIET_SECONDS = 0\n"
+        "_ = mlirlab.run(mlirlab.parse('func.func @main() { return }'), 'main')"
+    )
+    assert NotebookClient(nbformat.v4.new_notebook(cells=[cell])).execute().cells[0].outputs == []
 
 
 HALF_WRITTEN = """%e = tensor.empty() : tensor<4xf32>
