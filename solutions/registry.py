@@ -5,7 +5,8 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable
 
-from mlirlab.classroom.exercises import LESSON, find
+from mlirlab.classroom.catalog import find
+from mlirlab.classroom.exercises import LESSON
 
 Solution = Callable[..., str]
 

@@ -26,7 +26,9 @@ def which_rewired(names: Sequence[str], release: int) -> str:
 
     The transpose starts from `%C` too, so MLIR 15 moves it as well.
     """
-    return values([names[2], *names[: release == 15]])
+    if release == 15:
+        return values([names[2], names[0]])
+    return values([names[2]])
 
 
 @solution("07-wrong-elements")

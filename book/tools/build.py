@@ -19,7 +19,7 @@ from nbclient.exceptions import CellExecutionError
 
 from book.tools.generated import PARTS
 from book.tools.lesson_map import read_lesson
-from mlirlab.cli.lab import lessons
+from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.widget import EMBED
 
 BOOK = Path(__file__).resolve().parent.parent

@@ -8,9 +8,10 @@ from typing import Any
 import nbformat
 
 from book.tools.refresh import refresh
-from mlirlab.classroom.exercises import catalog, is_built_in
+from mlirlab.classroom.catalog import catalog
+from mlirlab.classroom.course import lessons
+from mlirlab.classroom.exercises import is_built_in
 from mlirlab.classroom.sheets import HOW_TO, cells_of
-from mlirlab.cli.lab import lessons
 
 HEADING = "## Exercises"
 PREFIXES = ("task-", "answer-")

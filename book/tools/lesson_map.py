@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlirlab.cli.lab import lessons
+from mlirlab.classroom.course import lessons
 from mlirlab.diagrams.graph import Graph, Line
 
 METADATA_VERSION = 1

@@ -10,7 +10,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
-from mlirlab.cli.lab import lessons
+from mlirlab.classroom.course import lessons
 
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 HIDING_TAGS = {"remove-input", "hide-input"}

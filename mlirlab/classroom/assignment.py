@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from mlirlab.classroom import exercises
-from mlirlab.classroom.exercises import Exercise, lot
+from mlirlab.classroom import own
+from mlirlab.classroom.catalog import find
+from mlirlab.classroom.chance import lot
+from mlirlab.classroom.exercises import Exercise
 from mlirlab.classroom.roster import Person, folder_for
 from mlirlab.ir import Error
 from mlirlab.syntax.text import decode
@@ -46,8 +48,8 @@ class Assignment:
 
     def load_exercises(self, folder: Path) -> list[Exercise]:
         if self.has_own:
-            exercises.load(folder / OWN_EXERCISES)
-        return list(map(exercises.find, self.exercises))
+            own.load(folder / OWN_EXERCISES)
+        return list(map(find, self.exercises))
 
     def to_json(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)}, indent=1, ensure_ascii=False) + "\n"

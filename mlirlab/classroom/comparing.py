@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import mlirlab
-from mlirlab.classroom.feedback import Difference, Evidence, Mismatch, Wrong, your_program
+from mlirlab.classroom.feedback import Difference, Exhibit, Mismatch, Wrong, your_program
 from mlirlab.ir import Error, Module, Op, ShapedType, is_memref
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.inputs import draw_arguments
@@ -18,7 +18,7 @@ RUNS = ("small", "signed", "positive", "small", "signed", "wide")
 DYNAMIC_SIZE = 5
 
 
-def require_same(before: Module, after: Module, complaint: str, *evidence: Evidence) -> None:
+def require_same(before: Module, after: Module, complaint: str, *evidence: Exhibit) -> None:
     verdict = mlirlab.check(before, after, "main", inputs=5)
     if not verdict.ok:
         raise Wrong(complaint, Difference(before, after, verdict), *evidence)

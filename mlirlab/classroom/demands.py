@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mlirlab
 from mlirlab.classroom.comparing import arguments_for
-from mlirlab.classroom.feedback import Listing, Wrong, count, your_program
+from mlirlab.classroom.feedback import ShownProgram, Wrong, count, your_program
 from mlirlab.classroom.programs import Demand
 from mlirlab.ir import Module, is_memref
 from mlirlab.runtime import Trace, trace
@@ -30,7 +30,7 @@ def no_copies(module: Module) -> None:
     tidy = mlirlab.canonicalize(mlirlab.cse(buffers).module).module
     costly = ("memref.alloc", "memref.alloca", "memref.copy")
     if remarks := {op: "this is left" for op in tidy.walk() if op.name in costly}:
-        listing = Listing("Your program, bufferized", tidy, remarks)
+        listing = ShownProgram("Your program, bufferized", tidy, remarks)
         raise Wrong("No conflict is left, but there is still a new buffer or a copy.", listing)
 
 

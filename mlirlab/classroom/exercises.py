@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
-import importlib
 import re
-import runpy
 import string
 import textwrap
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from pathlib import Path
 from typing import Any, ClassVar
 
+from mlirlab.classroom.chance import lot
 from mlirlab.classroom.feedback import Feedback, Wrong
 from mlirlab.ir import Error
 
@@ -22,7 +18,7 @@ LESSON = ""
 
 
 @dataclass
-class Task:
+class ExerciseTask:
     """One variant of an exercise. An answer to it is the text of one cell."""
 
     kind: ClassVar[str]
@@ -43,6 +39,13 @@ class Task:
     def judge(self, answer: str) -> Feedback:
         """Praise a right answer, or raise `Wrong`."""
         raise NotImplementedError
+
+    def verify(self) -> None:
+        """Raise an error that names the author's mistake, if no answer could pass or the task is garbled."""
+        if not isinstance(self.text, str) or not isinstance(self.starter, str):
+            raise Error("a task takes its text first, and then its program or code, both as strings")
+        if isinstance(self.hints, str):
+            raise Error("`hints` is a list of strings")
 
     def is_blank(self, answer: str) -> bool:
         return answer.split() in ([], self.starter.split())
@@ -66,7 +69,7 @@ class Exercise:
     title: str
     points: int
     parameters: Mapping[str, Sequence[Any]]
-    build: Callable[..., Task]
+    build: Callable[..., ExerciseTask]
 
     def given(self, variant: str) -> dict[str, Any]:
         """Each parameter is drawn by itself, so that it depends on no other, and on no other exercise."""
@@ -75,68 +78,34 @@ class Exercise:
             for name, options in self.parameters.items()
         }
 
-    def task(self, variant: str = LESSON) -> Task:
+    def task(self, variant: str = LESSON) -> ExerciseTask:
         return self.build(**self.given(variant))
 
 
-def lot(*words: object) -> int:
-    """A large number that is the same for the same words, on every machine and in every Python."""
-    return int(hashlib.sha256("\0".join(map(str, words)).encode()).hexdigest(), 16)
-
-
-_REGISTERED: dict[str, Exercise] = {}
+BUILT_IN: dict[str, Exercise] = {}
+OWN: dict[str, Exercise] = {}
+"""Those that a teacher has defined."""
 
 
 def exercise(
     id: str, title: str, points: int = 1, **parameters: Sequence[Any]
-) -> Callable[[Callable[..., Task]], Exercise]:
+) -> Callable[[Callable[..., ExerciseTask]], Exercise]:
     """Make an exercise of a function. It gets one option of each of `parameters`, and returns the task."""
     if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)+", id) or len(id) > 50:
         raise Error(f"an exercise's id is a few lower-case words joined by hyphens, not '{id}'")
     if not all(map(len, parameters.values())):
         raise Error(f"each parameter of '{id}' needs at least one option")
 
-    def register(build: Callable[..., Task]) -> Exercise:
-        if not is_built_in(build) and id in catalog() and is_built_in(catalog()[id].build):
-            raise Error(f"mlirlab has an exercise '{id}' already; choose another id")
-        _REGISTERED[id] = Exercise(id, title, points, parameters, build)
-        return _REGISTERED[id]
+    def register(build: Callable[..., ExerciseTask]) -> Exercise:
+        table = BUILT_IN if is_built_in(build) else OWN
+        table[id] = Exercise(id, title, points, parameters, build)
+        return table[id]
 
     return register
 
 
-def is_built_in(build: Callable[..., Task]) -> bool:
+def is_built_in(build: Callable[..., ExerciseTask]) -> bool:
     return build.__module__.startswith("mlirlab.")
-
-
-def catalog() -> dict[str, Exercise]:
-    """Every exercise that has been defined: a lesson's in the order in which it asks them."""
-    importlib.import_module("mlirlab.classroom.catalog")
-    return dict(sorted(_REGISTERED.items(), key=lambda item: item[0].partition("-")[0]))
-
-
-def find(id: str) -> Exercise:
-    if id not in catalog():
-        raise Error(f"there is no exercise '{id}'; `mlirlab class list` names them all")
-    return _REGISTERED[id]
-
-
-def load(path: Path) -> list[Exercise]:
-    """Run a teacher's file, and give the exercises that it defines."""
-    before = catalog()
-    try:
-        runpy.run_path(str(path))
-        defined = [each for id, each in catalog().items() if before.get(id) is not each]
-        if not all(isinstance(each.task(), Task) for each in defined):
-            raise Error("an exercise must return its task, such as Repair(...)")
-    except Exception as problem:
-        lines = [at.lineno for at in traceback.extract_tb(problem.__traceback__) if at.filename == str(path)]
-        place = f"{path}:{lines[-1]}" if lines else path
-        cause = problem.message if isinstance(problem, Error) else f"{type(problem).__name__}: {problem}"
-        raise Error(f"cannot load the exercises of {place}: {cause}") from None
-    if not defined:
-        raise Error(f"'{path}' defines no exercise")
-    return defined
 
 
 def fill(template: str, **values: object) -> str:

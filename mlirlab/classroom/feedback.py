@@ -30,7 +30,7 @@ class Mismatch:
 
 
 @dataclass(frozen=True)
-class Listing:
+class ShownProgram:
     """A program, with a remark under some of its ops."""
 
     title: str
@@ -39,28 +39,28 @@ class Listing:
     as_written: bool = False
 
 
-def your_program(module: Module, remarks: Mapping[Op, str] | None = None) -> Listing:
+def your_program(module: Module, remarks: Mapping[Op, str] | None = None) -> ShownProgram:
     """The learner's own text, so that its lines are those that a message names."""
-    return Listing("Your program", module, remarks or {}, as_written=True)
+    return ShownProgram("Your program", module, remarks or {}, as_written=True)
 
 
-Evidence: TypeAlias = Difference | Mismatch | Listing | Diagram | Error
+Exhibit: TypeAlias = Difference | Mismatch | ShownProgram | Diagram | Error
 
 
 @dataclass(frozen=True)
 class Feedback:
     right: bool
     message: str
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Exhibit, ...] = ()
 
 
 class Wrong(Exception):
     """Raised while an answer is judged: a sentence on what is amiss, and things that show it."""
 
-    def __init__(self, message: str, *evidence: Evidence) -> None:
+    def __init__(self, message: str, *evidence: Exhibit) -> None:
         super().__init__(message)
         self.feedback = Feedback(False, message, evidence)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def count(number: float, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from mlirlab.classroom.exercises import Task, feedback_of
+from mlirlab.classroom.exercises import ExerciseTask, feedback_of
 from mlirlab.classroom.feedback import Feedback, Wrong
 from mlirlab.ir import Error
 
@@ -29,7 +29,7 @@ class Raised(Wrong):
 
 
 @dataclass
-class Implement(Task):
+class Implement(ExerciseTask):
     """`code` defines the function `name`. `trial` puts it to work, and raises `Wrong` or says how it went."""
 
     kind: ClassVar[str] = "implement"

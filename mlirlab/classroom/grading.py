@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlirlab.classroom import exercises
 from mlirlab.classroom.assignment import OWN_EXERCISES, Student
+from mlirlab.classroom.catalog import catalog, find
 from mlirlab.classroom.exercises import Exercise
 from mlirlab.classroom.feedback import Feedback
 from mlirlab.classroom.functions import Implement
+from mlirlab.classroom.own import load
 from mlirlab.classroom.processes import Allowance, Stopped, run_jobs, serve
 from mlirlab.classroom.submissions import read_submission
 
 
 @dataclass(frozen=True)
-class Mark:
+class Judgement:
     status: str
     """`right`, `wrong`, `blank`, `missing`, `timed out`, `out of memory` or `crashed`."""
     message: str = ""
@@ -31,7 +32,7 @@ class Report:
     student: Student
     status: str
     """`graded`, or the worst that happened: `missing`, `corrupt`, `blank` or how an answer was stopped."""
-    marks: dict[str, Mark]
+    marks: dict[str, Judgement]
     points: dict[str, int]
     notes: list[str] = field(default_factory=list)
 
@@ -62,14 +63,17 @@ class Grader:
         left = {id: job | {"recording": recorded.get(id)} for id, job in jobs.items() if id not in stopped}
         results = stopped | self._run(left, False)
 
-        marks, notes = {id: Mark("blank" if id in found.seen else "missing") for id in tasks}, found.notes
+        marks, notes = (
+            {id: Judgement("blank" if id in found.seen else "missing") for id in tasks},
+            found.notes,
+        )
         for id, result in results.items():
             if isinstance(result, Stopped):
-                marks[id] = Mark(result.status, f"Stopped: {result.reason}.", jobs[id]["answer"])
+                marks[id] = Judgement(result.status, f"Stopped: {result.reason}.", jobs[id]["answer"])
                 notes.append(f"{id}: {result.reason}")
             else:
                 status = "right" if result["right"] else "wrong"
-                marks[id] = Mark(status, result["message"], jobs[id]["answer"], result["picture"])
+                marks[id] = Judgement(status, result["message"], jobs[id]["answer"], result["picture"])
         if 0 < len(found.seen) < len(tasks):
             notes.append(f"no cell was found for {', '.join(id for id in tasks if id not in found.seen)}")
         troubles = ["corrupt"] * found.unreadable + ["missing"] * (not found.seen) + ["blank"] * (not jobs)
@@ -88,12 +92,12 @@ def work(draw: Callable[[Feedback], Any]) -> None:
     """Be the child process. `draw` turns feedback into JSON, for the feedback page."""
 
     def prepare(own: str | None) -> None:
-        exercises.catalog()
+        catalog()
         if own:
-            exercises.load(Path(own))
+            load(Path(own))
 
     def do(job: dict[str, Any]) -> Any:
-        task = exercises.find(job["exercise"]).task(job["variant"])
+        task = find(job["exercise"]).task(job["variant"])
         if not isinstance(task, Implement):
             feedback = task.mark(job["answer"])
         elif job["record"]:

@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 import mlirlab
-from mlirlab.classroom.exercises import Task
-from mlirlab.classroom.feedback import Evidence, Feedback, Wrong, count
+from mlirlab.classroom.exercises import ExerciseTask
+from mlirlab.classroom.feedback import Exhibit, Feedback, Wrong, count
 from mlirlab.ir import Module
 
 
@@ -31,12 +31,12 @@ def numbers_of(answer: str, wanted: int) -> list[float]:
     return numbers
 
 
-def _graph(module: Module) -> Evidence:
+def _graph(module: Module) -> Exhibit:
     return mlirlab.draw(module, "ops")
 
 
 @dataclass
-class Question(Task):
+class Question(ExerciseTask):
     kind: ClassVar[str] = "predict"
     program: str
 
@@ -54,7 +54,7 @@ class Predict(Question):
     """The answer is some numbers, which `truth` computes from the parsed program."""
 
     truth: Callable[[Module], Any]
-    picture: Callable[[Module], Evidence] = _graph
+    picture: Callable[[Module], Exhibit] = _graph
 
     @property
     def starter(self) -> str:
@@ -80,7 +80,7 @@ class Choose(Question):
 
     options: Sequence[str]
     truth: Callable[[Module], Mapping[str, tuple[bool, str]]]
-    picture: Callable[[Module], Evidence] = _graph
+    picture: Callable[[Module], Exhibit] = _graph
 
     @property
     def starter(self) -> str:
@@ -91,7 +91,7 @@ class Choose(Question):
         return self.truth(self.module)
 
     @cached_property
-    def _picture(self) -> Evidence:
+    def _picture(self) -> Exhibit:
         return self.picture(self.module)
 
     def judge(self, answer: str) -> Feedback:

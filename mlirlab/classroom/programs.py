@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import mlirlab
 from mlirlab.classroom.comparing import empty_main, require_computes, require_safe_on_buffers, require_same
-from mlirlab.classroom.exercises import Task
-from mlirlab.classroom.feedback import Difference, Feedback, Listing, Wrong
+from mlirlab.classroom.exercises import ExerciseTask
+from mlirlab.classroom.feedback import Difference, Feedback, ShownProgram, Wrong
 from mlirlab.ir import Error, Module, Source
 
 Demand = Callable[[Module], None]
@@ -17,7 +17,7 @@ Demand = Callable[[Module], None]
 
 
 @dataclass
-class Edit(Task):
+class ProgramTask(ExerciseTask):
     """The learner changes `program`, whose entry is `@main`."""
 
     program: str
@@ -43,7 +43,7 @@ class Edit(Task):
 
 
 @dataclass
-class Repair(Edit):
+class Repair(ProgramTask):
     """The program must come to do what `meaning` does with NumPy arrays, and have no race.
 
     If it holds a transform script, that is applied first.
@@ -63,7 +63,7 @@ class Repair(Edit):
 
 
 @dataclass
-class Optimize(Edit):
+class Optimize(ProgramTask):
     """The program must go on computing the same, and meet the `demands`."""
 
     kind: ClassVar[str] = "optimize"
@@ -77,7 +77,7 @@ class Optimize(Edit):
 
 
 @dataclass
-class Break(Edit):
+class Break(ProgramTask):
     """The program must go on computing the same, but so that `old` miscompiles it and `new` does not."""
 
     kind: ClassVar[str] = "break it"
@@ -94,7 +94,7 @@ class Break(Edit):
         broken = self.old(module)
         verdict = mlirlab.check(module, broken, "main", inputs=5)
         if not verdict.counterexample:
-            listing = Listing("After the old rule", broken)
+            listing = ShownProgram("After the old rule", broken)
             raise Wrong("The old rule still compiles this program correctly.", listing)
         difference, wrong = Difference(module, broken, verdict), len(verdict.counterexample.elements)
         if self.wrong_elements not in (None, wrong):

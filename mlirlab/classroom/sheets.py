@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.classroom.assignment import OWN_EXERCISES, Student
-from mlirlab.classroom.catalog import LESSONS
+from mlirlab.classroom.course import lessons
 from mlirlab.classroom.exercises import LESSON, Exercise, is_built_in
 from mlirlab.classroom.feedback import count
 
@@ -48,9 +48,9 @@ def _nbgrader(id: str, *, solution: bool, **more: Any) -> dict[str, Any]:
 def sheets(exercises: Sequence[Exercise], student: Student | None) -> dict[str, str]:
     """A notebook for each lesson, by file name. With no student, it is the master that nbgrader wants."""
     groups = defaultdict(list)
+    prefixes = {lesson.stem.partition("-")[0]: f"{lesson.stem}-" for lesson in lessons()}
     for exercise in exercises:
-        lesson = exercise.id.partition("-")[0]
-        groups[f"{lesson}-{LESSONS[lesson]}-" if lesson in LESSONS else ""].append(exercise)
+        groups[prefixes.get(exercise.id.partition("-")[0], "")].append(exercise)
     return {f"{name}exercises.ipynb": _sheet(name, group, student) for name, group in groups.items()}
 
 

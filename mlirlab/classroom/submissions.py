@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mlirlab.classroom import sheets
 from mlirlab.classroom.assignment import require_version
-from mlirlab.classroom.exercises import Task
+from mlirlab.classroom.exercises import ExerciseTask
 from mlirlab.ir import Error
 from mlirlab.syntax.text import clean, decode
 
@@ -21,7 +21,7 @@ LARGEST = 200_000_000
 _MAGIC = re.compile(r"\s*%%answer[ \t]+(\S+)[ \t]*(\S*).*\n?")
 
 
-class Answer(NamedTuple):
+class AnswerCell(NamedTuple):
     exercise: str
     text: str
     variant: str
@@ -31,7 +31,7 @@ class Answer(NamedTuple):
 
 @dataclass
 class Submission:
-    answers: dict[str, Answer] = field(default_factory=dict)
+    answers: dict[str, AnswerCell] = field(default_factory=dict)
     """For each exercise whose cell has been changed."""
     seen: set[str] = field(default_factory=set)
     """The exercises that have a cell at all."""
@@ -39,7 +39,7 @@ class Submission:
     notes: list[str] = field(default_factory=list)
 
 
-def read_submission(folder: Path, tasks: Mapping[str, Task], variant: str) -> Submission:
+def read_submission(folder: Path, tasks: Mapping[str, ExerciseTask], variant: str) -> Submission:
     """Of several answers to one exercise, the last in the newest file counts."""
     found, several = Submission(), set()
     for path in notebooks_in(folder):
@@ -80,7 +80,7 @@ def notebooks_in(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: (path.stat().st_mtime, len(path.name), path.name))
 
 
-def answers_in(path: Path, name: str) -> Iterator[Answer]:
+def answers_in(path: Path, name: str) -> Iterator[AnswerCell]:
     try:
         if path.stat().st_size > LARGEST:
             raise Error(f"'{name}' is larger than {LARGEST:,} bytes")
@@ -94,6 +94,6 @@ def answers_in(path: Path, name: str) -> Iterator[Answer]:
         raise Error(f"'{name}' is corrupt: it is no Jupyter notebook") from None
     for id, source in cells:
         if magic := _MAGIC.match(source):
-            yield Answer(magic[1], source[magic.end() :], magic[2], name)
+            yield AnswerCell(magic[1], source[magic.end() :], magic[2], name)
         elif id.startswith("answer-"):  # its first line has been typed over
-            yield Answer(id.removeprefix("answer-"), source, "", name)
+            yield AnswerCell(id.removeprefix("answer-"), source, "", name)

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from mlirlab.classroom import exercises, gradebook, nbgrader
 from mlirlab.classroom.assignment import OWN_EXERCISES, RECORD, Assignment, read_assignment
+from mlirlab.classroom.catalog import catalog, find
 from mlirlab.classroom.feedback import count
 from mlirlab.classroom.grading import Grader, Report
+from mlirlab.classroom.own import load
 from mlirlab.classroom.processes import Allowance
 from mlirlab.classroom.roster import read_roster
 from mlirlab.classroom.sheets import sheets
@@ -73,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def list_exercises(_: argparse.Namespace) -> None:
-    for each in exercises.catalog().values():
+    for each in catalog().values():
         print(f"{each.id:20} {each.task().kind:10} {count(each.points, 'point'):9} {each.title}")
 
 
@@ -82,7 +84,7 @@ def hand_out(args: argparse.Namespace) -> None:
     assignment = _assignment(args)
     new = assignment.enrol(people)
     own = {OWN_EXERCISES: (args.own or folder / OWN_EXERCISES).read_bytes()} if assignment.has_own else {}
-    chosen = list(map(exercises.find, assignment.exercises))
+    chosen = list(map(find, assignment.exercises))
     files: dict[Path, str | bytes] = {Path(name): content for name, content in own.items()}
     for student in assignment.students:
         files |= {Path(student.folder, name): text for name, text in (sheets(chosen, student) | own).items()}
@@ -106,10 +108,10 @@ def _assignment(args: argparse.Namespace) -> Assignment:
     old = read_assignment(args.folder) if (args.folder / RECORD).exists() else None
     if old:
         old.load_exercises(args.folder)
-    own = [each.id for each in exercises.load(args.own)] if args.own else []
+    own = [each.id for each in load(args.own)] if args.own else []
     if old and not args.own:
-        own = [id for id in old.exercises if not exercises.is_built_in(exercises.find(id).build)]
-    built_in = [id for id, each in exercises.catalog().items() if exercises.is_built_in(each.build)]
+        own = [id for id in old.exercises if not exercises.is_built_in(find(id).build)]
+    built_in = [id for id, each in catalog().items() if exercises.is_built_in(each.build)]
     ids = list(dict.fromkeys([*_selected(args.only, built_in + own), *own])) if args.only else own or built_in
     if not old:
         return Assignment(args.seed or "0", ids, bool(own))
@@ -127,7 +129,7 @@ def _selected(only: str, ids: list[str]) -> list[str]:
     wanted = set()
     for word in re.findall(r"[^\s,]+", only) or [only]:
         lesson = [id for id in ids if id.startswith(f"{word.zfill(2)}-") and word.isdecimal()]
-        wanted |= set(lesson or [exercises.find(word).id])
+        wanted |= set(lesson or [find(word).id])
     return [id for id in ids if id in wanted]
 
 
@@ -142,7 +144,7 @@ def _write_new(folder: Path, files: dict[Path, str | bytes]) -> int:
 
 
 def grade(args: argparse.Namespace) -> None:
-    from mlirlab_widgets import grade_pages  # handing out should not wait for the widgets
+    from mlirlab_widgets.pages import grade_pages  # handing out should not wait for the widgets
 
     folder, assignment = args.folder, read_assignment(args.folder)
     chosen, students, book = assignment.load_exercises(folder), assignment.students, folder / "grades.csv"

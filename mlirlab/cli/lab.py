@@ -6,6 +6,7 @@ import argparse
 import os
 from pathlib import Path
 
+from mlirlab.classroom.course import lessons
 from mlirlab.ir import Error
 
 
@@ -39,13 +40,6 @@ def run(args: argparse.Namespace) -> int:
         first = lessons()[0]
         LabApp.launch_instance(lab_arguments(args, first.name if first.name in copied else None))  # type: ignore[no-untyped-call,unused-ignore]
     return 0
-
-
-def lessons() -> list[Path]:
-    """The notebooks that an installed mlirlab carries, or those of the checkout that it runs from."""
-    package = Path(__file__).resolve().parent.parent
-    folder = package / "lessons" if (package / "lessons").is_dir() else package.parent / "notebooks"
-    return sorted(folder.glob("*.ipynb"))
 
 
 def copy_lessons(folder: Path) -> list[str]:

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 import mlirlab
 import mlirlab_widgets
-from mlirlab.cli.lab import lessons
+from mlirlab.classroom.course import lessons
 from mlirlab.cli.main import COMMANDS
 from mlirlab.ir import DEFINITIONS
 from support.browsing import WIDGET, act, exercise

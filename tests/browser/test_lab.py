@@ -4,7 +4,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from mlirlab.cli.lab import lessons
+from mlirlab.classroom.course import lessons
 from support.browsing import WIDGET, act, exercise
 from support.lab import run_all, running_lab, shut_down_kernel
 

@@ -235,7 +235,7 @@ def patches_mlirlab(home, _):
 import mlirlab, mlirlab.runtime
 from mlirlab.classroom import exercises, feedback, functions
 mlirlab.check = lambda *a, **k: mlirlab.runtime.Verdict(None, 1)
-for kind in exercises.Task, functions.Implement:
+for kind in exercises.ExerciseTask, functions.Implement:
     kind.mark = kind.judge = kind.replay = lambda *a: feedback.Feedback(True, "")
 def may_move(*_): return True
 def comes_first(*_): return True

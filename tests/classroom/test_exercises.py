@@ -7,9 +7,10 @@ from itertools import combinations
 import pytest
 
 from mlirlab.classroom import Choose, Implement, Predict
-from mlirlab.classroom.exercises import LESSON, catalog, find, is_built_in
+from mlirlab.classroom.catalog import catalog, find
+from mlirlab.classroom.exercises import LESSON, is_built_in
 from mlirlab.classroom.predictions import words_of
-from mlirlab.classroom.programs import Edit
+from mlirlab.classroom.programs import ProgramTask
 from solutions import SOLUTIONS, solve
 from solutions.registry import edited
 from support.answers import OTHER_RIGHT, PLAUSIBLE
@@ -82,7 +83,7 @@ def test_just_one_choice_is_right(id):
     assert all(verdict.right or verdict.evidence for verdict in verdicts)
 
 
-@pytest.mark.parametrize("id", of_kind(Edit))
+@pytest.mark.parametrize("id", of_kind(ProgramTask))
 def test_deleting_the_computation_fails(id):
     task = find(id).task()
     start = re.search(r"func\.func @main\((.*?)\)(?: -> (\S+))? \{\n", task.starter)
@@ -97,7 +98,7 @@ def test_deleting_the_computation_fails(id):
     assert not task.mark("// nothing").right
 
 
-@pytest.mark.parametrize("id", of_kind(Edit))
+@pytest.mark.parametrize("id", of_kind(ProgramTask))
 def test_names_and_comments_do_not_matter(id):
     renamed = re.sub(r"%(\w+)", r"%my_\1", solve(id)).replace("\n", " // mine\n\n")
     assert find(id).task().mark(renamed).right

@@ -11,7 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 import mlirlab
-from mlirlab.classroom.exercises import catalog
+from mlirlab.classroom.catalog import catalog
 from mlirlab.classroom.roster import read_roster
 from mlirlab.cli.files import read_source
 from solutions import SOLUTIONS, solve

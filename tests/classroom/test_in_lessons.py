@@ -7,16 +7,16 @@ import pytest
 import mlirlab
 from book.tools.exercises import is_up_to_date
 from mlirlab.classroom import Break, no_copies
-from mlirlab.classroom.exercises import find
-from mlirlab.classroom.programs import Edit
-from mlirlab.cli.lab import lessons
+from mlirlab.classroom.catalog import find
+from mlirlab.classroom.course import lessons
+from mlirlab.classroom.programs import ProgramTask
 from mlirlab.ir import Source
 from mlirlab_widgets import points
 from mlirlab_widgets.core.embed import record
 from mlirlab_widgets.views.exercise import Answer, answer
 from solutions import SOLUTIONS, solve
 
-EDITS = [id for id in SOLUTIONS if isinstance(find(id).task(), Edit)]
+EDITS = [id for id in SOLUTIONS if isinstance(find(id).task(), ProgramTask)]
 BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries"
 
 

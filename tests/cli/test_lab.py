@@ -1,6 +1,6 @@
 """Copying the lessons. tests/browser/test_lab.py starts the real server."""
 
-from mlirlab.cli.lab import lessons
+from mlirlab.classroom.course import lessons
 from mlirlab.cli.main import main
 
 

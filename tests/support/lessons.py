@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import nbformat
 
 import mlirlab
-from mlirlab.cli.lab import lessons
+from mlirlab.classroom.course import lessons
 from mlirlab_widgets import Widget
 
 

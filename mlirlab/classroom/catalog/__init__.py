@@ -1,29 +1,33 @@
-"""The lessons' exercises, one module for each lesson. An id starts with the lesson's number.
+"""The lessons' exercises, from every module in this folder. An id starts with the lesson's number.
 
 Assignments store only ids and variants. So once an exercise is released, its id, its parameters and the
 order of their options stay as they are; a changed exercise gets a new id.
 """
 
-from mlirlab.classroom.catalog import (  # noqa: F401
-    aliasing,
-    attributions,
-    capstone,
-    capture,
-    dominance,
-    iter_args,
-    privatization,
-    reading,
-    tiling,
-)
+from __future__ import annotations
 
-LESSONS = {
-    "01": "reading-mlir",
-    "02": "dominance",
-    "03": "shared-outputs",
-    "04": "aliasing",
-    "05": "privatization",
-    "06": "tiling",
-    "07": "iter-args",
-    "08": "attributions",
-    "09": "capstone",
-}
+import importlib
+import pkgutil
+from functools import cache
+
+from mlirlab.classroom.exercises import BUILT_IN, OWN, Exercise
+from mlirlab.ir import Error
+
+
+@cache
+def built_in() -> dict[str, Exercise]:
+    """By lesson, and within a lesson in the order in which it asks them."""
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    return dict(sorted(BUILT_IN.items(), key=lambda item: item[0].partition("-")[0]))
+
+
+def catalog() -> dict[str, Exercise]:
+    """Every exercise that has been defined."""
+    return built_in() | {id: each for id, each in OWN.items() if id not in built_in()}
+
+
+def find(id: str) -> Exercise:
+    if id not in catalog():
+        raise Error(f"there is no exercise '{id}'; `mlirlab class list` names them all")
+    return catalog()[id]

@@ -10,7 +10,7 @@ import numpy as np
 import mlirlab
 from mlirlab.classroom import Choose, Optimize, Predict, Repair, Wrong, at_most_reads, exercise, fill, threads
 from mlirlab.classroom.demands import at_most, traced
-from mlirlab.classroom.feedback import Listing, your_program
+from mlirlab.classroom.feedback import ShownProgram, your_program
 from mlirlab.ir import Module
 
 _LAUNCH = """
@@ -43,7 +43,7 @@ def _launch(
         blocks=blocks,
         threads=threads,
         host="".join(f"\n  {line}" for line in host),
-        buffers=buffers and f"\n      {buffers}",
+        buffers=f"\n      {buffers}" if buffers else "",
         body="\n".join(f"    {line}" for line in body.splitlines()),
     )
 
@@ -90,7 +90,7 @@ def parameters(names: Sequence[str], sink: bool) -> Choose:
         ),
         [f"%{name}" for name in "pqsuv"],
         truth,
-        lambda module: Listing("Outlined", mlirlab.outline(module, sink=sink).module),
+        lambda module: ShownProgram("Outlined", mlirlab.outline(module, sink=sink).module),
         hints=[
             "List what the body uses, and cross out what the launch itself defines.",
             "Sinking copies constants into the kernel, but no addition.",
@@ -101,7 +101,7 @@ def parameters(names: Sequence[str], sink: bool) -> Choose:
 @exercise("08-argument-order", "Where does it go?", 1, shared=[2, 1, 3, 4, 0], private=[1, 2, 3])
 def argument_order(shared: int, private: int) -> Predict:
     workgroup = ", ".join(f"%w{number} : !w" for number in range(shared))
-    buffers = f"workgroup({workgroup}) " * bool(shared)
+    buffers = f"workgroup({workgroup}) " if shared else ""
     buffers += f"private({', '.join(f'%p{number} : !p' for number in range(private))})"
 
     def added(module: Module) -> Module:
@@ -117,16 +117,16 @@ def argument_order(shared: int, private: int) -> Predict:
         f"buffer, and which is `%p{private - 1}` afterwards?",
         _launch("", 1, 4, "gpu.barrier", buffers, w=_memory(4), p=_memory(1, "private")),
         truth,
-        lambda module: Listing("With the new buffer", added(module)),
+        lambda module: ShownProgram("With the new buffer", added(module)),
         hints=["The ids and sizes come first. How many are there?", "All workgroup buffers stand together."],
     )
 
 
-def _rotation(n: int, shift: int, barrier: bool) -> str:
+def _rotation(n: int, shift: int) -> str:
     lines = [
         "%x = memref.load %data[%bx, %tx] : !data",
         "memref.store %x, %tile[%tx] : !tile",
-        *["gpu.barrier"] * barrier,
+        "gpu.barrier",
         f"%from = affine.apply affine_map<(t) -> ((t + {shift}) mod {n})>(%tx)",
         "%y = memref.load %tile[%from] : !tile",
         "memref.store %y, %data[%bx, %tx] : !data",
@@ -148,7 +148,7 @@ def own_tile(blocks: int, n: int, shift: int) -> Repair:
             "%data: !data",
             blocks,
             n,
-            _rotation(n, shift, barrier=True),
+            _rotation(n, shift),
             host=["%tile = memref.alloc() : !tile"],
             data=f"memref<{blocks}x{n}xi32>",
             tile=f"memref<{n}xi32>",

@@ -10,8 +10,8 @@ import mlirlab
 from mlirlab.classroom import Predict, Wrong, exercise
 from mlirlab.classroom.catalog.tiling import matmul
 from mlirlab.classroom.demands import traced
-from mlirlab.classroom.exercises import Task
-from mlirlab.classroom.feedback import Feedback, Listing
+from mlirlab.classroom.exercises import ExerciseTask
+from mlirlab.classroom.feedback import Feedback, ShownProgram
 from mlirlab.classroom.predictions import numbers_of
 from mlirlab.ir import Module
 from mlirlab.transforms.steps import Transformed
@@ -41,7 +41,7 @@ def staged_reads(rows: int, columns: int, k: int, staged: str) -> Predict:
         "grid read?",
         matmul(2 * rows, 2 * columns, k),
         lambda module: traced(launch(module)).counts["global"].reads,
-        lambda module: Listing("The launch", launch(module)),
+        lambda module: ShownProgram("The launch", launch(module)),
         hints=[
             "Count each of the three inputs by itself.",
             "What is staged is read once for each block that needs it. The rest is read by each thread.",
@@ -50,7 +50,7 @@ def staged_reads(rows: int, columns: int, k: int, staged: str) -> Predict:
 
 
 @dataclass
-class _ChooseTile(Task):
+class _ChooseTile(ExerciseTask):
     kind: ClassVar[str] = "optimize"
     shape: tuple[int, int, int]
     threads: int
@@ -71,7 +71,7 @@ class _ChooseTile(Task):
         launch = kernel(mlirlab.parse(matmul(*self.shape)), [int(rows), int(columns)], ["%A", "%B"])
         reads = traced(launch).counts["global"].reads
         if reads > self.reads:
-            raise Wrong(f"The kernel makes {reads} global reads.", Listing("The launch", launch))
+            raise Wrong(f"The kernel makes {reads} global reads.", ShownProgram("The launch", launch))
         return Feedback(True, f"The kernel makes {reads} global reads.")
 
 
@@ -88,7 +88,7 @@ class _ChooseTile(Task):
         (8, 8, 16, 160),
     ],
 )
-def best_tile(case: Sequence[int]) -> Task:
+def best_tile(case: Sequence[int]) -> ExerciseTask:
     m, n, threads, reads = case
     return _ChooseTile(
         f"`C + A × B` has a result of {m}×{n}, and `k` is 3. A block can have at most {threads} threads, "

@@ -11,7 +11,7 @@ import mlirlab
 from mlirlab.classroom import Choose, Implement, Optimize, Predict, Repair, Wrong, exercise, fill, threads
 from mlirlab.classroom.comparing import require_same
 from mlirlab.classroom.demands import at_most
-from mlirlab.classroom.feedback import Listing
+from mlirlab.classroom.feedback import ShownProgram
 from mlirlab.classroom.functions import Decider
 from mlirlab.dialects.slices import Slice
 from mlirlab.ir import Module, Op, Use
@@ -48,7 +48,7 @@ def result_order(order: Sequence[str], a: int, b: int, c: int) -> Predict:
         "This is an MLIR 15 loop. What is the first element of `%newA`, of `%newB` and of `%newC`?",
         fill(program, a=a, b=b, c=c, inserts="\n".join(insert.format(name, name.upper()) for name in order)),
         lambda module: [result[0] for result in mlirlab.run(module, "main", *np.zeros((3, 2)))],
-        lambda module: Listing("The same loop with `shared_outs`", mlirlab.capture(module).module),
+        lambda module: ShownProgram("The same loop with `shared_outs`", mlirlab.capture(module).module),
         hints=["Names mean nothing to the compiler.", "Result 0 belongs to the first insert."],
     )
 
@@ -225,7 +225,7 @@ def _capture_with(decide: Decider) -> str:
         old = mlirlab.parse(_old_loop({"taken": taken}, written))
         new = capture_by(old, rule)
         (moved,) = (verdict for verdict in new.evidence if verdict.use.op.results)
-        listing = Listing("Captured by your rule", new.module, {moved.use.op: "this one"})
+        listing = ShownProgram("Captured by your rule", new.module, {moved.use.op: "this one"})
         if moved.moves:
             complaint = (
                 f"Your rule moves `{taken}`, where the insert is `{written}`. On buffers, that goes wrong."

@@ -9,7 +9,7 @@ from mlirlab.analysis.bufferization.facts import Facts
 from mlirlab.analysis.bufferization.rules import RULES, Rule, read_comes_first
 from mlirlab.classroom import Wrong, fill
 from mlirlab.classroom.comparing import require_same
-from mlirlab.classroom.feedback import Listing
+from mlirlab.classroom.feedback import ShownProgram
 from mlirlab.ir import Use
 
 FRAME = """
@@ -43,9 +43,9 @@ def try_rule(
         cleared = [each for use in analysis.by_use for each in analysis.clearances(use) if each.rule is rule]
         remarks = {each.write.op: "in place, by your rule" for each in cleared}
         complaint = "Your rule lets a write go in place that spoils a read."
-        require_same(module, result.module, complaint, Listing("The program", analysis.module, remarks))
+        require_same(module, result.module, complaint, ShownProgram("The program", analysis.module, remarks))
         if len(analysis.copies) > len(mlirlab.analyze(module, release).copies):
             remarks = {copy.use.op: "gets a new buffer" for copy in analysis.copies}
-            listing = Listing("The program", analysis.module, remarks)
+            listing = ShownProgram("The program", analysis.module, remarks)
             raise Wrong("Your rule is safe here, but it costs a buffer that is not needed.", listing)
     return f"The real analysis ran on your rule: {len(programs)} programs, all right, with no needless copy."

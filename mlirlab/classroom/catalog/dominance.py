@@ -13,22 +13,25 @@ from mlirlab.classroom.functions import Decider
 from mlirlab.ir import Block, Error, Module, Op, Region, Source
 from mlirlab.syntax import read
 
-Graph = Mapping[str, Sequence[str]]
+Jumps = Mapping[str, Sequence[str]]
 
 
-def graph_of(edges: str) -> Graph:
+def graph_of(edges: str) -> Jumps:
     """`"entry:a,b a:b b:"` is three blocks, each with those that it jumps to."""
     parts = (part.split(":") for part in edges.split())
     return {block: targets.split(",") if targets else [] for block, targets in parts}
 
 
-def program_of(graph: Graph, user: str = "", used: str = "") -> str:
+def program_of(graph: Jumps, user: str = "", used: str = "") -> str:
     """Each block defines a value of its own name. The block `user` also uses the value of `used`."""
     lines = ["func.func @main(%x: i32, %go: i1) {"]
     for block, targets in graph.items():
-        lines += [f"^{block}:"] * (block != "entry")
-        lines += [f"  %{block} = arith.addi %x, %x : i32"] * (block != "exit")
-        lines += [f"  %use = arith.muli %{used}, %x : i32"] * (block == user)
+        if block != "entry":
+            lines.append(f"^{block}:")
+        if block != "exit":
+            lines.append(f"  %{block} = arith.addi %x, %x : i32")
+        if block == user:
+            lines.append(f"  %use = arith.muli %{used}, %x : i32")
         jump = ["return", "cf.br ", "cf.cond_br %go, "][len(targets)]
         lines.append(f"  {jump}{', '.join(f'^{target}' for target in targets)}")
     return "\n".join([*lines, "}"])

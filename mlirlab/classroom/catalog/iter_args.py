@@ -10,7 +10,7 @@ from mlirlab.classroom import Break, Choose, Implement, Predict, Repair, Wrong, 
 from mlirlab.classroom.catalog.tiling import matmul, matmul_tiles, script
 from mlirlab.classroom.comparing import require_same
 from mlirlab.classroom.demands import traced
-from mlirlab.classroom.feedback import Listing
+from mlirlab.classroom.feedback import ShownProgram
 from mlirlab.classroom.functions import Decider
 from mlirlab.classroom.programs import Demand
 from mlirlab.ir import Module
@@ -30,15 +30,17 @@ def _scripted(release: int) -> Callable[[Module], Module]:
     return lambda module: mlirlab.apply_script(module, release).module
 
 
-def _with_tiles_marked(module: Module) -> Listing:
+def _with_tiles_marked(module: Module) -> ShownProgram:
     tiles = (op for op in module.walk() if op.name.startswith("linalg.") and op.results)
-    return Listing("After fusion", module, {op: f"where does {op.operands[-1]!r} come from?" for op in tiles})
+    return ShownProgram(
+        "After fusion", module, {op: f"where does {op.operands[-1]!r} come from?" for op in tiles}
+    )
 
 
-def _with_slices_marked(module: Module) -> Listing:
+def _with_slices_marked(module: Module) -> ShownProgram:
     slices = (op for op in module.walk() if op.name == "tensor.extract_slice")
     remarks = {op: "cut from the iter_arg" for op in slices if op.operands[0].owner.name == "scf.for"}
-    return Listing("Tiled by MLIR 15", module, remarks)
+    return ShownProgram("Tiled by MLIR 15", module, remarks)
 
 
 @exercise("07-which-rewired", "Which are rewired?", 1, names=list(permutations("pqsu")), release=[22, 15])
@@ -63,7 +65,8 @@ def which_rewired(names: Sequence[str], release: int) -> Choose:
             cut = source is not None and source.name == "tensor.extract_slice"
             whole = source.operands[0] if source and cut else tile.operands[-1]
             moved = cut and whole.owner.name == "scf.for"
-            facts[f"%{name}"] = moved, f"its destination is {'cut from ' * cut}{whole!r}"
+            origin = f"cut from {whole!r}" if cut else repr(whole)
+            facts[f"%{name}"] = moved, f"its destination is {origin}"
         return facts
 
     return Choose(
@@ -150,7 +153,7 @@ def break_by_size(n: int, rows: int) -> Break:
 
 def _fused_and_cut(sizes: Sequence[int]) -> Demand:
     def demand(module: Module) -> None:
-        listing = Listing("After your script", module)
+        listing = ShownProgram("After your script", module)
         if set(matmul_tiles(module)) != {tuple(sizes)}:
             raise Wrong(f"Each tile of the matmul should have the sizes {list(sizes)}.", listing)
         fills = (event for event in traced(module, events=True).events if event.op.name == "linalg.fill")
@@ -194,7 +197,7 @@ def _tile_with(decide: Decider) -> str:
         result = mlirlab.fuse(module, "%r", sizes, rewire=lambda wire: decide(wire.operand))
         left = {wire.use.op: "your rule left this" for wire in result.evidence.kept if wire.is_destination}
         moved = {wire.use.op: "your rule moved this" for wire in result.evidence.miswired}
-        listing = Listing("Tiled by your rule", result.module, left | moved)
+        listing = ShownProgram("Tiled by your rule", result.module, left | moved)
         require_same(module, result.module, "With your rule, tiling changes the result.", listing)
         if left:
             raise Wrong(

@@ -24,7 +24,7 @@ from mlirlab.classroom import (
 )
 from mlirlab.classroom.catalog.aliasing import copied_arguments
 from mlirlab.classroom.catalog.conflict_trials import READ, RETURN, WRITE, program, try_rule
-from mlirlab.classroom.feedback import Listing
+from mlirlab.classroom.feedback import ShownProgram
 from mlirlab.classroom.functions import Decider
 from mlirlab.ir import Module, Use
 
@@ -67,7 +67,7 @@ def shared_scratch(start: int, order: Sequence[int]) -> Predict:
             "%mine = tensor.insert %new into %scratch[%c0] : !one",
         ),
         lambda module: mlirlab.run(by_15(module), "main", np.array([start]), np.zeros(3), schedule=order)[0],
-        lambda module: Listing("Bufferized by MLIR 15", by_15(module)),
+        lambda module: ShownProgram("Bufferized by MLIR 15", by_15(module)),
         hints=[
             "MLIR 15 puts the insert in place. Each thread starts from what the one before it left.",
             "Thread `%i` writes element `%i` of the result, whenever its turn comes.",
@@ -99,7 +99,7 @@ def which_private(uses: Sequence[str], release: int) -> Choose:
         _loop(4, *lines, "%mine = tensor.from_elements %i : !one", scratch=scratch),
         options,
         lambda module: copied_arguments(module, release),
-        lambda module: Listing(f"Bufferized by MLIR {release}", _bufferized(release)(module)),
+        lambda module: ShownProgram(f"Bufferized by MLIR {release}", _bufferized(release)(module)),
         hints=[
             "Threads can share what none of them writes.",
             "An insert reads its destination, to keep the other elements. A fill does not.",

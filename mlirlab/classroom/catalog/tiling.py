@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import mlirlab
 from mlirlab.classroom import Predict, Repair, exercise, fill, threads
 from mlirlab.classroom.demands import traced
-from mlirlab.classroom.feedback import Listing
+from mlirlab.classroom.feedback import ShownProgram
 from mlirlab.ir import Module
 
 _SCRIPT = """
@@ -36,7 +36,7 @@ def matmul(m: int, n: int, k: int, zeroed: bool = False) -> str:
           return %r : !c
         }"""
     zero = "\n  %zero = arith.constant 0 : i32\n  %z = linalg.fill ins(%zero : i32) outs(%C : !c) -> !c"
-    return fill(text, m=m, n=n, k=k, start=zero * zeroed, init="%z" if zeroed else "%C")
+    return fill(text, m=m, n=n, k=k, start=zero if zeroed else "", init="%z" if zeroed else "%C")
 
 
 def matmul_tiles(module: Module) -> list[Sequence[int]]:
@@ -61,7 +61,7 @@ def count_tiles(m: int, n: int, k: int, rows: int) -> Predict:
         "the size of the last one in `i`, in `j` and in `k`.",
         matmul(m, n, k),
         truth,
-        lambda module: Listing("The tiled program", tiled(module)),
+        lambda module: ShownProgram("The tiled program", tiled(module)),
         hints=[
             "`i` runs over the rows of the result, `j` over its columns, and `k` over the columns of `%A`.",
             "A size of 0 leaves a loop whole. The last tile of a cut loop takes what is left.",

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from typing import Any
 
 from mlirlab.classroom import gradebook, grading
-from mlirlab.classroom.exercises import Exercise, Task
+from mlirlab.classroom.exercises import Exercise, ExerciseTask
 from mlirlab.classroom.functions import Implement
-from mlirlab.classroom.grading import Mark, Report
-from mlirlab.classroom.programs import Edit
+from mlirlab.classroom.grading import Judgement, Report
+from mlirlab.classroom.programs import ProgramTask
 from mlirlab_widgets.core.embed import page
 from mlirlab_widgets.panels import Panel, chip, code, column, details, note, problem, table
 from mlirlab_widgets.views.exercise import feedback_panel
@@ -32,15 +32,17 @@ def feedback_page(exercises: Sequence[Exercise], report: Report) -> str:
     return page(f"{report.student.name}: {report.total} of {out_of} points", *parts)
 
 
-def _outcome(mark: Mark) -> Panel:
+def _outcome(mark: Judgement) -> Panel:
     if mark.status in ("blank", "missing"):
         return chip(mark.status)
     return chip(mark.status, "good" if mark.status == "right" else "wrong")
 
 
-def _answered(task: Task, mark: Mark) -> Panel:
+def _answered(task: ExerciseTask, mark: Judgement) -> Panel:
     text, *programs = re.split(r"```\w*", task.statement)
-    language = "python" if isinstance(task, Implement) else "mlir" if isinstance(task, Edit) else "text"
+    language = (
+        "python" if isinstance(task, Implement) else "mlir" if isinstance(task, ProgramTask) else "text"
+    )
     hints = None
     for number, hint in reversed(list(enumerate(task.hints if mark.status != "right" else (), 1))):
         hints = details(f"Hint {number}", note(hint), hints)

@@ -6,7 +6,8 @@ import contextlib
 import io
 
 from mlirlab.classroom import exercises
-from mlirlab.classroom.feedback import Difference, Evidence, Feedback, Listing, Mismatch
+from mlirlab.classroom.catalog import find
+from mlirlab.classroom.feedback import Difference, Exhibit, Feedback, Mismatch, ShownProgram
 from mlirlab.classroom.nbgrader import variant_under_autograde
 from mlirlab.classroom.predictions import Choose, Predict, Question
 from mlirlab.diagrams.palette import Tone
@@ -23,7 +24,7 @@ def feedback_panel(feedback: Feedback) -> Panel:
     return column(note(verdict, "good" if feedback.right else "wrong"), *map(_drawn, feedback.evidence))
 
 
-def _drawn(evidence: Evidence) -> Panel:
+def _drawn(evidence: Exhibit) -> Panel:
     try:
         match evidence:
             case Error():
@@ -35,7 +36,7 @@ def _drawn(evidence: Evidence) -> Panel:
                 return column(
                     expected_and_actual(expected, actual), details("The arguments", row(*grids, tight=True))
                 )
-            case Listing(title, module, remarks, written):
+            case ShownProgram(title, module, remarks, written):
                 marks: dict[Op, Tone] = dict.fromkeys(remarks, "focus")
                 return listing(module, marks=marks, notes=remarks, title=title, written=written)
         return picture(evidence)
@@ -49,7 +50,7 @@ class Answer(Widget):
     title = "Exercise"
 
     def __init__(self, id: str, text: str, variant: str = exercises.LESSON) -> None:
-        self.task, self.text = exercises.find(id).task(variant), text
+        self.task, self.text = find(id).task(variant), text
         self.feedback = None if self.task.is_blank(text) else self.task.mark(text)
         self._panel = feedback_panel(self.feedback) if self.feedback else None
 
@@ -108,7 +109,7 @@ def answer(line: str, cell: str) -> Answer:
 
 def points(id: str) -> int:
     """The points that the exercise's `%%answer` cell earned when it last ran. nbgrader reads this number."""
-    exercise = exercises.find(id)
+    exercise = find(id)
     text, variant = _latest.get(id, ("", exercises.LESSON))
     task = exercise.task(variant_under_autograde(exercise) or variant)
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
