@@ -10,6 +10,8 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, fields
 
+_RAISE_IT = "raise it with mlirlab.limits."
+
 
 @dataclass(slots=True)
 class Limits:
@@ -32,9 +34,12 @@ class Limits:
 
     def describe(self, name: str) -> str:
         """The end of a refusal: which limit was passed, and how to raise it."""
-        return (
-            f"the limit is {getattr(self, name):,}; raise it with mlirlab.limits.{name} or {_variable(name)}"
-        )
+        return f"the limit is {getattr(self, name):,}; {_RAISE_IT}{name} or {_variable(name)}"
+
+
+def is_limit(error: BaseException) -> bool:
+    """Whether this is a refusal for a limit's sake, which says nothing against the program."""
+    return _RAISE_IT in str(getattr(error, "message", error))
 
 
 def _variable(name: str) -> str:

@@ -9,6 +9,7 @@ from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.analysis.bufferization.advice import way_out
 from mlirlab.analysis.bufferization.evidence import mention
 from mlirlab.analysis.bufferization.yields import yield_errors
+from mlirlab.bounds import is_limit
 from mlirlab.diagrams.index import count
 from mlirlab.ir import Diagnostic, Error, Span, Use
 from mlirlab.real import MlirOpt
@@ -80,7 +81,8 @@ def _experiment(analysis: Analysis, use: Use) -> str:
     try:
         return _entry("if in place", repr(what_if(analysis, use)))
     except Error as error:
-        return _entry("if in place", f"not tried, because the program cannot be run: {error.message}")
+        cause = "it is too large for mlirlab" if is_limit(error) else "the program cannot be run"
+        return _entry("if in place", f"not tried, because {cause}: {error.message}")
 
 
 def _entry(label: str, text: str) -> str:

@@ -6,13 +6,15 @@ from mlirlab.analysis.verifier import verify
 from mlirlab.ir import Error, Module, Source, Span
 from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax import read
-from mlirlab.syntax.text import clean, decode, has_dumps, programs
+from mlirlab.syntax.dumps import has_dumps
+from mlirlab.syntax.pieces import programs
+from mlirlab.syntax.text import clean, decode
 
 
 def parse(text: str | bytes | Source, name: str = "<input>") -> Module:
     """Read and verify a program. `name` is what error messages call the text.
 
-    Of several dumps from `--mlir-print-ir-after-all`, the last is read.
+    Of several dumps from `--mlir-print-ir-after-all`, the last state of the program is read.
     """
     if isinstance(text, bytes):
         text = decode(text, name)

@@ -10,7 +10,7 @@ from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.passes import parse_options
 from mlirlab.ir import Error, Module, Source
 from mlirlab.releases import RELEASES
-from mlirlab.syntax.text import programs
+from mlirlab.syntax.pieces import programs
 from mlirlab.transforms.bufferize.experiments import is_quick
 
 

@@ -14,7 +14,8 @@ from mlirlab.dialects.gpu.launch import refuse_attributions
 from mlirlab.ir import Diagnostic, Error, Module, Source
 from mlirlab.parsing import parse
 from mlirlab.releases import RELEASES, Release
-from mlirlab.syntax.text import SPLIT_MARKER, has_dumps, split
+from mlirlab.syntax.dumps import has_dumps
+from mlirlab.syntax.pieces import SPLIT_MARKER, split
 from mlirlab.transforms.capture import captured_for
 from mlirlab.transforms.respell import spell
 

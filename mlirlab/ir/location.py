@@ -24,6 +24,10 @@ class Source:
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
+    def line_number(self, index: int) -> int:
+        """The number in the file of this text's line `index`, counted from 0."""
+        return self.first_line + index
+
 
 class Span(NamedTuple):
     """The characters `start` to `end` of a source."""
@@ -34,7 +38,7 @@ class Span(NamedTuple):
 
     @property
     def line(self) -> int:
-        return self.source.first_line + bisect.bisect(self.source.line_starts, self.start) - 1
+        return self.source.line_number(bisect.bisect(self.source.line_starts, self.start) - 1)
 
     @property
     def column(self) -> int:

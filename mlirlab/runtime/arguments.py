@@ -17,6 +17,7 @@ from mlirlab.ir import (
     FunctionType,
     Op,
     ShapedType,
+    SymbolRef,
     Type,
     Value,
     element_type,
@@ -37,6 +38,18 @@ def functions(module: Op) -> dict[str, Op]:
         elif op.name == "builtin.module":
             found = functions(op) | found
     return found
+
+
+def entry_points(module: Op) -> list[str]:
+    """The functions' names, the likeliest entry first: `main`, then public ones, and of those the uncalled."""
+    known = functions(module)
+    called = {str(op.attrs["callee"]) for op in module.walk() if "callee" in op.attrs}
+
+    def rank(name: str) -> tuple[bool, bool, bool]:
+        is_private = known[name].attrs.get("sym_visibility") == "private"
+        return name != "main", is_private, str(SymbolRef((name,))) in called
+
+    return sorted(known, key=rank)
 
 
 def find_function(module: Op, name: str) -> Op:

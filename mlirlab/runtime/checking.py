@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.bounds import is_limit
 from mlirlab.dialects.semantics.numbers import WIDE_FLOATS, Array, is_float, unequal
 from mlirlab.dialects.semantics.values import Tensor
 from mlirlab.ir import Error, Op, ShapedType, Type, element_type, is_memref, is_tensor, sizes_agree
@@ -188,6 +189,8 @@ class Comparison:
 
     def _difference(self, case: Counterexample, expected: Outcome, actual: Outcome) -> Counterexample | None:
         self.runs += 1
+        if actual.error and is_limit(actual.error):
+            raise actual.error.note("the second program passed a limit of mlirlab, so nothing was compared")
         if actual.error:
             return replace(case, kind="error", error=actual.error)
         case = replace(case, kind="difference")
@@ -219,6 +222,8 @@ def _most_static(first: Type, second: Type) -> Type:
 
 
 def _nothing_to_compare(failure: Error) -> Error:
+    if is_limit(failure):
+        return failure.note("the first program passed a limit of mlirlab, so nothing was compared")
     return failure.note("the first program fails on every input that was tried, so nothing was compared")
 
 

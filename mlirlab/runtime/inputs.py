@@ -1,24 +1,31 @@
-"""Inputs for `check`: sizes that fit together, from small to large, and numbers of several kinds."""
+"""Made-up inputs: sizes that fit together, from small to large, and numbers of several kinds."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from mlirlab.bounds import is_limit
 from mlirlab.dialects.semantics.numbers import Fault, SizeFault, exact_dtype
 from mlirlab.dialects.semantics.values import check_size
 from mlirlab.ir import INDEX, Error, FloatType, Op, ShapedType, Type, UnrankedType, element_type
-from mlirlab.runtime.arguments import as_array
+from mlirlab.runtime.arguments import as_array, entry_points, find_function
+from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.running import execute
+from mlirlab.runtime.schedule import Schedule
 
 KINDS = ("small", "fractions", "signed", "positive", "wide")
 """Small whole numbers come first: sums of them are exact, and a counterexample is easy to read."""
 
 _MOST_ELEMENTS = 20_000
 """Dynamic sizes are chosen so that no argument is much larger than this."""
+_USUAL_SIZES = (4, 8, 16, 2, 1)
+"""What `make_call` tries first for a dynamic size."""
 
 
 def numbers(kind: str, type: Type, shape: Sequence[int], lots: np.random.Generator) -> Any:
@@ -103,3 +110,84 @@ def draw_arguments(
         except Fault as fault:
             raise Error(f"an input for {parameter!r} {fault}", parameter.span or function.span) from None
     return arguments
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A function and its arguments, as in `run(module, call.function, *call.arguments)`."""
+
+    function: str
+    arguments: tuple[Any, ...]
+    made_up: tuple[str, ...]
+    """The parameters whose arguments were not given, or were replaced."""
+    replaced: tuple[str, ...]
+    """For each given argument that is not used, a sentence that says why."""
+
+
+def make_call(
+    module: Op, function: str | None = None, given: Sequence[Any] = (), replace: bool = False
+) -> Call:
+    """A call of `function`, or of the module's entry, with the `given` arguments and then made-up ones.
+
+    Those are small whole numbers, with dynamic sizes that the function was tried on and accepted. If it
+    accepts none, the first that were tried are kept, so that running it shows why. A given argument that
+    does not fit is an error, or with `replace` gives way to a made-up one.
+    """
+    names = entry_points(module)
+    if function is None and not names:
+        raise Error("the module has no function to run")
+    entry = find_function(module, names[0] if function is None else function)
+    name, parameters = entry.attrs["sym_name"], entry.body.arguments
+    kept, unfit = {}, []
+    for number, argument in enumerate(given):
+        if number >= len(parameters):
+            unfit.append(f"@{name} has no parameter for argument {number}")
+            continue
+        try:
+            kept[number] = as_array(argument, parameters[number].type)
+        except Fault as fault:
+            unfit.append(f"argument {number} ({parameters[number]!r}: {parameters[number].type}) {fault}")
+    if unfit and not replace:
+        raise Error(unfit[0], entry.span)
+    made_up = tuple(repr(parameter) for parameter in parameters if parameter.index not in kept)
+    return Call(name, tuple(_completed(entry, kept)), made_up, tuple(unfit))
+
+
+def _completed(function: Op, kept: dict[int, Any]) -> list[Any]:
+    """The `kept` arguments, by number, and others that go with them."""
+    types = [parameter.type for parameter in function.body.arguments]
+    for number, array in kept.items():
+        if isinstance(type := types[number], ShapedType):
+            types[number] = type.with_shape(array.shape)
+    indices = [number for number, type in enumerate(types) if type == INDEX and number not in kept]
+    sizes = Sizes(types)
+
+    def drawn(shapes: Sequence[Sequence[int]], index: int | None = None) -> list[Any]:
+        arguments = draw_arguments(function, shapes, "small", np.random.default_rng(0))
+        if index is not None:
+            for number in indices:
+                arguments[number] = np.int64(index)
+        return [kept.get(number, argument) for number, argument in enumerate(arguments)]
+
+    def shapes_of(size: int) -> list[tuple[int, ...]]:
+        return sizes.draw(size, True, np.random.default_rng(0))
+
+    with Progress("looking for inputs") as progress:
+
+        def failure(arguments: list[Any]) -> Error | None:
+            return execute(function, arguments, Schedule(), progress).error
+
+        if not sizes.free and not indices:
+            return drawn(shapes_of(1))
+        sizes.learn(lambda shapes: failure(drawn(shapes)))
+        ladder = [*_USUAL_SIZES, *telling_sizes([function], 4)] if sizes.free else _USUAL_SIZES[:1]
+        for size in dict.fromkeys(ladder):
+            tries: list[int | None] = [None]
+            if indices:
+                tries += [0, size]  # an index may be a position or a size
+            for index in tries:
+                arguments = drawn(shapes_of(size), index)
+                error = failure(arguments)
+                if error is None or is_limit(error):
+                    return arguments
+    return drawn(shapes_of(_USUAL_SIZES[0]))

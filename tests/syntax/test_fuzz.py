@@ -12,7 +12,7 @@ import pytest
 import mlirlab
 from mlirlab.ir import Source
 from mlirlab.syntax import print_op
-from mlirlab.syntax.text import programs
+from mlirlab.syntax.pieces import programs
 from support.corpus import FILES
 
 SEEDS = int(os.environ.get("MLIRLAB_SEEDS", "600"))

@@ -5,7 +5,7 @@ import pytest
 import mlirlab
 from mlirlab.ir import Source
 from mlirlab.syntax import print_op
-from mlirlab.syntax.text import programs
+from mlirlab.syntax.pieces import programs
 from support.corpus import FILES
 from support.random_programs import tensor_program
 
