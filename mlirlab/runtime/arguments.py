@@ -41,7 +41,7 @@ def functions(module: Op) -> dict[str, Op]:
 
 
 def entry_points(module: Op) -> list[str]:
-    """The functions' names, the likeliest entry first: `main`, then public ones, and of those the uncalled."""
+    """The functions, the likeliest entry first: `main`, then public ones, and of those the uncalled."""
     known = functions(module)
     called = {str(op.attrs["callee"]) for op in module.walk() if "callee" in op.attrs}
 
