@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.analysis.bufferization.advice import way_out
-from mlirlab.analysis.bufferization.evidence import mention
+from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.bounds import is_limit
 from mlirlab.diagrams.index import count
@@ -57,7 +57,7 @@ def explain(analysis: Analysis, run: bool = True) -> Iterator[str]:
         tried = run and number < EXPERIMENTS and not analysis.by_use[copy.use].in_place
         yield "\n".join([*_reasons(analysis, copy), *([_experiment(analysis, copy.use)] if tried else [])])
     yield from map(str, remaining_copies(analysis))
-    writes = [d.use for d in reversed(analysis.decisions) if d.in_place and analysis.facts.writes(d.use)]
+    writes = [d.use for d in reversed(analysis.decisions) if d.in_place and analysis.state.writes(d.use)]
     if writes:
         lines = (f"  {mention(use.op)} writes {use.value!r} {analysis.why(use)}" for use in writes)
         yield "\n".join(["Writes that need no copy:", *lines])
@@ -72,7 +72,7 @@ def _reasons(analysis: Analysis, copy: Copy) -> Iterator[str]:
         yield _entry("write", _line(conflict.write.op.span))
         if conflict.read:
             yield _entry("read", _line(conflict.read.op.span))
-        yield _entry("way out", way_out(conflict, analysis.facts))
+        yield _entry("way out", way_out(conflict, analysis.state))
     if not copy.keeps_contents:
         yield _entry("cost", "the old contents are not needed, so the buffer is allocated but not filled")
 
@@ -95,7 +95,7 @@ def _line(span: Span | None) -> str:
 
 def second_opinion(analysis: Analysis, mlir_opt: MlirOpt) -> list[str]:
     """Real MLIR's decisions beside ours."""
-    name, options = mlir_opt.name, replace(analysis.facts.options, allow_return_allocs_from_loops=True)
+    name, options = mlir_opt.name, replace(analysis.state.options, allow_return_allocs_from_loops=True)
     try:
         theirs = mlir_opt.decisions(analysis.module, options)
     except Error as error:
@@ -104,5 +104,8 @@ def second_opinion(analysis: Analysis, mlir_opt: MlirOpt) -> list[str]:
     other = [d for d in shared if theirs[d.use] != d.in_place]
     return [
         f"{name} agrees on {len(shared) - len(other)} of {count(len(shared), 'decision')}.",
-        *(f"For {mention(d.use.op)}, it has {d.use.value!r} {'not ' * d.in_place}in place." for d in other),
+        *(
+            f"For {mention(d.use.op)}, it has {d.use.value!r} {'not ' if d.in_place else ''}in place."
+            for d in other
+        ),
     ]

@@ -17,23 +17,28 @@ from book.tools.markdown import code_list, sentence, table
 from mlirlab.bounds import Limits
 from mlirlab.cli.main import COMMANDS
 from mlirlab.diagrams.palette import PALETTE
-from mlirlab.ir import DEFINITIONS, Port
+from mlirlab.ir import DEFINITIONS, TypeConstraint
 
 
 def supported_ops() -> str:
     mlirlab.parse("")  # loads the dialects
     dialects = defaultdict(list)
     for name, definition in sorted(DEFINITIONS.items()):
-        ports = (", ".join(_ports(group.items())) for group in (definition.operands, definition.results))
-        dialects[name.partition(".")[0]].append([f"`{name}`", *ports, code_list(definition.properties)])
+        constraints = (
+            ", ".join(_ports(group.items())) for group in (definition.operands, definition.results)
+        )
+        dialects[name.partition(".")[0]].append([f"`{name}`", *constraints, code_list(definition.properties)])
     head = ["Op", "Operands", "Results", "Attributes"]
     contents = ", ".join(f"[{dialect}](#{dialect}) ({len(rows)})" for dialect, rows in dialects.items())
     sections = (f"## {dialect}\n\n{table(head, rows)}" for dialect, rows in dialects.items())
     return "\n".join([f"The dialects are {contents}.\n", *sections])
 
 
-def _ports(ports: Iterable[tuple[str, Port]]) -> list[str]:
-    return [f"`{name}`{ {'optional': '?', 'many': '…'}.get(port.count, '') }" for name, port in ports]
+def _ports(constraints: Iterable[tuple[str, TypeConstraint]]) -> list[str]:
+    return [
+        f"`{name}`{ {'optional': '?', 'many': '…'}.get(constraint.count, '') }"
+        for name, constraint in constraints
+    ]
 
 
 def palette() -> str:

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from mlirlab.analysis.dominance import Dominance, isolating_op
-from mlirlab.dialects.declare import require
-from mlirlab.dialects.interfaces import VERIFY, VERIFY_SYMBOLS
+from mlirlab.interfaces.ods import require
+from mlirlab.interfaces.ops import VERIFY, VERIFY_SYMBOLS
 from mlirlab.ir import (
     DYNAMIC,
     SEGMENTS,
@@ -19,9 +19,9 @@ from mlirlab.ir import (
     Error,
     IntArray,
     Op,
-    Port,
     SymbolTables,
     Trait,
+    TypeConstraint,
     Use,
     Value,
 )
@@ -69,28 +69,30 @@ def _verify_declaration(op: Op, definition: Definition) -> None:
 
 
 def _operand_groups(op: Op, definition: Definition) -> dict[str, Sequence[Value]]:
-    ports = definition.operands
+    constraints = definition.operands
     if definition.has_segments:
         sizes = op.attrs.get(SEGMENTS)
-        fits = isinstance(sizes, IntArray) and len(sizes.values) == len(ports) and min(sizes.values) >= 0
-        require(fits, op, f"requires attribute '{SEGMENTS}' with {len(ports)} sizes")
+        fits = (
+            isinstance(sizes, IntArray) and len(sizes.values) == len(constraints) and min(sizes.values) >= 0
+        )
+        require(fits, op, f"requires attribute '{SEGMENTS}' with {len(constraints)} sizes")
     groups = {name: op.operands[numbers.start : numbers.stop] for name, numbers in op.groups().items()}
     total = sum(op.attrs[SEGMENTS].values) if definition.has_segments else sum(map(len, groups.values()))
     if total != len(op.operands):
         raise op.error(f"expected {total} operands, but found {len(op.operands)}")
-    for name, port in ports.items():
-        if port.static:
-            static = op.attrs.get(port.static, IntArray(()))
+    for name, constraint in constraints.items():
+        if constraint.static:
+            static = op.attrs.get(constraint.static, IntArray(()))
             fits = isinstance(static, IntArray) and static.values.count(DYNAMIC) == len(groups[name])
-            require(fits, op, f"expected one operand for each dynamic entry of '{port.static}'")
+            require(fits, op, f"expected one operand for each dynamic entry of '{constraint.static}'")
     return dict(groups)
 
 
 def _result_groups(op: Op, definition: Definition) -> dict[str, Sequence[Value]]:
     """Only the last group of results can be a list."""
     groups: dict[str, Sequence[Value]] = {
-        name: op.results[number : number + 1 if port.count == "one" else None]
-        for number, (name, port) in enumerate(definition.results.items())
+        name: op.results[number : number + 1 if constraint.count == "one" else None]
+        for number, (name, constraint) in enumerate(definition.results.items())
     }
     if sum(map(len, groups.values())) != len(op.results):
         raise op.error(f"requires {len(definition.results)} results, but has {len(op.results)}")
@@ -98,21 +100,19 @@ def _result_groups(op: Op, definition: Definition) -> dict[str, Sequence[Value]]
 
 
 def _verify_types(
-    op: Op, kind: str, ports: Mapping[str, Port], groups: Mapping[str, Sequence[Value]]
+    op: Op, kind: str, constraints: Mapping[str, TypeConstraint], groups: Mapping[str, Sequence[Value]]
 ) -> None:
-    for name, port in ports.items():
+    for name, constraint in constraints.items():
         values = groups[name]
-        if len(values) != 1 and (port.count == "one" or (port.count == "optional" and values)):
+        if len(values) != 1 and (constraint.count == "one" or (constraint.count == "optional" and values)):
             raise op.error(f"expects one {kind} '{name}', but has {len(values)}")
         for value in values:
-            if not port.accepts(value.type):
-                raise op.error(f"{kind} '{name}' must be {port.description}, but got '{value.type}'")
-            if port.follows and groups[port.follows[0]]:
-                expected = port.follows[1](groups[port.follows[0]][0].type)
+            if not constraint.accepts(value.type):
+                raise op.error(f"{kind} '{name}' must be {constraint.description}, but got '{value.type}'")
+            if constraint.follows and groups[constraint.follows[0]]:
+                expected = constraint.follows[1](groups[constraint.follows[0]][0].type)
                 if value.type != expected:
-                    problem = (
-                        f"requires {kind} '{name}' to have type '{expected}', to match '{port.follows[0]}'"
-                    )
+                    problem = f"requires {kind} '{name}' to have type '{expected}', to match '{constraint.follows[0]}'"
                     raise op.error(f"{problem}, but got '{value.type}'")
 
 

@@ -9,9 +9,9 @@ from mlirlab.analysis.bufferization.places import Place, links, places
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.folding import DEFAULT_SIZE, checked_size
 from mlirlab.diagrams.graph import Graph, Line
-from mlirlab.diagrams.index import Focus, Index, Part, count, short_name
+from mlirlab.diagrams.index import Focus, Index, Part, short_name
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Module, Use, Value
+from mlirlab.ir import Module, Use, Value, count
 from mlirlab.releases import Release
 from mlirlab.transforms.bufferize import analyze
 
@@ -91,7 +91,7 @@ class _AliasingView:
         if self.conflict and value is self.conflict.definition:
             tone = "definition"
             lines.append(Line("definition" if self.conflict.read else "not writable", tone=tone))
-        keys = self.keys(value, *[value.owner] * bool(value.producer))
+        keys = self.keys(value, *([value.owner] if value.producer else []))
         self.nodes[value] = self.graph.node(lines, keys, tone, "rounded")
 
     def owner_name(self, value: Value) -> str:
@@ -112,13 +112,13 @@ class _AliasingView:
             self.graph.edge(*ends, label, self.keys(use), tone, **attributes)
 
     def add_flow(self) -> None:
-        facts = self.analysis.facts
+        state = self.analysis.state
         for link in links(self.analysis, self.in_place):
-            self.add_arrow(link.use, link.value, "overwrite" if facts.writes(link.use) else "", None)
+            self.add_arrow(link.use, link.value, "overwrite" if state.writes(link.use) else "", None)
         for op in self.analysis.module.walk():
-            ends = {use.value for use, _ in facts.behaviour(op).carried(op)}
-            for argument, result in facts.behaviour(op).entries(op):
-                last = next((end for end in ends if facts.equivalent(end, argument)), argument)
+            ends = {use.value for use, _ in state.bufferizable(op).yielded(op)}
+            for argument, result in state.bufferizable(op).entries(op):
+                last = next((end for end in ends if state.equivalent(end, argument)), argument)
                 if last in self.nodes and result in self.nodes:
                     self.graph.edge(self.nodes[last], self.nodes[result], "at the end", style="dotted")
 

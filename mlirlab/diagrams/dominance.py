@@ -8,9 +8,9 @@ from mlirlab.analysis.dominance import dominance
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.folding import DEFAULT_SIZE, checked_size
 from mlirlab.diagrams.graph import Graph, Line
-from mlirlab.diagrams.index import Focus, Index, Part, blocks_in, count, short_name
+from mlirlab.diagrams.index import Focus, Index, Part, blocks_in, short_name
 from mlirlab.diagrams.palette import PALETTE, Tone
-from mlirlab.ir import Block, Module, Op, Use, Value
+from mlirlab.ir import Block, Module, Op, Use, Value, count
 
 OPS_PER_BLOCK = 5
 

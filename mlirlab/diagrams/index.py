@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from mlirlab.ir import Block, Error, Module, Op, Use, Value
+from mlirlab.ir import count as count
 from mlirlab.syntax import Listing, listing
 from mlirlab.syntax.names import Names
 
@@ -98,8 +99,3 @@ def blocks_in(op: Op) -> list[Block]:
 def short_name(op: Op) -> str:
     """An op's name, or its last part if it is as long as `scf.forall.in_parallel`."""
     return op.name.rpartition(".")[2] if len(op.name) > 20 else op.name
-
-
-def count(number: int, noun: str) -> str:
-    """`1 op`, `2 ops`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,9 +7,9 @@ from collections import Counter
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.folding import DEFAULT_SIZE, RUN, Item, fold
 from mlirlab.diagrams.graph import Graph, Line
-from mlirlab.diagrams.index import Focus, Index, Part, count
+from mlirlab.diagrams.index import Focus, Index, Part
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Block, FloatAttr, IntAttr, Module, Op, Trait, Use, Value
+from mlirlab.ir import Block, FloatAttr, IntAttr, Module, Op, Trait, Use, Value, count
 
 EDGES_PER_NODE = 2
 """Beyond this many, the longest arrows are left out: they cost the most layout time and tell the least."""

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.graph import Graph, Line
-from mlirlab.diagrams.index import Index, count, short_name
+from mlirlab.diagrams.index import Index, short_name
 from mlirlab.diagrams.palette import PALETTE, Tone
-from mlirlab.dialects.interfaces import DESTINATIONS, LOOP
-from mlirlab.dialects.tensor.folds import INSERTS
-from mlirlab.ir import Op, ShapedType, Use, Value
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION
+from mlirlab.ir import Op, ShapedType, Use, Value, count
 from mlirlab.transforms.tiling import Tiling
-from mlirlab.transforms.tiling.iterations import SLICES
 
 
 def wire_tones(tiling: Tiling) -> dict[Use, Tone]:
@@ -24,8 +23,8 @@ def draw_wiring(index: Index, tiling: Tiling) -> Diagram:
     """`index` is that of the tiled module, and `tiling` the evidence for one nest of loops."""
     graph, tones, nodes = Graph(), wire_tones(tiling), dict[Value, str]()
     nest = tiling.loops[0]
-    inside = [op for op in nest.walk() if op in (*tiling.tiled, *tiling.fused) or op.name in INSERTS]
-    carried = {loop: LOOP[loop](loop).carried for loop in tiling.loops}
+    inside = [op for op in nest.walk() if op in (*tiling.tiled, *tiling.fused) or op in INSERTION]
+    carried = {loop: LOOP[loop](loop).iter_args for loop in tiling.loops}
     uses = [entry.init for entry in carried[nest]]
     uses += [use for op in inside for use in op.uses() if isinstance(use.value.type, ShapedType)]
 
@@ -35,7 +34,7 @@ def draw_wiring(index: Index, tiling: Tiling) -> Diagram:
         return behind(op.use(0)) if op and nest.contains(op) and op not in inside and op.operands else use
 
     def add(values: list[Value], kind: str, style: str = "", op: Op | None = None) -> str:
-        lines = [Line(", ".join(map(index.name, values)), bold=True)] * bool(values)
+        lines = [Line(", ".join(map(index.name, values)), bold=True)] if values else []
         keys = [index.keys[value] for value in values] + ([index.keys[op]] if op else [])
         name = graph.node([*lines, Line(kind, faint=True)], keys, None, style)
         nodes.update(dict.fromkeys(values, name))
@@ -54,22 +53,27 @@ def draw_wiring(index: Index, tiling: Tiling) -> Diagram:
     for use in (use for use in uses if use.op in heads):
         source, role = behind(use), _role(use)
         tone = tones.get(source)
-        label = f"slice, {role}" if source.op.name in SLICES else role
+        label = f"slice, {role}" if source.op in EXTRACTION else role
         if tone:
             label = f"{PALETTE[tone].sign} {'MISWIRED' if tone == 'wrong' else label}"
         if source.value in nodes:
             keys = [index.keys[source], index.keys[use]]
             graph.edge(
-                nodes[source.value], heads[use.op], label, keys, tone, style="dashed" * (tone == "wrong")
+                nodes[source.value],
+                heads[use.op],
+                label,
+                keys,
+                tone,
+                style=("dashed" if tone == "wrong" else ""),
             )
     moved = ", ".join(f"{wire.operand.role} of {wire.operand.op.name}" for wire in tiling.miswired)
     return graph.finish(
         f"Diagram of the tensors that reach {count(len(inside), 'op')} in the loops."
-        + f" Wrongly cut from the iter_arg: {moved}." * bool(moved)
+        + (f" Wrongly cut from the iter_arg: {moved}." if moved else "")
     )
 
 
 def _role(use: Use) -> str:
-    if use.op.name in INSERTS:
+    if use.op in INSERTION:
         return "into" if use.number else "tile"
     return "outs" if use.op in DESTINATIONS and use in DESTINATIONS[use.op](use.op) else "ins"

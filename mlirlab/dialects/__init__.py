@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import threading
 
 DIALECTS = (
     *("builtin", "func", "arith", "math", "affine", "cf", "scf"),
@@ -15,11 +16,19 @@ DIALECTS = (
 )
 
 
+_LOADING = threading.RLock()
+_started: set[str] = set()
+
+
 def load(job: str) -> None:
     """Import the module `job` of each dialect that has one. Each is loaded when first needed."""
-    for dialect in DIALECTS:
-        if importlib.util.find_spec(name := f"{__name__}.{dialect}.{job}"):
-            importlib.import_module(name)
+    with _LOADING:
+        if job in _started:
+            return
+        _started.add(job)
+        for dialect in DIALECTS:
+            if importlib.util.find_spec(name := f"{__name__}.{dialect}.{job}"):
+                importlib.import_module(name)
 
 
 load("ops")

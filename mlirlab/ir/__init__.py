@@ -18,8 +18,8 @@ from mlirlab.ir.attributes import (
 )
 from mlirlab.ir.builder import Builder
 from mlirlab.ir.core import SEGMENTS, Block, Module, Op, Region, require_module
-from mlirlab.ir.definition import DEFINITIONS, Definition, Interface, Port, Property, Trait
-from mlirlab.ir.location import Diagnostic, Error, Source, Span
+from mlirlab.ir.definition import DEFINITIONS, Definition, Interface, Property, Trait, TypeConstraint
+from mlirlab.ir.location import Diagnostic, Error, Source, Span, count
 from mlirlab.ir.symbols import SymbolTables, nearest_table, symbol_references, symbols, unique_name
 from mlirlab.ir.types import (
     F32,
@@ -88,7 +88,6 @@ __all__ = [
     "Op",
     "OpaqueAttr",
     "OpaqueType",
-    "Port",
     "Property",
     "Region",
     "Result",
@@ -103,6 +102,7 @@ __all__ = [
     "TensorType",
     "Trait",
     "Type",
+    "TypeConstraint",
     "UnitAttr",
     "UnrankedType",
     "Use",
@@ -110,6 +110,7 @@ __all__ = [
     "VectorType",
     "as_expr",
     "attribute_text",
+    "count",
     "element_type",
     "ints",
     "is_memref",

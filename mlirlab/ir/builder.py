@@ -80,13 +80,13 @@ class Builder:
 
 def _implied_types(definition: Definition, operands: Mapping[str, Any]) -> list[Type]:
     types = []
-    for port in definition.results.values():
-        if port.count != "one":
+    for constraint in definition.results.values():
+        if constraint.count != "one":
             continue
-        if port.follows:
-            types.append(port.follows[1](operands[port.follows[0]].type))
-        elif port.fixed:
-            types.append(port.fixed)
+        if constraint.follows:
+            types.append(constraint.follows[1](operands[constraint.follows[0]].type))
+        elif constraint.fixed:
+            types.append(constraint.fixed)
         else:
             raise Error(f"'{definition.name}' needs its result types")
     return types

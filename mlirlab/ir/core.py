@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 from mlirlab.ir.attributes import DYNAMIC, Attribute, IntArray
 from mlirlab.ir.definition import DEFINITIONS, Definition, Trait
@@ -16,6 +16,9 @@ SEGMENTS = "operandSegmentSizes"
 
 class Op:
     """One operation. Change its operands through `use(n).set` or `set_group`, to keep use lists right."""
+
+    printer: ClassVar[Callable[[Op], str]] = staticmethod(repr)
+    """The IR knows no syntax, so `mlirlab/__init__.py` hands it the printer."""
 
     def __init__(
         self,
@@ -81,15 +84,15 @@ class Op:
     def groups(self) -> dict[str, range]:
         """The operand numbers that belong to each name in the declaration."""
         definition = DEFINITIONS.get(self.name)
-        ports = definition.operands if definition else {}
-        lists = [port.count != "one" for port in ports.values()]
+        constraints = definition.operands if definition else {}
+        lists = [constraint.count != "one" for constraint in constraints.values()]
         if sum(lists) > 1 and SEGMENTS in self.attrs:
             sizes = self.attrs[SEGMENTS].values
         else:
             share = (len(self.operands) - lists.count(False)) // max(sum(lists), 1)
             sizes = [share if is_list else 1 for is_list in lists]
         groups, start = {}, 0
-        for name, size in zip(ports, sizes, strict=False):
+        for name, size in zip(constraints, sizes, strict=False):
             groups[name] = range(start, start := start + size)
         return groups
 
@@ -116,9 +119,9 @@ class Op:
 
     def set_group(self, name: str, entries: Sequence[int | Value]) -> None:
         groups: dict[str, Any] = {}
-        for other, port in DEFINITIONS[self.name].operands.items():
-            given = self.mixed(other) if port.static else self.group(other)
-            groups[other] = given if port.count == "many" else next(iter(given), None)
+        for other, constraint in DEFINITIONS[self.name].operands.items():
+            given = self.mixed(other) if constraint.static else self.group(other)
+            groups[other] = given if constraint.count == "many" else next(iter(given), None)
         self.set_operands(flatten_groups(DEFINITIONS[self.name], groups | {name: entries}, self.attrs))
 
     # Where it is.
@@ -207,9 +210,7 @@ class Op:
         return Diagnostic("warning", message, self.span)
 
     def __str__(self) -> str:
-        from mlirlab.syntax import print_op  # the one place where the IR reaches up to the syntax
-
-        return print_op(self)
+        return Op.printer(self)
 
     def __repr__(self) -> str:
         return f"<{', '.join(map(repr, self.results))}{' = ' if self.results else ''}{self.name}>"
@@ -342,11 +343,11 @@ def flatten_groups(
 ) -> list[Any]:
     """Turn named operands into one list. What is needed to split it again goes into `attrs`."""
     operands, sizes = [], []
-    for name, port in definition.operands.items():
+    for name, constraint in definition.operands.items():
         given = groups.get(name)
-        entries = [] if given is None else list(given) if port.count == "many" else [given]
-        if port.static:
-            attrs[port.static] = IntArray(tuple(e if isinstance(e, int) else DYNAMIC for e in entries))
+        entries = [] if given is None else list(given) if constraint.count == "many" else [given]
+        if constraint.static:
+            attrs[constraint.static] = IntArray(tuple(e if isinstance(e, int) else DYNAMIC for e in entries))
             entries = [entry for entry in entries if not isinstance(entry, int)]
         operands += entries
         sizes.append(len(entries))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.types import Type
@@ -24,6 +24,10 @@ class Trait(enum.Enum):
     CONSTANT = "Its result is its `value` attribute."
     COMMUTATIVE = "Its operands can be swapped."
     ELEMENTWISE = "On tensors and vectors it works on each element by itself."
+    CAST = "Its result is its operand, with a type that says more or less about it."
+    DIM = "Its result is the size of one dimension of its first operand."
+    CONDITIONAL = "Its operands choose one of its regions, which then runs once."
+    REPEATS = "It is a loop whose iterations are not counted."
     TERMINATOR = "It ends a block."
     ISOLATED = "Its regions cannot use values from outside."
     SINGLE_BLOCK = "Each of its regions has at most one block."
@@ -35,7 +39,7 @@ class Trait(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Port:
+class TypeConstraint:
     """One named operand or result of an op, or a list of them."""
 
     description: str
@@ -45,7 +49,7 @@ class Port:
     fixed: Type | None = None
     """The only type it can have, so the text leaves it out."""
     follows: tuple[str, Callable[[Type], Type]] | None = None
-    """Another port, and how this one's type follows from that one's."""
+    """Another constraint, and how this one's type follows from that one's."""
     static: str | None = None
     """For a list that mixes numbers and values: the attribute that holds the numbers."""
 
@@ -66,8 +70,8 @@ class Definition:
     """The declaration of an op. Operands, results and properties have the names that MLIR gives them."""
 
     name: str
-    operands: Mapping[str, Port] = field(default_factory=dict)
-    results: Mapping[str, Port] = field(default_factory=dict)
+    operands: Mapping[str, TypeConstraint] = field(default_factory=dict)
+    results: Mapping[str, TypeConstraint] = field(default_factory=dict)
     properties: Mapping[str, Property] = field(default_factory=dict)
     regions: int = 0
     successors: int = 0
@@ -78,7 +82,7 @@ class Definition:
     @property
     def has_segments(self) -> bool:
         """With several lists of operands, the attribute `operandSegmentSizes` says how long each is."""
-        lists = sum(port.count != "one" for port in self.operands.values())
+        lists = sum(constraint.count != "one" for constraint in self.operands.values())
         return lists > 1 and Trait.EQUAL_GROUPS not in self.traits
 
 
@@ -88,12 +92,24 @@ DEFINITIONS: dict[str, Definition] = {}
 class Interface(Generic[T]):
     """A table from op names to how each op answers one question.
 
-    A pass asks `TABLE.get(op)` and never looks at the name, so it works on ops added later.
+    A pass asks `TABLE.get(op)` and never looks at the name, so it works on ops added later. If the
+    dialects keep their rows in files of their own, such as `buffers.py`, then `job` is that name. The
+    built-in rows are loaded before any other is read or written, so they never replace a learner's.
     """
 
-    def __init__(self, question: str) -> None:
+    load_job: ClassVar[Callable[[str], None]] = staticmethod(lambda job: None)
+    """Imports the file of that name in each dialect. `mlirlab/__init__.py` sets it."""
+
+    def __init__(self, question: str, job: str | None = None) -> None:
         self.question = question
-        self.table: dict[str, T] = {}
+        self._job = job
+        self._rows: dict[str, T] = {}
+
+    @property
+    def table(self) -> dict[str, T]:
+        if self._job:
+            Interface.load_job(self._job)
+        return self._rows
 
     def register(self, *names: str) -> Callable[[T], T]:
         """A decorator that gives these ops their implementation."""

@@ -102,3 +102,8 @@ class Error(Exception):
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback."""
         return str(self).splitlines()
+
+
+def count(number: int, noun: str) -> str:
+    """`1 op`, `2 ops`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

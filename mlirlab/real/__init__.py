@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 
 from mlirlab.analysis.bufferization import Options
-from mlirlab.dialects.bufferizable import IN_PLACE, tensor_uses
+from mlirlab.interfaces.bufferizable import IN_PLACE, tensor_uses
 from mlirlab.ir import Error, Module, Source, Span, Use
 from mlirlab.parsing import parse
 from mlirlab.real import origins

@@ -56,7 +56,7 @@ def _restore_op(op: Op, start: int, inner_ends: list[int], source: Source) -> No
     packed = len(names) == 1 < len(op.results)
     for result in op.results:
         found = names[0] if packed else names[result.index] if len(names) == len(op.results) else None
-        _name(result, found, source, f"#{result.index}" * packed)
+        _name(result, found, source, (f"#{result.index}" if packed else ""))
 
 
 def _name(value: Value, found: re.Match[str] | None, source: Source, suffix: str = "") -> None:

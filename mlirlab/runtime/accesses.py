@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mlirlab.dialects.semantics.memory import Allocation, MemRef, ThreadId
-from mlirlab.dialects.semantics.numbers import Array
+from mlirlab.interfaces.semantics.memory import Allocation, MemRef, ThreadId
+from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.ir import Op
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.semantics.memory import MemRef
-from mlirlab.dialects.semantics.numbers import Array, Fault, dtype_of, is_float, rounded, wrap
-from mlirlab.dialects.semantics.values import Tensor, check_size, shape_text
+from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of, is_float, rounded, wrap
+from mlirlab.interfaces.semantics.values import Tensor, check_size, shape_text
 from mlirlab.ir import (
     Error,
     FloatType,

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from mlirlab.bounds import is_limit
-from mlirlab.dialects.semantics.numbers import WIDE_FLOATS, Array, is_float, unequal
-from mlirlab.dialects.semantics.values import Tensor
+from mlirlab.interfaces.semantics.numbers import WIDE_FLOATS, Array, is_float, unequal
+from mlirlab.interfaces.semantics.values import Tensor
 from mlirlab.ir import Error, Op, ShapedType, Type, element_type, is_memref, is_tensor, sizes_agree
 from mlirlab.runtime.arguments import find_function, functions, signature
 from mlirlab.runtime.inputs import KINDS, Sizes, draw_arguments, telling_sizes

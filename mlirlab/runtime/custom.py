@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mlirlab.dialects.semantics.elementwise import used_marks
-from mlirlab.dialects.semantics.memory import MemRef
-from mlirlab.dialects.semantics.numbers import Fault, dtype_of, unequal
-from mlirlab.dialects.semantics.protocol import MEANING, Meaning, Thread, Values, on_memrefs, read
-from mlirlab.dialects.semantics.values import MARK, Tensor
+from mlirlab.interfaces.semantics.elementwise import used_marks
+from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.numbers import Fault, dtype_of, unequal
+from mlirlab.interfaces.semantics.protocol import MEANING, Meaning, Thread, Values, on_memrefs, read
+from mlirlab.interfaces.semantics.values import MARK, Tensor
 from mlirlab.ir import Error, Op, Type, element_type, is_memref
 from mlirlab.runtime.arguments import as_array
 

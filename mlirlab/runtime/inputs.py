@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from mlirlab.bounds import is_limit
-from mlirlab.dialects.semantics.numbers import Fault, SizeFault, exact_dtype
-from mlirlab.dialects.semantics.values import check_size
+from mlirlab.interfaces.semantics.numbers import Fault, SizeFault, exact_dtype
+from mlirlab.interfaces.semantics.values import check_size
 from mlirlab.ir import INDEX, Error, FloatType, Op, ShapedType, Type, UnrankedType, element_type
 from mlirlab.runtime.arguments import as_array, entry_points, find_function
 from mlirlab.runtime.progress import Progress

@@ -11,10 +11,10 @@ from dataclasses import replace
 from typing import Any
 
 from mlirlab.bounds import limits
-from mlirlab.dialects.semantics.memory import Allocation, Buffer, MemRef, ThreadId, lay_out, space_of
-from mlirlab.dialects.semantics.numbers import Array, Fault, exact_dtype
-from mlirlab.dialects.semantics.protocol import Jump, Running, Turn, Values
-from mlirlab.dialects.semantics.values import Cause, Tensor, UndefinedFault
+from mlirlab.interfaces.semantics.memory import Allocation, Buffer, MemRef, ThreadId, lay_out, space_of
+from mlirlab.interfaces.semantics.numbers import Array, Fault, exact_dtype
+from mlirlab.interfaces.semantics.protocol import Jump, Pause, Running, Values
+from mlirlab.interfaces.semantics.values import Cause, Tensor, UndefinedFault
 from mlirlab.ir import Block, Error, Op, Region, SymbolRef, Value, element_type
 from mlirlab.runtime.accesses import Access, op_text
 from mlirlab.runtime.machine import Instruction, Machine, shown
@@ -59,7 +59,7 @@ class Interpreter:
                 if is_turn and not self.in_body:
                     self.turns_taken += 1
                     if self.waits_for_turns:
-                        yield Turn(op)
+                        yield Pause(op)
                 given = [values[operand] for operand in operands]
                 try:
                     outcome = (yield from run(self, *given)) if suspends else run(self, *given)

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from mlirlab import dialects
 from mlirlab.bounds import limits
-from mlirlab.dialects.interfaces import STRUCTURED
 from mlirlab.dialects.linalg.meaning import STRUCTURED_MEANING
-from mlirlab.dialects.semantics.memory import Buffer, MemRef
-from mlirlab.dialects.semantics.numbers import Fault
-from mlirlab.dialects.semantics.protocol import MEANING, Run, Values
-from mlirlab.dialects.semantics.values import Cause
+from mlirlab.interfaces.ops import STRUCTURED
+from mlirlab.interfaces.semantics.memory import Buffer, MemRef
+from mlirlab.interfaces.semantics.numbers import Fault
+from mlirlab.interfaces.semantics.protocol import MEANING, Run, Values
+from mlirlab.interfaces.semantics.values import Cause
 from mlirlab.ir import Block, Error, Op, SymbolTables, Value
 from mlirlab.runtime.accesses import Access
 from mlirlab.runtime.progress import Progress
@@ -20,7 +19,6 @@ from mlirlab.runtime.progress import Progress
 if TYPE_CHECKING:
     from mlirlab.runtime.interpreter import Interpreter
 
-dialects.load("meaning")
 
 _STEPS_BETWEEN_REPORTS = 2_000
 

@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.semantics.memory import Allocation, Buffer
-from mlirlab.dialects.semantics.numbers import Array
+from mlirlab.interfaces.semantics.memory import Allocation, Buffer
+from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.ir import Op
 from mlirlab.runtime.accesses import Access, element_at
 from mlirlab.runtime.arguments import find_function

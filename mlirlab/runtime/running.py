@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.semantics.memory import MemRef, ThreadId
-from mlirlab.dialects.semantics.numbers import Fault, dtype_of
-from mlirlab.dialects.semantics.protocol import Values
-from mlirlab.dialects.semantics.values import Tensor
+from mlirlab.interfaces.semantics.memory import MemRef, ThreadId
+from mlirlab.interfaces.semantics.numbers import Fault, dtype_of
+from mlirlab.interfaces.semantics.protocol import Values
+from mlirlab.interfaces.semantics.values import Tensor
 from mlirlab.ir import Error, Op, element_type, is_memref
 from mlirlab.runtime.accesses import op_text
 from mlirlab.runtime.arguments import bring_in, find_function, signature
+from mlirlab.runtime.concurrency import Scheduler
 from mlirlab.runtime.interpreter import Interpreter
 from mlirlab.runtime.machine import Machine, Observer
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.schedule import Schedule, as_schedule
-from mlirlab.runtime.scheduler import Scheduler
 
 
 @dataclass
@@ -58,11 +58,12 @@ class Outcome:
     def undefined_output(self) -> Error | None:
         """The error for the first output that depends on an undefined element which some op has used."""
         for name, tensor in self.outputs().items():
-            for mark in () if tensor.marks is None else np.unique(tensor.marks).tolist():
-                if mark and (self.machine.causes[mark].user or self.machine.causes[mark].reader):
-                    element = np.argwhere(tensor.marks == mark)[0].tolist()
-                    part = f"element {element} of {name}" if element else name
-                    return self.machine.blame(mark, f"; {part} depends on it")
+            if tensor.marks is not None:
+                for mark in np.unique(tensor.marks).tolist():
+                    if mark and (self.machine.causes[mark].user or self.machine.causes[mark].reader):
+                        element = np.argwhere(tensor.marks == mark)[0].tolist()
+                        part = f"element {element} of {name}" if element else name
+                        return self.machine.blame(mark, f"; {part} depends on it")
         return None
 
     def returned(self) -> tuple[Any, ...]:

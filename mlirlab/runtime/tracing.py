@@ -7,20 +7,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.dialects.interfaces import DESTINATIONS, shape_of
-from mlirlab.dialects.semantics.memory import Allocation, Buffer, ThreadId
-from mlirlab.dialects.semantics.protocol import Values
-from mlirlab.dialects.semantics.shapes import kept_axes, slice_reader
-from mlirlab.dialects.semantics.values import Tensor
+from mlirlab.interfaces.ops import DESTINATIONS, shape_of
+from mlirlab.interfaces.semantics.memory import Allocation, Buffer, ThreadId
+from mlirlab.interfaces.semantics.protocol import Values
+from mlirlab.interfaces.semantics.shapes import kept_axes, slice_reader
+from mlirlab.interfaces.semantics.values import Tensor
 from mlirlab.ir import Op
 from mlirlab.runtime.accesses import Access
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.interpreter import Interpreter
 from mlirlab.runtime.machine import Observer
 from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.records import Event, History, Memory, Phase, Tile, Trace, Traffic, Turn
 from mlirlab.runtime.running import execute
 from mlirlab.runtime.schedule import Schedule, as_schedule
-from mlirlab.runtime.traces import Event, History, Memory, Phase, Tile, Trace, Traffic, Turn
 
 EVENT_BYTES = 400_000_000
 """Events keep the tensors that they saw alive. Once those are about this large, no more are recorded."""

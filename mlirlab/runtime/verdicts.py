@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.semantics.numbers import Array
-from mlirlab.dialects.semantics.values import shape_text
+from mlirlab.interfaces.semantics.numbers import Array
+from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error
 from mlirlab.runtime.racing import Race
 from mlirlab.runtime.schedule import Schedule

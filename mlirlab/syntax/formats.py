@@ -43,7 +43,7 @@ class Piece(NamedTuple):
 class Format:
     def __init__(self, definition: Definition, text: str) -> None:
         self.definition = definition
-        self.ports = {**definition.operands, **definition.results}
+        self.constraints = {**definition.operands, **definition.results}
         self.pieces = list(self._cut(text if text.startswith(("(", "{{(")) else f" {text}"))
         self.shown = [piece.text for piece in _flatten(self.pieces) if piece.kind == "property"]
 
@@ -56,7 +56,7 @@ class Format:
                 yield Piece(space, "optional", "", list(self._cut(optional)))
             elif directive or literal:
                 yield Piece(space, directive or "literal", literal)
-            elif typed in self.ports or name in self.definition.operands:
+            elif typed in self.constraints or name in self.definition.operands:
                 yield Piece(space, "type" if typed else "operand", typed or name)
             elif name in self.definition.properties:
                 yield Piece(space, "property", name)
@@ -73,11 +73,11 @@ class Format:
                 parts = [self._grammar(inner, inner is piece.inner[0]) for inner in piece.inner]
                 return f"[{' '.join(parts)}]"
             case "operand":
-                port = self.ports[piece.text]
+                constraint = self.constraints[piece.text]
                 several = "some_values" if opens_optional else "values"
-                return "mixed" if port.static else several if port.count == "many" else "VALUE"
+                return "mixed" if constraint.static else several if constraint.count == "many" else "VALUE"
             case "type":
-                return "types" if self.ports[piece.text].count == "many" else "type"
+                return "types" if self.constraints[piece.text].count == "many" else "type"
             case "property":
                 return self._spelling(piece.text).grammar
         return {"attr-dict": "attrs", "functional-type": "function_type"}.get(piece.kind, f'"{piece.text}"')
@@ -112,30 +112,32 @@ class Format:
         """Share out the input types of a `functional-type` among the operands."""
         spread: dict[str, Any] = {}
         remaining, needed = list(types), 0
-        for name, port in self.definition.operands.items():
+        for name, constraint in self.definition.operands.items():
             given = tokens.get(name, [])
             count = sum(not isinstance(entry, int) for entry in given) if isinstance(given, list) else 1
             taken, remaining, needed = remaining[:count], remaining[count:], needed + count
-            spread[name] = taken if port.count == "many" else next(iter(taken), None)
+            spread[name] = taken if constraint.count == "many" else next(iter(taken), None)
         if needed != len(types):
             raise draft.error(f"{needed} operands present, but expected {len(types)}")
         return spread
 
     def _type(self, draft: Draft, name: str, types: dict[str, Any]) -> Any:
-        port = self.ports[name]
-        if name in types or port.fixed:
-            return types.get(name, port.fixed)
-        if port.follows:
-            return port.follows[1](self._type(draft, port.follows[0], types))
-        if port.count == "one":
+        constraint = self.constraints[name]
+        if name in types or constraint.fixed:
+            return types.get(name, constraint.fixed)
+        if constraint.follows:
+            return constraint.follows[1](self._type(draft, constraint.follows[0], types))
+        if constraint.count == "one":
             raise draft.error(f"has a format that does not give the type of ${name}")
         return []
 
     def _operands(self, draft: Draft, tokens: dict[str, Any], types: dict[str, Any]) -> dict[str, Any]:
         groups = {}
         for name, given in tokens.items():
-            port, type = self.ports[name], self._type(draft, name, types)
-            resolve: Any = draft.mixed if port.static else draft.uses if port.count == "many" else draft.use
+            constraint, type = self.constraints[name], self._type(draft, name, types)
+            resolve: Any = (
+                draft.mixed if constraint.static else draft.uses if constraint.count == "many" else draft.use
+            )
             groups[name] = resolve(given, type)
         return groups
 
@@ -158,7 +160,7 @@ class Format:
                 return self._write_all(printer, op, piece.inner) if present else ""
             case "operand":
                 text = printer.values(self._values(op, piece.text))
-                return f"[{text}]" if self.ports[piece.text].static else text
+                return f"[{text}]" if self.constraints[piece.text].static else text
             case "type":
                 is_operand = piece.text in self.definition.operands
                 return printer.types(op.group(piece.text) if is_operand else self._results(op, piece.text))
@@ -173,11 +175,11 @@ class Format:
     def _values(self, op: Op, name: str) -> Sequence[int | Value]:
         if name in self.definition.results:
             return self._results(op, name)
-        return op.mixed(name) if self.ports[name].static else op.group(name)
+        return op.mixed(name) if self.constraints[name].static else op.group(name)
 
     def _results(self, op: Op, name: str) -> Sequence[Value]:
         index = list(self.definition.results).index(name)
-        return op.results[index : index + 1 if self.ports[name].count == "one" else None]
+        return op.results[index : index + 1 if self.constraints[name].count == "one" else None]
 
 
 def _flatten(pieces: Sequence[Piece]) -> Iterator[Piece]:

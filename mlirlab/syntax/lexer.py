@@ -89,7 +89,9 @@ def _describe_stray(character: str) -> str:
     if character == '"':
         return "this string is not closed on its line"
     if character in "%^@#!":
-        return f"expected a name after '{character}'" + "; comments start with //" * (character == "#")
+        return f"expected a name after '{character}'" + (
+            "; comments start with //" if character == "#" else ""
+        )
     if character.isascii() and character.isprintable():
         return f"unexpected character '{character}'"
     name = unicodedata.name(character, "control character").lower()

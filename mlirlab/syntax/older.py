@@ -15,9 +15,11 @@ def upgrade_attributes(op: Op) -> None:
         return
     if "operand_segment_sizes" in op.attrs:
         op.attrs[SEGMENTS] = _segments(op.attrs.pop("operand_segment_sizes"))
-    for port in definition.operands.values():
-        if port.static and isinstance(op.attrs.get(port.static), tuple):
-            op.attrs[port.static] = static_list(op.attrs[port.static], is_sizes=port.static == "static_sizes")
+    for constraint in definition.operands.values():
+        if constraint.static and isinstance(op.attrs.get(constraint.static), tuple):
+            op.attrs[constraint.static] = static_list(
+                op.attrs[constraint.static], is_sizes=constraint.static == "static_sizes"
+            )
     for name, property in definition.properties.items():
         if property.default is not None and op.attrs.get(name) == property.default:
             del op.attrs[name]

@@ -165,12 +165,11 @@ class Parser:
                 state.feed_token(token)  # type: ignore[arg-type]
         finally:
             FILE.reset(reset)
-        choices = state.choices()  # type: ignore[no-untyped-call]
-        return {terminal for terminal in choices if _can_shift(state.parser_state, terminal)}
+        return set(state.accepts())  # type: ignore[no-untyped-call]
 
     def _describe(self, wanted: Collection[str], starts_op: bool) -> str:
         if starts_op:
-            return "an op" + " or '}'" * ("RBRACE" in wanted)
+            return "an op" + (" or '}'" if "RBRACE" in wanted else "")
         if "ATTRIBUTE" in wanted:
             return "an attribute"
         if "TYPE" in wanted and "VALUE" not in wanted:
@@ -178,18 +177,6 @@ class Parser:
         marks = {terminal: f"'{text}'" for text, terminal in self.grammar.literals.items()}
         options = sorted(text for terminal, text in (marks | _DESCRIPTIONS).items() if terminal in wanted)
         return " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
-
-
-def _can_shift(state: Any, terminal: str) -> bool:
-    """Follow the table's reductions for `terminal`, to see whether they end in a shift."""
-    table, stack = state.parse_conf.states, list(state.state_stack)
-    while terminal in table[stack[-1]] and not terminal.islower():
-        action, rule = table[stack[-1]][terminal]
-        if action.name == "Shift" or rule.origin.name == "start":
-            return True
-        del stack[len(stack) - len(rule.expansion) :]
-        stack.append(table[stack[-1]][rule.origin.name][1])
-    return False
 
 
 def _unknown_op(token: Token) -> Error:

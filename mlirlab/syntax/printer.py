@@ -45,12 +45,14 @@ class Printer:
     def _results(self, op: Op) -> str:
         runs = itertools.groupby(self.names[result].partition("#")[0] for result in op.results)
         counted = [(name, len(list(run))) for name, run in runs]
-        return ", ".join(name if n == 1 else f"{name}:{n}" for name, n in counted) + " = " * bool(counted)
+        return ", ".join(name if n == 1 else f"{name}:{n}" for name, n in counted) + (
+            " = " if counted else ""
+        )
 
     def _generic(self, op: Op) -> str:
         inherent: Iterable[str] = op.inherent
         if definition := op.definition:
-            statics = [port.static for port in definition.operands.values() if port.static]
+            statics = [constraint.static for constraint in definition.operands.values() if constraint.static]
             inherent = [*definition.properties, *statics, SEGMENTS] if self.release > 16 else []
         attrs = IMPLIED[op](op) | op.attrs if op in IMPLIED else op.attrs
         properties = sorted(item for item in attrs.items() if item[0] in inherent)
@@ -96,11 +98,13 @@ class Printer:
     def attrs(self, op: Op, *shown: str, keyword: str = "") -> str:
         """The attribute dictionary, without those that the form has `shown` in its own way."""
         statics = (
-            [port.static for port in op.definition.operands.values()] if op.definition and op.attrs else []
+            [constraint.static for constraint in op.definition.operands.values()]
+            if op.definition and op.attrs
+            else []
         )
         hidden = {*shown, *statics, SEGMENTS, RESOURCES}
         entries = sorted(item for item in op.attrs.items() if item[0] not in hidden)
-        return f" {keyword}{' ' * bool(keyword)}{dictionary_text(entries)}" if entries else ""
+        return f" {keyword}{' ' if keyword else ''}{dictionary_text(entries)}" if entries else ""
 
     def wrap(self, depth: int = 4) -> str:
         """Goes on with the same op on a new line."""

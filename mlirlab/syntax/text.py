@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import codecs
 import re
+
+import charset_normalizer
 
 from mlirlab.ir import Error
 
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def decode(data: bytes, name: str) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark; anything else is read as Windows-1252."""
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark, or else Windows-1252."""
     if data.startswith(b"ML\xefR"):
         raise Error(f"'{name}' is MLIR bytecode; turn it into text with mlir-opt first")
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        return clean(data.decode(encoding))
-    except UnicodeDecodeError:
-        return clean(data.decode("cp1252" if encoding == "utf-8" else encoding, "replace"))
+    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    if text is None:
+        raise Error(f"'{name}' is not text in UTF-8, UTF-16, UTF-32 or Windows-1252")
+    return clean(str(text))
 
 
 def clean(text: str) -> str:

@@ -210,7 +210,7 @@ class TreeBuilder(Transformer[Any, Any]):
         numbers = [literals.number(element.value, type, element.span) for element in elements]
         if isinstance(type, IntType):
             return IntArray(tuple(number.value for number in numbers if isinstance(number, IntAttr)), type)
-        return OpaqueAttr(f"array<{type}{': ' * bool(numbers)}{', '.join(n.literal for n in numbers)}>")
+        return OpaqueAttr(f"array<{type}{': ' if numbers else ''}{', '.join(n.literal for n in numbers)}>")
 
     def size(self, children: Children) -> Size:
         return children[0] if children else None

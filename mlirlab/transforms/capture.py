@@ -13,14 +13,48 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mlirlab.dialects.scf.older import OLD_LOOP, become_forall
-from mlirlab.dialects.slices import Slice
-from mlirlab.ir import Module, Op, Use
+from mlirlab.interfaces.subsets import Slice, extracts_from
+from mlirlab.ir import Module, Op, Use, Value
 from mlirlab.releases import Release
 from mlirlab.transforms.steps import Recorder, Transformed
 
 
+def capture_loop(loop: Op, rule: Callable[[Use, Op], CapturedUse], recorder: Recorder) -> list[CapturedUse]:
+    """Give one loop its `shared_outs`. Upstream: the block arguments of scf::ForallOp."""
+    inserts = loop.body.terminator.body.ops
+    outputs = [_destination_of(insert, loop) for insert in inserts]
+    arguments = [loop.body.add_argument(output.type, _name_for(output)) for output in outputs]
+    become_forall(loop, list(loop.operands), outputs)
+    _tell_of_capture(recorder, outputs)
+
+    decisions = []
+    for insert, argument in zip(inserts, arguments, strict=True):
+        for use in _uses_of_destination(insert, loop):
+            decision = rule(use, insert)
+            if decision.moves:
+                use.set(argument)
+            decisions.append(decision)
+            _tell_of_use(recorder, decision)
+    return _last_word_on_each_use(decisions)
+
+
+def judge(use: Use, insert: Op) -> CapturedUse:
+    """Whether a use of `insert`'s destination may move to the block argument."""
+    if use == insert.use(1):
+        return CapturedUse(use, True, "an insert may only write into a shared output")
+    taken = extracts_from(use)
+    if taken and taken.same_as(Slice.of(insert)):
+        return CapturedUse(use, True, "it takes exactly the slice that this thread writes back")
+    return CapturedUse(
+        use, False, "it may touch elements that other threads write, so it needs the old contents"
+    )
+
+
+# The pass
+
+
 @dataclass(frozen=True)
-class Verdict:
+class CapturedUse:
     """What became of one use of a destination inside the loop."""
 
     use: Use
@@ -33,17 +67,17 @@ class Verdict:
         )
 
 
-def capture(module: Module) -> Transformed[list[Verdict]]:
+def capture(module: Module) -> Transformed[list[CapturedUse]]:
     """Give each MLIR 15 loop its `shared_outs`. The evidence says which uses moved, and why."""
     return capture_by(module, judge)
 
 
-def capture_by(module: Module, rule: Callable[[Use, Op], Verdict]) -> Transformed[list[Verdict]]:
+def capture_by(module: Module, rule: Callable[[Use, Op], CapturedUse]) -> Transformed[list[CapturedUse]]:
     """The same with another rule in the place of `judge`, such as a learner's."""
 
-    def rewrite(copy: Module, recorder: Recorder) -> list[Verdict]:
+    def rewrite(copy: Module, recorder: Recorder) -> list[CapturedUse]:
         loops = [op for op in copy.walk(post_order=True) if op.name == OLD_LOOP]
-        return [verdict for loop in loops for verdict in _capture_loop(loop, rule, recorder)]
+        return [decision for loop in loops for decision in capture_loop(loop, rule, recorder)]
 
     return Transformed(module, rewrite)
 
@@ -54,54 +88,52 @@ def captured_for(release: Release, module: Module) -> Module:
     return capture(module).module if needed else module
 
 
-def judge(use: Use, insert: Op) -> Verdict:
-    """Whether a use of `insert`'s destination may move to the block argument."""
-    if use == insert.use(1):
-        return Verdict(use, True, "an insert may only write into a shared output")
-    if use.op.name == "tensor.extract_slice" and Slice.of(use.op).same_as(Slice.of(insert)):
-        return Verdict(use, True, "it takes exactly the slice that this thread writes back")
-    return Verdict(use, False, "it may touch elements that other threads write, so it needs the old contents")
+# Bookkeeping and narration
 
 
-def _capture_loop(loop: Op, rule: Callable[[Use, Op], Verdict], recorder: Recorder) -> list[Verdict]:
-    inserts = loop.body.terminator.body.ops
-    outputs = [insert.operand("dest") for insert in inserts]
-    for insert, output in zip(inserts, outputs, strict=True):
-        if loop.contains(output.owner):
-            error = insert.error(
-                f"writes into {output!r}, which is defined inside the loop and so cannot be shared"
-            )
-            raise error.note("each thread has its own; define it before the loop", output.span)
-    arguments = [
-        loop.body.add_argument(output.type, f"shared_{output.name or 'out'}".replace("#", "_"))
-        for output in outputs
-    ]
-    become_forall(loop, list(loop.operands), outputs)
+def _destination_of(insert: Op, loop: Op) -> Value:
+    output = insert.operand("dest")
+    if loop.contains(output.owner):
+        error = insert.error(
+            f"writes into {output!r}, which is defined inside the loop and so cannot be shared"
+        )
+        raise error.note("each thread has its own; define it before the loop", output.span)
+    return output
+
+
+def _name_for(output: Value) -> str:
+    return f"shared_{output.name or 'out'}".replace("#", "_")
+
+
+def _uses_of_destination(insert: Op, loop: Op) -> list[Use]:
+    """The insert's own comes first. That of another insert is left out: it gets its own block argument."""
+    destinations = [other.use(1) for other in loop.body.terminator.body.ops]
+    uses = [insert.use(1)]
+    for op in loop.walk():
+        if op is not loop:
+            uses += [
+                use for use in op.uses() if use.value is insert.operand("dest") and use not in destinations
+            ]
+    return uses
+
+
+def _last_word_on_each_use(decisions: list[CapturedUse]) -> list[CapturedUse]:
+    """If two inserts have one destination, a use may stay for the first and move for the second."""
+    last = {decision.use: decision for decision in decisions}
+    return [decision for decision in decisions if last[decision.use] is decision]
+
+
+def _tell_of_capture(recorder: Recorder, outputs: list[Value]) -> None:
     recorder.step(
         "Capture the destinations",
         f"The terminator inserts into {', '.join(map(repr, outputs))}. The loop now lists each destination "
         "as a shared output, with a block argument and a result tied to it. It is not valid until the "
         "inserts use those arguments.",
     )
-    verdicts = []
-    for insert, argument in zip(inserts, arguments, strict=True):
-        output = insert.operand("dest")
-        uses = [use for op in loop.walk() if op is not loop for use in op.uses() if use.value is output]
-        for use in sorted(uses, key=lambda use: use != insert.use(1)):
-            if use.op in inserts and use.number == 1 and use.op is not insert:
-                continue  # the destination of another result, which has a block argument of its own
-            verdicts.append(verdict := rule(use, insert))
-            if verdict.moves:
-                use.set(argument)
-            action = (
-                f"Move {_describe(use)} to {argument!r}"
-                if verdict.moves
-                else f"Leave {_describe(use)} on {output!r}"
-            )
-            recorder.step(action, f"{verdict.reason.capitalize()}.")
-    final = {verdict.use: verdict for verdict in sorted(verdicts, key=lambda verdict: verdict.moves)}
-    return [verdict for verdict in verdicts if final[verdict.use] is verdict]
 
 
-def _describe(use: Use) -> str:
-    return f"{use.op.results[0]!r} = {use.op.name}" if use.op.results else use.op.name
+def _tell_of_use(recorder: Recorder, decision: CapturedUse) -> None:
+    op, value = decision.use.op, decision.use.value
+    user = f"{op.results[0]!r} = {op.name}" if op.results else op.name
+    title = f"Move {user} to {value!r}" if decision.moves else f"Leave {user} on {value!r}"
+    recorder.step(title, f"{decision.reason.capitalize()}.")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from mlirlab.dialects.bufferizable import IN_PLACE, tensor_uses
-from mlirlab.dialects.spellings import DOWNGRADE
+from mlirlab.interfaces.bufferizable import IN_PLACE, tensor_uses
+from mlirlab.interfaces.ods import DOWNGRADE
 from mlirlab.ir import (
     DYNAMIC,
     SEGMENTS,

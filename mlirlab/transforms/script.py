@@ -10,16 +10,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mlirlab import releases
-from mlirlab.dialects.indexing import Entry
-from mlirlab.dialects.interfaces import LOOP, STRUCTURED
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.ir import INDEX, Builder, Error, Interface, Module, Op, Value
+from mlirlab.interfaces.ops import LOOP, STRUCTURED
+from mlirlab.interfaces.value_bounds import Entry
+from mlirlab.ir import INDEX, Builder, Error, Interface, Module, Op, Trait, Value
 from mlirlab.releases import Release
 from mlirlab.transforms.steps import Recorder, Transformed
 from mlirlab.transforms.tiling.containing import fuse_into_op
 from mlirlab.transforms.tiling.fusion import tile_and_fuse, tile_op
 from mlirlab.transforms.tiling.loops import Nest, Plan
-from mlirlab.transforms.tiling.session import Session, Tiling, rule_of, tiling_of
+from mlirlab.transforms.tiling.rewiring import rule_of
+from mlirlab.transforms.tiling.session import Session, Tiling, tiling_of
 
 ENTRY_POINT = "__transform_main"
 Handles = Sequence[list[Op]]
@@ -123,7 +124,7 @@ def _index_result(transform: Op, op: Op) -> Value:
 _INTERFACES: list[Callable[[Op], object]] = [  # in the order of their numbers in the `interface` attribute
     STRUCTURED.__contains__,
     tileable,
-    lambda op: op in LOOP or op.name == "scf.while",
+    lambda op: op in LOOP or op.has(Trait.REPEATS),
 ]
 
 

@@ -29,14 +29,14 @@ def test_a_conflict_names_its_definition_write_read_and_rule():
     )
     assert conflict.rule == "read after write"
     assert copy.keeps_contents
-    assert "move tensor.extract on line 3 above tensor.insert on line 2" in way_out(conflict, analysis.facts)
+    assert "move tensor.extract on line 3 above tensor.insert on line 2" in way_out(conflict, analysis.state)
 
 
 def test_a_read_that_needs_the_write_is_not_told_to_move():
     analysis = mlirlab.analyze(
         function(WRITE, f"%s = linalg.add ins(%t, %new : {T}, {T}) outs(%new : {T}) -> {T}")
     )
-    assert "two buffers" in way_out(analysis.by_use[analysis.copies[0].use].conflict, analysis.facts)
+    assert "two buffers" in way_out(analysis.by_use[analysis.copies[0].use].conflict, analysis.state)
 
 
 CLEARED = {
@@ -57,7 +57,7 @@ CLEARED = {
 def test_a_safe_write_names_the_rule_that_cleared_it(rule):
     module = function(*CLEARED[rule])
     analysis = mlirlab.analyze(module)
-    writes = [d.use for d in analysis.decisions if analysis.facts.writes(d.use)]
+    writes = [d.use for d in analysis.decisions if analysis.state.writes(d.use)]
     assert not analysis.copies
     assert rule in analysis.why(writes[-1])
     if rule != "undefined contents":  # with no definition, no write can come after one

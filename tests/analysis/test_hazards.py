@@ -56,7 +56,7 @@ def test_a_write_from_another_block_is_reported_only_if_it_reaches_the_read(name
 
 def test_a_write_that_an_unsound_rule_cleared_is_not_called_harmless():
     analysis = mlirlab.analyze(mlirlab.parse(FILES["analysis/hazards/another-block.mlir"].read_text()))
-    (write,) = (use for use in analysis.by_use if analysis.facts.writes(use))
+    (write,) = (use for use in analysis.by_use if analysis.state.writes(use))
     assert analysis.why(write).startswith("in place, although a read may be hurt")
 
 

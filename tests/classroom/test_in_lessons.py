@@ -87,6 +87,6 @@ def test_real_mlir_puts_the_same_operands_in_place(mlir_opt, id, release):
         task = find(id).task(variant)
         for text in [task.program, *([solve(id, variant)] if id in EDITS else [])]:
             analysis = mlirlab.analyze(mlirlab.parse(text), release)
-            theirs = mlir_opt(release).decisions(analysis.module, analysis.facts.options)
+            theirs = mlir_opt(release).decisions(analysis.module, analysis.state.options)
             assert theirs
             assert theirs == {use: analysis.by_use[use].in_place for use in theirs}

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.dialects.interfaces import STRUCTURED
-from mlirlab.dialects.semantics.numbers import exact_dtype, is_float
-from mlirlab.dialects.semantics.protocol import MEANING
+from mlirlab.interfaces.ops import STRUCTURED
+from mlirlab.interfaces.semantics.numbers import exact_dtype, is_float
+from mlirlab.interfaces.semantics.protocol import MEANING
 from mlirlab.ir import DEFINITIONS, INDEX, FloatType, IntType, MemRefType, ShapedType, element_type
 from mlirlab.runtime import run
 from mlirlab.runtime.arguments import functions, signature

@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 
 import mlirlab
 from mlirlab.bounds import limits
-from mlirlab.dialects.semantics.protocol import MEANING
+from mlirlab.interfaces.semantics.protocol import MEANING
 from mlirlab.runtime import meaning, progress, races, run
 
 

@@ -13,8 +13,8 @@ import mlirlab
 from mlirlab import real
 from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
-from mlirlab.dialects.interfaces import LOOP
-from mlirlab.dialects.slices import Slice
+from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.subsets import Slice
 from mlirlab.ir import Source, Trait
 from support.random_programs import tensor_program
 from support.varied_programs import varied_program
@@ -90,7 +90,7 @@ def _same_view(a, b):
 def _before_loops(value):
     """What a buffer was called before any loops that hand it on unchanged."""
     loop = value.owner
-    for carried in LOOP[loop](loop).carried if loop.name == "scf.for" else ():
+    for carried in LOOP[loop](loop).iter_args if loop.name == "scf.for" else ():
         handed_on = loop.body.terminator.operands[carried.result.index]
         if value in (carried.argument, carried.result) and _is_unchanged(handed_on, carried.argument):
             return _before_loops(carried.init.value)
@@ -100,7 +100,7 @@ def _before_loops(value):
 def _is_unchanged(value, argument):
     loop = value.producer
     if loop and loop.name == "scf.for":
-        inner = LOOP[loop](loop).carried[value.index]
+        inner = LOOP[loop](loop).iter_args[value.index]
         handed_on = loop.body.terminator.operands[value.index]
         return _is_unchanged(handed_on, inner.argument) and _is_unchanged(inner.init.value, argument)
     return value is argument

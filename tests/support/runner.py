@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mlirlab.dialects.semantics.numbers import exact_dtype
+from mlirlab.interfaces.semantics.numbers import exact_dtype
 from mlirlab.ir import INDEX, FloatType, MemRefType, ShapedType, TensorType, element_type
 from mlirlab.runtime.arguments import as_array, find_function, signature
 from support.programs import find

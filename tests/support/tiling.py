@@ -3,8 +3,8 @@
 import subprocess
 
 import mlirlab
-from mlirlab.dialects.interfaces import LOOP
 from mlirlab.dialects.linalg.tiling import tileable
+from mlirlab.interfaces.ops import LOOP
 from mlirlab.ir import BlockArgument, ShapedType
 
 MATMUL = """

@@ -8,7 +8,7 @@ import pytest
 
 import mlirlab
 from mlirlab.dialects.gpu.launch import BLOCK, GRID, attributions, launches, sizes_of
-from mlirlab.dialects.interfaces import constant_int
+from mlirlab.interfaces.ops import constant_int
 from mlirlab.runtime import trace
 from mlirlab.transforms.gpu import edits
 from mlirlab.transforms.gpu.staging import stageable

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from mlirlab.analysis.bufferization.evidence import Conflict, mention
-from mlirlab.analysis.bufferization.facts import Facts
-from mlirlab.dialects.bufferizable import UNKNOWN
+from mlirlab.analysis.bufferization.decisions import Conflict, mention
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.interfaces.bufferizable import UNKNOWN
 from mlirlab.ir import Op, Trait
 
 
-def way_out(conflict: Conflict, facts: Facts) -> str:
+def way_out(conflict: Conflict, state: OneShotAnalysisState) -> str:
     write, read, loop, value = conflict.write.op, conflict.read, conflict.loop, conflict.definition
-    if read is None and facts.behaviour(value.owner) is UNKNOWN:
+    if read is None and state.bufferizable(value.owner) is UNKNOWN:
         return f"write elsewhere; nothing says that the buffers of {value.owner.name} may be written"
     if read is None and not value.producer:
         return f"let the function overwrite {value!r}: drop its `bufferization.writable = false`"

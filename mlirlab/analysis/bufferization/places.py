@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mlirlab.analysis.bufferization.evidence import Analysis
-from mlirlab.analysis.bufferization.facts import Partition
-from mlirlab.dialects.bufferizable import Alias, tensors_of
+from mlirlab.analysis.bufferization.state import Partition
+from mlirlab.interfaces.bufferizable import Alias, tensors_of
+from mlirlab.interfaces.subsets import extracts_from
 from mlirlab.ir import Use, Value
 
 
@@ -26,10 +27,10 @@ class Place:
 
 def links(analysis: Analysis, uses: Iterable[Use]) -> list[Alias]:
     """Which tensors these operands hand their buffers to. A loop hands its own to its block argument."""
-    facts, found = analysis.facts, []
+    state, found = analysis.state, []
     for use in uses:
-        entries = {result: argument for argument, result in facts.behaviour(use.op).entries(use.op)}
-        found += [Alias(use, entries.get(a.value, a.value), a.equivalent) for a in facts.aliases(use)]
+        entries = {result: argument for argument, result in state.bufferizable(use.op).entries(use.op)}
+        found += [Alias(use, entries.get(a.value, a.value), a.equivalent) for a in state.aliases(use)]
     return found
 
 
@@ -38,12 +39,12 @@ def places(analysis: Analysis, in_place: Iterable[Use]) -> list[Place]:
 
     Unlike an alias set, a place also holds a loop's block argument, which the analysis keeps apart.
     """
-    facts, ops = analysis.facts, list(analysis.module.walk())
+    state, ops = analysis.state, list(analysis.module.walk())
     whole, same = Partition(), Partition()
     parents: dict[Value, Value] = {}
-    pairs = [pair for op in ops for pair in facts.behaviour(op).entries(op)]
+    pairs = [pair for op in ops for pair in state.bufferizable(op).entries(op)]
     for link in links(analysis, in_place):
-        if facts.behaviour(link.use.op).extraction(link.use.op):
+        if extracts_from(link.use):
             parents[link.value] = link.use.value
             whole.join(link.use.value, link.value)
         else:

@@ -10,12 +10,12 @@ from mlirlab.ir import Diagnostic, Error, Use, Value
 
 
 def yield_errors(analysis: Analysis) -> Iterator[Error]:
-    facts = analysis.facts
-    if facts.options.allow_return_allocs_from_loops or facts.options.copy_before_write:
+    state = analysis.state
+    if state.options.allow_return_allocs_from_loops or state.options.copy_before_write:
         return
     for loop in analysis.module.walk(post_order=True):
-        for use, argument in facts.behaviour(loop).carried(loop):
-            if argument is None or not facts.equivalent(use.value, argument):
+        for use, argument in state.bufferizable(loop).yielded(loop):
+            if argument is None or not state.equivalent(use.value, argument):
                 which = (
                     f"Condition arg #{use.number - 1}"
                     if use.role == "args"
@@ -28,11 +28,11 @@ def yield_errors(analysis: Analysis) -> Iterator[Error]:
 
 def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Diagnostic]:
     """Follow the yielded value back, to the place where it leaves the buffer of the block argument."""
-    facts, value = analysis.facts, use.value
+    state, value = analysis.state, use.value
     while (
-        len(sources := facts.sources(value)) == 1
+        len(sources := state.sources(value)) == 1
         and sources[0].equivalent
-        and sources[0].use in facts.in_place
+        and sources[0].use in state.in_place
     ):
         value = sources[0].use.value
     conflict = next((c for alias in sources if (c := analysis.by_use[alias.use].conflict)), None)
@@ -40,7 +40,7 @@ def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Dia
         yield Diagnostic(
             "note", f"cause: {value!r} gets a new buffer, because {conflict.sentence}", value.owner.span
         )
-        yield Diagnostic("note", f"way out: {way_out(conflict, facts)}", conflict.read and conflict.read.span)
+        yield Diagnostic("note", f"way out: {way_out(conflict, state)}", conflict.read and conflict.read.span)
     else:
         yield Diagnostic(
             "note",

@@ -28,7 +28,7 @@ def copied_arguments(module: Module, release: int = 22) -> dict[str, tuple[bool,
     analysis, facts = mlirlab.analyze(module, release), {}
     for argument in analysis.module.body.ops[0].body.arguments:
         copies = [copy for copy in analysis.copies if copy.use.value is argument]
-        writes = [use for use in argument.uses if use in analysis.by_use and analysis.facts.writes(use)]
+        writes = [use for use in argument.uses if use in analysis.by_use and analysis.state.writes(use)]
         reason = copies[0].reason if copies else analysis.why(writes[0]) if writes else "nothing writes it"
         facts[repr(argument)] = bool(copies), reason
     return facts

@@ -13,9 +13,9 @@ from mlirlab.classroom.comparing import require_same
 from mlirlab.classroom.demands import at_most
 from mlirlab.classroom.feedback import ShownProgram
 from mlirlab.classroom.functions import Decider
-from mlirlab.dialects.slices import Slice
+from mlirlab.interfaces.subsets import Slice
 from mlirlab.ir import Module, Op, Use
-from mlirlab.transforms.capture import Verdict, capture_by, judge
+from mlirlab.transforms.capture import CapturedUse, capture_by, judge
 
 
 @exercise(
@@ -214,10 +214,10 @@ def two_pieces(n: int, factor: int) -> Optimize:
 
 
 def _capture_with(decide: Decider) -> str:
-    def rule(use: Use, insert: Op) -> Verdict:
+    def rule(use: Use, insert: Op) -> CapturedUse:
         if use.op.name != "tensor.extract_slice":
             return judge(use, insert)
-        return Verdict(use, decide(Slice.of(use.op), Slice.of(insert)), "your rule says so")
+        return CapturedUse(use, decide(Slice.of(use.op), Slice.of(insert)), "your rule says so")
 
     cases = [(_OWN[0], _OWN[0]), *((where, _OWN[0]) for where in _FOREIGN), ("[0] [2] [1]", _OWN[0])]
     cases += [("[%i] [2] [3]", "[%i] [2] [3]"), ("[%i] [2] [1]", "[%i] [2] [3]")]

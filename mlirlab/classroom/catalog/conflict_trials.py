@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 import mlirlab
-from mlirlab.analysis.bufferization.facts import Facts
-from mlirlab.analysis.bufferization.rules import RULES, Rule, read_comes_first
+from mlirlab.analysis.bufferization.decisions import Rule
+from mlirlab.analysis.bufferization.rules import RULES, read_comes_first
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.classroom import Wrong, fill
 from mlirlab.classroom.comparing import require_same
 from mlirlab.classroom.feedback import ShownProgram
@@ -32,7 +33,10 @@ def program(*lines: str) -> str:
 
 
 def try_rule(
-    applies: Callable[[Facts, Use, Use], bool], needs_order: bool, release: int, programs: Sequence[str]
+    applies: Callable[[OneShotAnalysisState, Use, Use], bool],
+    needs_order: bool,
+    release: int,
+    programs: Sequence[str],
 ) -> str:
     """`applies` stands in for "read comes first". It must be safe, and cost no more copies than that."""
     rule = Rule("your rule", "your function says so", applies, needs_order)

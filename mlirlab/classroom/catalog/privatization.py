@@ -8,8 +8,8 @@ from itertools import permutations
 import numpy as np
 
 import mlirlab
-from mlirlab.analysis.bufferization.facts import Facts
 from mlirlab.analysis.bufferization.rules import read_comes_first
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.classroom import (
     Break,
     Choose,
@@ -174,9 +174,9 @@ def break_16(n: int, factor: int) -> Break:
 
 
 def _analyze_with(decide: Decider) -> str:
-    def applies(facts: Facts, read: Use, write: Use) -> bool:
-        return read_comes_first(facts, read, write) and all(
-            decide(definition.block.owner, read.op, write.op) for definition in facts.definitions(read.value)
+    def applies(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
+        return read_comes_first(state, read, write) and all(
+            decide(definition.block.owner, read.op, write.op) for definition in state.definitions(read.value)
         )
 
     def serial(*lines: str) -> list[str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from mlirlab.dialects.folding import Replacement, fold
-from mlirlab.dialects.indexing import as_map, deciding, formulas, maximum, minimum
+from mlirlab.interfaces.folding import Replacement, fold
+from mlirlab.interfaces.value_bounds import as_map, deciding, formulas, maximum, minimum
 from mlirlab.ir import Builder, Dim, Op
 
 

@@ -8,8 +8,8 @@ from functools import partial, reduce
 
 import numpy as np
 
-from mlirlab.dialects.semantics.elementwise import Hazard, Kernel, elementwise
-from mlirlab.dialects.semantics.numbers import Numbers, where, wrap
+from mlirlab.interfaces.semantics.elementwise import Hazard, ScalarFunction, elementwise
+from mlirlab.interfaces.semantics.numbers import Numbers, where, wrap
 from mlirlab.ir import AffineExpr, Binary, Const, Op
 
 
@@ -22,7 +22,7 @@ def _divisors(expr: AffineExpr) -> Iterator[AffineExpr]:
             yield expr.right
 
 
-def _kernel(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> Kernel:
+def _scalar_function(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> ScalarFunction:
     map = op.attrs["map"]
     dims = map.dim_count
 
@@ -36,9 +36,11 @@ def _kernel(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> Kernel:
         return divisor.evaluate(operands[:dims], operands[dims:]) <= 0
 
     divisors = (divisor for result in map.results for divisor in _divisors(result))
-    return Kernel(compute, [Hazard(partial(not_positive, d), "divides by zero or less") for d in divisors])
+    return ScalarFunction(
+        compute, [Hazard(partial(not_positive, d), "divides by zero or less") for d in divisors]
+    )
 
 
-elementwise("affine.apply", partial(_kernel, operator.lt))
-elementwise("affine.min", partial(_kernel, operator.lt))
-elementwise("affine.max", partial(_kernel, operator.gt))
+elementwise("affine.apply", partial(_scalar_function, operator.lt))
+elementwise("affine.min", partial(_scalar_function, operator.lt))
+elementwise("affine.max", partial(_scalar_function, operator.gt))

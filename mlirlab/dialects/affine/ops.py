@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.indices import FORMULA
-from mlirlab.dialects.interfaces import VERIFY
-from mlirlab.dialects.ports import AN_INDEX, INDICES, MAP
+from mlirlab.interfaces.ods import AN_INDEX, INDICES, MAP, define, require
+from mlirlab.interfaces.ops import VERIFY
+from mlirlab.interfaces.value_bounds import FORMULA, Formula
 from mlirlab.ir import INDEX, AffineMap, Op, Trait
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
@@ -51,4 +50,6 @@ def verify(op: Op) -> None:
     require(op.name != "affine.apply" or len(map.results) == 1, op, "mapping must produce one value")
 
 
-FORMULA.register("affine.apply")(lambda op: (op.attrs["map"].results[0], op.attrs["map"].dim_count))
+FORMULA.register("affine.apply")(lambda op: Formula(op.attrs["map"]))
+FORMULA.register("affine.min")(lambda op: Formula(op.attrs["map"], min))
+FORMULA.register("affine.max")(lambda op: Formula(op.attrs["map"], max))

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from mlirlab.dialects.bufferizable import Alias, Behaviour, View, behaviour
-from mlirlab.dialects.declare import require
+from mlirlab.interfaces.bufferizable import (
+    Alias,
+    AnalysisState,
+    BufferizableOpInterface,
+    BufferTypes,
+    Rewriter,
+    View,
+    bufferizable,
+)
+from mlirlab.interfaces.ods import require
 from mlirlab.ir import I1, Op, Type, Use, Value, element_type, with_element
 
-if TYPE_CHECKING:
-    from mlirlab.analysis.bufferization.facts import Facts
-    from mlirlab.transforms.bufferize.rewriter import Rewriter
-    from mlirlab.transforms.bufferize.types import BufferTypes
 
-
-@behaviour("arith.constant")
-class Constant(Behaviour):
+@bufferizable("arith.constant")
+class Constant(BufferizableOpInterface):
     def is_writable(self, value: Value) -> bool:
         return False
 
@@ -23,16 +24,16 @@ class Constant(Behaviour):
         rewriter.replace(op, rewriter.constant(op.attrs["value"], rewriter.types[op.result]))
 
 
-@behaviour("arith.index_cast")
+@bufferizable("arith.index_cast")
 class IndexCast(View):
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         source = types.get(value.owner.operands[0])
         return source and with_element(source, element_type(value.type))
 
 
-@behaviour("arith.select")
+@bufferizable("arith.select")
 class Select(View):
-    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+    def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
         return [Alias(use, use.op.result, definite=False)]
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from mlirlab.dialects.folding import Replacement, fold
-from mlirlab.dialects.interfaces import constant_int
+from mlirlab.interfaces.folding import Replacement, fold
+from mlirlab.interfaces.ops import constant_int
 from mlirlab.ir import DEFINITIONS, INDEX, Builder, FloatAttr, FloatType, IntAttr, IntType, Op, Trait
 
 _NEUTRAL = {  # x op this == x
@@ -28,16 +28,16 @@ def all_constant(op: Op, builder: Builder) -> Replacement:
     # The interpreter's own arithmetic does the work, so folding and running cannot disagree.
     import numpy as np
 
-    from mlirlab.dialects.arith.meaning import KERNELS
-    from mlirlab.dialects.semantics.numbers import Fault, constant_array, scalar
+    from mlirlab.dialects.arith.meaning import FUNCTIONS
+    from mlirlab.interfaces.semantics.numbers import Fault, constant_array, scalar
 
-    kernel_of, type = KERNELS.get(op.name.removeprefix("arith.")), op.result.type
+    function_of, type = FUNCTIONS.get(op.name.removeprefix("arith.")), op.result.type
     try:
         with np.errstate(all="ignore"):
             numbers = [scalar(constant_array(attribute)[()]) for attribute in attributes]
-            if kernel_of is None or any(hazard.applies(*numbers) for hazard in kernel_of(op).hazards):
+            if function_of is None or any(hazard.applies(*numbers) for hazard in function_of(op).hazards):
                 return None
-            number = kernel_of(op).compute(*numbers)
+            number = function_of(op).compute(*numbers)
     except Fault:
         return None
     if isinstance(type, FloatType):

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.semantics.elementwise import Hazard, Kernel, elementwise, used_marks
-from mlirlab.dialects.semantics.numbers import (
+from mlirlab.interfaces.semantics.elementwise import Hazard, ScalarFunction, elementwise, used_marks
+from mlirlab.interfaces.semantics.numbers import (
     Numbers,
     constant_array,
     dtype_of,
@@ -21,8 +21,8 @@ from mlirlab.dialects.semantics.numbers import (
     width_of,
     wrap,
 )
-from mlirlab.dialects.semantics.protocol import Run, Thread, Values, prepares
-from mlirlab.dialects.semantics.values import Tensor, Undefined, check_shape, check_size, fill_in
+from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, prepares
+from mlirlab.interfaces.semantics.values import Tensor, Undefined, check_shape, check_size, fill_in
 from mlirlab.ir import Op, ShapedType, Value, element_type
 
 Reading = Callable[[Numbers, int], Numbers]
@@ -128,9 +128,9 @@ INTEGER_OPS: dict[str, tuple[Any, ...]] = {  # how it reads its operands, what i
 }
 
 
-def _integer_kernel(row: tuple[Any, ...], op: Op) -> Kernel:
+def _integer_scalar_function(row: tuple[Any, ...], op: Op) -> ScalarFunction:
     (read, compute, *hazards), width = row, _width(op.result)
-    return Kernel(
+    return ScalarFunction(
         lambda a, b: wrap(compute(read(a, width), read(b, width)), width),
         [hazard(width) for hazard in hazards],
     )
@@ -144,9 +144,9 @@ _INTEGER_PREDICATES: list[tuple[Reading, Binary]] = [  # eq ne slt sle sgt sge u
 ]
 
 
-def _compare_integers(op: Op) -> Kernel:
+def _compare_integers(op: Op) -> ScalarFunction:
     (read, compare), width = _INTEGER_PREDICATES[op.attrs["predicate"].value], _width(op.operands[0])
-    return Kernel(lambda a, b: compare(read(a, width), read(b, width)) & 1)
+    return ScalarFunction(lambda a, b: compare(read(a, width), read(b, width)) & 1)
 
 
 # Floats. The two kinds of minimum differ in what they do with NaN; both put -0 below +0.
@@ -182,36 +182,36 @@ _FLOAT_PREDICATES = [  # the outcomes for which each is true; `?` is "unordered"
 ]
 
 
-def _compare_floats(op: Op) -> Kernel:
+def _compare_floats(op: Op) -> ScalarFunction:
     wanted = _FLOAT_PREDICATES[op.attrs["predicate"].value]
 
     def compute(a: Numbers, b: Numbers) -> Numbers:
         outcomes = {"<": a < b, "=": a == b, ">": a > b, "?": np.isnan(a) | np.isnan(b)}
         return where(sum(outcome & (sign in wanted) for sign, outcome in outcomes.items()), 1, 0)
 
-    return Kernel(compute)
+    return ScalarFunction(compute)
 
 
 # Conversions.
 
 
-def _resize(read: Reading, op: Op) -> Kernel:
+def _resize(read: Reading, op: Op) -> ScalarFunction:
     source, target = _width(op.operands[0]), _width(op.result)
-    return Kernel(lambda a: wrap(read(a, source), target))
+    return ScalarFunction(lambda a: wrap(read(a, source), target))
 
 
-def _integer_to_float(read: Reading, op: Op) -> Kernel:
+def _integer_to_float(read: Reading, op: Op) -> ScalarFunction:
     source, target = _width(op.operands[0]), element_type(op.result.type)
-    return Kernel(lambda a: rounded(read(a, source), target))
+    return ScalarFunction(lambda a: rounded(read(a, source), target))
 
 
-def _float_to_float(op: Op) -> Kernel:
+def _float_to_float(op: Op) -> ScalarFunction:
     target, widens = element_type(op.result.type), op.name == "arith.extf"
     dtype = dtype_of(target)
-    return Kernel(lambda a: a.astype(dtype) if widens else rounded(a, target))
+    return ScalarFunction(lambda a: a.astype(dtype) if widens else rounded(a, target))
 
 
-def _float_to_integer(op: Op) -> Kernel:
+def _float_to_integer(op: Op) -> ScalarFunction:
     width = _width(op.result)
     bound = 2.0 ** (width - 1)
 
@@ -222,14 +222,17 @@ def _float_to_integer(op: Op) -> Kernel:
         whole = np.trunc(a.astype(np.float64))
         return ~((whole >= -bound) & (whole < bound))
 
-    return Kernel(
+    return ScalarFunction(
         compute, [Hazard(out_of_range, f"converts a float that does not fit in {width} bits", True)]
     )
 
 
-KERNELS: dict[str, Callable[[Op], Kernel]] = {
-    **{name: partial(_integer_kernel, row) for name, row in INTEGER_OPS.items()},
-    **{name: partial(lambda compute, op: Kernel(compute), compute) for name, compute in FLOAT_OPS.items()},
+FUNCTIONS: dict[str, Callable[[Op], ScalarFunction]] = {
+    **{name: partial(_integer_scalar_function, row) for name, row in INTEGER_OPS.items()},
+    **{
+        name: partial(lambda compute, op: ScalarFunction(compute), compute)
+        for name, compute in FLOAT_OPS.items()
+    },
     "cmpi": _compare_integers,
     "cmpf": _compare_floats,
     "index_cast": partial(_resize, signed),
@@ -242,5 +245,5 @@ KERNELS: dict[str, Callable[[Op], Kernel]] = {
     "extf": _float_to_float,
     "truncf": _float_to_float,
 }
-for _name, _kernel in KERNELS.items():
-    elementwise(f"arith.{_name}", _kernel)
+for _name, _scalar_function in FUNCTIONS.items():
+    elementwise(f"arith.{_name}", _scalar_function)

@@ -1,6 +1,6 @@
 """MLIR 15 and 16 had one float maximum and one minimum. Both propagate NaN."""
 
-from mlirlab.dialects.spellings import renamed
+from mlirlab.interfaces.ods import renamed
 
 renamed("arith.maxf", "arith.maximumf")
 renamed("arith.minf", "arith.minimumf")

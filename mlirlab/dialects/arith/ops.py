@@ -5,37 +5,39 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.indices import FORMULA
-from mlirlab.dialects.interfaces import VERIFY
-from mlirlab.dialects.ports import (
+from mlirlab.interfaces.ods import (
     ANY,
     BOOL_LIKE,
     COUNTER,
     FIXED_INT_LIKE,
     FLOAT_LIKE,
     INT_LIKE,
+    define,
     derived,
     enumeration,
     flag,
     flags,
     maybe,
+    require,
     same_as,
 )
+from mlirlab.interfaces.ops import VERIFY, always
+from mlirlab.interfaces.value_bounds import FORMULA, Formula
 from mlirlab.ir import (
     I1,
     I32,
     I64,
     INDEX,
+    AffineMap,
     Attribute,
     Dim,
     IntAttr,
     IntType,
     Op,
-    Port,
     Property,
     Trait,
     Type,
+    TypeConstraint,
     element_type,
     with_element,
 )
@@ -81,23 +83,25 @@ def unary(name: str) -> None:
     )
 
 
-def binary(names: str, port: Port, properties: Mapping[str, Property]) -> None:
+def binary(names: str, constraint: TypeConstraint, properties: Mapping[str, Property]) -> None:
     for name in names.split():
         define(
             f"arith.{name}",
             f"$lhs, $rhs{_options(properties)} attr-dict : type($lhs)",
-            operands={"lhs": port, "rhs": same_as("lhs")},
+            operands={"lhs": constraint, "rhs": same_as("lhs")},
             results={"result": same_as("lhs")},
             properties=properties,
-            traits=PURE + [Trait.COMMUTATIVE] * (name in COMMUTATIVE),
+            traits=PURE + ([Trait.COMMUTATIVE] if name in COMMUTATIVE else []),
         )
 
 
-def comparison(name: str, port: Port, predicates: list[str], properties: Mapping[str, Property]) -> None:
+def comparison(
+    name: str, constraint: TypeConstraint, predicates: list[str], properties: Mapping[str, Property]
+) -> None:
     define(
         f"arith.{name}",
         f"$predicate, $lhs, $rhs{_options(properties)} attr-dict : type($lhs)",
-        operands={"lhs": port, "rhs": same_as("lhs")},
+        operands={"lhs": constraint, "rhs": same_as("lhs")},
         results={"result": derived("lhs", lambda type: with_element(type, I1))},
         properties={"predicate": enumeration(predicates, I64), **properties},
         traits=PURE,
@@ -106,8 +110,8 @@ def comparison(name: str, port: Port, predicates: list[str], properties: Mapping
 
 def cast(
     name: str,
-    source: Port,
-    target: Port,
+    source: TypeConstraint,
+    target: TypeConstraint,
     allowed: Callable[[Any, Any], bool] = lambda _source, _target: True,
     properties: Mapping[str, Property] | None = None,
 ) -> None:
@@ -137,7 +141,7 @@ def _narrows(source: Any, target: Any) -> bool:
     return _widens(target, source)
 
 
-INDEX_CASTABLE = Port("signless-integer-like", lambda type: COUNTER.accepts(element_type(type)))
+INDEX_CASTABLE = TypeConstraint("signless-integer-like", lambda type: COUNTER.accepts(element_type(type)))
 
 unary("arith.negf")
 binary("addi subi muli shli", INT_LIKE, OVERFLOW)
@@ -162,9 +166,14 @@ cast("trunci", FIXED_INT_LIKE, FIXED_INT_LIKE, _narrows, OVERFLOW)
 cast("extf", FLOAT_LIKE, FLOAT_LIKE, _widens, {"fastmath": maybe(FASTMATH["fastmath"])})
 cast("truncf", FLOAT_LIKE, FLOAT_LIKE, _narrows, ROUNDING | {"fastmath": maybe(FASTMATH["fastmath"])})
 
-FORMULA.register("arith.addi")(lambda _: (Dim(0) + Dim(1), 2))
-FORMULA.register("arith.subi")(lambda _: (Dim(0) - Dim(1), 2))
-FORMULA.register("arith.muli")(lambda _: (Dim(0) * Dim(1), 2))
+for name, (expressions, pick) in {
+    "addi": ((Dim(0) + Dim(1),), None),
+    "subi": ((Dim(0) - Dim(1),), None),
+    "muli": ((Dim(0) * Dim(1),), None),
+    "minsi": ((Dim(0), Dim(1)), min),
+    "maxsi": ((Dim(0), Dim(1)), max),
+}.items():
+    FORMULA.register(f"arith.{name}")(always(Formula(AffineMap(2, 0, expressions), pick)))
 
 
 # arith.constant

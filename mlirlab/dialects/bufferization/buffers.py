@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from mlirlab.dialects.bufferizable import Behaviour, Destination, Insertion, behaviour
-from mlirlab.dialects.shapes import dynamic_sizes
+from mlirlab.interfaces.bufferizable import (
+    AnalysisState,
+    BufferizableOpInterface,
+    BufferTypes,
+    Destination,
+    Insertion,
+    Rewriter,
+    bufferizable,
+)
+from mlirlab.interfaces.shapes import dynamic_sizes
 from mlirlab.ir import Builder, Op, Result, Type, Use, Value, attribute_text
 
-if TYPE_CHECKING:
-    from mlirlab.analysis.bufferization.facts import Facts
-    from mlirlab.transforms.bufferize.rewriter import Rewriter
-    from mlirlab.transforms.bufferize.types import BufferTypes
 
-
-@behaviour("bufferization.alloc_tensor")
-class AllocTensor(Behaviour):
+@bufferizable("bufferization.alloc_tensor")
+class AllocTensor(BufferizableOpInterface):
     def is_undefined(self, result: Result) -> bool:
         return not result.op.group("copy")
 
@@ -41,8 +43,8 @@ class AllocTensor(Behaviour):
         rewriter.replace(op, buffer)
 
 
-@behaviour("bufferization.to_tensor")
-class ToTensor(Behaviour):
+@bufferizable("bufferization.to_tensor")
+class ToTensor(BufferizableOpInterface):
     def is_writable(self, value: Value) -> bool:
         return "writable" in value.owner.attrs
 
@@ -58,9 +60,9 @@ class ToTensor(Behaviour):
         rewriter.replace(op, op.operands[0])
 
 
-@behaviour("bufferization.to_buffer")
-class ToBuffer(Behaviour):
-    def writes(self, use: Use, facts: Facts) -> bool:
+@bufferizable("bufferization.to_buffer")
+class ToBuffer(BufferizableOpInterface):
+    def writes(self, use: Use, state: AnalysisState) -> bool:
         return "read_only" not in use.op.attrs
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
@@ -68,11 +70,11 @@ class ToBuffer(Behaviour):
         rewriter.replace(op, op.operands[0])
 
 
-@behaviour("bufferization.materialize_in_destination")
+@bufferizable("bufferization.materialize_in_destination")
 class Materialize(Destination):
     always_in_place = True
 
-    def reads(self, use: Use, facts: Facts) -> bool:
+    def reads(self, use: Use, state: AnalysisState) -> bool:
         return use.number == 0
 
     def is_elementwise(self, read: Use, write: Use) -> bool:

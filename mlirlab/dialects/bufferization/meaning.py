@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.semantics.memory import MemRef
-from mlirlab.dialects.semantics.protocol import Thread, Values, on_memrefs, read, runs, write
-from mlirlab.dialects.semantics.values import Tensor, check_shape, fill_in
+from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.protocol import Thread, Values, on_memrefs, read, runs, write
+from mlirlab.interfaces.semantics.values import Tensor, check_shape, fill_in
 from mlirlab.ir import Op, element_type
 
 

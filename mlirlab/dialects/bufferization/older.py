@@ -1,5 +1,5 @@
 """`bufferization.to_buffer` used to be `bufferization.to_memref`."""
 
-from mlirlab.dialects.spellings import renamed
+from mlirlab.interfaces.ods import renamed
 
 renamed("bufferization.to_memref", "bufferization.to_buffer")

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import DESTINATIONS, EFFECTS, VERIFY
-from mlirlab.dialects.ports import (
+from mlirlab.interfaces.ods import (
     AN_INDEX,
     ANY,
     ANY_ATTRIBUTE,
@@ -15,12 +13,15 @@ from mlirlab.dialects.ports import (
     MEMREF,
     RANKED_TENSOR,
     TENSOR,
+    define,
     flag,
     maybe,
     optional,
+    require,
     same_as,
 )
-from mlirlab.dialects.shapes import verify_dynamic_sizes
+from mlirlab.interfaces.ops import DESTINATIONS, EFFECTS, VERIFY
+from mlirlab.interfaces.shapes import verify_dynamic_sizes
 from mlirlab.ir import (
     UNIT,
     MemRefType,

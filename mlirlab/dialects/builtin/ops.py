@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import VERIFY
-from mlirlab.dialects.ports import STRING, maybe
+from mlirlab.interfaces.ods import STRING, define, maybe, require
+from mlirlab.interfaces.ops import VERIFY
 from mlirlab.ir import Block, Op, SymbolRef, Trait
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.lexer import Token, unquote

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.semantics.protocol import Jump, Thread, runs
+from mlirlab.interfaces.semantics.protocol import Jump, Thread, runs
 from mlirlab.ir import Op
 
 

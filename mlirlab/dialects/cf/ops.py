@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import BRANCH_OPERANDS, VERIFY
-from mlirlab.dialects.ports import A_BOOL, ANY, INTEGERS, many, maybe
+from mlirlab.interfaces.ods import A_BOOL, ANY, INTEGERS, define, many, maybe, require
+from mlirlab.interfaces.ops import BRANCH_OPERANDS, VERIFY
 from mlirlab.ir import I1, I32, IntArray, Op, Trait
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer

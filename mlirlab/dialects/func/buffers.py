@@ -5,11 +5,19 @@ from __future__ import annotations
 import contextlib
 import graphlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-from mlirlab.dialects.bufferizable import UNKNOWN, Alias, Behaviour, behaviour
-from mlirlab.dialects.cf.buffers import incoming
+from mlirlab.interfaces.bufferizable import (
+    UNKNOWN,
+    Alias,
+    AnalysisState,
+    BufferizableOpInterface,
+    BufferTypes,
+    Rewriter,
+    Summary,
+    bufferizable,
+    incoming,
+)
 from mlirlab.ir import (
     Attribute,
     BlockArgument,
@@ -24,24 +32,7 @@ from mlirlab.ir import (
     is_tensor,
 )
 
-if TYPE_CHECKING:
-    from mlirlab.analysis.bufferization.facts import Facts
-    from mlirlab.transforms.bufferize.rewriter import Rewriter
-    from mlirlab.transforms.bufferize.types import BufferTypes
-
 ACCESS, WRITABLE, LAYOUT = (f"bufferization.{name}" for name in ("access", "writable", "buffer_layout"))
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a function does with its tensor arguments, by their numbers."""
-
-    access: dict[int, str]
-    """`none`, `read`, `write` or `read-write`."""
-    returned: dict[int, list[int]]
-    """The results that may alias each argument."""
-    equivalent: dict[int, int]
-    """From a result to the argument that it always is."""
 
 
 def argument_attribute(function: Op, index: int, name: str) -> Attribute | None:
@@ -54,17 +45,17 @@ def returns(function: Op) -> list[Op]:
     ]
 
 
-def callee(call: Op, facts: Facts) -> Op:
-    function = facts.symbols.lookup(call, call.attrs["callee"])
+def callee(call: Op, state: AnalysisState) -> Op:
+    function = state.symbols.lookup(call, call.attrs["callee"])
     assert function
     return function
 
 
-def call_order(module: Op, facts: Facts) -> tuple[list[Op], list[Op]]:
+def call_order(module: Op, state: AnalysisState) -> tuple[list[Op], list[Op]]:
     """The functions with callees first, and then those that recursion leaves over."""
     functions = [op for op in module.body.ops if op.name == "func.func"]
     calls = {f: [op for op in f.walk() if op.name == "func.call" and _passes_tensors(op)] for f in functions}
-    sorter = graphlib.TopologicalSorter({f: [callee(call, facts) for call in calls[f]] for f in functions})
+    sorter = graphlib.TopologicalSorter({f: [callee(call, state) for call in calls[f]] for f in functions})
     with contextlib.suppress(graphlib.CycleError):
         sorter.prepare()
     ordered: dict[Op, None] = {}
@@ -78,7 +69,7 @@ def _passes_tensors(call: Op) -> bool:
     return any(is_tensor(value.type) for value in (*call.operands, *call.results))
 
 
-def summarize(function: Op, facts: Facts) -> Summary:
+def summarize(function: Op, state: AnalysisState) -> Summary:
     signature = function.attrs["function_type"]
     inputs, outputs = (
         [i for i, type in enumerate(types) if is_tensor(type)]
@@ -90,21 +81,25 @@ def summarize(function: Op, facts: Facts) -> Summary:
     arguments, ends = function.body.arguments, returns(function)
     access, returned, equivalent = {}, {}, dict[int, int]()
     for i in inputs:
-        kinds = ["read"] * facts.is_read(arguments[i]) + ["write"] * facts.is_written(arguments[i])
+        kinds = []
+        if state.is_read(arguments[i]):
+            kinds.append("read")
+        if state.is_written(arguments[i]):
+            kinds.append("write")
         access[i] = "-".join(kinds) or "none"
-        sharing = set(facts.sharing(arguments[i]))
+        sharing = set(state.sharing(arguments[i]))
         returned[i] = [j for j in outputs if any(end.operands[j] in sharing for end in ends)]
         equivalent |= {
             j: i
             for j in outputs
-            if ends and all(facts.equivalent(end.operands[j], arguments[i]) for end in ends)
+            if ends and all(state.equivalent(end.operands[j], arguments[i]) for end in ends)
         }
     return Summary(access | declared, returned, equivalent)
 
 
 def buffer_signature(function: Op, types: BufferTypes) -> tuple[list[Type], list[Type | None]]:
     """A result's type is None while the types of the returned values are still unknown."""
-    signature, options = function.attrs["function_type"], types.facts.options
+    signature, options = function.attrs["function_type"], types.state.options
     at_boundary = (
         types.fresh if options.function_boundary_type_conversion == "identity-layout-map" else types.dynamic
     )
@@ -132,11 +127,11 @@ def _convert_all(op: Op, types: Sequence[Type], rewriter: Rewriter) -> None:
         rewriter.convert(use, type)
 
 
-@behaviour("func.func")
-class Function(Behaviour):
+@bufferizable("func.func")
+class Function(BufferizableOpInterface):
     is_boundary = True
 
-    def sources(self, value: Value, facts: Facts) -> list[Alias]:
+    def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
         assert isinstance(value, BlockArgument)
         return [] if value.block is value.owner.body else incoming(value)
 
@@ -172,8 +167,8 @@ class Function(Behaviour):
         )
 
 
-@behaviour("func.return")
-class Return(Behaviour):
+@bufferizable("func.return")
+class Return(BufferizableOpInterface):
     is_boundary = True
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
@@ -181,36 +176,36 @@ class Return(Behaviour):
         _convert_all(op, rewriter.signatures[op.parent].results, rewriter)
 
 
-@behaviour("func.call")
-class Call(Behaviour):
+@bufferizable("func.call")
+class Call(BufferizableOpInterface):
     is_boundary = True
 
-    def _access(self, use: Use, facts: Facts) -> str:
-        summary = facts.summaries.get(callee(use.op, facts))
+    def _access(self, use: Use, state: AnalysisState) -> str:
+        summary = state.summaries.get(callee(use.op, state))
         return summary.access[use.number] if summary else "read-write"
 
-    def reads(self, use: Use, facts: Facts) -> bool:
-        return "read" in self._access(use, facts)
+    def reads(self, use: Use, state: AnalysisState) -> bool:
+        return "read" in self._access(use, state)
 
-    def writes(self, use: Use, facts: Facts) -> bool:
-        return "write" in self._access(use, facts)
+    def writes(self, use: Use, state: AnalysisState) -> bool:
+        return "write" in self._access(use, state)
 
-    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
-        summary = facts.summaries.get(callee(use.op, facts))
+    def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
+        summary = state.summaries.get(callee(use.op, state))
         if summary is None:
-            return UNKNOWN.aliases(use, facts)
+            return UNKNOWN.aliases(use, state)
         results = summary.returned[use.number]
         same = len(results) == 1 and results[0] in summary.equivalent  # like MLIR, even to another operand
         return [Alias(use, use.op.results[index], same, same) for index in results]
 
-    def unseen_sources(self, value: Value, facts: Facts) -> list[Use]:
+    def unseen_sources(self, value: Value, state: AnalysisState) -> list[Use]:
         assert isinstance(value, Result)
-        return [end.use(value.index) for end in returns(callee(value.op, facts))]
+        return [end.use(value.index) for end in returns(callee(value.op, state))]
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         assert isinstance(value, Result)
-        return buffer_signature(callee(value.op, types.facts), types)[1][value.index]
+        return buffer_signature(callee(value.op, types.state), types)[1][value.index]
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
-        _convert_all(op, rewriter.signatures[callee(op, rewriter.types.facts)].inputs, rewriter)
+        _convert_all(op, rewriter.signatures[callee(op, rewriter.types.state)].inputs, rewriter)
         rewriter.retype(op)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.semantics.numbers import Fault
-from mlirlab.dialects.semantics.protocol import Running, Thread, pass_on, runs
+from mlirlab.interfaces.semantics.numbers import Fault
+from mlirlab.interfaces.semantics.protocol import Running, Thread, pass_on, runs
 from mlirlab.ir import Op
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.functions import FUNCTION_PROPERTIES, function_form, verify_function, verify_return
-from mlirlab.dialects.interfaces import VERIFY, VERIFY_SYMBOLS
-from mlirlab.dialects.ports import ANY, DICTIONARY, FLAG, FLAT_SYMBOL, array_of, many, maybe
+from mlirlab.interfaces.functions import FUNCTION_PROPERTIES, function_form, verify_function, verify_return
+from mlirlab.interfaces.ods import ANY, DICTIONARY, FLAG, FLAT_SYMBOL, array_of, define, many, maybe, require
+from mlirlab.interfaces.ops import VERIFY, VERIFY_SYMBOLS
 from mlirlab.ir import Op, SymbolTables, Trait
 
 define(

@@ -9,10 +9,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import VERIFY
-from mlirlab.dialects.ports import AN_INDEX, FLAT_SYMBOL, exactly, many, maybe, optional
-from mlirlab.dialects.spellings import DOWNGRADE
+from mlirlab.interfaces.ods import (
+    AN_INDEX,
+    DOWNGRADE,
+    FLAT_SYMBOL,
+    define,
+    exactly,
+    many,
+    maybe,
+    optional,
+    require,
+)
+from mlirlab.interfaces.ops import VERIFY
+from mlirlab.interfaces.value_bounds import COUNTS_THROUGH
 from mlirlab.ir import (
     I32,
     INDEX,
@@ -245,3 +254,12 @@ def refuse_attributions(op: Op, release: int) -> None:
 
 
 DOWNGRADE.register("gpu.launch")(refuse_attributions)
+
+
+@COUNTS_THROUGH.register("gpu.launch")
+def id_range(argument: BlockArgument) -> tuple[int, Value] | None:
+    """The first six arguments are the ids of the block and the thread."""
+    launch = argument.owner
+    if argument in launch.body.arguments[:6]:
+        return 0, sizes_of(launch, GRID + BLOCK)[argument.index]
+    return None

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirlab.bounds import limits
-from mlirlab.dialects.semantics.memory import MemRef
-from mlirlab.dialects.semantics.numbers import Fault
-from mlirlab.dialects.semantics.protocol import Barrier, Fork, Running, Thread, Values, pass_on, runs
-from mlirlab.dialects.semantics.values import Tensor, fill_in
+from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.numbers import Fault
+from mlirlab.interfaces.semantics.protocol import Barrier, Fork, Running, Thread, Values, pass_on, runs
+from mlirlab.interfaces.semantics.values import Tensor, fill_in
 from mlirlab.ir import Op, ShapedType, Value
 
 Point = tuple[int, ...]

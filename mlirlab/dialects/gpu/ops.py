@@ -6,15 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from mlirlab.dialects.builtin.ops import MODULE_TRAITS, read_module, verify_module_body
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.functions import (
-    SIGNATURE,
-    SIGNATURE_PROPERTIES,
-    read_signature,
-    verify_function,
-    verify_return,
-    write_signature,
-)
 from mlirlab.dialects.gpu.launch import (
     ASYNC_GRAMMAR,
     ASYNC_OPERANDS,
@@ -31,8 +22,15 @@ from mlirlab.dialects.gpu.launch import (
     write_async,
     write_attributions,
 )
-from mlirlab.dialects.interfaces import VERIFY, VERIFY_SYMBOLS
-from mlirlab.dialects.ports import (
+from mlirlab.interfaces.functions import (
+    SIGNATURE,
+    SIGNATURE_PROPERTIES,
+    read_signature,
+    verify_function,
+    verify_return,
+    write_signature,
+)
+from mlirlab.interfaces.ods import (
     AN_INDEX,
     ANY,
     ANY_ATTRIBUTE,
@@ -43,12 +41,15 @@ from mlirlab.dialects.ports import (
     STRING,
     SYMBOL,
     array_of,
+    define,
     exactly,
     many,
     maybe,
     optional,
+    require,
     same_as,
 )
+from mlirlab.interfaces.ops import VERIFY, VERIFY_SYMBOLS
 from mlirlab.ir import (
     I32,
     INDEX,
@@ -166,7 +167,7 @@ def write_func(printer: Printer, op: Op) -> str:
     head = (
         write_signature(printer, op)
         + write_attributions(printer, op)
-        + " kernel" * ("gpu.kernel" in op.attrs)
+        + (" kernel" if "gpu.kernel" in op.attrs else "")
     )
     attrs = printer.attrs(
         op, "sym_name", "gpu.kernel", WORKGROUP_COUNT, *SIGNATURE_PROPERTIES, keyword="attributes"

@@ -1,1 +1,1 @@
-"""Loop nests over whole tensors or buffers."""
+"""LoopLike nests over whole tensors or buffers."""

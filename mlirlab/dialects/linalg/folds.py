@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from mlirlab.dialects.folding import Replacement, before_cast, fold
-from mlirlab.dialects.interfaces import STRUCTURED, VERIFY
-from mlirlab.dialects.tiles import cast
+from mlirlab.interfaces.folding import Replacement, before_cast, fold
+from mlirlab.interfaces.ops import STRUCTURED, VERIFY
+from mlirlab.interfaces.tiling import cast
 from mlirlab.ir import Builder, Error, Op
 
 

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.interfaces import STRUCTURED, Structured
-from mlirlab.dialects.linalg import pack_meaning as pack_meaning
 from mlirlab.dialects.linalg.meaning_at_once import strategy
-from mlirlab.dialects.semantics.memory import MemRef
-from mlirlab.dialects.semantics.numbers import Fault, SizeFault, dtype_of
-from mlirlab.dialects.semantics.protocol import Meaning, Run, Thread, Values, on_memrefs, pass_on, runs
-from mlirlab.dialects.semantics.values import Tensor, shape_text
+from mlirlab.dialects.linalg.rare import pack_meaning as pack_meaning
+from mlirlab.interfaces.ops import STRUCTURED, Structured
+from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.numbers import Fault, SizeFault, dtype_of
+from mlirlab.interfaces.semantics.protocol import Meaning, Run, Thread, Values, on_memrefs, pass_on, runs
+from mlirlab.interfaces.semantics.values import Tensor, shape_text
 from mlirlab.ir import Dim, Op, element_type
 
 runs("linalg.yield", elementwise=True)(pass_on)

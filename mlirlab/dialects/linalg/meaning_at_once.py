@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from mlirlab.bounds import limits
-from mlirlab.dialects.interfaces import Structured
-from mlirlab.dialects.semantics.numbers import Array
-from mlirlab.dialects.semantics.protocol import MEANING, Thread
-from mlirlab.dialects.semantics.values import MARK, Tensor
+from mlirlab.interfaces.ops import Structured
+from mlirlab.interfaces.semantics.numbers import Array
+from mlirlab.interfaces.semantics.protocol import MEANING, Thread
+from mlirlab.interfaces.semantics.values import MARK, Tensor
 from mlirlab.ir import F32, F64, AffineMap, FloatType, Op, Trait, element_type
 
 Strategy = Callable[[Structured, Thread, list[Tensor], Sequence[int]], None]
@@ -59,7 +59,7 @@ def _choose(
 
 
 def _sweep(view: Structured, thread: Thread, operands: list[Tensor], extents: Sequence[int]) -> None:
-    """Loop in Python only where an output is updated again and again; take the other loops at once."""
+    """LoopLike in Python only where an output is updated again and again; take the other loops at once."""
     outputs = [use.number for use in view.outputs]
     for number in outputs:
         if operands[number].marks is None:

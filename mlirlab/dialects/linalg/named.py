@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import Structured
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.linalg.structured import (
     OPERANDS,
@@ -17,7 +15,8 @@ from mlirlab.dialects.linalg.structured import (
     read_operands,
     write_operands,
 )
-from mlirlab.dialects.ports import MAP, array_of, maybe, tagged
+from mlirlab.interfaces.ods import MAP, array_of, define, maybe, require, tagged
+from mlirlab.interfaces.ops import Structured
 from mlirlab.ir import AffineMap, Dim, Op, OpaqueAttr, Property, Trait, attribute_text
 from mlirlab.syntax.forms import IMPLIED, UPGRADE, Form
 from mlirlab.syntax.printer import Printer

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import STRUCTURED, shape_of
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.linalg.named import CAST, broadcasting_scalars, named
 from mlirlab.dialects.linalg.ops import iterator_types
-from mlirlab.dialects.ports import RANKED_TENSOR, maybe, mixed, tagged
-from mlirlab.dialects.spellings import DOWNGRADE, OLD_NAMES
+from mlirlab.interfaces.ods import DOWNGRADE, OLD_NAMES, RANKED_TENSOR, define, maybe, mixed, require, tagged
+from mlirlab.interfaces.ops import STRUCTURED, shape_of
 from mlirlab.ir import DYNAMIC, I32, SEGMENTS, IntArray, Op, OpaqueAttr, element_type
 from mlirlab.syntax.forms import UPGRADE
 from mlirlab.syntax.older import static_list, upgrade_attributes
@@ -79,10 +77,11 @@ def upgrade_elemwise(op: Op) -> None:
 
 
 def generalize(op: Op) -> None:
-    """Turn any structured op into the `linalg.generic` that it stands for."""
+    """Pause any structured op into the `linalg.generic` that it stands for."""
     nest = STRUCTURED[op](op)
-    for name in op.definition.properties if op.definition else ():
-        op.attrs.pop(name, None)
+    if op.definition:
+        for name in op.definition.properties:
+            op.attrs.pop(name, None)
     op.name = "linalg.generic"
     op.attrs["indexing_maps"], op.attrs["iterator_types"] = tuple(nest.maps), iterator_types(nest.iterators)
     op.attrs[SEGMENTS] = IntArray((len(nest.inputs), len(nest.outputs)), I32)

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import STRUCTURED, VERIFY, Structured
 from mlirlab.dialects.linalg import named as named
-from mlirlab.dialects.linalg import pack as pack
 from mlirlab.dialects.linalg import shaped as shaped
-from mlirlab.dialects.linalg import winograd as winograd
+from mlirlab.dialects.linalg.rare import pack as pack
+from mlirlab.dialects.linalg.rare import winograd as winograd
 from mlirlab.dialects.linalg.structured import (
     OPERANDS,
     OPERANDS_GRAMMAR,
@@ -18,7 +16,20 @@ from mlirlab.dialects.linalg.structured import (
     read_operands,
     write_operands,
 )
-from mlirlab.dialects.ports import AN_INDEX, ANY, INTEGER, MAP, STRING, array_of, many, maybe, tagged
+from mlirlab.interfaces.ods import (
+    AN_INDEX,
+    ANY,
+    INTEGER,
+    MAP,
+    STRING,
+    array_of,
+    define,
+    many,
+    maybe,
+    require,
+    tagged,
+)
+from mlirlab.interfaces.ops import STRUCTURED, VERIFY, Structured
 from mlirlab.ir import Attribute, DictAttr, IntAttr, Op, OpaqueAttr, Trait, attribute_text
 from mlirlab.ir.attributes import dictionary_text
 from mlirlab.syntax.forms import UPGRADE, Form

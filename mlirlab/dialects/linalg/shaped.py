@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import Structured, shape_of
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.linalg.structured import (
     OPERANDS_GRAMMAR,
@@ -15,7 +13,8 @@ from mlirlab.dialects.linalg.structured import (
     scalar_type,
     write_operands,
 )
-from mlirlab.dialects.ports import INTEGERS, RANKED_TENSOR, TENSOR_OR_MEMREF, many
+from mlirlab.interfaces.ods import INTEGERS, RANKED_TENSOR, TENSOR_OR_MEMREF, define, many, require
+from mlirlab.interfaces.ops import Structured, shape_of
 from mlirlab.ir import AffineMap, Block, Builder, IntArray, Op, Region, Trait, Value, is_tensor
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mlirlab.dialects.declare import require
-from mlirlab.dialects.interfaces import (
+from mlirlab.interfaces.ods import ANY, RANKED_TENSOR, TENSOR_OR_MEMREF, many, require
+from mlirlab.interfaces.ops import (
     DESTINATIONS,
     EFFECTS,
     STRUCTURED,
@@ -15,7 +15,6 @@ from mlirlab.dialects.interfaces import (
     effects,
     shape_of,
 )
-from mlirlab.dialects.ports import ANY, RANKED_TENSOR, TENSOR_OR_MEMREF, many
 from mlirlab.ir import Dim, Op, Type, UnrankedType, Value, element_type, is_memref, is_tensor
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mlirlab.dialects.indexing import Entry, Sum, substitute
-from mlirlab.dialects.interfaces import STRUCTURED, shape_of
-from mlirlab.dialects.linalg import pack_tiling as pack_tiling
-from mlirlab.dialects.linalg import winograd_tiling as winograd_tiling
-from mlirlab.dialects.tiles import TILING, Box, Tile, Tileable, extent
+from mlirlab.dialects.linalg.rare import pack_tiling as pack_tiling
+from mlirlab.dialects.linalg.rare import winograd_tiling as winograd_tiling
+from mlirlab.interfaces.ops import STRUCTURED, shape_of
+from mlirlab.interfaces.tiling import TILING, OffsetsAndSizes, TilingInterface, TilingResult, extent
+from mlirlab.interfaces.value_bounds import Entry, Sum, substitute
 from mlirlab.ir import AffineExpr, Binary, Builder, Const, Dim, Op, Value, is_memref, is_tensor
 
 
-def tileable(op: Op) -> Tileable | None:
+def tileable(op: Op) -> TilingInterface | None:
     """Any op that says which loops it stands for can be tiled, and so can a few others."""
     return TILING[op](op) if op in TILING else StructuredTiling(op) if op in STRUCTURED else None
 
 
-class StructuredTiling(Tileable):
+class StructuredTiling(TilingInterface):
     """The tiling of every structured op."""
 
     def __init__(self, op: Op) -> None:
@@ -29,9 +29,9 @@ class StructuredTiling(Tileable):
     def extents(self, builder: Builder) -> list[Entry]:
         return [extent(builder, use.value, dimension) for use, dimension in self.nest.loop_sources()]
 
-    def operand_boxes(self, builder: Builder, loops: Box) -> list[Box | None]:
+    def operand_boxes(self, builder: Builder, loops: OffsetsAndSizes) -> list[OffsetsAndSizes | None]:
         """Even an operand that is needed whole gets a slice, since fusion finds producers through slices."""
-        boxes: list[Box | None] = []
+        boxes: list[OffsetsAndSizes | None] = []
         for use, map in zip(self.op.uses(), self.nest.maps, strict=True):
             is_result = use in self.nest.outputs and is_tensor(use.value.type)
             is_container = is_tensor(use.value.type) or is_memref(use.value.type)
@@ -39,12 +39,12 @@ class StructuredTiling(Tileable):
                 spans = [
                     _span(builder, expr, loops, use.value, axis) for axis, expr in enumerate(map.results)
                 ]
-                boxes.append(Box([offset for offset, _ in spans], [size for _, size in spans]))
+                boxes.append(OffsetsAndSizes([offset for offset, _ in spans], [size for _, size in spans]))
             else:
                 boxes.append(None)
         return boxes
 
-    def tile(self, builder: Builder, loops: Box) -> Tile:
+    def tile(self, builder: Builder, loops: OffsetsAndSizes) -> TilingResult:
         """Inside a tile the loops count from 0 again, so `linalg.index` needs the tile's offset added."""
         tile = super().tile(builder, loops)
         for op in list(tile.op.walk()):
@@ -57,7 +57,9 @@ class StructuredTiling(Tileable):
                     use.set(builder.index(shifted))
         return tile
 
-    def loops_for_result(self, builder: Builder, number: int, part: Box) -> Box | None:
+    def loops_for_result(
+        self, builder: Builder, number: int, part: OffsetsAndSizes
+    ) -> OffsetsAndSizes | None:
         map = self.nest.maps[self.nest.outputs[number].number]
         if not map.is_projected_permutation:
             return None
@@ -69,7 +71,7 @@ class StructuredTiling(Tileable):
             sizes.append(
                 part.sizes[map.positions.index(loop)] if kept else extent(builder, use.value, dimension)
             )
-        return Box(offsets, sizes)
+        return OffsetsAndSizes(offsets, sizes)
 
     def revisits(self, number: int, loop: int) -> bool:
         map = self.nest.maps[self.nest.outputs[number].number]
@@ -97,7 +99,9 @@ class StructuredTiling(Tileable):
         return doubts
 
 
-def _span(builder: Builder, expr: AffineExpr, loops: Box, operand: Value, axis: int) -> tuple[Entry, Entry]:
+def _span(
+    builder: Builder, expr: AffineExpr, loops: OffsetsAndSizes, operand: Value, axis: int
+) -> tuple[Entry, Entry]:
     """The tile keeps its maps, so its slice starts where the index would be 0 and ends at the last index."""
     if isinstance(expr, Dim):
         return loops.offsets[expr.position], loops.sizes[expr.position]

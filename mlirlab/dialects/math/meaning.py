@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from mlirlab.dialects.semantics.elementwise import Kernel, elementwise
-from mlirlab.dialects.semantics.numbers import Numbers, dtype_of
+from mlirlab.interfaces.semantics.elementwise import ScalarFunction, elementwise
+from mlirlab.interfaces.semantics.numbers import Numbers, dtype_of
 from mlirlab.ir import Op, element_type
 
 FUNCTIONS: dict[str, Callable[[Numbers], Numbers]] = {
@@ -21,11 +21,11 @@ FUNCTIONS: dict[str, Callable[[Numbers], Numbers]] = {
 }
 
 
-def _kernel(function: Callable[[Numbers], Numbers], op: Op) -> Kernel:
+def _scalar_function(function: Callable[[Numbers], Numbers], op: Op) -> ScalarFunction:
     """Working in `f64` makes an element's result the same whether it is computed alone or in an array."""
     dtype = dtype_of(element_type(op.result.type))
-    return Kernel(lambda x: function(x.astype(np.float64)).astype(dtype))
+    return ScalarFunction(lambda x: function(x.astype(np.float64)).astype(dtype))
 
 
 for _name, _function in FUNCTIONS.items():
-    elementwise(f"math.{_name}", partial(_kernel, _function))
+    elementwise(f"math.{_name}", partial(_scalar_function, _function))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from mlirlab.dialects.folding import Replacement, fold, known_dimension, same_type, with_constants
-from mlirlab.dialects.interfaces import shape_of
-from mlirlab.dialects.slices import Slice
-from mlirlab.dialects.tiles import cast, take
+from mlirlab.interfaces.folding import Replacement, fold, known_dimension, same_type, with_constants
+from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.subsets import Slice
+from mlirlab.interfaces.tiling import cast, take
 from mlirlab.ir import Builder, Op
 
 fold("memref.dim")(known_dimension)

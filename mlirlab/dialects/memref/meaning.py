@@ -6,11 +6,11 @@ import itertools
 import math
 from typing import Any
 
-from mlirlab.dialects.interfaces import shape_of
-from mlirlab.dialects.semantics.memory import MemRef, row_major
-from mlirlab.dialects.semantics.numbers import Fault, constant_array, scalar
-from mlirlab.dialects.semantics.protocol import Run, Thread, Values, on_memrefs, prepares, read, runs, write
-from mlirlab.dialects.semantics.shapes import (
+from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.semantics.memory import MemRef, row_major
+from mlirlab.interfaces.semantics.numbers import Fault, constant_array, scalar
+from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, on_memrefs, prepares, read, runs, write
+from mlirlab.interfaces.semantics.shapes import (
     collapsed_shape,
     dimension,
     expanded_shape,
@@ -18,7 +18,14 @@ from mlirlab.dialects.semantics.shapes import (
     reassociation,
     slice_reader,
 )
-from mlirlab.dialects.semantics.values import Tensor, Undefined, check_index, check_shape, check_size, fill_in
+from mlirlab.interfaces.semantics.values import (
+    Tensor,
+    Undefined,
+    check_index,
+    check_shape,
+    check_size,
+    fill_in,
+)
 from mlirlab.ir import UNIT, MemRefType, Op, element_type
 
 

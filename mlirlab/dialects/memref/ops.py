@@ -5,11 +5,9 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.functions import VISIBILITIES
-from mlirlab.dialects.interfaces import EFFECTS, VERIFY, VERIFY_SYMBOLS
-from mlirlab.dialects.memref.layouts import can_cast, collapsed_type, expanded_type, subview_type
-from mlirlab.dialects.ports import (
+from mlirlab.interfaces.functions import VISIBILITIES
+from mlirlab.interfaces.layouts import can_cast, collapsed_type, expanded_type, subview_type
+from mlirlab.interfaces.ods import (
     ANY_ATTRIBUTE,
     BOOL,
     FLAG,
@@ -18,11 +16,14 @@ from mlirlab.dialects.ports import (
     MEMREF,
     RANKED_MEMREF,
     STRING,
+    define,
     element_of,
     kind,
     maybe,
+    require,
 )
-from mlirlab.dialects.shapes import (
+from mlirlab.interfaces.ops import EFFECTS, SIZES, VERIFY, VERIFY_SYMBOLS
+from mlirlab.interfaces.shapes import (
     define_dim,
     define_reshapes,
     reassociation,
@@ -31,7 +32,7 @@ from mlirlab.dialects.shapes import (
     verify_expand,
     verify_indices,
 )
-from mlirlab.dialects.slices import SLICE, SLICE_FORMAT, Slice, verify_slice
+from mlirlab.interfaces.subsets import EXTRACTION, SLICE, SLICE_FORMAT, Slice, verify_slice
 from mlirlab.ir import (
     UNIT,
     AffineMap,
@@ -93,7 +94,7 @@ define(
     "$source attr-dict : type($source) to type($dest)",
     operands={"source": MEMREF},
     results={"dest": MEMREF},
-    traits=PURE,
+    traits=[Trait.PURE, Trait.CAST],
 )
 define(
     "memref.subview",
@@ -226,9 +227,7 @@ def read_global(
 
 def write_global(printer: Printer, op: Op) -> str:
     text = f" {attribute_text(op.attrs['sym_visibility'])}" if "sym_visibility" in op.attrs else ""
-    text += (
-        f"{' constant' * ('constant' in op.attrs)} {SymbolRef((op.attrs['sym_name'],))} : {op.attrs['type']}"
-    )
+    text += f"{' constant' if 'constant' in op.attrs else ''} {SymbolRef((op.attrs['sym_name'],))} : {op.attrs['type']}"
     if (initial := op.attrs.get("initial_value")) is not None:
         text += (
             " = uninitialized" if initial is UNIT else f" = {str(initial).removesuffix(f' : {initial.type}')}"
@@ -276,3 +275,8 @@ def verify_get_global(op: Op, tables: SymbolTables) -> None:
         f"result type '{op.result.type}' does not match type '{target.attrs['type']}' of the global memref"
     )
     require(op.result.type == target.attrs["type"], op, problem)
+
+
+SIZES.register("memref.alloc", "memref.alloca")(lambda op: op.group("dynamicSizes"))
+SIZES.register("memref.subview")(lambda op: op.group("sizes"))
+EXTRACTION.register("memref.subview")(Slice.of)

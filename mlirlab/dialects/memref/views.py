@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from mlirlab.dialects.interfaces import STRUCTURED, effects
-from mlirlab.dialects.memref.layouts import can_cast, collapsed_type, expanded_type, subview_type
-from mlirlab.dialects.shapes import reassociation
-from mlirlab.dialects.slices import Slice
-from mlirlab.ir import Interface, Op, Trait, Type, Use, Value, is_memref
-
-VIEW: Interface[Callable[[Op, Any, Any], Type | None]] = Interface("which memref it is a view of")
-"""The result's type once the source's has changed from the first type to the second; None if it has none."""
+from mlirlab.interfaces.layouts import can_cast, collapsed_type, expanded_type, subview_type
+from mlirlab.interfaces.ops import STRUCTURED, VIEW, effects
+from mlirlab.interfaces.shapes import reassociation
+from mlirlab.interfaces.subsets import Slice
+from mlirlab.ir import Op, Trait, Type, Use, Value, is_memref
 
 
 @VIEW.register("memref.subview")

@@ -7,19 +7,22 @@ init, so the analysis can judge the body by itself.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
-from mlirlab.dialects.bufferizable import Alias, Behaviour, behaviour, drop_results, tensor_uses
-from mlirlab.dialects.cf.buffers import incoming
-from mlirlab.dialects.declare import require
-from mlirlab.dialects.interfaces import LOOP, constant_int
 from mlirlab.dialects.scf.older import OLD_LOOP
+from mlirlab.interfaces.bufferizable import (
+    Alias,
+    AnalysisState,
+    BufferizableOpInterface,
+    BufferTypes,
+    Rewriter,
+    bufferizable,
+    drop_results,
+    incoming,
+    tensor_uses,
+)
+from mlirlab.interfaces.ods import require
+from mlirlab.interfaces.ops import LOOP, constant_int
 from mlirlab.ir import BlockArgument, Op, Result, Type, Use, Value, is_memref, is_tensor
-
-if TYPE_CHECKING:
-    from mlirlab.analysis.bufferization.facts import Facts
-    from mlirlab.transforms.bufferize.rewriter import Rewriter
-    from mlirlab.transforms.bufferize.types import BufferTypes
 
 
 def _yields(op: Op) -> list[Op]:
@@ -27,11 +30,11 @@ def _yields(op: Op) -> list[Op]:
     return [end for end in ends if end.name == "scf.yield"]
 
 
-@behaviour("scf.yield", "scf.condition")
-class Yield(Behaviour):
+@bufferizable("scf.yield", "scf.condition")
+class Yield(BufferizableOpInterface):
     always_in_place = True
 
-    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+    def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
         parent = use.op.parent
         if parent is None or parent.name not in ("scf.if", "scf.execute_region"):
             return []
@@ -42,26 +45,27 @@ class Yield(Behaviour):
         assert parent
         feeds_before_region = parent.name == "scf.while" and op.name == "scf.yield"
         receivers: Sequence[Value] = parent.body.arguments if feeds_before_region else parent.results
-        for use, receiver in zip(op.uses()[op.name == "scf.condition" :], receivers, strict=True):
+        passed = op.uses("args") if op.name == "scf.condition" else op.uses()
+        for use, receiver in zip(passed, receivers, strict=True):
             rewriter.convert(use, receiver.type)
 
 
-@behaviour("scf.execute_region")
-class ExecuteRegion(Behaviour):
+@bufferizable("scf.execute_region")
+class ExecuteRegion(BufferizableOpInterface):
     def check(self, op: Op) -> None:
         require(len(_yields(op)) == 1, op, "without unique scf.yield is not supported")
 
     def is_writable(self, value: Value) -> bool:
         return True
 
-    def sources(self, value: Value, facts: Facts) -> list[Alias]:
+    def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
         if isinstance(value, BlockArgument):
             return incoming(value)
         assert isinstance(value, Result)
-        return [alias for end in _yields(value.op) for alias in facts.aliases(end.use(value.index))]
+        return [alias for end in _yields(value.op) for alias in state.aliases(end.use(value.index))]
 
 
-@behaviour("scf.if")
+@bufferizable("scf.if")
 class If(ExecuteRegion):
     exclusive_regions = True
 
@@ -69,53 +73,53 @@ class If(ExecuteRegion):
         pass
 
 
-class SequentialLoop(Behaviour):
-    def writes(self, use: Use, facts: Facts) -> bool:
+class SequentialLoop(BufferizableOpInterface):
+    def writes(self, use: Use, state: AnalysisState) -> bool:
         return True
 
     def is_writable(self, value: Value) -> bool:
         """If the init may not be written, the loop gets a copy of it; the body never needs to know."""
         return True
 
-    def repeats(self, op: Op, facts: Facts) -> bool:
+    def is_repetitive_region(self, op: Op, state: AnalysisState) -> bool:
         return True
 
-    def keeps_buffer(self, op: Op, index: int, facts: Facts) -> bool:
+    def keeps_buffer(self, op: Op, index: int, state: AnalysisState) -> bool:
         """Whether each iteration hands on the very buffer that it got."""
         pairs = [
-            (use, argument) for use, argument in self.carried(op) if getattr(argument, "index", None) == index
+            (use, argument) for use, argument in self.yielded(op) if getattr(argument, "index", None) == index
         ]
         return len(pairs) == len(op.regions) and all(
-            argument and facts.equivalent(use.value, argument) for use, argument in pairs
+            argument and state.equivalent(use.value, argument) for use, argument in pairs
         )
 
 
-@behaviour("scf.for")
+@bufferizable("scf.for")
 class For(SequentialLoop):
-    def reads(self, use: Use, facts: Facts) -> bool:
+    def reads(self, use: Use, state: AnalysisState) -> bool:
         """A loop that never runs returns its init, and that is a read."""
         lower, upper = map(constant_int, use.op.operands[:2])
         return (
             lower is None
             or upper is None
             or upper <= lower
-            or facts.is_read(use.op.body.arguments[use.number - 2])
+            or state.is_read(use.op.body.arguments[use.number - 2])
         )
 
-    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
-        same = facts.equivalent(
+    def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
+        same = state.equivalent(
             use.op.body.arguments[use.number - 2], use.op.body.terminator.operands[use.number - 3]
         )
         return [Alias(use, use.op.results[use.number - 3], equivalent=same, definite=same)]
 
-    def carried(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
+    def yielded(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
         return [(use, op.body.arguments[use.number + 1]) for use in tensor_uses(op.body.terminator)]
 
-    def unseen_sources(self, value: Value, facts: Facts) -> list[Use]:
-        pairs = self.carried(value.owner)
+    def unseen_sources(self, value: Value, state: AnalysisState) -> list[Use]:
+        pairs = self.yielded(value.owner)
         return [use for use, argument in pairs if value in (argument, value.owner.results[use.number])]
 
-    def extra_copies(self, op: Op, facts: Facts) -> Iterable[Use]:
+    def extra_copies(self, op: Op, state: AnalysisState) -> Iterable[Use]:
         """A result may only alias its own init, so a buffer from anywhere else is copied."""
 
         def is_foreign(value: Value) -> bool:
@@ -123,8 +127,8 @@ class For(SequentialLoop):
 
         return [
             use
-            for use, argument in self.carried(op)
-            if any(alias is not argument and is_foreign(alias) for alias in facts.sharing(use.value))
+            for use, argument in self.yielded(op)
+            if any(alias is not argument and is_foreign(alias) for alias in state.sharing(use.value))
         ]
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
@@ -134,13 +138,13 @@ class For(SequentialLoop):
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         rewriter.retype(op)
-        for carried in LOOP[op](op).carried:
+        for carried in LOOP[op](op).iter_args:
             rewriter.convert(carried.init, carried.argument.type)
 
     def finish(self, op: Op) -> None:
         """A buffer that is handed on unchanged need not be carried at all."""
         end = op.body.terminator
-        for carried in reversed(LOOP[op](op).carried):
+        for carried in reversed(LOOP[op](op).iter_args):
             index = carried.result.index
             if is_memref(carried.argument.type) and end.operands[index] is carried.argument:
                 carried.argument.replace_uses(carried.init.value)
@@ -153,19 +157,19 @@ class For(SequentialLoop):
             result.index = index
 
 
-@behaviour("scf.while")
+@bufferizable("scf.while")
 class While(SequentialLoop):
-    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+    def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
         results = use.op.results[use.number : use.number + 1]
-        same = self.keeps_buffer(use.op, use.number, facts)
+        same = self.keeps_buffer(use.op, use.number, state)
         return [Alias(use, result, same, same) for result in results if result.type == use.value.type]
 
-    def carried(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
+    def yielded(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
         for skipped, region in zip((1, 0), op.regions, strict=True):
             arguments = dict(enumerate(region.blocks[0].arguments, start=skipped))
             yield from ((use, arguments.get(use.number)) for use in tensor_uses(region.blocks[0].terminator))
 
-    def unseen_sources(self, value: Value, facts: Facts) -> list[Use]:
+    def unseen_sources(self, value: Value, state: AnalysisState) -> list[Use]:
         assert isinstance(value, Result | BlockArgument)
         op = value.owner
         starts_round = isinstance(value, BlockArgument) and value.block is op.body
@@ -177,9 +181,9 @@ class While(SequentialLoop):
             (a, result) for side in sides for a, result in side if is_tensor(a.type) and a.type == result.type
         ]
 
-    def extra_copies(self, op: Op, facts: Facts) -> Iterable[Use]:
+    def extra_copies(self, op: Op, state: AnalysisState) -> Iterable[Use]:
         return [
-            use for use in tensor_uses(op.body.terminator) if not self.keeps_buffer(op, use.number - 1, facts)
+            use for use in tensor_uses(op.body.terminator) if not self.keeps_buffer(op, use.number - 1, state)
         ]
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
@@ -195,53 +199,53 @@ class While(SequentialLoop):
             rewriter.convert(use, argument.type)
 
 
-@behaviour("scf.forall")
-class Forall(Behaviour):
+@bufferizable("scf.forall")
+class Forall(BufferizableOpInterface):
     """A shared output, its block argument and its result are all one buffer."""
 
-    def reads(self, use: Use, facts: Facts) -> bool:
-        argument = next(shared.argument for shared in LOOP[use.op](use.op).carried if shared.init == use)
-        return facts.release.shared_outs_always_read or facts.is_read(argument)
+    def reads(self, use: Use, state: AnalysisState) -> bool:
+        argument = next(shared.argument for shared in LOOP[use.op](use.op).iter_args if shared.init == use)
+        return state.release.shared_outs_always_read or state.is_read(argument)
 
-    def writes(self, use: Use, facts: Facts) -> bool:
+    def writes(self, use: Use, state: AnalysisState) -> bool:
         return True
 
-    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
-        return [Alias(use, shared.result) for shared in LOOP[use.op](use.op).carried if shared.init == use]
+    def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
+        return [Alias(use, shared.result) for shared in LOOP[use.op](use.op).iter_args if shared.init == use]
 
     def is_writable(self, value: Value) -> bool:
         return True
 
-    def has_threads(self, op: Op) -> bool:
+    def is_parallel_region(self, op: Op) -> bool:
         return any(count is None or count > 1 for count in LOOP[op](op).trip_counts())
 
-    def repeats(self, op: Op, facts: Facts) -> bool:
-        return facts.release.repetitive_threads and self.has_threads(op)
+    def is_repetitive_region(self, op: Op, state: AnalysisState) -> bool:
+        return state.release.repetitive_threads and self.is_parallel_region(op)
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
-        carried = LOOP[value.owner](value.owner).carried
+        carried = LOOP[value.owner](value.owner).iter_args
         return types.get(
             next(shared.init.value for shared in carried if value in (shared.argument, shared.result))
         )
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
-        for shared in LOOP[op](op).carried:
+        for shared in LOOP[op](op).iter_args:
             shared.argument.replace_uses(shared.init.value)
             op.body.remove_argument(shared.argument)
         drop_results(op, op.group("outputs"))
         op.set_group("outputs", [])
 
 
-@behaviour(OLD_LOOP)
+@bufferizable(OLD_LOOP)
 class ImplicitForall(Forall):
     """MLIR 15's loop has no tensor operands. To find a result's buffer, one must look in the terminator."""
 
-    def sources(self, value: Value, facts: Facts) -> list[Alias]:
+    def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
         assert isinstance(value, Result)
-        return facts.aliases(value.op.body.terminator.body.ops[value.index].use(1))
+        return state.aliases(value.op.body.terminator.body.ops[value.index].use(1))
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
-        return types.get(self.sources(value, types.facts)[0].use.value)
+        return types.get(self.sources(value, types.state)[0].use.value)
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         drop_results(op, [insert.operands[1] for insert in op.body.terminator.body.ops])

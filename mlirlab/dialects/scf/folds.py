@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mlirlab.dialects.folding import Replacement, fold
-from mlirlab.dialects.indexing import known
-from mlirlab.dialects.interfaces import LOOP, constant_int
-from mlirlab.dialects.slices import Slice
+from mlirlab.interfaces.folding import Replacement, fold
+from mlirlab.interfaces.ops import LOOP, constant_int
+from mlirlab.interfaces.subsets import Slice
+from mlirlab.interfaces.value_bounds import known
 from mlirlab.ir import Block, Builder, Op, Value
 
 _BOUNDS = ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep")
@@ -37,7 +37,7 @@ def never_runs(op: Op, builder: Builder) -> Replacement:
     """The loop never runs, so its results are what it starts with."""
     loop = LOOP[op](op)
     return (
-        [entry.init.value for entry in loop.carried]
+        [entry.init.value for entry in loop.iter_args]
         if 0 in loop.trip_counts() and "unsignedCmp" not in op.attrs
         else None
     )
@@ -57,8 +57,9 @@ def one_thread(op: Op, builder: Builder) -> Replacement:
     loop = LOOP[op](op)
     if set(loop.trip_counts()) != {1} or op.attrs.get("mapping"):
         return None
-    results = [entry.init.value for entry in loop.carried]
-    numbers = [insert.operand("dest").index - len(loop.counters) for insert in op.body.terminator.body.ops]  # type: ignore[attr-defined]
+    results = [entry.init.value for entry in loop.iter_args]
+    shared: list[Value] = [entry.argument for entry in loop.iter_args]
+    numbers = [shared.index(insert.operand("dest")) for insert in op.body.terminator.body.ops]
     terminator = _inline(op.body, [*map(builder.index, loop.lower), *results], builder)
     for number, insert in zip(numbers, terminator.body.ops, strict=True):
         window = Slice.of(insert)._asdict()

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mlirlab.bounds import limits
-from mlirlab.dialects.interfaces import LOOP
-from mlirlab.dialects.semantics.memory import MemRef
-from mlirlab.dialects.semantics.numbers import Fault, unsigned, width_of, wrap
-from mlirlab.dialects.semantics.protocol import Fork, Running, Thread, pass_on, runs
+from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.numbers import Fault, unsigned, width_of, wrap
+from mlirlab.interfaces.semantics.protocol import Fork, Running, Thread, pass_on, runs
 from mlirlab.ir import Op, Value
 
 runs("scf.yield", "scf.condition")(pass_on)
@@ -76,7 +76,7 @@ def execute_region(op: Op, thread: Thread) -> Running:
 @runs("scf.forall")
 def forall(op: Op, thread: Thread, *operands: Any) -> Running:
     """Inside a thread, a shared output is the tensor as it was before the loop, whatever others insert."""
-    carried = LOOP[op](op).carried
+    carried = LOOP[op](op).iter_args
     inits = [operands[entry.init.number] for entry in carried]
     results = [
         thread.allocate(op, result, "result", init) for result, init in zip(op.results, inits, strict=True)

@@ -10,9 +10,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import LOOP, VERIFY, Loop, constant_int
-from mlirlab.dialects.ports import ANY, INDICES, many
 from mlirlab.dialects.scf.parallel import (
     LOOP_TRAITS,
     define_terminator,
@@ -22,7 +19,8 @@ from mlirlab.dialects.scf.parallel import (
     verify_threads,
     write_threads,
 )
-from mlirlab.dialects.spellings import DOWNGRADE
+from mlirlab.interfaces.ods import ANY, DOWNGRADE, INDICES, define, many, require
+from mlirlab.interfaces.ops import LOOP, VERIFY, LoopLike, constant_int
 from mlirlab.ir import DEFINITIONS, I32, INDEX, SEGMENTS, Builder, IntArray, IntAttr, Op, OpaqueAttr, Value
 from mlirlab.ir.core import flatten_groups
 from mlirlab.syntax.forms import UPGRADE, Form
@@ -70,9 +68,9 @@ define_terminator(OLD_TERMINATOR, OLD_LOOP)
 
 
 @LOOP.register(OLD_LOOP)
-def old_loop(op: Op) -> Loop:
+def old_loop(op: Op) -> LoopLike:
     rank = len(op.operands)
-    return Loop(op, op.body.arguments, [0] * rank, op.operands, [1] * rank, [], parallel=True)
+    return LoopLike(op, op.body.arguments, [0] * rank, op.operands, [1] * rank, [], parallel=True)
 
 
 @VERIFY.register(OLD_LOOP)
@@ -135,15 +133,15 @@ def downgrade(op: Op, release: int) -> None:
         if (mapping := op.attrs.get("mapping")) and all(entry in numbers for entry in mapping):
             op.attrs["thread_dim_mapping"] = tuple(numbers[entry] for entry in op.attrs.pop("mapping"))
     op.name, op.body.terminator.name = OLD_LOOP, OLD_TERMINATOR
-    op.set_operands(counts + outputs * (release > 15))
+    op.set_operands(counts + (outputs if release > 15 else []))
     if release > 15:
         op.attrs[SEGMENTS] = IntArray((len(counts), len(outputs)), I32)
 
 
-def _release_outputs(loop: Loop) -> None:
+def _release_outputs(loop: LoopLike) -> None:
     """The reverse of capturing: the body goes back to naming its destinations directly."""
     inserts = loop.op.body.terminator.body
-    for shared in loop.carried:
+    for shared in loop.iter_args:
         writers = [insert for insert in inserts.ops if insert.operand("dest") is shared.argument]
         require(
             len(writers) == 1, loop.op, "needs exactly one insert per shared output to be written for MLIR 15"

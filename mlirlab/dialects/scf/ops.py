@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import LOOP, VERIFY, Carried, Loop
-from mlirlab.dialects.ports import A_BOOL, ANY, COUNTER, FLAG, many, same_as
 from mlirlab.dialects.scf import parallel as parallel
+from mlirlab.interfaces.ods import A_BOOL, ANY, COUNTER, FLAG, define, many, require, same_as
+from mlirlab.interfaces.ops import LOOP, VERIFY, IterArg, LoopLike
 from mlirlab.ir import I1, INDEX, UNIT, FunctionType, Op, Region, Trait, Value
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
@@ -80,9 +79,8 @@ def write_for(printer: Printer, op: Op) -> str:
     counter, *carried = op.body.arguments
     lower, upper, step = map(printer.value, op.operands[:3])
     text = (
-        " unsigned" * ("unsignedCmp" in op.attrs)
-        + f" {printer.value(counter)} = {lower} to {upper} step {step}"
-    )
+        " unsigned" if "unsignedCmp" in op.attrs else ""
+    ) + f" {printer.value(counter)} = {lower} to {upper} step {step}"
     if op.results:
         text += f" iter_args{printer.bindings(carried, op.operands[3:])} -> ({printer.types(op.results)})"
     if counter.type != INDEX:
@@ -124,10 +122,12 @@ def verify_for(op: Op) -> None:
 
 
 @LOOP.register("scf.for")
-def for_loop(op: Op) -> Loop:
+def for_loop(op: Op) -> LoopLike:
     counter, *arguments = op.body.arguments
-    carried = list(map(Carried, op.uses()[3:], arguments, op.results))
-    return Loop(op, [counter], op.operands[0:1], op.operands[1:2], op.operands[2:3], carried, parallel=False)
+    carried = list(map(IterArg, op.uses()[3:], arguments, op.results))
+    return LoopLike(
+        op, [counter], op.operands[0:1], op.operands[1:2], op.operands[2:3], carried, parallel=False
+    )
 
 
 # scf.if
@@ -151,7 +151,7 @@ define(
     Form('VALUE ["->" result_types] region ["else" region] attrs', read_if, write_if),
     operands={"condition": A_BOOL},
     results={"results": many(ANY)},
-    traits=STRUCTURED_TRAITS,
+    traits=[*STRUCTURED_TRAITS, Trait.CONDITIONAL],
     regions=2,
 )
 
@@ -195,7 +195,7 @@ define(
     ),
     operands={"inits": many(ANY)},
     results={"results": many(ANY)},
-    traits=STRUCTURED_TRAITS,
+    traits=[*STRUCTURED_TRAITS, Trait.REPEATS],
     regions=2,
 )
 
@@ -221,7 +221,7 @@ def read_execute_region(draft: Draft, types: Any, no_inline: Any, blocks: Any, a
 
 
 def write_execute_region(printer: Printer, op: Op) -> str:
-    head = printer.arrow(op) + " no_inline" * ("no_inline" in op.attrs)
+    head = printer.arrow(op) + (" no_inline" if "no_inline" in op.attrs else "")
     return head + printer.region(op.regions[0]) + printer.attrs(op, "no_inline")
 
 

@@ -6,9 +6,18 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import LOOP, VERIFY, Carried, Loop
-from mlirlab.dialects.ports import ANY, ANY_ATTRIBUTE, RANKED_TENSOR, array_of, many, maybe, mixed
+from mlirlab.interfaces.ods import (
+    ANY,
+    ANY_ATTRIBUTE,
+    RANKED_TENSOR,
+    array_of,
+    define,
+    many,
+    maybe,
+    mixed,
+    require,
+)
+from mlirlab.interfaces.ops import LOOP, VERIFY, IterArg, LoopLike
 from mlirlab.ir import INDEX, Block, Op, Region, Trait, Type, Value
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
@@ -73,10 +82,10 @@ def write_forall(printer: Printer, op: Op) -> str:
     loop = forall_loop(op)
     lower, upper, steps = map(printer.values, (loop.lower, loop.upper, loop.steps))
     bounds = f"in ({upper})" if is_normalized(loop) else f"= ({lower}) to ({upper}) step ({steps})"
-    return f" ({printer.values(loop.counters)}) {bounds}{write_threads(printer, op, op.group('outputs'))}"
+    return f" ({printer.values(loop.induction_variables)}) {bounds}{write_threads(printer, op, op.group('outputs'))}"
 
 
-def is_normalized(loop: Loop) -> bool:
+def is_normalized(loop: LoopLike) -> bool:
     return all(lower == 0 for lower in loop.lower) and all(step == 1 for step in loop.steps)
 
 
@@ -115,12 +124,12 @@ define_terminator("scf.forall.in_parallel", "scf.forall")
 
 
 @LOOP.register("scf.forall")
-def forall_loop(op: Op) -> Loop:
+def forall_loop(op: Op) -> LoopLike:
     """Output `i` is tied to the `i`-th block argument after the thread indices, and to result `i`."""
     lower, upper, steps = map(op.mixed, ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep"))
     counters, arguments = op.body.arguments[: len(upper)], op.body.arguments[len(upper) :]
-    shared = list(map(Carried, op.uses("outputs"), arguments, op.results))
-    return Loop(op, counters, lower, upper, steps, shared, parallel=True)
+    shared = list(map(IterArg, op.uses("outputs"), arguments, op.results))
+    return LoopLike(op, counters, lower, upper, steps, shared, parallel=True)
 
 
 @VERIFY.register("scf.forall")

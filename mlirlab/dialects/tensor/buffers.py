@@ -5,23 +5,27 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mlirlab.dialects.bufferizable import Alias, Behaviour, Destination, Insertion, Subset, View, behaviour
-from mlirlab.dialects.interfaces import constant_int, shape_of
-from mlirlab.dialects.memref.layouts import collapsed_type, expanded_type, subview_type
-from mlirlab.dialects.shapes import reassociation
-from mlirlab.dialects.slices import Slice, dropped_dimensions, static
+from mlirlab.interfaces.bufferizable import (
+    Alias,
+    AnalysisState,
+    BufferizableOpInterface,
+    BufferTypes,
+    Destination,
+    Rewriter,
+    View,
+    bufferizable,
+)
+from mlirlab.interfaces.layouts import collapsed_type, expanded_type, subview_type
+from mlirlab.interfaces.ops import constant_int, shape_of
+from mlirlab.interfaces.shapes import reassociation
+from mlirlab.interfaces.subsets import Slice, dropped_dimensions, static
 from mlirlab.ir import Builder, MemRefType, Op, Result, TensorType, Type, Use, Value
 
-if TYPE_CHECKING:
-    from mlirlab.analysis.bufferization.facts import Facts
-    from mlirlab.transforms.bufferize.rewriter import Rewriter
-    from mlirlab.transforms.bufferize.types import BufferTypes
 
-
-@behaviour("tensor.empty")
-class Empty(Behaviour):
+@bufferizable("tensor.empty")
+class Empty(BufferizableOpInterface):
     def is_undefined(self, result: Result) -> bool:
         return True
 
@@ -35,8 +39,8 @@ class Empty(Behaviour):
             op.erase()
 
 
-@behaviour("tensor.from_elements")
-class FromElements(Behaviour):
+@bufferizable("tensor.from_elements")
+class FromElements(BufferizableOpInterface):
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         buffer, shape = (
             rewriter.allocate(rewriter.types[op.result], []),
@@ -50,22 +54,22 @@ class FromElements(Behaviour):
         rewriter.replace(op, buffer)
 
 
-@behaviour("tensor.dim")
-class Dim(Behaviour):
-    def reads(self, use: Use, facts: Facts) -> bool:
+@bufferizable("tensor.dim")
+class DimOp(BufferizableOpInterface):
+    def reads(self, use: Use, state: AnalysisState) -> bool:
         return False
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         op.name = "memref.dim"
 
 
-@behaviour("tensor.extract")
-class Extract(Behaviour):
+@bufferizable("tensor.extract")
+class Extract(BufferizableOpInterface):
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         op.name = "memref.load"
 
 
-@behaviour("tensor.insert")
+@bufferizable("tensor.insert")
 class Insert(Destination):
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         super().rewrite(op, rewriter)
@@ -89,7 +93,7 @@ class Reshape(View):
         rewriter.retype(op)
 
 
-@behaviour("tensor.cast")
+@bufferizable("tensor.cast")
 class Cast(Reshape):
     def view_type(self, op: Op, source: Any) -> Type | None:
         ranked = isinstance(source, MemRefType) and isinstance(op.result.type, TensorType)
@@ -102,17 +106,17 @@ class Cast(Reshape):
             super().rewrite(op, rewriter)
 
 
-@behaviour("tensor.expand_shape")
+@bufferizable("tensor.expand_shape")
 class ExpandShape(Reshape):
     def view_type(self, op: Op, source: Any) -> Type | None:
         return expanded_type(source, shape_of(op.result), reassociation(op))
 
 
-@behaviour("tensor.collapse_shape")
+@bufferizable("tensor.collapse_shape")
 class CollapseShape(Reshape):
     """Dimensions can only be merged if they are next to each other in memory. If not, it takes a copy."""
 
-    def reads(self, use: Use, facts: Facts) -> bool:
+    def reads(self, use: Use, state: AnalysisState) -> bool:
         return True
 
     def view_type(self, op: Op, source: Any) -> Type | None:
@@ -133,13 +137,10 @@ def _view_type(op: Op, whole: Any, part: Value) -> MemRefType:
     return subview_type(whole, window, dropped_dimensions(static(window.sizes), shape_of(part)) or ())
 
 
-@behaviour("tensor.extract_slice")
+@bufferizable("tensor.extract_slice")
 class ExtractSlice(Reshape):
-    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+    def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
         return [Alias(use, use.op.result, equivalent=False)]
-
-    def extraction(self, op: Op) -> Subset | None:
-        return Subset(op.operands[0], Slice.of(op))
 
     def view_type(self, op: Op, source: Any) -> Type | None:
         return _view_type(op, source, op.result)
@@ -162,9 +163,9 @@ def _copy_into_slice(op: Op, rewriter: Rewriter) -> None:
     rewriter.copy(source, target.result, why)
 
 
-@behaviour("tensor.insert_slice")
+@bufferizable("tensor.insert_slice")
 class InsertSlice(Destination):
-    def reads(self, use: Use, facts: Facts) -> bool:
+    def reads(self, use: Use, state: AnalysisState) -> bool:
         """The rest of the destination must survive, which counts as a read, unless there is no rest."""
         offsets, sizes, strides = ([constant_int(entry) for entry in part] for part in Slice.of(use.op))
         covers = (
@@ -175,35 +176,29 @@ class InsertSlice(Destination):
         )
         return use.number == 0 or not covers
 
-    def insertion(self, op: Op) -> Insertion | None:
-        return Insertion(op.use(0), op.use(1), Slice.of(op))
-
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         _copy_into_slice(op, rewriter)
         rewriter.replace(op, op.operands[1])
 
 
-@behaviour("tensor.parallel_insert_slice")
-class ParallelInsertSlice(Behaviour):
+@bufferizable("tensor.parallel_insert_slice")
+class ParallelInsertSlice(BufferizableOpInterface):
     """It has no result: the loop around it has. In MLIR 15, its destination is that result's buffer."""
 
-    def reads(self, use: Use, facts: Facts) -> bool:
+    def reads(self, use: Use, state: AnalysisState) -> bool:
         """Where the loop itself need not count as a read, this op does, to keep the other elements."""
-        return use.number == 0 or not facts.release.shared_outs_always_read or bool(self.aliases(use, facts))
+        return use.number == 0 or not state.release.shared_outs_always_read or bool(self.aliases(use, state))
 
-    def writes(self, use: Use, facts: Facts) -> bool:
+    def writes(self, use: Use, state: AnalysisState) -> bool:
         return use.number == 1
 
-    def aliases(self, use: Use, facts: Facts) -> list[Alias]:
+    def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
         loop = _implicit_loop(use.op)
         return (
             [Alias(use, loop.results[loop.body.terminator.body.ops.index(use.op)])]
             if loop and use.number == 1
             else []
         )
-
-    def insertion(self, op: Op) -> Insertion | None:
-        return Insertion(op.use(0), op.use(1), Slice.of(op))
 
     def copy_before(self, use: Use) -> Op | None:
         """All threads must write one buffer, so a copy inside the loop would lose their results."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-from mlirlab.dialects.folding import (
+from mlirlab.interfaces.folding import (
     Replacement,
     before_cast,
     fits,
@@ -15,10 +15,10 @@ from mlirlab.dialects.folding import (
     same_type,
     with_constants,
 )
-from mlirlab.dialects.indexing import Entry, known
-from mlirlab.dialects.interfaces import shape_of
-from mlirlab.dialects.slices import Slice, dropped_dimensions, static
-from mlirlab.dialects.tiles import cast, take
+from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.subsets import Slice, dropped_dimensions, static
+from mlirlab.interfaces.tiling import cast, take
+from mlirlab.interfaces.value_bounds import Entry, known
 from mlirlab.ir import Builder, IntAttr, Op, ShapedType, Type, Value, sizes_agree
 
 INSERTS = ("tensor.insert_slice", "tensor.parallel_insert_slice")

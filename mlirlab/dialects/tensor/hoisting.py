@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
-from mlirlab.dialects.folding import Replacement
-from mlirlab.dialects.indexing import Entry, Sum, known
-from mlirlab.dialects.interfaces import shape_of
-from mlirlab.dialects.shapes import reassociation
-from mlirlab.dialects.slices import Slice, static
 from mlirlab.dialects.tensor.folds import kept_dimensions, static_slice
-from mlirlab.dialects.tiles import Box, cast, take
+from mlirlab.interfaces.folding import Replacement
+from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.shapes import reassociation
+from mlirlab.interfaces.subsets import Slice, static
+from mlirlab.interfaces.tiling import OffsetsAndSizes, cast, take
+from mlirlab.interfaces.value_bounds import Entry, Sum, known
 from mlirlab.ir import Builder, Op, TensorType, element_type
 
 Span = tuple[Entry, Entry]
@@ -62,7 +62,7 @@ def _past_expand(op: Op, above: Op, builder: Builder) -> Replacement:
         for axis in group:
             offset, size = offset * lengths[axis] + spans[axis][0], size * spans[axis][1]
         joined.append((offset, size))
-    box = Box(
+    box = OffsetsAndSizes(
         [offset.emit(builder, "offset") for offset, _ in joined],
         [size.emit(builder, "size") for _, size in joined],
     )
@@ -89,7 +89,9 @@ def _past_collapse(op: Op, above: Op, builder: Builder) -> Replacement:
             return None
         split += parts
     source = take(
-        builder, above.operands[0], Box([offset for offset, _ in split], [size for _, size in split]).slice
+        builder,
+        above.operands[0],
+        OffsetsAndSizes([offset for offset, _ in split], [size for _, size in split]).slice,
     )
     type = TensorType(tuple(static([size for _, size in spans])), element_type(op.result.type))
     attrs = {"reassociation": above.attrs["reassociation"]}

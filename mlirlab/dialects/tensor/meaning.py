@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.interfaces import shape_of
-from mlirlab.dialects.semantics.numbers import dtype_of
-from mlirlab.dialects.semantics.protocol import Run, Thread, Values, prepares, runs, write
-from mlirlab.dialects.semantics.shapes import (
+from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.semantics.numbers import dtype_of
+from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, prepares, runs, write
+from mlirlab.interfaces.semantics.shapes import (
     as_index,
     collapsed_shape,
     dimension,
@@ -17,7 +17,7 @@ from mlirlab.dialects.semantics.shapes import (
     kept_axes,
     slice_reader,
 )
-from mlirlab.dialects.semantics.values import Tensor, Undefined, check_index, check_shape, fill_in
+from mlirlab.interfaces.semantics.values import Tensor, Undefined, check_index, check_shape, fill_in
 from mlirlab.ir import Op, ShapedType, element_type
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import DESTINATIONS, VERIFY
-from mlirlab.dialects.ports import INDICES, RANKED_TENSOR, TENSOR, element_of, many, same_as
-from mlirlab.dialects.shapes import (
+from mlirlab.interfaces.ods import INDICES, RANKED_TENSOR, TENSOR, define, element_of, many, require, same_as
+from mlirlab.interfaces.ops import DESTINATIONS, SIZES, VERIFY
+from mlirlab.interfaces.shapes import (
     define_dim,
     define_reshapes,
     verify_collapse,
@@ -15,7 +14,7 @@ from mlirlab.dialects.shapes import (
     verify_expand,
     verify_indices,
 )
-from mlirlab.dialects.slices import SLICE, SLICE_FORMAT, verify_slice
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, SLICE, SLICE_FORMAT, Slice, verify_slice
 from mlirlab.ir import Op, TensorType, Trait, element_type, sizes_agree
 
 PURE = [Trait.PURE]
@@ -32,7 +31,7 @@ define(
     "$source attr-dict : type($source) to type($dest)",
     operands={"source": TENSOR},
     results={"dest": TENSOR},
-    traits=PURE,
+    traits=[Trait.PURE, Trait.CAST],
 )
 define(
     "tensor.extract",
@@ -80,6 +79,10 @@ define(
 define_dim("tensor", TENSOR)
 define_reshapes("tensor", RANKED_TENSOR)
 
+SIZES.register("tensor.empty")(lambda op: op.operands)
+SIZES.register("tensor.extract_slice")(lambda op: op.group("sizes"))
+EXTRACTION.register("tensor.extract_slice")(Slice.of)
+INSERTION.register("tensor.insert_slice", "tensor.parallel_insert_slice")(Slice.of)
 DESTINATIONS.register("tensor.insert", "tensor.insert_slice")(lambda op: [op.use(1)])
 
 VERIFY.register("tensor.empty")(lambda op: verify_dynamic_sizes(op, op.operands))

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.functions import FUNCTION_PROPERTIES, function_form, verify_function
-from mlirlab.dialects.interfaces import VERIFY
-from mlirlab.dialects.ports import (
+from mlirlab.interfaces.functions import FUNCTION_PROPERTIES, function_form, verify_function
+from mlirlab.interfaces.ods import (
     ANY_ATTRIBUTE,
     BOOL,
     DICTIONARY,
@@ -16,13 +14,16 @@ from mlirlab.dialects.ports import (
     INTEGERS,
     STRING,
     array_of,
+    define,
     enumeration,
     many,
     maybe,
     mixed,
     optional,
+    require,
 )
-from mlirlab.ir import I1, I32, DictAttr, FunctionType, IntArray, Op, Port, Trait, attribute_text
+from mlirlab.interfaces.ops import VERIFY
+from mlirlab.ir import I1, I32, DictAttr, FunctionType, IntArray, Op, Trait, TypeConstraint, attribute_text
 from mlirlab.syntax.formats import Spelled
 from mlirlab.syntax.forms import UPGRADE, Form
 from mlirlab.syntax.lexer import Token
@@ -30,7 +31,7 @@ from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 from mlirlab.syntax.tree import Scalable
 
-HANDLE = Port("a transform handle or parameter", lambda type: str(type).startswith("!transform."))
+HANDLE = TypeConstraint("a transform handle or parameter", lambda type: str(type).startswith("!transform."))
 INTERFACES = ["LinalgOp", "TilingInterface", "LoopLikeInterface"]
 NO_NUMBERS = IntArray(())
 

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from mlirlab.dialects.bufferizable import Behaviour, Destination, Insertion, behaviour
-from mlirlab.dialects.interfaces import constant_int, shape_of
-from mlirlab.dialects.slices import Slice
+from mlirlab.interfaces.bufferizable import (
+    AnalysisState,
+    BufferizableOpInterface,
+    Destination,
+    Insertion,
+    bufferizable,
+)
+from mlirlab.interfaces.ops import constant_int, shape_of
+from mlirlab.interfaces.subsets import Slice
 from mlirlab.ir import Dim, Op, Use
 
-if TYPE_CHECKING:
-    from mlirlab.analysis.bufferization.facts import Facts
-
-behaviour("vector.transfer_read")(Behaviour)
+bufferizable("vector.transfer_read")(BufferizableOpInterface)
 
 
-@behaviour("vector.transfer_write")
+@bufferizable("vector.transfer_write")
 class TransferWrite(Destination):
-    def reads(self, use: Use, facts: Facts) -> bool:
+    def reads(self, use: Use, state: AnalysisState) -> bool:
         """What the vector does not cover must survive, and that counts as a read."""
         op, shape = use.op, shape_of(use.value)
         if (

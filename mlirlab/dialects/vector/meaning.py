@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.semantics.memory import MemRef
-from mlirlab.dialects.semantics.numbers import Array, Fault, is_float
-from mlirlab.dialects.semantics.protocol import Thread, Values, on_memrefs, runs
-from mlirlab.dialects.semantics.values import Tensor, UndefinedFault, check_size, fill_in, shape_text
+from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.numbers import Array, Fault, is_float
+from mlirlab.interfaces.semantics.protocol import Thread, Values, on_memrefs, runs
+from mlirlab.interfaces.semantics.values import Tensor, UndefinedFault, check_size, fill_in, shape_text
 from mlirlab.ir import Dim, Op, Value, element_type
 
 _PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no_punctuation": ""}

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.dialects.declare import define, require
-from mlirlab.dialects.interfaces import DESTINATIONS, EFFECTS, VERIFY
-from mlirlab.dialects.ports import (
+from mlirlab.interfaces.ods import (
     BOOL,
     INDICES,
     MAP,
@@ -15,12 +13,15 @@ from mlirlab.dialects.ports import (
     TENSOR_OR_MEMREF,
     VECTOR,
     array_of,
+    define,
     element_of,
     flags,
     maybe,
     optional,
+    require,
 )
-from mlirlab.dialects.shapes import verify_indices
+from mlirlab.interfaces.ops import DESTINATIONS, EFFECTS, VERIFY
+from mlirlab.interfaces.shapes import verify_indices
 from mlirlab.ir import (
     I1,
     AffineMap,
@@ -31,8 +32,8 @@ from mlirlab.ir import (
     IntType,
     Op,
     OpaqueAttr,
-    Port,
     ShapedType,
+    TypeConstraint,
     VectorType,
     element_type,
     is_memref,
@@ -44,7 +45,7 @@ from mlirlab.syntax.reader import Draft
 
 TRANSFER = {"permutation_map": MAP, "in_bounds": array_of(BOOL)}
 PUNCTUATION = flags("#vector.punctuation", ["no_punctuation", "newline", "comma", "open", "close"])
-PRINTABLE = Port(
+PRINTABLE = TypeConstraint(
     "number or vector", lambda type: isinstance(type, VectorType | IntType | IndexType | FloatType)
 )
 
@@ -112,8 +113,8 @@ def write_transfer(printer: Printer, op: Op) -> str:
         parts, types = [access, printer.value(op.operand("padding"))], f"{base}, {vector}"
     else:
         parts, types = [printer.value(op.operands[0]), access], f"{vector}, {base}"
-    implied = ["in_bounds"] * (not any(op.attrs["in_bounds"]))
-    implied += ["permutation_map"] * (op.attrs["permutation_map"] == _default_map(base, vector))
+    implied = ["in_bounds"] if not any(op.attrs["in_bounds"]) else []
+    implied += ["permutation_map"] if op.attrs["permutation_map"] == _default_map(base, vector) else []
     return (
         f" {', '.join([*parts, *map(printer.value, op.group('mask'))])}{printer.attrs(op, *implied)} : "
         f"{types}"

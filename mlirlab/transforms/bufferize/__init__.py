@@ -9,13 +9,14 @@ from typing import Any
 from mlirlab import releases
 from mlirlab.analysis import bufferization
 from mlirlab.analysis.bufferization import Analysis, Options
-from mlirlab.analysis.bufferization.rules import RULES, Rule
+from mlirlab.analysis.bufferization.decisions import Rule
+from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.ir import Diagnostic, Error, Module, Use, require_module
 from mlirlab.ir.collector import collector_paused
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import hazards
-from mlirlab.transforms.bufferize.rewriter import Rewriter
+from mlirlab.transforms.bufferize.rewriter import BufferRewriter
 from mlirlab.transforms.capture import captured_for
 from mlirlab.transforms.steps import Recorder, Transformed
 
@@ -65,16 +66,17 @@ def bufferize(module: Module, release: int | releases.Release = 22, **options: A
     analysis = analyze(module.clone(), release, **options)
     for error in yield_errors(analysis):
         raise error
-    for op in () if analysis.facts.options.allow_unknown_ops else analysis.unknown_ops():
-        error = op.error("was not bufferized: nothing is known of how it treats buffers")
-        raise error.note(
-            "with allow-unknown-ops it stays on tensors, and is assumed to read and write them all"
-        )
+    if not (analysis.state.options.allow_unknown_ops):
+        for op in analysis.unknown_ops():
+            error = op.error("was not bufferized: nothing is known of how it treats buffers")
+            raise error.note(
+                "with allow-unknown-ops it stays on tensors, and is assumed to read and write them all"
+            )
 
     def rewrite(copy: Module, recorder: Recorder) -> Analysis:
         recorder.warnings += hazards(analysis)
         insert_copies(analysis, copy, recorder)
-        Rewriter(copy, analysis).rewrite_all()
+        BufferRewriter(copy, analysis).rewrite_all()
         recorder.step(
             "Turn tensors into buffers",
             "With the copies made, every operand can be in place. A result becomes the buffer of its "
@@ -89,6 +91,6 @@ def other_copies(analysis: Analysis) -> list[Diagnostic]:
     """The copies that no conflict causes: data that an op must move, or that needs another layout."""
     module = analysis.module.clone()
     insert_copies(analysis, module, Recorder(module, keep_steps=False))
-    rewriter = Rewriter(module, analysis)
+    rewriter = BufferRewriter(module, analysis)
     rewriter.rewrite_all()
     return rewriter.remarks

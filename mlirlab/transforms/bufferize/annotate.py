@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from mlirlab.analysis.bufferization import Analysis
-from mlirlab.analysis.bufferization.evidence import Conflict, Kind
+from mlirlab.analysis.bufferization.decisions import Conflict, Kind
 from mlirlab.analysis.bufferization.yields import yield_errors
-from mlirlab.dialects.bufferizable import IN_PLACE
 from mlirlab.dialects.func.buffers import ACCESS, returns
+from mlirlab.interfaces.bufferizable import IN_PLACE
 from mlirlab.ir import UNIT, BlockArgument, DictAttr, IntAttr, Module, Op, Result
 from mlirlab.transforms.bufferize.hazards import hazards
 from mlirlab.transforms.steps import Recorder, Transformed
@@ -36,7 +36,7 @@ def annotate(analysis: Analysis, print_conflicts: bool = False) -> Transformed[A
 
 
 def _annotate_functions(analysis: Analysis, twins: dict[Op, Op]) -> None:
-    for function, summary in analysis.facts.summaries.items():
+    for function, summary in analysis.state.summaries.items():
         count = len(function.attrs["function_type"].inputs)
         old = [dict(attrs.entries) for attrs in function.attrs.get("arg_attrs", [DictAttr()] * count)]
         if summary.access:
@@ -44,10 +44,11 @@ def _annotate_functions(analysis: Analysis, twins: dict[Op, Op]) -> None:
                 old[i] | ({ACCESS: summary.access[i]} if i in summary.access else {}) for i in range(count)
             )
             twins[function].attrs["arg_attrs"] = tuple(map(DictAttr.of, new))
-        for end in returns(twins[function]) if summary.equivalent else ():
-            end.attrs["__equivalent_func_args__"] = tuple(
-                IntAttr(summary.equivalent.get(i, -1)) for i in range(len(end.operands))
-            )
+        if summary.equivalent:
+            for end in returns(twins[function]):
+                end.attrs["__equivalent_func_args__"] = tuple(
+                    IntAttr(summary.equivalent.get(i, -1)) for i in range(len(end.operands))
+                )
 
 
 def _annotate_conflict(conflict: Conflict, label: str, twins: dict[Op, Op]) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from mlirlab.analysis.bufferization import Analysis, Copy
-from mlirlab.analysis.bufferization.facts import Facts
-from mlirlab.dialects.bufferizable import tensors_of
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.interfaces.bufferizable import tensors_of
 from mlirlab.ir import Builder, Module, Op, OpaqueAttr, TensorType, Value
-from mlirlab.transforms.bufferize.types import BufferTypes
+from mlirlab.transforms.bufferize.types import InferredTypes
 from mlirlab.transforms.steps import Recorder
 
 
@@ -14,19 +14,19 @@ def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> Non
     """`module` is a fresh clone of the program that was analysed."""
     twins = dict(zip(analysis.module.walk(), module.walk(), strict=True))
     spaces = any("memory_space" in op.attrs or any(map(_has_space, op.operands)) for op in twins)
-    types = BufferTypes(analysis.module, analysis.facts) if spaces else None
+    types = InferredTypes(analysis.module, analysis.state) if spaces else None
     for copy in analysis.copies:
         op = twins[copy.use.op]
         space = types.space(copy.value) if types else None
         if copy.value is copy.use.value:
-            anchor = twins[analysis.facts.behaviour(copy.use.op).copy_before(copy.use) or copy.use.op]
+            anchor = twins[analysis.state.bufferizable(copy.use.op).copy_before(copy.use) or copy.use.op]
             op.use(copy.use.number).set(
-                _allocate(analysis.facts, Builder.before(anchor), op.operands[copy.use.number], copy, space)
+                _allocate(analysis.state, Builder.before(anchor), op.operands[copy.use.number], copy, space)
             )
         else:
             result = tensors_of(op)[tensors_of(copy.use.op).index(copy.value)]
             uses = list(result.uses)
-            fresh = _allocate(analysis.facts, Builder.after(op), result, copy, space)
+            fresh = _allocate(analysis.state, Builder.after(op), result, copy, space)
             for use in uses:
                 use.set(fresh)
         saving = (
@@ -42,12 +42,14 @@ def _has_space(value: Value) -> bool:
     return getattr(value.type, "space", None) is not None
 
 
-def _allocate(facts: Facts, builder: Builder, value: Value, copy: Copy, space: str | None) -> Value:
+def _allocate(
+    state: OneShotAnalysisState, builder: Builder, value: Value, copy: Copy, space: str | None
+) -> Value:
     if not isinstance(value.type, TensorType):
         raise copy.use.op.error("needs a copy, but copying of unranked tensors is not implemented")
     stem = (value.name or "").replace("#", "_")
     name = f"{stem if stem[:1].isalpha() else f'v{stem}'}_{'copy' if copy.keeps_contents else 'new'}"
-    sizes = facts.behaviour(value.owner).sizes
+    sizes = state.bufferizable(value.owner).sizes
     operands = {"copy": value} if copy.keeps_contents else {"dynamic_sizes": sizes(value, builder)}
     attrs = {"memory_space": OpaqueAttr(space)} if space and not copy.keeps_contents else {}
     op: Op = builder.create("bufferization.alloc_tensor", [value.type], attrs=attrs, name=name, **operands)

@@ -6,7 +6,7 @@ import math
 from dataclasses import asdict, dataclass
 
 from mlirlab.analysis.bufferization import Analysis
-from mlirlab.dialects.interfaces import shape_of
+from mlirlab.interfaces.ops import shape_of
 from mlirlab.ir import Error, Module, Use
 from mlirlab.runtime import Verdict, check
 from mlirlab.transforms.bufferize import bufferize
@@ -32,8 +32,8 @@ def what_if(analysis: Analysis, *uses: Use) -> Experiment:
     """Put these operands in place, keep all other decisions, and look for an input that goes wrong."""
     if not isinstance(analysis, Analysis):
         raise Error(f"expected the result of mlirlab.analyze, not {type(analysis).__name__}")
-    options = asdict(analysis.facts.options) | {"allow_return_allocs_from_loops": True}
-    after = bufferize(analysis.module, analysis.facts.release, force=uses, rules=analysis.rules, **options)
+    options = asdict(analysis.state.options) | {"allow_return_allocs_from_loops": True}
+    after = bufferize(analysis.module, analysis.state.release, force=uses, rules=analysis.rules, **options)
     return Experiment(analysis.module, after.module, check(analysis.module, after.module, inputs=4))
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mlirlab.analysis.bufferization import Analysis, Decision
-from mlirlab.analysis.bufferization.buffers import outside_definition
-from mlirlab.analysis.bufferization.evidence import mention
-from mlirlab.analysis.bufferization.facts import Facts, branching_around, region_of
+from mlirlab.analysis.bufferization.conflicts import outside_definition
+from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, UNORDERED, UNSEEN_LOOP
-from mlirlab.dialects.bufferizable import UNKNOWN, tensor_uses
-from mlirlab.dialects.slices import Slice
-from mlirlab.ir import Diagnostic, Trait, Use
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around, region_of
+from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses
+from mlirlab.interfaces.subsets import Slice, extracts_from, is_parallel_insert
+from mlirlab.ir import Diagnostic, Use
 from mlirlab.transforms.bufferize.unseen import unseen_aliases
 
 
@@ -34,20 +34,21 @@ def hazards(analysis: Analysis) -> list[Diagnostic]:
 
 
 def _missing_copy(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    behaviour = analysis.facts.behaviour(decision.use.op)
+    behaviour = analysis.state.bufferizable(decision.use.op)
     needs_copy = not decision.in_place and behaviour is not UNKNOWN
     if decision.conflict and needs_copy and not behaviour.copy_before(decision.use):
         yield f"{decision.conflict.sentence}. Like MLIR, we make no copy here, so the result may be wrong"
 
 
 def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    for clearance in analysis.clearances(decision.use) if _is_parallel_insert(decision.use) else ():
-        if clearance.rule is UNORDERED:
-            yield (
-                f"this insert may overwrite {clearance.read.value!r} before {mention(clearance.read.op)} "
-                "has read it. Like MLIR, we assume that all inserts of a loop read first, "
-                "so the result may be wrong"
-            )
+    if is_parallel_insert(decision.use.op):
+        for clearance in analysis.clearances(decision.use):
+            if clearance.rule is UNORDERED:
+                yield (
+                    f"this insert may overwrite {clearance.read.value!r} before {mention(clearance.read.op)} "
+                    "has read it. Like MLIR, we assume that all inserts of a loop read first, "
+                    "so the result may be wrong"
+                )
 
 
 def _across_branches(analysis: Analysis, decision: Decision) -> Iterator[str]:
@@ -62,14 +63,14 @@ def _across_branches(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 def _shared_by_threads(analysis: Analysis, decision: Decision) -> Iterator[str]:
     """A write that was not privatized. Even MLIR 22 leaves one whose buffer is never read."""
-    facts, use = analysis.facts, decision.use
-    loop = facts.threads_around(region_of(use.op))
-    if not (loop and decision.in_place and facts.writes(use)) or decision.forced:
+    state, use = analysis.state, decision.use
+    loop = state.threads_around(region_of(use.op))
+    if not (loop and decision.in_place and state.writes(use)) or decision.forced:
         return
-    outside = outside_definition(facts, use)
-    is_result = any(facts.sharing(result) is facts.sharing(use.value) for result in loop.results)
+    outside = outside_definition(state, use)
+    is_result = any(state.sharing(result) is state.sharing(use.value) for result in loop.results)
     if outside and not is_result:  # in MLIR 15, the loop's own destinations are outside tensors too
-        checked = facts.release.privatize_written and facts.options.check_parallel_regions
+        checked = state.release.privatize_written and state.options.check_parallel_regions
         why = "nothing reads it, so MLIR does not" if checked else "these rules do not"
         yield (
             f"every thread of {mention(loop)} writes into the one buffer of {outside!r}, and {why} "
@@ -79,40 +80,39 @@ def _shared_by_threads(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 def _beyond_own_slice(analysis: Analysis, decision: Decision) -> Iterator[str]:
     """On tensors, a thread sees a shared output as it was before the loop. On buffers it does not."""
-    facts, use, loop = analysis.facts, decision.use, decision.use.op
-    if not facts.behaviour(loop).has_threads(loop):
+    state, use, loop = analysis.state, decision.use, decision.use.op
+    if not state.bufferizable(loop).is_parallel_region(loop):
         return
-    results = [alias.value for alias in facts.aliases(use)]
-    for shared in (argument for argument, result in facts.behaviour(loop).entries(loop) if result in results):
-        inserts = [inner for inner in shared.uses if _is_parallel_insert(inner) and facts.writes(inner)]
+    results = [alias.value for alias in state.aliases(use)]
+    for shared in (
+        argument for argument, result in state.bufferizable(loop).entries(loop) if result in results
+    ):
+        inserts = [inner for inner in shared.uses if is_parallel_insert(inner.op) and state.writes(inner)]
         own = [Slice.of(insert.op) for insert in inserts]
         strays = [
             inner
             for inner in shared.uses
-            if not _is_parallel_insert(inner) and not _is_one_of(facts, inner, own) and _touches(facts, inner)
+            if not is_parallel_insert(inner.op) and not _is_one_of(inner, own) and _touches(state, inner)
         ]
         strays += [  # a read of undefined contents never conflicts, even if they are in the loop's buffer
             read
             for op in list(loop.walk())[1:]
             for read in tensor_uses(op)
-            if facts.sharing(read.value) is facts.sharing(results[0]) and facts.reads(read)
-            if not facts.definitions(read.value)
+            if state.sharing(read.value) is state.sharing(results[0]) and state.reads(read)
+            if not state.definitions(read.value)
         ]
-        for stray in strays[:1] if inserts else ():
-            yield (
-                f"{mention(stray.op)} uses {stray.value!r}, and not just the slice that its thread inserts. "
-                "If it touches what another thread writes, that is a race; like MLIR, we make no copy for it"
-            )
+        if inserts:
+            for stray in strays[:1]:
+                yield (
+                    f"{mention(stray.op)} uses {stray.value!r}, and not just the slice that its thread inserts. "
+                    "If it touches what another thread writes, that is a race; like MLIR, we make no copy for it"
+                )
 
 
-def _is_one_of(facts: Facts, use: Use, windows: list[Slice]) -> bool:
-    subset = facts.behaviour(use.op).extraction(use.op)
-    return bool(subset and subset.window and any(map(subset.window.same_as, windows)))
+def _is_one_of(use: Use, windows: list[Slice]) -> bool:
+    window = extracts_from(use)
+    return window is not None and any(map(window.same_as, windows))
 
 
-def _touches(facts: Facts, use: Use) -> bool:
-    return facts.counts_as_read(use) or (use in facts.in_place and facts.writes(use))
-
-
-def _is_parallel_insert(use: Use) -> bool:
-    return bool(use.op.parent and use.op.parent.has(Trait.GRAPH))
+def _touches(state: OneShotAnalysisState, use: Use) -> bool:
+    return state.counts_as_read(use) or (use in state.in_place and state.writes(use))

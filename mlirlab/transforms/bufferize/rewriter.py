@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mlirlab.analysis.bufferization import Analysis
-from mlirlab.analysis.bufferization.facts import Facts
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.analysis.dominance import reverse_post_order
-from mlirlab.dialects.bufferizable import UNKNOWN, tensor_uses, tensors_of
-from mlirlab.dialects.memref.layouts import can_cast
-from mlirlab.dialects.shapes import dynamic_sizes
+from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses, tensors_of
+from mlirlab.interfaces.layouts import can_cast
+from mlirlab.interfaces.shapes import dynamic_sizes
 from mlirlab.ir import (
     UNIT,
     Attribute,
@@ -29,18 +29,18 @@ from mlirlab.ir import (
     symbols,
     unique_name,
 )
-from mlirlab.transforms.bufferize.types import BufferTypes
+from mlirlab.transforms.bufferize.types import InferredTypes
 
 ALIGNED = {"alignment": IntAttr(64)}
 
 
-class Rewriter:
+class BufferRewriter:
     def __init__(self, module: Module, analysis: Analysis) -> None:
         self.module = module
-        self.facts = Facts(module, analysis.facts.release, analysis.facts.options)
-        self.types = BufferTypes(module, self.facts)
+        self.state = OneShotAnalysisState(module, analysis.state.release, analysis.state.options)
+        self.types = InferredTypes(module, self.state)
         self.signatures = {
-            op: s for op in module.walk() if (s := self.facts.behaviour(op).signature(op, self.types))
+            op: s for op in module.walk() if (s := self.state.bufferizable(op).signature(op, self.types))
         }
         self.tensor_types = {use: use.value.type for op in module.walk() for use in tensor_uses(op)}
         self.pending = (
@@ -57,7 +57,7 @@ class Rewriter:
         for region in owner.regions:
             reachable = reverse_post_order(region.blocks[:1], lambda block: block.successors)
             for op in (op for block in dict.fromkeys(reachable + region.blocks) for op in block.ops):
-                behaviour = self.facts.behaviour(op)
+                behaviour = self.state.bufferizable(op)
                 if op in self.pending:
                     self.builder = Builder.before(op)
                     behaviour.rewrite(op, self)
@@ -141,7 +141,7 @@ class Rewriter:
             if use in self.tensor_types:
                 self.back_to_tensor(use)
         for value in tensors_of(op):
-            uses = [use for use in value.uses if self.facts.behaviour(use.op) is not UNKNOWN]
+            uses = [use for use in value.uses if self.state.bufferizable(use.op) is not UNKNOWN]
             if uses:
                 builder = Builder.after(op) if value.producer else Builder.at_start(value.block, op.span)
                 buffer = builder.create("bufferization.to_buffer", [self.types[value]], tensor=value).result

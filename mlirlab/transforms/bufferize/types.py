@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mlirlab.analysis.bufferization.facts import Facts
-from mlirlab.dialects.bufferizable import tensors_of
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.interfaces.bufferizable import tensors_of
 from mlirlab.ir import (
     Error,
     MemRefType,
@@ -19,12 +19,12 @@ from mlirlab.ir import (
 )
 
 
-class BufferTypes(dict[Value, Type]):
+class InferredTypes(dict[Value, Type]):
     """A loop's type depends on what it yields, so the types are computed again until none changes."""
 
-    def __init__(self, root: Op, facts: Facts) -> None:
+    def __init__(self, root: Op, state: OneShotAnalysisState) -> None:
         super().__init__()
-        self.facts = facts
+        self.state = state
         tensors = [value for op in root.walk() for value in tensors_of(op)]
         self._settle(tensors)
         self.update(
@@ -37,7 +37,7 @@ class BufferTypes(dict[Value, Type]):
         while changed:
             changed = False
             for value in tensors:
-                type = self.facts.behaviour(value.owner).buffer_type(value, self)
+                type = self.state.bufferizable(value.owner).buffer_type(value, self)
                 if type is None or type == self.get(value) or value in widened:
                     continue
                 if value in self and value.owner.regions:  # it has had two layouts, so give up on knowing it
@@ -60,7 +60,7 @@ class BufferTypes(dict[Value, Type]):
         return self.fresh(value, space)
 
     def unknown(self, value: Value) -> Type:
-        identity = self.facts.options.unknown_type_conversion == "identity-layout-map"
+        identity = self.state.options.unknown_type_conversion == "identity-layout-map"
         return self.fresh(value) if identity else self.dynamic(value)
 
     def space(self, value: Value) -> str | None:

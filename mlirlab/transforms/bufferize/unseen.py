@@ -10,14 +10,14 @@ import itertools
 from collections.abc import Iterator
 
 from mlirlab.analysis.bufferization import Analysis
-from mlirlab.dialects.bufferizable import tensors_of
+from mlirlab.interfaces.bufferizable import tensors_of
 from mlirlab.ir import Diagnostic, Value
 
 _BLIND = "Like MLIR, we write it in place, so the result may be wrong"
 
 
 def unseen_aliases(analysis: Analysis) -> Iterator[Diagnostic]:
-    facts = analysis.facts
+    state = analysis.state
     copied = {copy.use for copy in analysis.copies}
 
     def origins(value: Value) -> set[Value]:
@@ -26,29 +26,34 @@ def unseen_aliases(analysis: Analysis) -> Iterator[Diagnostic]:
         pending = [value]
         while pending:
             inner = pending.pop()
-            for use in facts.behaviour(inner.owner).unseen_sources(inner, facts):
-                if use not in copied and (first := facts.sharing(use.value)[0]) not in found:
+            for use in state.bufferizable(inner.owner).unseen_sources(inner, state):
+                if use not in copied and (first := state.sharing(use.value)[0]) not in found:
                     found.add(first)
-                    pending += facts.sharing(first)
+                    pending += state.sharing(first)
         return found
 
-    for op in () if facts.options.copy_before_write else analysis.module.walk():
-        for use in facts.behaviour(op).extra_copies(op, facts):
-            if use not in copied and not op.contains(use.value.owner):  # MLIR takes a copied slice for new
-                yield use.op.warning(
-                    f"the loop hands on the very buffer of {use.value!r}. Like MLIR, we make no copy "
-                    "and do not see the two as aliases, so the result may be wrong"
+    if not (state.options.copy_before_write):
+        for op in analysis.module.walk():
+            for use in state.bufferizable(op).extra_copies(op, state):
+                if use not in copied and not op.contains(
+                    use.value.owner
+                ):  # MLIR takes a copied slice for new
+                    yield use.op.warning(
+                        f"the loop hands on the very buffer of {use.value!r}. Like MLIR, we make no copy "
+                        "and do not see the two as aliases, so the result may be wrong"
+                    )
+            reach = {value: found for value in tensors_of(op) if (found := origins(value))}
+            for value, found in reach.items():
+                sharers = (other for first in found for other in state.sharing(first))
+                frozen = next(
+                    (other for other in sharers if other.producer and not state.is_writable(other)), None
                 )
-        reach = {value: found for value in tensors_of(op) if (found := origins(value))}
-        for value, found in reach.items():
-            sharers = (other for first in found for other in facts.sharing(first))
-            frozen = next(
-                (other for other in sharers if other.producer and not facts.is_writable(other)), None
-            )
-            if frozen and facts.is_written(value):
-                yield op.warning(f"{value!r} may be the buffer of {frozen!r}, which is read-only. {_BLIND}")
-        for a, b in itertools.permutations(reach, 2):
-            siblings = (a.producer, a.block) == (b.producer, b.block)
-            apart = facts.sharing(a) is not facts.sharing(b)
-            if siblings and apart and reach[a] & reach[b] and b.uses and facts.is_written(a):
-                yield op.warning(f"{a!r} may share its buffer with {b!r}. {_BLIND}")
+                if frozen and state.is_written(value):
+                    yield op.warning(
+                        f"{value!r} may be the buffer of {frozen!r}, which is read-only. {_BLIND}"
+                    )
+            for a, b in itertools.permutations(reach, 2):
+                siblings = (a.producer, a.block) == (b.producer, b.block)
+                apart = state.sharing(a) is not state.sharing(b)
+                if siblings and apart and reach[a] & reach[b] and b.uses and state.is_written(a):
+                    yield op.warning(f"{a!r} may share its buffer with {b!r}. {_BLIND}")

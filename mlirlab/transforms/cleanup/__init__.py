@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from mlirlab.dialects.tensor.folds import INSERTS, rank_reduce_insert
+from mlirlab.dialects.tensor.folds import rank_reduce_insert
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION
 from mlirlab.ir import Builder, Module
 from mlirlab.transforms.cleanup.duplicates import merge_duplicates
 from mlirlab.transforms.cleanup.folding import fold_everything
 from mlirlab.transforms.cleanup.unused import remove_unused
 from mlirlab.transforms.steps import Recorder, Transformed
 
-__all__ = ["canonicalize", "cse", "drop_unit_dimensions"]
+__all__ = ["EXTRACTION", "canonicalize", "cse", "drop_unit_dimensions"]
 
 
 def cse(module: Module) -> Transformed[None]:
@@ -18,7 +19,7 @@ def cse(module: Module) -> Transformed[None]:
     def rewrite(module: Module, recorder: Recorder) -> None:
         if count := merge_duplicates(module):
             recorder.step(
-                f"Merge {count} repeated op{'s' * (count > 1)}", "An equal op has always run before."
+                f"Merge {count} repeated op{'s' if count > 1 else ''}", "An equal op has always run before."
             )
         _remove_unused(module, recorder)
 
@@ -41,7 +42,7 @@ def drop_unit_dimensions(module: Module) -> Transformed[None]:
 
     def rewrite(module: Module, recorder: Recorder) -> None:
         for op in module.walk():
-            if op.name in INSERTS and rank_reduce_insert(op, Builder.before(op)) is not None:
+            if op in INSERTION and rank_reduce_insert(op, Builder.before(op)) is not None:
                 recorder.step(f"Drop unit dimensions from {op.name}", rank_reduce_insert.__doc__ or "")
 
     return Transformed(module, rewrite)
@@ -50,6 +51,6 @@ def drop_unit_dimensions(module: Module) -> Transformed[None]:
 def _remove_unused(module: Module, recorder: Recorder) -> None:
     if count := remove_unused(module.walk(post_order=True)):
         recorder.step(
-            f"Remove {count} unused op{'s' * (count > 1)}",
+            f"Remove {count} unused op{'s' if count > 1 else ''}",
             "Nothing needs the result, and there is no other effect.",
         )

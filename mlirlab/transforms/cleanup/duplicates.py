@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from mlirlab.analysis.dominance import Dominance
-from mlirlab.dialects.interfaces import STRUCTURED, effects
+from mlirlab.interfaces.ops import STRUCTURED, effects
 from mlirlab.ir import Block, Op, Region, Trait, Value
 
 Known = dict[Hashable, Op]
@@ -48,7 +48,7 @@ def merge_duplicates(root: Op, removable: Callable[[Op], bool] = lambda op: True
                 table, key = reads if does else known, _key(op, {})
                 if key not in table:
                     table[key] = op
-                    added += [key] * (table is known)
+                    added += [key] if table is known else []
                 elif removable(op):
                     op.replace_with(table[key].results)
                     count += 1

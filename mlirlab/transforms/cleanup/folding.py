@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from mlirlab import dialects
-from mlirlab.dialects.folding import FOLDS
+from mlirlab.interfaces.folding import FOLDS
 from mlirlab.ir import Block, Builder, Module, Op, Trait
 from mlirlab.transforms.steps import Recorder
-
-dialects.load("folds")
 
 
 def fold_everything(module: Module, recorder: Recorder) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from mlirlab.dialects.interfaces import effects
+from mlirlab.interfaces.ops import effects
 from mlirlab.ir import Op, Trait
 
 

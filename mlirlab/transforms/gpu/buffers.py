@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from mlirlab.dialects.gpu.launch import add_attribution, address_space
-from mlirlab.dialects.interfaces import EFFECTS
-from mlirlab.dialects.memref.layouts import subview_type
-from mlirlab.dialects.memref.views import VIEW, only_reads
-from mlirlab.dialects.slices import Slice
+from mlirlab.dialects.memref.views import only_reads
+from mlirlab.interfaces.layouts import subview_type
+from mlirlab.interfaces.ops import EFFECTS, VIEW, sizes_in
+from mlirlab.interfaces.subsets import Slice
+from mlirlab.interfaces.value_bounds import largest
 from mlirlab.ir import Builder, Error, MemRefType, Op, Type, Use, Value
-from mlirlab.transforms.gpu.ranges import largest, sizes_in
 
 
 def move_uses(uses: list[Use], new: Value) -> None:

@@ -11,8 +11,8 @@ from typing import Any
 
 from mlirlab.dialects.arith.ops import INT_PREDICATES
 from mlirlab.dialects.gpu.launch import BLOCK, GRID, WORKGROUP_COUNT, sizes_of
-from mlirlab.dialects.indexing import Entry, Sum
-from mlirlab.dialects.interfaces import LOOP, Loop
+from mlirlab.interfaces.ops import LOOP, LoopLike
+from mlirlab.interfaces.value_bounds import Entry, Sum
 from mlirlab.ir import I1, INDEX, Block, Builder, IntAttr, Op, Region, Value
 
 _MAPPING = re.compile(r"#gpu\.(block|thread)<(?:([xyz])|linear_dim_(\d))>")
@@ -23,7 +23,7 @@ _ARGUMENTS = [prefix + axis for prefix in "btgs" for axis in "xyz"]
 class Mapped:
     """A parallel loop with a `mapping`."""
 
-    loop: Loop
+    loop: LoopLike
     level: str
     """`block` or `thread`."""
     axes: Sequence[int]

@@ -10,15 +10,14 @@ import math
 from collections.abc import Sequence
 
 from mlirlab.dialects.gpu.launch import BLOCK, OWNERS, sizes_of
-from mlirlab.dialects.indexing import Entry, known, maximum
-from mlirlab.dialects.interfaces import LOOP, effects
 from mlirlab.dialects.memref.views import viewed
-from mlirlab.dialects.semantics.memory import space_of
+from mlirlab.interfaces.ops import LOOP, effects
+from mlirlab.interfaces.semantics.memory import space_of
+from mlirlab.interfaces.value_bounds import Entry, known, largest, maximum
 from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref, require_module
 from mlirlab.transforms.cleanup.unused import remove_unused
 from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
 from mlirlab.transforms.gpu.hardware import Mapped, mapped, new_launch, only_below, thread_number
-from mlirlab.transforms.gpu.ranges import largest
 from mlirlab.transforms.steps import Recorder, Transformed
 
 MOST_THREADS, MOST_ALONG_Z = 1024, 64
@@ -55,7 +54,7 @@ def _nests(module: Module) -> list[tuple[Mapped, list[Mapped]]]:
             raise op.error("is inside a kernel already")
         if around and (around[0].level, loop.level) != ("block", "thread"):
             raise op.error(f"is mapped to {loop.level}s inside a loop that is mapped to {around[0].level}s")
-        nests.setdefault(around[-1].op if around else op, []).extend([loop] * (loop.level == "thread"))
+        nests.setdefault(around[-1].op if around else op, []).extend([loop] if loop.level == "thread" else [])
     return [(loops[op], threads) for op, threads in nests.items()]
 
 
@@ -188,13 +187,13 @@ def _map_threads(launch: Op, loop: Mapped, recorder: Recorder) -> None:
     recorder.step(
         f"Give {_text(counts)} iterations to threads",
         "The thread's ids replace the counters. The loop's end waited for all iterations, and now a barrier "
-        "does." + " The block has threads to spare, and those skip the body." * bool(spare),
+        "does." + (" The block has threads to spare, and those skip the body." if spare else ""),
     )
 
 
 def _dissolve(loop: Mapped, ids: Sequence[Entry], builder: Builder) -> None:
     """Move a loop's body to `builder`, with these ids for its counters."""
-    for counter, formula in zip(loop.loop.counters, loop.counters(ids), strict=True):
+    for counter, formula in zip(loop.loop.induction_variables, loop.counters(ids), strict=True):
         if counter.uses:
             counter.replace_uses(builder.index(formula.emit(builder, counter.name)))
     for op in loop.op.body.ops[:-1]:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from mlirlab.dialects.gpu.launch import captured_values, launches
-from mlirlab.dialects.indexing import Sum
-from mlirlab.dialects.interfaces import EFFECTS, LOOP, effects, shape_of
-from mlirlab.dialects.memref.views import VIEW, only_reads, viewed
-from mlirlab.dialects.semantics.memory import space_of
+from mlirlab.dialects.memref.views import only_reads, viewed
+from mlirlab.interfaces.ops import EFFECTS, LOOP, VIEW, effects, shape_of, sizes_in
+from mlirlab.interfaces.semantics.memory import space_of
+from mlirlab.interfaces.value_bounds import Sum
 from mlirlab.ir import (
     INDEX,
     Block,
@@ -27,7 +27,6 @@ from mlirlab.ir import (
 )
 from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
 from mlirlab.transforms.gpu.hardware import only_below, split, thread_number
-from mlirlab.transforms.gpu.ranges import sizes_in
 from mlirlab.transforms.steps import Recorder, Transformed
 
 
@@ -146,9 +145,9 @@ def _uniform_ops(launch: Op) -> set[Op]:
             continue
         ops.add(op)
         if op in LOOP and not LOOP[op](op).parallel:
-            same.update(LOOP[op](op).counters)
+            same.update(LOOP[op](op).induction_variables)
             reached.add(op.body)
-        elif op.name == "scf.if":
+        elif op.has(Trait.CONDITIONAL):
             reached.update(block for region in op.regions for block in region.blocks)
         elif op.has(Trait.PURE) and not op.regions and op.name != "gpu.thread_id":
             same.update(op.results)

@@ -12,28 +12,20 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mlirlab import releases
-from mlirlab.dialects.interfaces import constant_int
 from mlirlab.dialects.linalg.tiling import tileable
+from mlirlab.interfaces.ops import constant_int
 from mlirlab.ir import Builder, Error, Module, Op, OpaqueAttr, require_module
 from mlirlab.releases import Release
 from mlirlab.transforms.steps import Recorder, Transformed
 from mlirlab.transforms.tiling.containing import fuse_into_op
 from mlirlab.transforms.tiling.fusion import tile_and_fuse, tile_op
 from mlirlab.transforms.tiling.loops import Plan, counter_name
-from mlirlab.transforms.tiling.session import (
-    Rule,
-    Session,
-    Tiling,
-    Wire,
-    destinations_only,
-    every_use,
-    rule_of,
-    tiling_of,
-)
+from mlirlab.transforms.tiling.rewiring import RewiringRule, Wire, destinations_only, every_use, rule_of
+from mlirlab.transforms.tiling.session import Session, Tiling, tiling_of
 
 __all__ = [
     "Loop",
-    "Rule",
+    "RewiringRule",
     "Tiling",
     "Wire",
     "destinations_only",
@@ -60,7 +52,7 @@ def tile(
     *,
     interchange: Sequence[int] = (),
     release: int | Release = 22,
-    rewire: Rule | None = None,
+    rewire: RewiringRule | None = None,
 ) -> Transformed[Tiling]:
     """Tile into nested `scf.for` loops. A size of 0 leaves a loop whole.
 
@@ -98,7 +90,7 @@ def fuse(
     producers: Iterable[Target] | None = None,
     parallel: bool = False,
     release: int | Release = 22,
-    rewire: Rule | None = None,
+    rewire: RewiringRule | None = None,
 ) -> Transformed[Tiling]:
     """Tile, and fuse the producers of the slices: all of them, transitively, or only those in `producers`."""
     chosen = None if producers is None else _places(module, producers)
@@ -169,7 +161,7 @@ def fusable_producers(op: Op) -> list[Op]:
     return pending[1:]
 
 
-def _rule(release: int | Release, own: Rule | None) -> Rule:
+def _rule(release: int | Release, own: RewiringRule | None) -> RewiringRule:
     if own is not None and not callable(own):
         raise Error(f"rewire takes a function from a wire to True or False, not {own!r}")
     return own or rule_of(releases.release(release))
@@ -180,7 +172,7 @@ def _each(
     target: Target,
     plan: Plan,
     sizes: Sequence[Size],
-    rule: Rule,
+    rule: RewiringRule,
     apply: Callable[[Session, Op, Plan], object],
 ) -> Transformed[Tiling]:
     places = _places(module, target)
@@ -230,7 +222,7 @@ def _places(module: Module, targets: Target | Iterable[Target]) -> list[int]:
             choices = ", ".join(dict.fromkeys(name for op in tileable_ops(module) for name in _names(op)))
             raise Error(
                 f"the module has no op {target!r}"
-                + (f"; those that can be tiled are {choices[:200]}" * bool(choices))
+                + (f"; those that can be tiled are {choices[:200]}" if choices else "")
             )
         places += found
     return places

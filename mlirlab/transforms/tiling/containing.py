@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from mlirlab.analysis.dominance import Dominance
-from mlirlab.dialects.indexing import known
-from mlirlab.dialects.interfaces import DESTINATIONS, LOOP, effects
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.dialects.slices import Slice
-from mlirlab.dialects.tiles import Tile, Tileable
-from mlirlab.ir import BlockArgument, Builder, Op, Result, Use, Value
-from mlirlab.transforms.tiling.coverage import visits
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, effects
+from mlirlab.interfaces.subsets import INSERTION, Slice, extracts_from, is_parallel_insert
+from mlirlab.interfaces.tiling import TilingInterface, TilingResult
+from mlirlab.interfaces.value_bounds import known
+from mlirlab.ir import BlockArgument, Builder, Op, Result, Trait, Use, Value
+from mlirlab.transforms.tiling.coverage import Coverage, coverage
 from mlirlab.transforms.tiling.fusion import tile_for_slice
 from mlirlab.transforms.tiling.session import Session, label
-
-SLICE = "tensor.extract_slice"
-INSERTS = ("tensor.insert_slice", "tensor.parallel_insert_slice")
 
 
 def fuse_into_op(session: Session, producers: Sequence[Op], container: Op) -> list[Op]:
@@ -43,7 +40,7 @@ def _uses_in(container: Op, producer: Op) -> list[Use]:
     return [use for result in producer.results for use in reversed(result.uses) if container.contains(use.op)]
 
 
-def _tile_at(session: Session, source: Value, slice: Op) -> tuple[Tileable, Tile] | None:
+def _tile_at(session: Session, source: Value, slice: Op) -> tuple[TilingInterface, TilingResult] | None:
     assert isinstance(source, Result)
     strided = any(known(stride) != 1 for stride in slice.mixed("strides"))
     tiling = tileable(source.op)
@@ -58,7 +55,7 @@ def _tile_at(session: Session, source: Value, slice: Op) -> tuple[Tileable, Tile
 
 
 def _through_slice(session: Session, uses: list[Use], container: Op) -> Op | None:
-    use = next((use for use in uses if use.op.name == SLICE and use.number == 0), None)
+    use = next((use for use in uses if extracts_from(use)), None)
     if use is None:
         return None
     source, window, loop = use.value, Slice.of(use.op), use.op.parent
@@ -73,25 +70,31 @@ def _through_slice(session: Session, uses: list[Use], container: Op) -> Op | Non
         f"Fuse {label(source.op)}",
         "The loop takes only a slice of its result, so it computes just that slice.",
     )
-    if tiling.may_leave_loop and loop is container and container.name == "scf.forall":
+    if (
+        tiling.may_leave_loop
+        and loop is container
+        and container in LOOP
+        and LOOP[container](container).parallel
+    ):
         _add_shared_output(session, source, tile, window, container)
     return tile.op
 
 
-def _reuse_loop_outputs(session: Session, tiling: Tileable, tile: Tile, loop: Op, container: Op) -> None:
+def _reuse_loop_outputs(
+    session: Session, tiling: TilingInterface, tile: TilingResult, loop: Op, container: Op
+) -> None:
     """A destination that the loop also starts from is cut from the loop's own tensor, to save a buffer."""
     for destination in DESTINATIONS[tiling.op](tiling.op):
         matching = [
-            entry for entry in LOOP[loop](loop).carried if _starts_as(entry.init.value, destination.value)
+            entry for entry in LOOP[loop](loop).iter_args if _starts_as(entry.init.value, destination.value)
         ]
         if matching and destination.number in tile.slices:
             slice, argument = tile.slices[destination.number], matching[-1].argument
             slice.use(0).set(argument)
-            written = [Slice.of(op) for op in argument.users if op.name in INSERTS]
+            written = [Slice.of(op) for op in argument.users if op in INSERTION]
             own_tile = all(window.same_as(Slice.of(slice)) for window in written)
-            if tiling.reads(destination.number) and (
-                not own_tile or visits(Slice.of(slice), argument, slice, container)[1]
-            ):
+            covered = coverage(Slice.of(slice), argument, slice, container)
+            if tiling.reads(destination.number) and (not own_tile or (covered and covered.repeats)):
                 session.warn(
                     tiling.op,
                     f"as in MLIR, the fused tile reads {argument!r} in place of {destination.value!r}, "
@@ -103,10 +106,12 @@ def _starts_as(value: Value, tensor: Value) -> bool:
     """Whether `value` is `tensor`, or is carried by loops that start from it."""
     if value is tensor or not isinstance(value, BlockArgument) or value.owner not in LOOP:
         return value is tensor
-    return any(_starts_as(entry.init.value, tensor) for entry in LOOP[value.owner](value.owner).carried)
+    return any(_starts_as(entry.init.value, tensor) for entry in LOOP[value.owner](value.owner).iter_args)
 
 
-def _add_shared_output(session: Session, source: Result, tile: Tile, window: Slice, forall: Op) -> None:
+def _add_shared_output(
+    session: Session, source: Result, tile: TilingResult, window: Slice, forall: Op
+) -> None:
     """Ops after the loop that use the producer get its result from the threads' tiles."""
     dominance = Dominance(session.module)
     later = [
@@ -127,11 +132,12 @@ def _add_shared_output(session: Session, source: Result, tile: Tile, window: Sli
     )
     for use in later:
         use.set(forall.results[-1])
-    if visits(window, init, insert, forall)[0]:
-        session.warn(
-            source.op,
-            "as in MLIR, later ops now get this result from the threads' tiles, which do not cover all of it",
+    covered = coverage(window, init, insert, forall)
+    if covered is None or covered.misses:
+        doubt = (
+            "which do not cover all of it" if covered else "and it is unknown whether they cover all of it"
         )
+        session.warn(source.op, f"as in MLIR, later ops now get this result from the threads' tiles, {doubt}")
     session.recorder.step(
         "Add a shared output", f"Ops after the loop need all of {source!r}, so the threads put it together."
     )
@@ -141,14 +147,12 @@ def _through_shared_output(session: Session, uses: list[Use], container: Op) -> 
     """The producer makes a shared output. The loop starts from the producer's own destination instead."""
     loop = LOOP[container](container) if container in LOOP else None
     entry = (
-        next((entry for use in uses for entry in loop.carried if entry.init == use), None)
+        next((entry for use in uses for entry in loop.iter_args if entry.init == use), None)
         if loop and loop.parallel
         else None
     )
     slice = (
-        next((use.op for use in reversed(entry.argument.uses) if use.op.name == SLICE), None)
-        if entry
-        else None
+        next((use.op for use in reversed(entry.argument.uses) if extracts_from(use)), None) if entry else None
     )
     if entry is None or slice is None:
         return None
@@ -157,7 +161,7 @@ def _through_shared_output(session: Session, uses: list[Use], container: Op) -> 
     readers = [
         use
         for use in entry.argument.uses
-        if use.op is not slice and use.op.name not in (*INSERTS, "tensor.dim")
+        if use.op is not slice and use.op not in INSERTION and not use.op.has(Trait.DIM)
     ]
     made = _tile_at(session, source, slice)
     if made is None:
@@ -167,13 +171,11 @@ def _through_shared_output(session: Session, uses: list[Use], container: Op) -> 
         if source.op.operands[number] is destination.value:
             cut.use(0).set(entry.argument)
     entry.init.set(_start_as_in_mlir(session, source))
-    inserts = [op for op in entry.argument.users if op.name in INSERTS]
-    if readers or all(visits(Slice.of(op), source, op, container)[0] for op in inserts):
-        problem = (
-            "another op in the loop reads the shared output too"
-            if readers
-            else "the threads do not write all of the shared output"
-        )
+    inserts = [op for op in entry.argument.users if op in INSERTION]
+    problem = _unwritten([coverage(Slice.of(op), source, op, container) for op in inserts])
+    if readers:
+        problem = "another op in the loop reads the shared output too"
+    if problem:
         session.warn(
             source.op, f"as in MLIR, only one slice still gets the work of '{source.op.name}', but {problem}"
         )
@@ -183,6 +185,14 @@ def _through_shared_output(session: Session, uses: list[Use], container: Op) -> 
     )
     session.recorder.step(f"Fuse {label(source.op)} through {entry.argument!r}", reason)
     return tile.op
+
+
+def _unwritten(inserts: Sequence[Coverage | None]) -> str | None:
+    if any(covered and not covered.misses for covered in inserts):
+        return None
+    if None in inserts:
+        return "it is unknown whether the threads write all of the shared output"
+    return "the threads do not write all of the shared output"
 
 
 def _start_as_in_mlir(session: Session, source: Result) -> Value:
@@ -204,7 +214,7 @@ def _by_copying(session: Session, producer: Op, uses: list[Use], container: Op) 
         raise producer.error("could not be fused: the loop itself uses it, and no slice of it can be tiled")
     use = uses[0]
     assert isinstance(use.value, Result)
-    anchor = use.op.parent if use.op.name == "tensor.parallel_insert_slice" and use.op.parent else use.op
+    anchor = use.op.parent if is_parallel_insert(use.op) and use.op.parent else use.op
     if anchor is not use.op and use.role == "dest":
         raise producer.error("could not be fused: it is the destination of a parallel insert")
     copy = Builder.before(anchor).insert(producer.clone())

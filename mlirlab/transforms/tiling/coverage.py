@@ -4,62 +4,65 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from mlirlab.dialects.indexing import Entry
-from mlirlab.dialects.interfaces import LOOP, constant_int, shape_of
-from mlirlab.dialects.slices import Slice
-from mlirlab.ir import Op, Value
+from mlirlab.interfaces.ops import LOOP, shape_of
+from mlirlab.interfaces.subsets import Slice
+from mlirlab.interfaces.value_bounds import value_at
+from mlirlab.ir import Op, Trait, Value
 
-_SOME_SIZE, _SOME_INDEX = 12, 5
-"""What stands in for a dynamic size, and for any other index that is only known when the program runs."""
+_EXAMPLE_SIZE = 12
+"""A dynamic size may be anything, so what goes wrong when each is this large does go wrong."""
 _MOST_ITERATIONS = 20_000
-_ARITHMETIC = {"arith.addi": sum, "arith.muli": math.prod, "arith.minsi": min, "arith.maxsi": max}
 
 
-def _value(entry: Entry, counters: dict[Value, int]) -> int:
-    number = constant_int(entry)
-    if number is not None or isinstance(entry, int):
-        return number or 0
-    if entry not in counters:
-        op = entry.producer
-        if op and op.name.startswith("affine."):
-            map, numbers = op.attrs["map"], [_value(operand, counters) for operand in op.operands]
-            results = map.evaluate(numbers[: map.dim_count], numbers[map.dim_count :])
-            counters[entry] = (max if op.name == "affine.max" else min)(results)
-        elif op and op.name in _ARITHMETIC:
-            counters[entry] = _ARITHMETIC[op.name]([_value(operand, counters) for operand in op.operands])  # type: ignore[operator]
-        else:
-            counters[entry] = _SOME_SIZE if op and op.name.endswith(".dim") else _SOME_INDEX
-    return counters[entry]
+class Coverage(NamedTuple):
+    misses: bool
+    """Some element is in no slice."""
+    repeats: bool
+    """Some slice is taken twice."""
 
 
-def _iterations(loops: Sequence[Op], counters: dict[Value, int]) -> Iterator[dict[Value, int]]:
-    if not loops:
-        yield counters
-        return
-    loop = LOOP[loops[0]](loops[0])
-    bounds = zip(loop.lower, loop.upper, loop.steps, strict=True)
-    ranges = [range(*(_value(entry, counters) for entry in entries))[:_MOST_ITERATIONS] for entries in bounds]
-    for point in itertools.product(*ranges):
-        yield from _iterations(loops[1:], counters | dict(zip(loop.counters, point, strict=True)))
-
-
-def visits(window: Slice, whole: Value, inside: Op, container: Op) -> tuple[bool, bool]:
-    """Over all of `container`: does a slice at `inside` miss elements of `whole`, and does it repeat?"""
-    around = list(itertools.takewhile(container.contains, inside.ancestors()))
+def coverage(window: Slice, whole: Value, inside: Op, container: Op) -> Coverage | None:
+    """Of a slice at `inside`, over all of `container`. None if it depends on more than the loops."""
+    loops = [op for op in itertools.takewhile(container.contains, inside.ancestors()) if op in LOOP]
+    *_, root = container.ancestors()
+    sizes: dict[Value, int] = {}
+    for op in root.walk():
+        if op.has(Trait.DIM) and value_at(op.results, {}) is None:
+            sizes[op.result] = _EXAMPLE_SIZE
+    points = _iterations(loops[::-1], sizes)
+    if points is None:
+        return None
     boxes = []
-    try:
-        for counters in itertools.islice(
-            _iterations([op for op in around[::-1] if op in LOOP], {}), _MOST_ITERATIONS
+    for point in points:
+        box = value_at([*window.offsets, *window.sizes], point)
+        if box is None:
+            return None
+        offsets, lengths = tuple(box[: len(window.offsets)]), tuple(box[len(window.offsets) :])
+        if all(length > 0 for length in lengths):
+            boxes.append((offsets, lengths))
+    reached = sum(math.prod(lengths) for _, lengths in set(boxes))
+    total = math.prod(_EXAMPLE_SIZE if size is None else size for size in shape_of(whole))
+    return Coverage(misses=reached < total, repeats=len(set(boxes)) < len(boxes))
+
+
+def _iterations(loops: Sequence[Op], given: dict[Value, int]) -> list[dict[Value, int]] | None:
+    """The induction variables in each iteration of a nest; None if they are unknown, or too many."""
+    points = [given]
+    for op in loops:
+        loop = LOOP[op](op)
+        for variable, *entries in zip(
+            loop.induction_variables, loop.lower, loop.upper, loop.steps, strict=True
         ):
-            box = [
-                (_value(offset, counters), _value(size, counters))
-                for offset, size, _ in zip(*window, strict=True)
-            ]
-            boxes += [tuple(box)] * all(size > 0 for _, size in box)
-    except (ValueError, ZeroDivisionError, RecursionError):  # a stand-in made a step or a divisor zero
-        return False, False
-    reached = sum(math.prod(size for _, size in box) for box in set(boxes))
-    total = math.prod(_SOME_SIZE if size is None else size for size in shape_of(whole))
-    return reached < total and len(boxes) < _MOST_ITERATIONS, len(set(boxes)) < len(boxes)
+            inner: list[dict[Value, int]] = []
+            for point in points:
+                bounds = value_at(entries, point)
+                if bounds is None or bounds[2] <= 0:
+                    return None
+                inner += [point | {variable: number} for number in range(*bounds)[: _MOST_ITERATIONS + 1]]
+                if len(inner) > _MOST_ITERATIONS:
+                    return None
+            points = inner
+    return points

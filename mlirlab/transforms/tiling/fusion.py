@@ -6,17 +6,17 @@ from collections import deque
 from collections.abc import Callable
 
 from mlirlab.bounds import limits
-from mlirlab.dialects.folding import is_whole
-from mlirlab.dialects.indexing import known
-from mlirlab.dialects.interfaces import DESTINATIONS, shape_of
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.dialects.slices import Slice
 from mlirlab.dialects.tensor.hoisting import hoist
-from mlirlab.dialects.tiles import Box, Tile, Tileable, cast, take
-from mlirlab.ir import Builder, Op, Result, TensorType, Value
+from mlirlab.interfaces.folding import is_whole
+from mlirlab.interfaces.ops import DESTINATIONS, shape_of
+from mlirlab.interfaces.subsets import Slice
+from mlirlab.interfaces.tiling import OffsetsAndSizes, TilingInterface, TilingResult, cast, take
+from mlirlab.interfaces.value_bounds import known
+from mlirlab.ir import Builder, Op, Result, TensorType, Use, Value, count
 from mlirlab.transforms.cleanup.unused import is_unused
 from mlirlab.transforms.tiling.loops import Nest, Plan, build_nest
-from mlirlab.transforms.tiling.rewiring import rewire, rule_for, wires
+from mlirlab.transforms.tiling.rewiring import rewire, wires
 from mlirlab.transforms.tiling.session import Session, label
 
 _STEPS_PER_TILE = 100
@@ -25,7 +25,7 @@ _STEPS_PER_TILE = 100
 def tile_op(session: Session, op: Op, plan: Plan) -> Nest:
     nest = build_nest(session, op, plan)
     if nest.loops:
-        rewire(session, nest)
+        _rewire(session, nest)
     return nest
 
 
@@ -42,8 +42,8 @@ def tile_and_fuse(
     nest = build_nest(session, op, plan)
     if not nest.loops:
         return nest
-    rewire(session, nest, is_final=False)
-    pending, producers, count = deque(nest.tile.slices.values()), dict[Op, bool](), 0
+    _rewire(session, nest, is_final=False)
+    pending, producers, tiles = deque(nest.tile.slices.values()), dict[Op, bool](), 0
     while pending:
         slice = pending.popleft()
         if cleanup and (
@@ -58,12 +58,12 @@ def tile_and_fuse(
         ):
             pending += tile.slices.values()
             producers[source.op] = producers.get(source.op, True) and carried is not None
-            if (count := count + 1) * _STEPS_PER_TILE > limits.steps:
+            if (tiles := tiles + 1) * _STEPS_PER_TILE > limits.steps:
                 raise op.error(
-                    f"would get over {count:,} fused tiles, one for each path to a producer; "
+                    f"would get over {tiles:,} fused tiles, one for each path to a producer; "
                     f"{limits.describe('steps')}"
                 )
-    rewire(session, nest)
+    _rewire(session, nest)
     for producer, only_as_destination in producers.items():
         if only_as_destination and is_unused(producer):
             session.leftovers += (value.producer for value in producer.operands if value.producer)
@@ -86,17 +86,54 @@ def _hoisted(session: Session, nest: Nest, slice: Op, pending: deque[Op]) -> boo
     return moved is not None
 
 
+def _rewire(session: Session, nest: Nest, is_final: bool = True) -> None:
+    """Rewire the nest, and say what came of it."""
+    moved, kept = rewire(nest.loops, nest.rule(session))
+    session.evidence.rewired += moved
+    if is_final:
+        session.evidence.kept += kept
+        for wire in kept:
+            _warn_if_sums_are_lost(session, nest, wire.use)
+    others = [wire for wire in moved if not wire.is_destination]
+    for wire in others:
+        if wire.is_read:
+            session.warn(
+                wire.operand.op,
+                f"this op needs {wire.init!r} as it was before the loop, "
+                "but now reads the iter_arg, which earlier iterations may have written to",
+            )
+    reason = "A tile's destination is cut from the tensor that the loop is building."
+    if others:
+        reason += f" This rule also moves {count(len(others), 'use')} that wanted the original tensor."
+    if moved:
+        session.recorder.step(
+            f"Rewire to {', '.join(dict.fromkeys(repr(wire.iter_arg) for wire in moved))}", reason
+        )
+
+
+def _warn_if_sums_are_lost(session: Session, nest: Nest, kept: Use) -> None:
+    """No release leaves a destination on the init, but a learner's rule may."""
+    for number, destination in enumerate(nest.destinations):
+        if kept.op is destination and any(nest.tiling.revisits(number, loop) for loop in nest.repeats):
+            session.warn(
+                nest.tile.op,
+                f"each tile starts from {kept.value!r} again, so the partial results in the iter_arg are lost",
+            )
+
+
 def _source(session: Session, nest: Nest, slice: Op) -> tuple[Value, int | None]:
     """The tensor behind a slice, and the number of the `iter_arg` through which the slice sees it, if any."""
     iter_args, source = nest.iter_args, slice.operands[0]
     if source in iter_args:
         number = iter_args.index(source)
         return nest.inits[number].value, number
-    wire = next(filter(rule_for(session, nest), wires(nest, slice.use(0))), None)
+    wire = next(filter(nest.rule(session), wires(nest.loops, slice.use(0))), None)
     return source, iter_args.index(wire.iter_arg) if wire else None
 
 
-def _fuse(session: Session, nest: Nest, slice: Op, source: Result, carried: int | None) -> Tile | None:
+def _fuse(
+    session: Session, nest: Nest, slice: Op, source: Result, carried: int | None
+) -> TilingResult | None:
     producer, tiling = source.op, tileable(source.op)
     if tiling is None or any(known(stride) != 1 for stride in slice.mixed("strides")):
         return None
@@ -111,8 +148,6 @@ def _fuse(session: Session, nest: Nest, slice: Op, source: Result, carried: int 
     if carried is not None:
         destination = DESTINATIONS[producer](producer)[source.index]
         nest.inits[carried].set(destination.value)
-        if destination.number in tile.slices and was_destination:
-            nest.destinations[tile.slices[destination.number]] = carried
         _warn_about_destination(session, nest, producer, carried, was_destination)
         session.recorder.step(
             f"Start the loop from {destination.value!r}",
@@ -121,11 +156,13 @@ def _fuse(session: Session, nest: Nest, slice: Op, source: Result, carried: int 
     return tile
 
 
-def tile_for_slice(session: Session, tiling: Tileable, number: int, slice: Op) -> Tile | None:
+def tile_for_slice(session: Session, tiling: TilingInterface, number: int, slice: Op) -> TilingResult | None:
     """Replace a slice of a producer's result with a tile of the producer."""
     window, builder = Slice.of(slice), Builder.before(slice)
     builder.span = tiling.op.span
-    loops = tiling.loops_for_result(Builder.before(tiling.op), number, Box(window.offsets, window.sizes))
+    loops = tiling.loops_for_result(
+        Builder.before(tiling.op), number, OffsetsAndSizes(window.offsets, window.sizes)
+    )
     if loops is None:
         return None
     for doubt in tiling.doubts([loop for loop, offset in enumerate(loops.offsets) if known(offset) != 0]):
@@ -134,7 +171,9 @@ def tile_for_slice(session: Session, tiling: Tileable, number: int, slice: Op) -
     value, type = tile.values[number], slice.result.type
     assert isinstance(type, TensorType)
     if len(shape_of(value)) != type.rank:
-        value = take(builder, value, Box([0] * len(window.sizes), window.sizes).slice, type).result
+        value = take(
+            builder, value, OffsetsAndSizes([0] * len(window.sizes), window.sizes).slice, type
+        ).result
     slice.replace_with([cast(builder, value, type)])
     session.evidence.fused.append(tile.op)
     return tile

@@ -8,16 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.interfaces import DESTINATIONS, LOOP
-from mlirlab.dialects.semantics.numbers import Array
-from mlirlab.dialects.semantics.shapes import slice_reader
-from mlirlab.dialects.tensor.folds import INSERTS
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP
+from mlirlab.interfaces.semantics.numbers import Array
+from mlirlab.interfaces.semantics.shapes import slice_reader
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION
 from mlirlab.ir import Error, Op, ShapedType, Use, Value
 from mlirlab.runtime import Event, trace
 from mlirlab.transforms.steps import Transformed
 from mlirlab.transforms.tiling.session import Tiling
-
-SLICES = ("tensor.extract_slice", "memref.subview")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +67,7 @@ def iterations(tiled: Transformed[Tiling], function: str, *arguments: Any) -> li
         op, inside = event.op, bool(evidence.loops) and evidence.loops[-1].contains(event.op)
         if evidence.loops and op is evidence.loops[0]:  # it has ended, and may be entered again
             watcher, at = _Watcher(evidence), None
-        elif inside and op.name in SLICES:
+        elif inside and op in EXTRACTION:
             watcher.slices[op.result] = event
         elif op in shown:
             if at != event.iteration or op in found[-1].ops:
@@ -77,7 +75,7 @@ def iterations(tiled: Transformed[Tiling], function: str, *arguments: Any) -> li
                 found.append(Iteration(_counters(event), {}, []))
             shaped = (use for use in op.uses() if isinstance(use.value.type, ShapedType))
             found[-1].ops[op] = [watcher.operand(event, use) for use in shaped]
-        elif inside and op.name in INSERTS:
+        elif inside and op in INSERTION:
             found[-1].inserts.append(watcher.insert(event))
     return found
 
@@ -122,7 +120,7 @@ def _counters(event: Event) -> dict[Value, int]:
         counter: number
         for loop, numbers in event.iteration
         if loop in LOOP
-        for counter, number in zip(LOOP[loop](loop).counters, numbers, strict=False)
+        for counter, number in zip(LOOP[loop](loop).induction_variables, numbers, strict=False)
     }
 
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from mlirlab.dialects.indexing import Entry, Sum, known, maximum, minimum
-from mlirlab.dialects.interfaces import DESTINATIONS, LOOP
-from mlirlab.dialects.tiles import Box, Tile, Tileable
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP
+from mlirlab.interfaces.tiling import OffsetsAndSizes, TilingInterface, TilingResult
+from mlirlab.interfaces.value_bounds import Entry, Sum, known, maximum, minimum
 from mlirlab.ir import INDEX, Attribute, Block, BlockArgument, Builder, Op, Region, Use, Value
+from mlirlab.transforms.tiling.rewiring import RewiringRule, destination_slice, destinations_only
 from mlirlab.transforms.tiling.session import Session, label, tiling_of
 
 _COUNTERS = "ijklmnpqrstuvw"
@@ -34,20 +35,27 @@ class Nest:
     """The new loops, while they are being filled."""
 
     loops: list[Op]
-    tile: Tile
-    tiling: Tileable
+    tile: TilingResult
+    tiling: TilingInterface
     repeats: list[int] = field(default_factory=list)
     """The op's loops that now have more than one tile, or may have."""
-    destinations: dict[Op, int] = field(default_factory=dict)
-    """The slices on top of which a result's tile is computed, each with that result's number."""
 
     @property
     def inits(self) -> list[Use]:
-        return [entry.init for entry in LOOP[self.loops[0]](self.loops[0]).carried]
+        return [entry.init for entry in LOOP[self.loops[0]](self.loops[0]).iter_args]
 
     @property
     def iter_args(self) -> list[BlockArgument]:
-        return [entry.argument for entry in LOOP[self.loops[-1]](self.loops[-1]).carried]
+        return [entry.argument for entry in LOOP[self.loops[-1]](self.loops[-1]).iter_args]
+
+    @property
+    def destinations(self) -> list[Op | None]:
+        """For each result, the slice on top of which its tile is computed."""
+        return [destination_slice(iter_arg) for iter_arg in self.iter_args]
+
+    def rule(self, session: Session) -> RewiringRule:
+        """The old rule was about `scf.for`. A parallel loop has only ever rewired its destinations."""
+        return destinations_only if LOOP[self.loops[0]](self.loops[0]).parallel else session.rule
 
 
 def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
@@ -56,21 +64,16 @@ def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
     order = _tiled_loops(op, tiling, plan)
     if not order:
         session.evidence.tiled.append(op)
-        return Nest([], Tile(op, op.results, [], {}), tiling)
+        return Nest([], TilingResult(op, op.results, [], {}), tiling)
     for doubt in tiling.doubts(order):
         session.warn(op, doubt)
     outside = Builder.before(op)
     extents = tiling.extents(outside)
     written = DESTINATIONS[op](op)
     inits = [use.value for use in written[: len(op.results)]]
-    box = Box([0] * len(extents), list(extents))
+    box = OffsetsAndSizes([0] * len(extents), list(extents))
     loops, inside = (_forall if plan.parallel else _for_nest)(outside, plan, order, inits, box)
     nest = Nest(loops, tiling.tile(inside, box), tiling)
-    nest.destinations = {
-        nest.tile.slices[use.number]: n
-        for n, use in enumerate(written[: len(inits)])
-        if use.number in nest.tile.slices
-    }
     counts = [count for loop in loops for count in LOOP[loop](loop).trip_counts()]
     nest.repeats = [loop for loop, count in zip(order, counts, strict=True) if count != 1]
     _collect_results(inside, nest, plan.parallel)
@@ -89,7 +92,7 @@ def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
     return nest
 
 
-def _tiled_loops(op: Op, tiling: Tileable, plan: Plan) -> list[int]:
+def _tiled_loops(op: Op, tiling: TilingInterface, plan: Plan) -> list[int]:
     """The loops to cut, outermost first. Nothing has been changed yet if the plan turns out to be wrong."""
     count, sizes, interchange = (
         len(tiling.iterators),
@@ -130,7 +133,7 @@ def _new_block(order: Sequence[int], inits: Sequence[Value], names: Sequence[str
 
 
 def _narrow(
-    builder: Builder, box: Box, loop: int, offset: Entry, size: Entry, may_overshoot: bool = False
+    builder: Builder, box: OffsetsAndSizes, loop: int, offset: Entry, size: Entry, may_overshoot: bool = False
 ) -> None:
     """Make `box` one tile long in one loop. The last tile is cut short, unless the size divides."""
     offsets, sizes, size = box.offsets, box.sizes, known(size)
@@ -150,7 +153,7 @@ def _narrow(
 
 
 def _for_nest(
-    builder: Builder, plan: Plan, order: list[int], inits: list[Value], box: Box
+    builder: Builder, plan: Plan, order: list[int], inits: list[Value], box: OffsetsAndSizes
 ) -> tuple[list[Op], Builder]:
     """Each loop hands its `iter_args` to the next, and yields what that one gives."""
     loops: list[Op] = []
@@ -179,7 +182,7 @@ def _for_nest(
 
 
 def _forall(
-    builder: Builder, plan: Plan, order: list[int], inits: list[Value], box: Box
+    builder: Builder, plan: Plan, order: list[int], inits: list[Value], box: OffsetsAndSizes
 ) -> tuple[list[Op], Builder]:
     """Given the number of threads, the tile size follows, and the other way round."""
     given = [known(plan.sizes[loop]) for loop in order]

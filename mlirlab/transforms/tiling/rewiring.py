@@ -1,66 +1,103 @@
-"""Deciding which uses of a loop's init, inside the loop, move to its `iter_arg`."""
+"""Rewiring to `iter_args`: which uses of a loop's init, inside the loop, move to its `iter_arg`?
+
+Tiling first cuts every slice from the tensors that the untiled op used. But the loop builds its result in
+the `iter_arg`, so a tile's destination must be cut from that. MLIR 15 moved *every* use of the init there.
+If an input happens to be the same tensor, it then reads the tiles that earlier iterations have written.
+"""
 
 from __future__ import annotations
 
-from mlirlab.ir import INDEX, Use
-from mlirlab.transforms.tiling.loops import Nest
-from mlirlab.transforms.tiling.session import Rule, Session, Wire, destinations_only
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mlirlab.dialects.linalg.tiling import tileable
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION
+from mlirlab.ir import INDEX, BlockArgument, Op, Result, Trait, Use, Value
+from mlirlab.releases import Release
 
 
-def wires(nest: Nest, use: Use) -> list[Wire]:
-    """One for each `iter_arg` that starts as the used tensor."""
-    is_slice = use.op.name == "tensor.extract_slice"
-    operand = next(iter(use.op.result.uses), use) if is_slice else use
-    return [
-        Wire(use, init.value, iter_arg, nest.destinations.get(use.op) == number, operand)
-        for number, (init, iter_arg) in enumerate(zip(nest.inits, nest.iter_args, strict=True))
-        if init.value is use.value
-    ]
+def rewire(loops: Sequence[Op], rule: RewiringRule) -> tuple[list[Wire], list[Wire]]:
+    """Put each use of an init to the rule. Upstream: updateDestinationOperandsForTiledOp."""
+    moved, kept = [], []
+    for use in uses_inside(loops[-1]):
+        candidates = wires(loops, use)
+        for wire in candidates:
+            if rule(wire):
+                use.set(wire.iter_arg)
+                moved.append(wire)
+                break
+        else:
+            kept += candidates[:1]
+    return moved, kept
 
 
-def rule_for(session: Session, nest: Nest) -> Rule:
-    """The old rule was about `scf.for`. A parallel loop has only ever rewired its destinations."""
-    return destinations_only if nest.loops[0].name == "scf.forall" else session.rule
+def every_use(wire: Wire) -> bool:
+    """MLIR 15. The iter_arg holds the tiles written so far, so whoever wanted the old tensor is misled."""
+    return True
 
 
-def rewire(session: Session, nest: Nest, is_final: bool = True) -> None:
-    """Put each use of an init to the rule."""
-    rule, inits, moved = rule_for(session, nest), {init.value for init in nest.inits}, []
-    for op in (inner for outer in nest.loops[-1].body.ops for inner in outer.walk()):
-        asks_size = op.name == "tensor.dim" and op.result.type == INDEX
-        for use in op.uses():
-            candidates = wires(nest, use) if use.value in inits and not asks_size else []
-            if chosen := next((wire for wire in candidates if rule(wire)), None):
-                use.set(chosen.iter_arg)
-                moved.append(chosen)
-            elif candidates and is_final:
-                session.evidence.kept.append(candidates[0])
-                _warn_if_sums_are_lost(session, nest, use)
-    session.evidence.rewired += moved
-    for wire in moved:
-        if not wire.is_destination and wire.is_read:
-            session.warn(
-                wire.operand.op,
-                f"this op needs {wire.init!r} as it was before the loop, "
-                "but now reads the iter_arg, which earlier iterations may have written to",
-            )
-    if moved:
-        others = sum(not wire.is_destination for wire in moved)
-        reason = "A tile's destination is cut from the tensor that the loop is building."
-        also = (
-            f" This rule also moves {others} use{'s' * (others > 1)} that wanted the original tensor."
-            * bool(others)
-        )
-        session.recorder.step(
-            f"Rewire to {', '.join(dict.fromkeys(repr(wire.iter_arg) for wire in moved))}", reason + also
-        )
+def destinations_only(wire: Wire) -> bool:
+    """MLIR 16 and later. Only the tile being written must come from the tensor being built."""
+    return wire.use.op is destination_slice(wire.iter_arg)
 
 
-def _warn_if_sums_are_lost(session: Session, nest: Nest, kept: Use) -> None:
-    """No release leaves a destination on the init, but a learner's rule may."""
-    number = nest.destinations.get(kept.op)
-    if number is not None and any(nest.tiling.revisits(number, loop) for loop in nest.repeats):
-        session.warn(
-            nest.tile.op,
-            f"each tile starts from {kept.value!r} again, so the partial results in the iter_arg are lost",
-        )
+def destination_slice(iter_arg: Value) -> Op | None:
+    """Start at the tile that is inserted into the iter_arg, and follow its `outs` back to a slice."""
+    for use in iter_arg.uses:
+        if use.op in INSERTION and use.number == 1:
+            tile = use.op.operands[0]
+            while isinstance(tile, Result) and tile.op in DESTINATIONS:
+                tile = DESTINATIONS[tile.op](tile.op)[tile.index].value
+            return tile.producer
+    return None
+
+
+# Bookkeeping
+
+
+@dataclass(frozen=True)
+class Wire:
+    """A use, inside new loops, of the tensor that an `iter_arg` starts as. Should it use the `iter_arg`?"""
+
+    use: Use
+    """Mostly the source of a slice."""
+    init: Value
+    iter_arg: BlockArgument
+    """The innermost loop's."""
+    is_destination: bool
+    """The tile that is inserted into this `iter_arg` is computed on top of this slice."""
+    operand: Use
+    """Where a tiled op takes the slice. It is `use` itself if that is no slice."""
+
+    @property
+    def is_read(self) -> bool:
+        """Whether the elements matter. Those of a fill's destination do not."""
+        reader = tileable(self.operand.op)
+        return reader is None or reader.reads(self.operand.number)
+
+
+RewiringRule = Callable[[Wire], bool]
+"""Says whether a use moves to the `iter_arg`."""
+
+
+def rule_of(release: Release) -> RewiringRule:
+    return destinations_only if release.rewire_destinations_only else every_use
+
+
+def uses_inside(loop: Op) -> list[Use]:
+    """Those that ask only for a size do not count: the init and the `iter_arg` are equally large."""
+    ops = (inner for outer in loop.body.ops for inner in outer.walk())
+    return [use for op in ops if not (op.has(Trait.DIM) and op.result.type == INDEX) for use in op.uses()]
+
+
+def wires(loops: Sequence[Op], use: Use) -> list[Wire]:
+    """One for each `iter_arg` of the nest that starts as the used tensor."""
+    outer, inner = (LOOP[loop](loop).iter_args for loop in (loops[0], loops[-1]))
+    found = []
+    for first, last in zip(outer, inner, strict=True):
+        if first.init.value is use.value:
+            operand = next(iter(use.op.result.uses), use) if use.op in EXTRACTION else use
+            is_destination = use.op is destination_slice(last.argument)
+            found.append(Wire(use, use.value, last.argument, is_destination, operand))
+    return found

@@ -2,58 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mlirlab.analysis.verifier import verify
-from mlirlab.dialects.folding import is_whole
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.dialects.tiles import Tileable
-from mlirlab.ir import INDEX, BlockArgument, Module, Op, Use, Value
-from mlirlab.releases import Release
+from mlirlab.interfaces.folding import is_whole
+from mlirlab.interfaces.subsets import EXTRACTION
+from mlirlab.interfaces.tiling import TilingInterface
+from mlirlab.ir import INDEX, Module, Op, is_tensor
 from mlirlab.transforms.cleanup.duplicates import merge_duplicates
 from mlirlab.transforms.cleanup.folding import gather_constants
 from mlirlab.transforms.cleanup.unused import remove_unused
 from mlirlab.transforms.steps import Recorder
-
-
-@dataclass(frozen=True)
-class Wire:
-    """A use, inside new loops, of the tensor that an `iter_arg` starts as. Should it use the `iter_arg`?"""
-
-    use: Use
-    """Mostly the source of a slice."""
-    init: Value
-    iter_arg: BlockArgument
-    """The innermost loop's."""
-    is_destination: bool
-    """The tile that is inserted into this `iter_arg` is computed on top of this slice."""
-    operand: Use
-    """Where a tiled op takes the slice. It is `use` itself if that is no slice."""
-
-    @property
-    def is_read(self) -> bool:
-        """Whether the elements matter. Those of a fill's destination do not."""
-        reader = tileable(self.operand.op)
-        return reader is None or reader.reads(self.operand.number)
-
-
-Rule = Callable[[Wire], bool]
-"""Says whether a use moves to the `iter_arg`."""
-
-
-def every_use(wire: Wire) -> bool:
-    """MLIR 15. The iter_arg holds the tiles written so far, so whoever wanted the old tensor is misled."""
-    return True
-
-
-def destinations_only(wire: Wire) -> bool:
-    """MLIR 16 and later. Only the tile being written must come from the tensor being built."""
-    return wire.is_destination
-
-
-def rule_of(release: Release) -> Rule:
-    return destinations_only if release.rewire_destinations_only else every_use
+from mlirlab.transforms.tiling.rewiring import RewiringRule, Wire
 
 
 @dataclass
@@ -79,7 +40,7 @@ class Tiling:
 class Session:
     """One run of a script, or one call from Python."""
 
-    def __init__(self, module: Module, recorder: Recorder, rule: Rule) -> None:
+    def __init__(self, module: Module, recorder: Recorder, rule: RewiringRule) -> None:
         self.module, self.recorder, self.rule = module, recorder, rule
         self.evidence = Tiling()
         self.leftovers: list[Op] = []
@@ -101,7 +62,8 @@ class Session:
         new, wired = set(made), {wire.use.op for wire in evidence.rewired + evidence.kept}
         for op in made:
             if (
-                op.name == "tensor.extract_slice"
+                op in EXTRACTION
+                and is_tensor(op.result.type)
                 and op not in wired
                 and is_whole(op, op.operands[0], op.result)
             ):
@@ -122,7 +84,7 @@ class Session:
         return evidence
 
 
-def tiling_of(op: Op) -> Tileable:
+def tiling_of(op: Op) -> TilingInterface:
     found = tileable(op)
     if found is None:
         raise op.error(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.dialects.interfaces import LOOP
+from mlirlab.interfaces.ops import LOOP
 from support.tiling import MATMUL, answer, named, square
 
 DYNAMIC = square("%r = linalg.matmul ins(%A, %B : !m, !m) outs(%C : !m) -> !m", type="tensor<?x?xf32>")
@@ -40,7 +40,7 @@ func.func @main(%x: tensor<12xf32>, %w: tensor<4xf32>, %y: tensor<5xf32>) -> ten
   } -> tensor<5xf32>
   return %r : tensor<5xf32>
 }"""
-BUFFERS = """
+BUFFERIZABLE = """
 func.func @main(%A: memref<5x7xf32>, %B: memref<7x6xf32>, %C: memref<5x6xf32>) {
   linalg.matmul ins(%A, %B : memref<5x7xf32>, memref<7x6xf32>) outs(%C : memref<5x6xf32>)
   return
@@ -63,7 +63,7 @@ BY_ARGUMENT = MATMUL.replace("%C: tensor<5x6xf32>", "%C: tensor<5x6xf32>, %n: in
         (DYNAMIC, "%r", [2, 0, 3]),
         (TWO_RESULTS, "%r", [2, 3, 2]),
         (WINDOW, "%r", [2, 3]),
-        (BUFFERS, "linalg.matmul", [2, 4, 3]),
+        (BUFFERIZABLE, "linalg.matmul", [2, 4, 3]),
         (DOT, "%r", [3]),
     ],
     ids=lambda value: str(value)[-12:],

@@ -9,7 +9,7 @@ import numpy as np
 import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
-from mlirlab.dialects.interfaces import LOOP
+from mlirlab.interfaces.ops import LOOP
 from mlirlab.ir import Module, Op
 from mlirlab.runtime import Trace, trace
 from mlirlab_widgets.core.controls import Controls, Program
@@ -47,7 +47,7 @@ class Destinations(Widget):
         marks: dict[Any, Tone] = {}
         for loop in _parallel_loops(module):
             marks |= {insert.uses("dest")[0]: "write" for insert in _inserts(loop)}
-            marks |= {carried.argument: "definition" for carried in LOOP[loop](loop).carried}
+            marks |= {carried.argument: "definition" for carried in LOOP[loop](loop).iter_args}
         wrong = [_differs(before, after) for before, after in zip(expected, record.results, strict=True)]
         returned = (
             next(op for op in module.walk() if op.attrs.get("sym_name") == call[0]).regions[0].blocks[-1]

@@ -9,7 +9,7 @@ import mlirlab
 from mlirlab import explanation
 from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.advice import way_out
-from mlirlab.analysis.bufferization.evidence import mention
+from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.diagrams.aliasing import draw_decisions
 from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
@@ -99,7 +99,7 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis) -> Panel:
 def _on_offer(analysis: Analysis, live: bool) -> list[int]:
     def dullness(number: int) -> tuple[bool, bool, int]:
         decision = analysis.decisions[number]
-        return decision.in_place, not analysis.facts.writes(decision.use), -number
+        return decision.in_place, not analysis.state.writes(decision.use), -number
 
     numbers = range(len(analysis.decisions))
     return list(numbers) if live else sorted(sorted(numbers, key=dullness)[:ON_A_PAGE])
@@ -136,7 +136,7 @@ def _reasons(analysis: Analysis, decision: Decision) -> Iterator[Panel]:
     for clearance in sorted(analysis.clearances(use), key=lambda clearance: clearance.rule.sound)[:6]:
         yield say(f"Rule **{clearance.rule.name}**: {clearance.sentence}.")
     if conflict:
-        yield say(f"Rule **{conflict.rule}**. Way out: {way_out(conflict, analysis.facts)}.")
+        yield say(f"Rule **{conflict.rule}**. Way out: {way_out(conflict, analysis.state)}.")
     for copy in (copy for copy in analysis.copies if copy.use == use):
         if decision.in_place:
             yield say(f"Still, {copy.headline}: {copy.reason}.", "copy")
@@ -149,9 +149,9 @@ def _is_unsafe(analysis: Analysis, use: Use) -> bool:
 
 
 def _forced(analysis: Analysis, use: Use) -> Analysis:
-    facts = analysis.facts
+    state = analysis.state
     return mlirlab.analyze(
-        analysis.module, facts.release, force=[use], rules=analysis.rules, **vars(facts.options)
+        analysis.module, state.release, force=[use], rules=analysis.rules, **vars(state.options)
     )
 
 
@@ -176,7 +176,7 @@ def _marks(analysis: Analysis, made: Sequence[Decision], current: Decision | Non
         marks |= {conflict.read.op: "read"} if conflict.read else {}
         marks |= {conflict.definition: "definition", conflict.write.op: "write"}
         marks |= {current.use: "write"} if analysis.by_use[current.use].forced else {}
-    elif analysis.facts.writes(current.use):
+    elif analysis.state.writes(current.use):
         marks |= {clearance.read.op: "read" for clearance in analysis.clearances(current.use)}
         marks[current.use.op] = "write"
     return marks

@@ -31,7 +31,7 @@ from mlirlab_widgets.views.parts.kernel_runs import (
 
 STEPS = {True: 512, False: 32}
 """The most steps on the slider, in the lab and in a page."""
-BLOCKS, BUFFERS = 4, 6
+BLOCKS, BUFFERIZABLE = 4, 6
 """The most blocks, and the most global buffers, that are shown at a time."""
 LABELLED = 16
 """In a buffer of at most so many elements, each says which threads touched it."""
@@ -124,7 +124,9 @@ def _on_host(phase: Phase) -> list[Allocation]:
 
 
 def _at_the_start(first: Phase) -> Panel:
-    grids = [grid(first.start[b], title=f"`{b.name}`") for b in _on_host(first)[:BUFFERS] if b in first.start]
+    grids = [
+        grid(first.start[b], title=f"`{b.name}`") for b in _on_host(first)[:BUFFERIZABLE] if b in first.start
+    ]
     return row(*grids, tight=True, title=GLOBAL)
 
 
@@ -140,11 +142,11 @@ def _memories(run: Run, so_far: Sequence[Phase], accesses: Sequence[Access], sma
         return grid(phase.memory[buffer], marks=marks, labels=_labels(buffer, touched[buffer]), title=title)
 
     on_host = _on_host(phase)
-    in_use = [buffer for buffer in on_host if small or buffer in touched][:BUFFERS]
+    in_use = [buffer for buffer in on_host if small or buffer in touched][:BUFFERIZABLE]
     blocks = list({p.block.path: p for p in so_far if p.launch == phase.launch}.values())[-BLOCKS:]
     shared = [b for block in blocks for b in block.buffers if b.thread.path == block.block.path]
     mine = [buffer for buffer in shared if small or buffer in phase.buffers]
-    others = [buffer for buffer in (*on_host, *shared) if buffer not in (*in_use, *mine)][: 2 * BUFFERS]
+    others = [buffer for buffer in (*on_host, *shared) if buffer not in (*in_use, *mine)][: 2 * BUFFERIZABLE]
     private = _private(phase, touched)
     own = (
         row(*map(shown, mine), tight=True, title="**Workgroup**: one for each block") if mine else None,

@@ -15,7 +15,7 @@ from mlirlab.runtime.checking import side_by_side
 from mlirlab.transforms.steps import Transformed
 from mlirlab.transforms.tiling import (
     Loop,
-    Rule,
+    RewiringRule,
     Tiling,
     destinations_only,
     every_use,
@@ -25,7 +25,7 @@ from mlirlab.transforms.tiling import (
     tileable_ops,
 )
 from mlirlab.transforms.tiling.iterations import Iteration, iterations
-from mlirlab.transforms.tiling.session import rule_of
+from mlirlab.transforms.tiling.rewiring import rule_of
 from mlirlab_widgets.core.controls import Controls, Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, column, details, listing, problem
@@ -33,7 +33,7 @@ from mlirlab_widgets.views.parts import tile_panels
 from mlirlab_widgets.views.parts.inputs import call_for, shown_arguments
 
 CONTROLS = ("op", "sizes", "loops", "order", "fuse", "rule")
-RULES: dict[str, Rule] = {"MLIR 15": every_use, "16 and later": destinations_only}
+RULES: dict[str, RewiringRule] = {"MLIR 15": every_use, "16 and later": destinations_only}
 MOST_ITERATIONS = 1024
 MOST_ORDERS = 24
 _AGAIN = ["iteration"]
@@ -48,7 +48,7 @@ class Settings:
     order: tuple[int, ...]
     parallel: bool
     producers: tuple[Op, ...]
-    rule: Rule
+    rule: RewiringRule
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class TileView(Widget):
         fuse: Collection[str] | None = None,
         parallel: bool = False,
         release: int = 22,
-        rewire: Rule | None = None,
+        rewire: RewiringRule | None = None,
         controls: Collection[str] = CONTROLS,
     ) -> None:
         if unknown := set(controls) - set(CONTROLS):

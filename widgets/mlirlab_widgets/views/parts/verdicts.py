@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.semantics.numbers import unequal
+from mlirlab.interfaces.semantics.numbers import unequal
 from mlirlab.ir import Module
 from mlirlab.runtime import Counterexample, Verdict, trace
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row

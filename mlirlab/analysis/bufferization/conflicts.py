@@ -1,0 +1,119 @@
+"""Conflict detection with privatization: may an operand use its buffer in place?
+
+Suppose that it does. Its alias set and those of its results then become one. Three things can go wrong
+in that set, and each is answered with a copy. `rules.py` has the ways to know that a write is harmless.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlirlab.analysis.bufferization.alias_sets import Aliases, AliasSets
+from mlirlab.analysis.bufferization.decisions import Conflict, Decision, Kind, Rule
+from mlirlab.analysis.bufferization.order import on_a_cycle, overwritten_definition
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around, region_of
+from mlirlab.ir import Op, Use, Value
+
+
+def decide(operand: Use, sets: AliasSets, rules: Sequence[Rule]) -> Decision:
+    """In place, unless that makes a conflict. Upstream: bufferizableInPlaceAnalysisImpl."""
+    if operand in sets.state.in_place:
+        return Decision(operand, in_place=True)
+    aliases = sets.if_in_place(operand)
+    conflicts = find_conflicts(sets.state, aliases, rules)
+    if conflicts:
+        return Decision(operand, in_place=False, conflicts=conflicts)
+    sets.merge(operand, aliases)
+    return Decision(operand, in_place=True)
+
+
+def find_conflicts(
+    state: OneShotAnalysisState, aliases: Aliases, rules: Sequence[Rule]
+) -> tuple[Conflict, ...]:
+    """At most one conflict of each kind, in the order in which MLIR looks for them."""
+    found = (
+        write_to_read_only(aliases),
+        shared_by_threads(state, aliases),
+        read_after_write(state, aliases, rules),
+    )
+    return tuple(conflict for conflict in found if conflict)
+
+
+def write_to_read_only(aliases: Aliases) -> Conflict | None:
+    """A constant, say, must never be written. Upstream: wouldCreateWriteToNonWritableBuffer."""
+    if aliases.write and aliases.read_only:
+        return Conflict(Kind.READ_ONLY, aliases.read_only, aliases.write)
+    return None
+
+
+def read_after_write(state: OneShotAnalysisState, aliases: Aliases, rules: Sequence[Rule]) -> Conflict | None:
+    """Try every read against every write. Upstream: hasReadAfterWriteInterference."""
+    for read, write in aliases.reads_against_writes():
+        if clearing_rule(state, read, write, rules) is None:
+            lost = overwritten_definition(state, read, write) or read.value
+            return Conflict(Kind.READ_AFTER_WRITE, lost, write, read, repeating_op(state, read, write))
+    return None
+
+
+def clearing_rule(state: OneShotAnalysisState, read: Use, write: Use, rules: Sequence[Rule]) -> Rule | None:
+    """The first rule that makes this write harmless to this read."""
+    order_counts = repeating_op(state, read, write) is None
+    for rule in rules:
+        if rule.needs_order and not order_counts:
+            continue
+        if rule.applies(state, read, write):
+            return rule
+    return None
+
+
+# Privatization: a thread that writes a tensor from outside its loop gets a copy of its own.
+#
+# Since MLIR 16, a parallel loop's body is a repetitive region. So `repeating_op` takes away the rules
+# that rely on order, and one thread's write conflicts with another thread's read, wherever they stand.
+# MLIR 22 also has `shared_by_threads`, which needs no read inside the loop at all.
+
+
+def repeating_op(state: OneShotAnalysisState, read: Use, write: Use, nested: bool = True) -> Op | None:
+    """A loop that repeats the read and the write, but not the definition. Upstream: canUseOpDominance.
+
+    In such a loop, dominance says nothing: the read of the second round comes after the write of the
+    first, and still expects the contents from before the loop. The loop may be made of branches; without
+    `nested`, that only counts if both ops stand directly in its blocks.
+    """
+    for definition in state.definitions(read.value):
+        loop = state.outermost_loop_without(read.op, definition)
+        if loop and loop.contains(write.op):
+            return loop
+        for region in branching_around(read.op):
+            seen = nested or region_of(read.op) is region is region_of(write.op)
+            if seen and on_a_cycle(region, read.op, write.op, definition):
+                return region.op
+    return None
+
+
+def shared_by_threads(state: OneShotAnalysisState, aliases: Aliases) -> Conflict | None:
+    """All threads write one buffer, and someone reads it. Upstream: the check of parallel regions."""
+    write = aliases.racy_write
+    if write and aliases.read:
+        outside = outside_definition(state, write) or write.value
+        return Conflict(Kind.THREADS, outside, write, aliases.read, state.threads_around(region_of(write.op)))
+    return None
+
+
+def is_racy(state: OneShotAnalysisState, write: Use) -> bool:
+    """Whether every thread would make this write to the same buffer, and the release looks for that."""
+    if not (state.release.privatize_written and state.options.check_parallel_regions):
+        return False
+    return outside_definition(state, write) is not None
+
+
+def outside_definition(state: OneShotAnalysisState, write: Use) -> Value | None:
+    """Where the written contents come from, if that is not the parallel loop that the write is in."""
+    loop = state.threads_around(region_of(write.op))
+    if loop is None:
+        return None
+    definitions, dead_ends = state.trace_back(write.value, state.is_definition)
+    for value in definitions + dead_ends:
+        if state.threads_around(value.block.region) is not loop:
+            return value
+    return None

@@ -1,0 +1,62 @@
+"""Which op can run after which: by dominance, and where a region has several blocks, by its branches."""
+
+from __future__ import annotations
+
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.analysis.dominance import Place, lift, reverse_post_order
+from mlirlab.ir import Block, Op, Region, Use, Value
+
+
+def happens_before(state: OneShotAnalysisState, a: Op, b: Op) -> bool:
+    """Whether `a`, or an op around it, is over before `b` starts."""
+    for outer in a.ancestors():
+        if outer.contains(b):
+            return False
+        if state.dominance.dominates(outer, b):
+            return True
+    return False
+
+
+def overwritten_definition(state: OneShotAnalysisState, read: Use, write: Use) -> Value | None:
+    """A definition that the read expects, and that the write may come after."""
+
+    def is_safe(definition: Value) -> bool:
+        if [alias.value for alias in state.aliases(write)] == [definition]:
+            return True  # the write is the definition
+        if producer := definition.producer:
+            return happens_before(state, write.op, producer) or (
+                producer is not write.op and producer.contains(write.op)
+            )
+        return all(op.block is not definition.block for op in write.op.ancestors())
+
+    return next((definition for definition in state.definitions(read.value) if not is_safe(definition)), None)
+
+
+def on_a_cycle(region: Region, a: Op, b: Op, definition: Value) -> bool:
+    """Whether the region's branches lead from `a` to `b` and back, without making `definition` anew."""
+    first, second, home = (_block_in(region, place) for place in (a, b, definition.block))
+    return bool(first and second and _reaches(first, second, home) and _reaches(second, first, home))
+
+
+def destroys_from_later_block(write: Op, argument: Value, read: Op) -> bool:
+    """Whether a path leaves the argument's block, passes `write`, and then gets to `read`."""
+    home = argument.block
+    writer, reader = lift(write, home.region), lift(read, home.region)
+    if not (isinstance(writer, Op) and isinstance(reader, Op) and writer.block and reader.block):
+        return False
+    if not _reaches(home, writer.block, avoiding=home):
+        return False
+    follows = writer.block is reader.block and not reader.is_before(writer)
+    return follows or _reaches(writer.block, reader.block, avoiding=home)
+
+
+def _reaches(start: Block, goal: Block, avoiding: Block | None) -> bool:
+    def successors(block: Block) -> list[Block]:
+        return [successor for successor in block.successors if successor is not avoiding]
+
+    return goal in reverse_post_order(successors(start), successors)
+
+
+def _block_in(region: Region | None, place: Place) -> Block | None:
+    outer = lift(place, region)
+    return outer.block if isinstance(outer, Op) else outer

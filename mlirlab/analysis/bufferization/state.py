@@ -1,0 +1,201 @@
+"""What the analysis knows: what each operand does, where contents come from, and who shares a buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from mlirlab.analysis.dominance import Dominance
+from mlirlab.interfaces.bufferizable import (
+    BUFFERIZABLE,
+    STRUCTURED_OP,
+    UNKNOWN,
+    Alias,
+    BufferizableOpInterface,
+    Summary,
+)
+from mlirlab.interfaces.ops import STRUCTURED
+from mlirlab.interfaces.options import Options
+from mlirlab.ir import Op, Region, Result, SymbolTables, Use, Value
+from mlirlab.releases import Release
+
+
+class Partition:
+    """Sets of values that can only grow together. At first, each value is alone."""
+
+    def __init__(self) -> None:
+        self._sets: dict[Value, list[Value]] = {}
+
+    def __getitem__(self, value: Value) -> list[Value]:
+        return self._sets.setdefault(value, [value])
+
+    def join(self, a: Value, b: Value) -> None:
+        small, large = sorted((self[a], self[b]), key=len)
+        if small is not large:
+            large += small
+            self._sets.update(dict.fromkeys(small, large))
+
+
+class OneShotAnalysisState:
+    """Upstream has the same name for it."""
+
+    def __init__(self, root: Op, release: Release, options: Options) -> None:
+        self.release, self.options = release, options
+        self.dominance = Dominance(root)
+        self.symbols = SymbolTables()
+        self.summaries: dict[Op, Summary] = {}
+        self.in_place: set[Use] = set()
+        self.alias_sets = Partition()
+        """Values that may share memory."""
+        self.equivalence_sets = Partition()
+        """Values that are exactly the same memory. They are known only once a function is decided."""
+        self._definitions: dict[Value, list[Value]] = {}
+        self._is_read: dict[Value, bool] = {}
+
+    # What the ops say
+
+    def bufferizable(self, op: Op) -> BufferizableOpInterface:
+        found = BUFFERIZABLE.get(op) or (STRUCTURED_OP if op in STRUCTURED else UNKNOWN)
+        return UNKNOWN if found.is_boundary and not self.options.bufferize_function_boundaries else found
+
+    def reads(self, use: Use) -> bool:
+        return self.bufferizable(use.op).reads(use, self)
+
+    def writes(self, use: Use) -> bool:
+        return self.bufferizable(use.op).writes(use, self)
+
+    def aliases(self, use: Use) -> list[Alias]:
+        return self.bufferizable(use.op).aliases(use, self)
+
+    def sources(self, value: Value) -> list[Alias]:
+        return self.bufferizable(value.owner).sources(value, self)
+
+    def is_writable(self, value: Value) -> bool:
+        return self.bufferizable(value.owner).is_writable(value)
+
+    # Who shares a buffer, by the decisions so far
+
+    def place(self, use: Use) -> None:
+        """Let an operand use its buffer in place."""
+        self.in_place.add(use)
+        for alias in self.aliases(use):
+            self.alias_sets.join(use.value, alias.value)
+
+    def sharing(self, value: Value) -> list[Value]:
+        return self.alias_sets[value]
+
+    def equivalent(self, a: Value, b: Value) -> bool:
+        return self.equivalence_sets[a] is self.equivalence_sets[b]
+
+    def is_written(self, value: Value) -> bool:
+        return any(
+            use in self.in_place and self.writes(use) for alias in self.sharing(value) for use in alias.uses
+        )
+
+    # Forwards: is a value ever read?
+
+    def is_read(self, value: Value) -> bool:
+        """Whether some op reads the value, directly or through views of it."""
+        if value not in self._is_read:
+            self._is_read[value] = any(map(self.reads, self._uses_through_views(value)))
+        return self._is_read[value]
+
+    def _uses_through_views(self, value: Value) -> Iterator[Use]:
+        pending, seen = [value], {value}
+        while pending:
+            for use in pending.pop().uses:
+                yield use
+                views = [] if self.writes(use) else [alias.value for alias in self.aliases(use)]
+                pending += [view for view in views if view not in seen]
+                seen.update(views)
+
+    def counts_as_read(self, use: Use) -> bool:
+        """A slice does not read, but if its result is read later, then the operand is needed here."""
+        return self.reads(use) or (
+            not self.writes(use) and any(self.is_read(a.value) for a in self.aliases(use))
+        )
+
+    # Backwards: where do a value's contents come from?
+
+    def trace_back(
+        self, value: Value, found: Callable[[Value], bool], follow: Callable[[Alias], bool] = lambda _: True
+    ) -> tuple[list[Value], list[Value]]:
+        """Walk from aliases to their operands. Gives the values that are `found`, and the dead ends.
+
+        As in MLIR, a value that is reached a second time counts as a dead end.
+        """
+        hits, ends, seen, pending = [], [], set(), {value: None}
+        while pending:
+            value, _ = pending.popitem()
+            if value in seen:
+                ends.append(value)
+            elif found(value):
+                hits.append(value)
+            else:
+                sources = [] if self.bufferizable(value.owner) is UNKNOWN else self.sources(value)
+                pending.update((alias.use.value, None) for alias in sources if follow(alias))
+                if not sources:
+                    ends.append(value)
+            seen.add(value)
+        return hits, ends
+
+    def definitions(self, value: Value) -> list[Value]:
+        """The values whose making gave `value` its contents. There are none if it is undefined."""
+        if value not in self._definitions:
+            self._definitions[value] = self.trace_back(value, self.is_definition)[0]
+        return self._definitions[value]
+
+    def is_definition(self, value: Value) -> bool:
+        """Whether the value has new contents, as opposed to being a view of older ones or of none."""
+        if not isinstance(value, Result):
+            return True
+        if self.bufferizable(value.op).is_undefined(value):
+            return False
+        sources = self.sources(value)
+        if not sources or any(self.writes(alias.use) for alias in sources):
+            return True
+
+        def is_defined_inside(inner: Value) -> bool:
+            is_inside = inner.producer is not value.op and value.op.contains(inner.owner)
+            return is_inside and self.is_definition(inner)
+
+        return bool(value.op.regions) and any(
+            self.trace_back(a.use.value, is_defined_inside)[0] for a in sources
+        )
+
+    # Regions that run more than once
+
+    def repeating_around(self, region: Region | None) -> list[Region]:
+        """The repetitive regions from this one outwards."""
+        return [
+            outer
+            for outer in _outwards(region)
+            if outer.op and self.bufferizable(outer.op).is_repetitive_region(outer.op, self)
+        ]
+
+    def outermost_loop_without(self, op: Op, definition: Value) -> Op | None:
+        """The outermost loop that repeats `op`, but not the definition."""
+        around_definition = self.repeating_around(definition.block.region)
+        for region in reversed(self.repeating_around(region_of(op))):
+            if region not in around_definition:
+                return region.op
+        return None
+
+    def threads_around(self, region: Region | None) -> Op | None:
+        """The innermost parallel loop that the region is part of."""
+        owners = (outer.op for outer in _outwards(region) if outer.op)
+        return next((op for op in owners if self.bufferizable(op).is_parallel_region(op)), None)
+
+
+def region_of(op: Op) -> Region | None:
+    return op.block.region if op.block else None
+
+
+def branching_around(op: Op) -> list[Region]:
+    """The regions around the op in which a branch can be taken."""
+    return [region for region in _outwards(region_of(op)) if len(region.blocks) > 1]
+
+
+def _outwards(region: Region | None) -> Iterator[Region]:
+    while region:
+        yield region
+        region = region_of(region.op) if region.op else None

@@ -1,0 +1,1 @@
+"""Ops that no lesson uses: packing and Winograd. A reader can skip this folder."""

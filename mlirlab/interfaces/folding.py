@@ -1,0 +1,86 @@
+"""Folds: local rewrites that leave a program simpler and its results as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from mlirlab.interfaces.ops import constant_int, shape_of
+from mlirlab.interfaces.subsets import Slice
+from mlirlab.interfaces.tiling import extent
+from mlirlab.interfaces.value_bounds import known
+from mlirlab.ir import Builder, Interface, Op, ShapedType, Trait, Value
+
+Replacement = Sequence[Value] | None
+Fold = Callable[[Op, Builder], Replacement]
+
+FOLDS: Interface[list[Fold]] = Interface("how it simplifies", job="folds")
+"""A fold gives the values that replace the op's results, or None if it does not apply and has changed
+nothing. It makes new ops with the builder. The first line of its docstring is the reason that is shown."""
+
+
+def fold(*names: str) -> Callable[[Fold], Fold]:
+    """A decorator that adds one more fold to these ops."""
+
+    def register(function: Fold) -> Fold:
+        for name in names:
+            FOLDS.table.setdefault(name, []).append(function)
+        return function
+
+    return register
+
+
+def before_cast(value: Value) -> Value:
+    """The operand of a cast that only forgets static sizes. Any other value stays as it is."""
+    op = value.producer
+    if not op or not op.has(Trait.CAST) or not isinstance(op.operands[0].type, ShapedType):
+        return value
+    sizes = zip(shape_of(op.operands[0]), shape_of(value), strict=False)
+    return op.operands[0] if all(old is not None or new is None for old, new in sizes) else value
+
+
+def with_constants(window: Slice, whole: Value) -> Slice:
+    """The slice with numbers in place of constants, unless the verifier would then find it out of bounds."""
+    folded = Slice(*([known(entry) for entry in entries] for entries in window))
+    return folded if fits(folded, whole) else window
+
+
+def fits(window: Slice, whole: Value) -> bool:
+    for length, offset, size, stride in zip(shape_of(whole), *window, strict=True):
+        if any(isinstance(entry, int) and entry < 0 for entry in (offset, size)):
+            return False
+        if length is not None and isinstance(offset, int):
+            reach = (size - 1) * stride if isinstance(size, int) and isinstance(stride, int) else 0
+            if max(offset, offset + reach) >= length:
+                return False
+    return True
+
+
+def is_whole(op: Op, whole: Value, part: Value) -> bool:
+    """Whether a slice is plainly all of `whole`."""
+    shape = shape_of(whole)
+    everything = Slice([0] * len(shape), [size or 0 for size in shape], [1] * len(shape))
+    return whole.type == part.type and None not in shape and Slice.of(op).same_as(everything)
+
+
+def known_dimension(op: Op, builder: Builder) -> Replacement:
+    """The size is in the type, or is one that the value was made from."""
+    source, dimension = op.operands[0], constant_int(op.operands[1])
+    if dimension is None or not 0 <= dimension < len(shape_of(source)):
+        return None
+    mark = op.previous
+    size = extent(builder, source, dimension)
+    if (
+        isinstance(size, Value)
+        and size.producer is op.previous
+        and size.producer
+        and size.producer.operands[:1] == [source]
+    ):
+        while op.previous and op.previous is not mark:  # it is the same question again
+            op.previous.erase()
+        return None
+    return [builder.index(size)]
+
+
+def same_type(op: Op, builder: Builder) -> Replacement:
+    """A cast to the same type does nothing."""
+    return op.operands if op.operands[0].type == op.result.type else None

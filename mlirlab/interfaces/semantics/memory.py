@@ -1,0 +1,145 @@
+"""Memory at run time: a buffer is a row of elements, and a memref is a strided view of one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from mlirlab.interfaces.semantics.numbers import Array, Fault
+from mlirlab.interfaces.semantics.values import MARK, Tensor, check_size
+from mlirlab.ir import MemRefType, Op, Type, Value
+
+_SPACES = {"workgroup": "workgroup", "3": "workgroup", "private": "private", "5": "private"}
+
+
+@dataclass(frozen=True)
+class ThreadId:
+    """Which thread: one entry for each parallel loop around it. A GPU block counts as such a loop."""
+
+    path: tuple[int, ...] = ()
+    """The thread's number in each loop, counted from 0. A schedule names threads by this."""
+    coordinates: tuple[tuple[int, ...], ...] = ()
+    """The values of its induction variables, or its x, y and z."""
+    kinds: tuple[str, ...] = ()
+    """`block` or `thread`."""
+
+    def __str__(self) -> str:
+        names = [
+            f"{kind} {point[0] if len(point) == 1 else point}"
+            for kind, point in zip(self.kinds, self.coordinates, strict=True)
+        ]
+        return " of ".join(reversed(names)) or "the main thread"
+
+
+@dataclass(frozen=True, eq=False)
+class Allocation:
+    """A buffer as a picture shows it: where it came from, whose it is, and how large."""
+
+    name: str
+    op: Op
+    value: Value | None
+    kind: str
+    """`argument`, `alloc`, `alloca`, `global`, `constant`, `workgroup`, `private`, or `result` for the
+    tensor that the threads of a parallel loop build together."""
+    space: str
+    """`global`, `workgroup` or `private`."""
+    thread: ThreadId
+    start: Tensor = field(repr=False)
+    bytes: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.start.shape
+
+    @property
+    def initial(self) -> Array:
+        """The contents at the start. Elements that were never written are masked."""
+        return self.start.to_numpy()
+
+
+class Buffer:
+    """The live contents of an allocation."""
+
+    def __init__(self, allocation: Allocation) -> None:
+        self.allocation = allocation
+        start = allocation.start
+        self.data = start.data.flatten()
+        self.marks = np.zeros(self.data.shape, MARK) if start.marks is None else start.marks.flatten()
+        self.ended_by: Op | None = None
+
+
+@dataclass(eq=False)
+class MemRef:
+    """Element `(i, j)` is element `offset + i * strides[0] + j * strides[1]` of the buffer."""
+
+    buffer: Buffer
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @cached_property
+    def live(self) -> Tensor:
+        """The elements themselves, not a copy: what is assigned to them goes into the buffer."""
+        return Tensor(self._view(self.buffer.data), self._view(self.buffer.marks))
+
+    def _view(self, flat: Array) -> Array:
+        return as_strided(flat[self.offset :], self.shape, [step * flat.itemsize for step in self.strides])
+
+    def address(self, index: Sequence[int]) -> int:
+        return self.offset + sum([i * step for i, step in zip(index, self.strides, strict=True)])
+
+    def addresses(self) -> Array:
+        """Where each element is in the buffer."""
+        grids = np.indices(self.shape, sparse=True)
+        return np.asarray(self.offset + sum(g * step for g, step in zip(grids, self.strides, strict=True)))
+
+    def window(self, ranges: Sequence[range]) -> MemRef:
+        strides = tuple(step * part.step for step, part in zip(self.strides, ranges, strict=True))
+        return MemRef(
+            self.buffer, self.address([part.start for part in ranges]), tuple(map(len, ranges)), strides
+        )
+
+    def overlaps(self, other: MemRef) -> bool:
+        return self.buffer is other.buffer and bool(np.shares_memory(self.live.data, other.live.data))
+
+    def is_same_view(self, other: MemRef) -> bool:
+        same_layout = (self.offset, self.shape, self.strides) == (other.offset, other.shape, other.strides)
+        return self.buffer is other.buffer and same_layout
+
+
+def row_major(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def lay_out(contents: Tensor, type: Type) -> tuple[Tensor, int, tuple[int, ...]]:
+    """What a new buffer must hold, and the offset and strides at which `type` then finds `contents`."""
+    shape, dense = contents.shape, row_major(contents.shape)
+    if not isinstance(type, MemRefType) or type.layout is None:
+        return contents, 0, dense
+    layout = type.strided
+    if layout is None or any(step is not None and step < 0 for step in (*layout.strides, layout.offset)):
+        raise Fault(f"cannot make a buffer with the layout {type.layout}")
+    offset, strides = layout.offset or 0, list(layout.strides)
+    reach = 1 + sum(max(size - 1, 0) * (step or 0) for size, step in zip(shape, strides, strict=True))
+    for axis in reversed(range(len(shape))):
+        if strides[axis] is None:  # any stride will do that keeps the elements apart
+            strides[axis], reach = reach, reach * shape[axis]
+    steps = tuple(step or 0 for step in strides)
+    if (offset, steps) == (0, dense):
+        return contents, 0, dense
+    check_size([offset + reach])
+    flat = Tensor(np.zeros(offset + reach, contents.data.dtype))
+    grids = np.indices(shape, sparse=True)
+    flat.assign(offset + sum(grid * step for grid, step in zip(grids, steps, strict=True)), contents)
+    return flat, offset, steps
+
+
+def space_of(type: Type) -> str:
+    """Spaces 3 and 5 are the numbers that GPU targets give to workgroup and private memory."""
+    written = getattr(type, "space", None) or ""
+    return _SPACES.get(written.rpartition("<")[2].rstrip(">").partition(":")[0].strip(), "global")
