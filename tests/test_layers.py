@@ -1,4 +1,4 @@
-"""Imports run one way, wherever in a file they stand, and reading a file does not wait for heavy libraries."""
+"""Imports run one way, wherever in a file they stand, and reading a file waits for no heavy library."""
 
 import ast
 import graphlib

@@ -112,7 +112,8 @@ def _verify_types(
             if constraint.follows and groups[constraint.follows[0]]:
                 expected = constraint.follows[1](groups[constraint.follows[0]][0].type)
                 if value.type != expected:
-                    problem = f"requires {kind} '{name}' to have type '{expected}', to match '{constraint.follows[0]}'"
+                    other = constraint.follows[0]
+                    problem = f"requires {kind} '{name}' to have type '{expected}', to match '{other}'"
                     raise op.error(f"{problem}, but got '{value.type}'")
 
 

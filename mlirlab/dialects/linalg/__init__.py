@@ -1,1 +1,1 @@
-"""LoopLike nests over whole tensors or buffers."""
+"""Loop nests over whole tensors or buffers."""

@@ -59,7 +59,7 @@ def _choose(
 
 
 def _sweep(view: Structured, thread: Thread, operands: list[Tensor], extents: Sequence[int]) -> None:
-    """LoopLike in Python only where an output is updated again and again; take the other loops at once."""
+    """Loop in Python only where an output is updated again and again; take the other loops at once."""
     outputs = [use.number for use in view.outputs]
     for number in outputs:
         if operands[number].marks is None:

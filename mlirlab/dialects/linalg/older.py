@@ -77,7 +77,7 @@ def upgrade_elemwise(op: Op) -> None:
 
 
 def generalize(op: Op) -> None:
-    """Pause any structured op into the `linalg.generic` that it stands for."""
+    """Turn any structured op into the `linalg.generic` that it stands for."""
     nest = STRUCTURED[op](op)
     if op.definition:
         for name in op.definition.properties:

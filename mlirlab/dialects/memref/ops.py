@@ -227,7 +227,9 @@ def read_global(
 
 def write_global(printer: Printer, op: Op) -> str:
     text = f" {attribute_text(op.attrs['sym_visibility'])}" if "sym_visibility" in op.attrs else ""
-    text += f"{' constant' if 'constant' in op.attrs else ''} {SymbolRef((op.attrs['sym_name'],))} : {op.attrs['type']}"
+    if "constant" in op.attrs:
+        text += " constant"
+    text += f" {SymbolRef((op.attrs['sym_name'],))} : {op.attrs['type']}"
     if (initial := op.attrs.get("initial_value")) is not None:
         text += (
             " = uninitialized" if initial is UNIT else f" = {str(initial).removesuffix(f' : {initial.type}')}"

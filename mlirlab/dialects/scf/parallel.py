@@ -82,7 +82,8 @@ def write_forall(printer: Printer, op: Op) -> str:
     loop = forall_loop(op)
     lower, upper, steps = map(printer.values, (loop.lower, loop.upper, loop.steps))
     bounds = f"in ({upper})" if is_normalized(loop) else f"= ({lower}) to ({upper}) step ({steps})"
-    return f" ({printer.values(loop.induction_variables)}) {bounds}{write_threads(printer, op, op.group('outputs'))}"
+    threads = write_threads(printer, op, op.group("outputs"))
+    return f" ({printer.values(loop.induction_variables)}) {bounds}{threads}"
 
 
 def is_normalized(loop: LoopLike) -> bool:

@@ -66,7 +66,7 @@ def bufferize(module: Module, release: int | releases.Release = 22, **options: A
     analysis = analyze(module.clone(), release, **options)
     for error in yield_errors(analysis):
         raise error
-    if not (analysis.state.options.allow_unknown_ops):
+    if not analysis.state.options.allow_unknown_ops:
         for op in analysis.unknown_ops():
             error = op.error("was not bufferized: nothing is known of how it treats buffers")
             raise error.note(

@@ -101,12 +101,12 @@ def _beyond_own_slice(analysis: Analysis, decision: Decision) -> Iterator[str]:
             if state.sharing(read.value) is state.sharing(results[0]) and state.reads(read)
             if not state.definitions(read.value)
         ]
-        if inserts:
-            for stray in strays[:1]:
-                yield (
-                    f"{mention(stray.op)} uses {stray.value!r}, and not just the slice that its thread inserts. "
-                    "If it touches what another thread writes, that is a race; like MLIR, we make no copy for it"
-                )
+        if inserts and strays:
+            stray = strays[0]
+            yield (
+                f"{mention(stray.op)} uses {stray.value!r}, and not just the slice that its thread inserts. "
+                "If it touches what another thread writes, that is a race; like MLIR, we make no copy for it"
+            )
 
 
 def _is_one_of(use: Use, windows: list[Slice]) -> bool:

@@ -32,28 +32,26 @@ def unseen_aliases(analysis: Analysis) -> Iterator[Diagnostic]:
                     pending += state.sharing(first)
         return found
 
-    if not (state.options.copy_before_write):
-        for op in analysis.module.walk():
-            for use in state.bufferizable(op).extra_copies(op, state):
-                if use not in copied and not op.contains(
-                    use.value.owner
-                ):  # MLIR takes a copied slice for new
-                    yield use.op.warning(
-                        f"the loop hands on the very buffer of {use.value!r}. Like MLIR, we make no copy "
-                        "and do not see the two as aliases, so the result may be wrong"
-                    )
-            reach = {value: found for value in tensors_of(op) if (found := origins(value))}
-            for value, found in reach.items():
-                sharers = (other for first in found for other in state.sharing(first))
-                frozen = next(
-                    (other for other in sharers if other.producer and not state.is_writable(other)), None
+    if state.options.copy_before_write:
+        return
+    for op in analysis.module.walk():
+        for use in state.bufferizable(op).extra_copies(op, state):
+            # MLIR takes a copied slice for new
+            if use not in copied and not op.contains(use.value.owner):
+                yield use.op.warning(
+                    f"the loop hands on the very buffer of {use.value!r}. Like MLIR, we make no copy "
+                    "and do not see the two as aliases, so the result may be wrong"
                 )
-                if frozen and state.is_written(value):
-                    yield op.warning(
-                        f"{value!r} may be the buffer of {frozen!r}, which is read-only. {_BLIND}"
-                    )
-            for a, b in itertools.permutations(reach, 2):
-                siblings = (a.producer, a.block) == (b.producer, b.block)
-                apart = state.sharing(a) is not state.sharing(b)
-                if siblings and apart and reach[a] & reach[b] and b.uses and state.is_written(a):
-                    yield op.warning(f"{a!r} may share its buffer with {b!r}. {_BLIND}")
+        reach = {value: found for value in tensors_of(op) if (found := origins(value))}
+        for value, found in reach.items():
+            sharers = (other for first in found for other in state.sharing(first))
+            frozen = next(
+                (other for other in sharers if other.producer and not state.is_writable(other)), None
+            )
+            if frozen and state.is_written(value):
+                yield op.warning(f"{value!r} may be the buffer of {frozen!r}, which is read-only. {_BLIND}")
+        for a, b in itertools.permutations(reach, 2):
+            siblings = (a.producer, a.block) == (b.producer, b.block)
+            apart = state.sharing(a) is not state.sharing(b)
+            if siblings and apart and reach[a] & reach[b] and b.uses and state.is_written(a):
+                yield op.warning(f"{a!r} may share its buffer with {b!r}. {_BLIND}")

@@ -117,7 +117,8 @@ def _warn_if_sums_are_lost(session: Session, nest: Nest, kept: Use) -> None:
         if kept.op is destination and any(nest.tiling.revisits(number, loop) for loop in nest.repeats):
             session.warn(
                 nest.tile.op,
-                f"each tile starts from {kept.value!r} again, so the partial results in the iter_arg are lost",
+                f"each tile starts from {kept.value!r} again, "
+                "so the partial results in the iter_arg are lost",
             )
 
 
