@@ -1,5 +1,6 @@
 """Exercises that are graded by meaning. The names here are what a teacher needs to write one."""
 
+from mlirlab.classroom.chance import trial_random
 from mlirlab.classroom.demands import at_most_reads, no_copies, threads
 from mlirlab.classroom.exercises import exercise, fill
 from mlirlab.classroom.feedback import Wrong
@@ -20,4 +21,5 @@ __all__ = [
     "fill",
     "no_copies",
     "threads",
+    "trial_random",
 ]

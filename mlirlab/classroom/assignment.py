@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
+import secrets
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from mlirlab.classroom import own
 from mlirlab.classroom.catalog import find
 from mlirlab.classroom.chance import lot
 from mlirlab.classroom.exercises import Exercise
-from mlirlab.classroom.roster import Person, folder_for
+from mlirlab.classroom.people import Student, kind_of
 from mlirlab.ir import Error
 from mlirlab.syntax.text import decode
 
-VERSION = 1
+VERSION = 2
+"""Version 1 lacks `secret` and `own_digest`, and each student's `ids` and `dropped`."""
+
 RECORD = "assignment.json"
 OWN_EXERCISES = "own_exercises.py"
 """The teacher's file. The grader reads the copy beside the record, and never a student's."""
 
-
-@dataclass(frozen=True)
-class Student:
-    name: str
-    id: str
-    key: str
-    folder: str
-    variant: str
+# No student's folder has an underscore in its name.
+TO_SEND = "to_send"
+DOWNLOADS = "returned_work"
+MEMORY = "grader_memory"
 
 
 @dataclass
@@ -36,15 +35,17 @@ class Assignment:
     exercises: list[str]
     has_own: bool
     students: list[Student] = field(default_factory=list)
+    secret: str = field(default_factory=lambda: secrets.token_hex(16))
+    own_digest: str = ""
+    """Of the file that was last given as `--own`, to tell whether it or its copy has been mended since."""
 
-    def enrol(self, people: Iterable[Person]) -> int:
-        """Add those who are new, and count them. A variant depends on the seed and on its student alone."""
-        known, before = {student.key for student in self.students}, len(self.students)
-        taken = {student.folder for student in self.students}
-        for person in (person for person in people if person.key not in known):
-            taken.add(folder := folder_for(person, taken))
-            self.students.append(Student(*person, folder, f"{lot(self.seed, person.key) % 16**8:08x}"))
-        return len(self.students) - before
+    @property
+    def active(self) -> list[Student]:
+        return [student for student in self.students if not student.dropped]
+
+    def hidden_seed(self, exercise: Exercise) -> int:
+        """What the grader draws its inputs from. The whole class gets the same."""
+        return lot(self.secret, exercise.id) % 2**48 + 1
 
     def load_exercises(self, folder: Path) -> list[Exercise]:
         if self.has_own:
@@ -55,24 +56,38 @@ class Assignment:
         return json.dumps({"version": VERSION, **asdict(self)}, indent=1, ensure_ascii=False) + "\n"
 
 
-def require_version(found: object, known: int, what: str) -> None:
-    if str(found) != str(known):
-        raise Error(f"{what} has format version {found}, and this mlirlab reads version {known}")
+def require_version(found: object, latest: int, what: str) -> None:
+    if str(found) not in map(str, range(1, latest + 1)):
+        raise Error(f"{what} has format version {found}, and this mlirlab reads up to version {latest}")
 
 
 def read_assignment(folder: Path) -> Assignment:
+    """A record with no secret gets a new one, so whoever grades must write it back."""
     path = folder / RECORD
     try:
         data = json.loads(decode(path.read_bytes(), str(path)))
         require_version(data["version"], VERSION, f"'{path}'")
-        students = [Student(*(str(row[each.name]) for each in fields(Student))) for row in data["students"]]
-        if not all(student.folder.replace("-", "").isalnum() for student in students):
-            raise ValueError("a student's folder is no plain name")
-        return Assignment(str(data["seed"]), list(map(str, data["exercises"])), data["has_own"], students)
+        students = list(map(_student, data["students"]))
+        assignment = Assignment(
+            str(data["seed"]), list(map(str, data["exercises"])), data["has_own"], students
+        )
+        assignment.secret = str(data.get("secret") or assignment.secret)
+        assignment.own_digest = str(data.get("own_digest", ""))
+        return assignment
     except OSError as problem:
         error = Error(f"cannot read '{path}': {problem.strerror}")
         raise error.note(
-            "`mlirlab class hand-out` writes it; the same roster and options give it again"
+            "`mlirlab class hand-out` writes it; the same roster and options give the same variants again"
         ) from None
-    except (ValueError, KeyError, TypeError) as problem:
+    except (ValueError, KeyError, TypeError, AttributeError) as problem:
         raise Error(f"'{path}' is damaged: {type(problem).__name__}: {problem}") from None
+
+
+def _student(row: dict[str, Any]) -> Student:
+    name, id, key, folder, variant = (str(row[each]) for each in ("name", "id", "key", "folder", "variant"))
+    if not folder.replace("-", "").isalnum():
+        raise ValueError("a student's folder is no plain name")
+    ids = {kind: str(each) for kind, each in row.get("ids", {}).items()}
+    if id and not ids:
+        ids[kind_of(id)] = id
+    return Student(name, id, key, folder, variant, bool(row.get("dropped")), ids=ids)

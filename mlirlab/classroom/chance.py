@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from random import Random
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _SEED = ContextVar("seed", default=0)
 
@@ -36,3 +39,10 @@ def current_seed() -> int:
 def trial_random() -> Random:
     """What a trial draws its cases from. The grader's differs from the lab's, and no student has seen it."""
     return Random(current_seed())
+
+
+def in_trial_order(cases: Sequence[T]) -> list[T]:
+    """The lab keeps the simple cases first. The grader shuffles them, so that no list of replies fits."""
+    if current_seed() == 0:
+        return list(cases)
+    return trial_random().sample(cases, len(cases))

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 import mlirlab
-from mlirlab.classroom.feedback import Difference, Exhibit, Mismatch, Wrong, your_program
-from mlirlab.ir import Error, Module, Op, ShapedType, is_memref
+from mlirlab.classroom.chance import current_seed
+from mlirlab.classroom.feedback import Difference, Exhibit, Mismatch, Wrong, count, your_program
+from mlirlab.ir import Error, Module, Op, ShapedType, Type, is_memref
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.inputs import draw_arguments
 
@@ -18,10 +21,24 @@ RUNS = ("small", "signed", "positive", "small", "signed", "wide")
 DYNAMIC_SIZE = 5
 
 
+_IS_COMPARING = ContextVar("is_comparing", default=True)
+
+
+@contextlib.contextmanager
+def without_comparing() -> Iterator[None]:
+    """For a run of a trial that only collects replies, which another run will judge."""
+    token = _IS_COMPARING.set(False)
+    try:
+        yield
+    finally:
+        _IS_COMPARING.reset(token)
+
+
 def require_same(before: Module, after: Module, complaint: str, *evidence: Exhibit) -> None:
-    verdict = mlirlab.check(before, after, "main", inputs=5)
-    if not verdict.ok:
-        raise Wrong(complaint, Difference(before, after, verdict), *evidence)
+    if _IS_COMPARING.get():
+        verdict = mlirlab.check(before, after, "main", inputs=5, seed=current_seed())
+        if not verdict.ok:
+            raise Wrong(complaint, Difference(before, after, verdict), *evidence)
 
 
 def require_safe_on_buffers(module: Module) -> None:
@@ -37,7 +54,7 @@ def arguments_for(function: Op, kind: str = "small", seed: int = 0) -> list[Any]
     types = [parameter.type for parameter in function.body.arguments]
     shapes = [type.shape if isinstance(type, ShapedType) else () for type in types]
     sized = [[DYNAMIC_SIZE if size is None else size for size in shape] for shape in shapes]
-    return draw_arguments(function, sized, kind, np.random.default_rng(seed))
+    return draw_arguments(function, sized, kind, np.random.default_rng(current_seed() + seed))
 
 
 def empty_main(program: str) -> Op:
@@ -63,8 +80,7 @@ def require_computes(module: Module, wanted: Op, meaning: Callable[..., Any]) ->
         if seed < 2:
             _require_no_race(module, arguments)
         theirs, mine = ([np.array(argument) for argument in arguments] for _ in range(2))
-        returned = meaning(*theirs)
-        expected = () if returned is None else returned if isinstance(returned, tuple) else (returned,)
+        expected = _as_results(meaning(*theirs))
         actual = mlirlab.run(module, "main", *mine, schedule="reverse" if seed % 2 else "forward")
         if len(actual) != len(expected):
             raise Wrong("Keep the results of `@main`.", main.error(f"must have {len(expected)} results"))
@@ -76,6 +92,32 @@ def require_computes(module: Module, wanted: Op, meaning: Callable[..., Any]) ->
             if not _agree(right, got):
                 named = dict(zip(map(repr, parameters), arguments, strict=True))
                 raise Wrong(f"{name} is wrong for these arguments.", Mismatch(named, right, got))
+
+
+def verify_meaning(wanted: Op, results: Sequence[Type] | None, meaning: Callable[..., Any]) -> None:
+    """`meaning` must take what `wanted` takes, and give the `results`, where those are known."""
+    parameters = wanted.body.arguments
+    for seed, kind in enumerate(RUNS):
+        arguments = [np.array(each) for each in arguments_for(wanted, kind, seed)]
+        try:
+            returned = _as_results(meaning(*arguments))
+        except TypeError as problem:
+            names = ", ".join(map(repr, parameters))
+            raise Error(f"`meaning` gets the parameters of @main ({names}), and fails: {problem}") from None
+        if results is None:
+            continue
+        if len(returned) != len(results):
+            raise Error(f"`meaning` gives {count(len(returned), 'result')}, and @main {len(results)}")
+        for value, type in zip(returned, results, strict=True):
+            shape = type.shape if isinstance(type, ShapedType) else ()
+            if None not in shape and np.shape(value) != tuple(shape):
+                raise Error(f"`meaning` gives the shape {np.shape(value)}, where @main gives {type}")
+
+
+def _as_results(returned: Any) -> tuple[Any, ...]:
+    if returned is None:
+        return ()
+    return returned if isinstance(returned, tuple) else (returned,)
 
 
 def _require_no_race(module: Module, arguments: list[Any]) -> None:

@@ -93,6 +93,8 @@ def exercise(
     """Make an exercise of a function. It gets one option of each of `parameters`, and returns the task."""
     if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)+", id) or len(id) > 50:
         raise Error(f"an exercise's id is a few lower-case words joined by hyphens, not '{id}'")
+    if not isinstance(points, int | float) or points < 0:
+        raise Error(f"the points of '{id}' must be a number, and not {points!r}")
     if not all(map(len, parameters.values())):
         raise Error(f"each parameter of '{id}' needs at least one option")
 

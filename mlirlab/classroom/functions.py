@@ -7,11 +7,13 @@ never touched, *replays* them into the same passes.
 
 from __future__ import annotations
 
+import contextlib
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from mlirlab.classroom.comparing import without_comparing
 from mlirlab.classroom.exercises import ExerciseTask, feedback_of
 from mlirlab.classroom.feedback import Feedback, Wrong
 from mlirlab.ir import Error
@@ -41,6 +43,16 @@ class Implement(ExerciseTask):
     def starter(self) -> str:
         return self.code
 
+    def verify(self) -> None:
+        super().verify()
+        if not isinstance(self.name, str) or not self.name.isidentifier() or not callable(self.trial):
+            raise Error("Implement takes its text, the starter code, the function's name, and the trial")
+        if self.name not in self.code:
+            raise Error(f"the starter code does not name the function '{self.name}'")
+        with contextlib.suppress(Wrong):
+            if not isinstance(self.trial(lambda *_: True), str):
+                raise Error("the trial must return a sentence, or raise Wrong")
+
     def judge(self, answer: str) -> Feedback:
         return Feedback(True, self.trial(self._define(answer, [])))
 
@@ -48,7 +60,8 @@ class Implement(ExerciseTask):
         """The function's replies, and the error that ended them, if one did."""
         replies: list[bool] = []
         try:
-            self.trial(self._define(answer, replies))
+            with without_comparing():
+                self.trial(self._define(answer, replies))
         except Raised as raised:
             return replies, raised.report
         except (Wrong, Error):

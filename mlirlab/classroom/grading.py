@@ -1,20 +1,25 @@
-"""Grading one student: find the answers, and judge each against that student's own variant."""
+"""Judging answers, each against its student's own variant. What was judged once is remembered."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import contextlib
+import hashlib
+import json
+import threading
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlirlab.classroom.assignment import OWN_EXERCISES, Student
-from mlirlab.classroom.catalog import catalog, find
-from mlirlab.classroom.exercises import Exercise
-from mlirlab.classroom.feedback import Feedback
+import mlirlab
+from mlirlab.classroom import worker
+from mlirlab.classroom.assignment import MEMORY, OWN_EXERCISES, Assignment
+from mlirlab.classroom.exercises import LESSON, Exercise
 from mlirlab.classroom.functions import Implement
-from mlirlab.classroom.own import load
-from mlirlab.classroom.processes import Allowance, Stopped, run_jobs, serve
-from mlirlab.classroom.submissions import read_submission
+from mlirlab.classroom.people import Student
+from mlirlab.classroom.processes import Allowance, Child, Stopped
+from mlirlab.classroom.submissions import Submission
 
 
 @dataclass(frozen=True)
@@ -27,83 +32,119 @@ class Judgement:
     """The feedback, as the worker drew it."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Report:
     student: Student
     status: str
     """`graded`, or the worst that happened: `missing`, `corrupt`, `blank` or how an answer was stopped."""
     marks: dict[str, Judgement]
-    points: dict[str, int]
+    points: dict[str, float]
+    total: float | str
+    """The teacher may have written anything in its place."""
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def total(self) -> int:
-        return sum(self.points.values())
 
-
-@dataclass(frozen=True)
 class Grader:
-    folder: Path
-    exercises: Sequence[Exercise]
-    has_own: bool
-    worker: str
-    """A module that calls `work`."""
-    allowance: Allowance
+    """A student's Python runs only in a process that records its replies. The judge has never seen it."""
 
-    def grade(self, student: Student) -> Report:
-        tasks = {exercise.id: exercise.task(student.variant) for exercise in self.exercises}
-        found = read_submission(self.folder / student.folder, tasks, student.variant)
-        jobs: dict[str, dict[str, Any]] = {
-            id: {"exercise": id, "variant": student.variant, "answer": found.answers[id].text}
-            for id in tasks
-            if id in found.answers
-        }
-        recorded = self._run({id: job for id, job in jobs.items() if isinstance(tasks[id], Implement)}, True)
-        stopped = {id: result for id, result in recorded.items() if isinstance(result, Stopped)}
-        left = {id: job | {"recording": recorded.get(id)} for id, job in jobs.items() if id not in stopped}
-        results = stopped | self._run(left, False)
+    def __init__(
+        self, folder: Path, assignment: Assignment, allowance: Allowance, judge: str = worker.__name__
+    ) -> None:
+        """`judge` is a module that calls `worker.work`."""
+        self.assignment, self.allowance, self.memory = assignment, allowance, folder / MEMORY
+        self.judged = set[str]()
+        """The folders of the students who had an answer that was not remembered."""
+        self._own = (folder / OWN_EXERCISES).resolve() if assignment.has_own else None
+        self._judge_module, self._judges = judge, dict[int, Child]()
+        self._cancelled = threading.Event()
+        self._rules = hashlib.sha256(f"{judge} {mlirlab.limits}".encode())
+        for path in filter(None, [*sorted(Path(mlirlab.__file__).parent.rglob("*.py")), self._own]):
+            self._rules.update(path.read_bytes())
 
-        marks, notes = (
-            {id: Judgement("blank" if id in found.seen else "missing") for id in tasks},
-            found.notes,
+    def grade_all(
+        self, exercises: Sequence[Exercise], submissions: Mapping[str, Submission], jobs: int
+    ) -> Generator[Report, None, None]:
+        """Closing this ends every child at once."""
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            yield from pool.map(
+                lambda student: self.grade(student, exercises, submissions[student.folder]),
+                self.assignment.active,
+            )
+        finally:
+            self._cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            self.close()
+
+    def close(self) -> None:
+        for judge in self._judges.values():
+            judge.close()
+
+    def grade(self, student: Student, exercises: Sequence[Exercise], found: Submission) -> Report:
+        marks, points, notes, stops = {}, dict[str, float](), list(found.notes), []
+        with contextlib.closing(self._child(worker.__name__)) as recorder:
+            for exercise in exercises:
+                id = exercise.id
+                points[id] = 0
+                if id not in found.answers:
+                    marks[id] = Judgement("blank" if id in found.seen else "missing")
+                    continue
+                answer = found.answers[id]
+                result = self._judge(exercise, student, answer, recorder)
+                if isinstance(result, Stopped):
+                    marks[id] = Judgement(result.status, f"Stopped: {result.reason}.", answer)
+                    notes.append(f"{id}: {result.reason}")
+                    stops.append(result.status)
+                elif result["right"]:
+                    marks[id] = Judgement("right", result["message"], answer, result["picture"])
+                    points[id] = exercise.points
+                else:
+                    marks[id] = Judgement("wrong", result["message"], answer, result["picture"])
+        return Report(student, _status(found, stops), marks, points, sum(points.values()), notes)
+
+    def _judge(self, exercise: Exercise, student: Student, answer: str, recorder: Child) -> Any:
+        variant = student.variant if exercise.parameters else LESSON  # equal replies are judged once
+        job = {"exercise": exercise.id, "variant": variant, "seed": self.assignment.hidden_seed(exercise)}
+        judge = self._judges.setdefault(threading.get_ident(), self._child(self._judge_module))
+        if not isinstance(exercise.task(variant), Implement):
+            return self._remembered(judge, job | {"answer": answer}, student)
+        # A recording is never shared, because the student's other answers may have spoiled it.
+        recording = self._remembered(recorder, job | {"answer": answer, "of": student.folder}, student)
+        if isinstance(recording, Stopped):
+            return recording
+        return self._remembered(judge, job | {"recording": recording}, student)
+
+    def _child(self, module: str) -> Child:
+        return Child(module, str(self._own) if self._own else None, self.allowance, self._cancelled)
+
+    def _remembered(self, child: Child, job: Mapping[str, Any], student: Student) -> Any:
+        """A result holds until the job, the exercise or the library changes; a stop, until a limit does."""
+        key = self._rules.copy()
+        key.update(json.dumps(job).encode())
+        path, limits = self.memory / f"{key.hexdigest()[:32]}.json", asdict(self.allowance)
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # then it is judged again
+            entry = json.loads(path.read_bytes())
+            if "result" in entry:
+                return entry["result"]
+            if entry["limits"] == limits:
+                return Stopped(**entry["stopped"])
+        result = child.do(job)
+        self.judged.add(student.folder)
+        entry = (
+            {"stopped": asdict(result), "limits": limits}
+            if isinstance(result, Stopped)
+            else {"result": result}
         )
-        for id, result in results.items():
-            if isinstance(result, Stopped):
-                marks[id] = Judgement(result.status, f"Stopped: {result.reason}.", jobs[id]["answer"])
-                notes.append(f"{id}: {result.reason}")
-            else:
-                status = "right" if result["right"] else "wrong"
-                marks[id] = Judgement(status, result["message"], jobs[id]["answer"], result["picture"])
-        if 0 < len(found.seen) < len(tasks):
-            notes.append(f"no cell was found for {', '.join(id for id in tasks if id not in found.seen)}")
-        troubles = ["corrupt"] * found.unreadable + ["missing"] * (not found.seen) + ["blank"] * (not jobs)
-        troubles += [result.status for result in results.values() if isinstance(result, Stopped)]
-        points = {each.id: each.points * (marks[each.id].status == "right") for each in self.exercises}
-        return Report(student, next(iter(troubles), "graded"), marks, points, notes)
-
-    def _run(self, jobs: dict[str, dict[str, Any]], record: bool) -> dict[str, Any]:
-        """A student's Python runs only while recording. The process that judges has never seen it."""
-        own = str((self.folder / OWN_EXERCISES).resolve()) if self.has_own else None
-        orders = [job | {"record": record} for job in jobs.values()]
-        return dict(zip(jobs, run_jobs(self.worker, own, orders, self.allowance), strict=True))
+        self.memory.mkdir(exist_ok=True)
+        path.write_text(json.dumps(entry), encoding="utf-8")
+        return result
 
 
-def work(draw: Callable[[Feedback], Any]) -> None:
-    """Be the child process. `draw` turns feedback into JSON, for the feedback page."""
-
-    def prepare(own: str | None) -> None:
-        catalog()
-        if own:
-            load(Path(own))
-
-    def do(job: dict[str, Any]) -> Any:
-        task = find(job["exercise"]).task(job["variant"])
-        if not isinstance(task, Implement):
-            feedback = task.mark(job["answer"])
-        elif job["record"]:
-            return task.record(job["answer"])
-        else:
-            feedback = task.replay(*job["recording"])
-        return {"right": feedback.right, "message": feedback.message, "picture": draw(feedback)}
-
-    serve(prepare, do)
+def _status(found: Submission, stops: Sequence[str]) -> str:
+    if any(file.is_corrupt for file in found.files):
+        return "corrupt"
+    if not found.seen:
+        return "missing"
+    if not found.answers:
+        return "blank"
+    return stops[0] if stops else "graded"

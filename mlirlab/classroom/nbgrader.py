@@ -8,39 +8,62 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import closing
 from pathlib import Path
 
-from mlirlab.classroom import sheets, submissions
+from mlirlab.classroom import sheets
 from mlirlab.classroom.assignment import OWN_EXERCISES, RECORD, Assignment, read_assignment
 from mlirlab.classroom.exercises import Exercise
+from mlirlab.classroom.submissions import Submission, collect
 from mlirlab.ir import Error
 
+TIME_LIMIT = 20
+"""Seconds for an answer, because nbgrader interrupts a cell after 30."""
 
-def course_files(folder: Path, assignment: Assignment, name: str) -> dict[Path, str | bytes]:
+
+def master_files(folder: Path, assignment: Assignment) -> dict[str, bytes]:
+    """What must be up to date beside the master notebooks."""
+    files = {RECORD: assignment.to_json().encode()}
+    if assignment.has_own:
+        files[OWN_EXERCISES] = (folder / OWN_EXERCISES).read_bytes()
+    return files
+
+
+def course_notebooks(folder: Path, assignment: Assignment, name: str) -> dict[Path, str]:
     """The master, and each student's answers put back on clean sheets under the master's file names."""
     exercises = assignment.load_exercises(folder)
-    master: dict[str, str | bytes] = {RECORD: assignment.to_json(), **sheets.sheets(exercises, None)}
-    if assignment.has_own:
-        master[OWN_EXERCISES] = (folder / OWN_EXERCISES).read_bytes()
-    files = {Path("source", name, file): content for file, content in master.items()}
-    for student in assignment.students:
-        tasks = {exercise.id: exercise.task(student.variant) for exercise in exercises}
-        found = submissions.read_submission(folder / student.folder, tasks, student.variant)
-        for file, text in sheets.sheets(exercises, student).items() if found.seen else ():
+    files = {Path("source", name, file): text for file, text in sheets.sheets(exercises, None).items()}
+    submissions, _ = collect(folder, assignment, exercises)
+    for student in assignment.active:
+        found = submissions[student.folder]
+        if not found.seen:
+            continue
+        for file, text in sheets.sheets(exercises, student).items():
             notebook = json.loads(text)
             for cell in notebook["cells"]:
-                if answer := found.answers.get(cell["id"].removeprefix("answer-")):
-                    cell["source"] = f"%%answer {answer.exercise} {student.variant}\n{answer.text}"
+                if (id := cell["id"].removeprefix("answer-")) in found.answers:
+                    cell["source"] = f"%%answer {id} {student.variant}\n{found.answers[id]}"
             files[Path("submitted", student.folder, name, file)] = json.dumps(notebook, indent=1)
     return files
 
 
-def variant_under_autograde(exercise: Exercise) -> str | None:
-    """nbgrader runs a notebook in `autograded/STUDENT/ASSIGNMENT`. Anywhere else this is None."""
+def is_autograding() -> bool:
+    return os.environ.get("NBGRADER_EXECUTION") == "autograde" and Path(RECORD).is_file()
+
+
+def autograde(exercise: Exercise, answer: str) -> float:
+    """Judge as `class grade` does, outside the kernel, which runs in `autograded/STUDENT/ASSIGNMENT`."""
+    from mlirlab.classroom.grading import Grader  # a student's browser has no processes
+    from mlirlab.classroom.processes import Allowance
+
     here = Path.cwd()
-    if os.environ.get("NBGRADER_EXECUTION") != "autograde" or not (here / RECORD).is_file():
-        return None
-    for student in read_assignment(here).students:
-        if student.folder == here.parent.name:
-            return student.variant
-    raise Error(f"'{here.parent.name}' was not handed {exercise.id}")
+    assignment = read_assignment(here)
+    student = next((each for each in assignment.students if each.folder == here.parent.name), None)
+    if not student:
+        raise Error(f"'{here.parent.name}' was not handed {exercise.id}")
+    if exercise.task(student.variant).is_blank(answer):
+        return 0
+    with closing(Grader(here, assignment, Allowance(seconds=TIME_LIMIT))) as grader:
+        return grader.grade(student, [exercise], Submission(answers={exercise.id: answer})).points[
+            exercise.id
+        ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -13,7 +13,9 @@ import numpy as np
 import mlirlab
 from mlirlab.classroom.exercises import ExerciseTask
 from mlirlab.classroom.feedback import Exhibit, Feedback, Wrong, count
-from mlirlab.ir import Module
+from mlirlab.ir import Error, Module
+
+TOLERANCE = 1e-6
 
 
 def words_of(answer: str) -> list[str]:
@@ -55,10 +57,27 @@ class Predict(Question):
 
     truth: Callable[[Module], Any]
     picture: Callable[[Module], Exhibit] = _graph
+    _: KW_ONLY
+    tolerance: float = TOLERANCE
+    """How far a number may be off, as a share of the right one."""
 
     @property
     def starter(self) -> str:
         return "# Write your numbers on the next line.\n"
+
+    @property
+    def statement(self) -> str:
+        if self.tolerance == TOLERANCE:
+            return super().statement
+        return f"{super().statement}\n\nEach number may be off by {self.tolerance * 100:g}%."
+
+    def verify(self) -> None:
+        super().verify()
+        if not isinstance(self.tolerance, int | float) or not self.tolerance >= 0:
+            raise Error("`tolerance` is a share of the right number, such as 0.01 for 1%")
+        if not self.numbers or not all(isinstance(x, int | float) and np.isfinite(x) for x in self.numbers):
+            raise Error(f"`truth` must give finite numbers, and gives {self.numbers!r:.80}")
+        self.picture(self.module)
 
     @cached_property
     def numbers(self) -> list[Any]:
@@ -66,7 +85,7 @@ class Predict(Question):
 
     def judge(self, answer: str) -> Feedback:
         given = numbers_of(answer, len(self.numbers))
-        fits = np.isclose(given, self.numbers, rtol=1e-6)
+        fits = np.isclose(given, self.numbers, rtol=self.tolerance)
         if not fits.all():
             at = int(fits.argmin())
             place = f"The number in place {at + 1}" if len(given) > 1 else "It"
@@ -85,6 +104,18 @@ class Choose(Question):
     @property
     def starter(self) -> str:
         return f"# On the next line, write some of {' '.join(self.options)}, or the word none.\n"
+
+    def verify(self) -> None:
+        super().verify()
+        for option in self.options:
+            if words_of(option) != [option]:
+                raise Error(f"an option must be one word, and '{option}' is not")
+            fact = self.facts.get(option) if isinstance(self.facts, Mapping) else None
+            if not isinstance(fact, tuple | list) or len(fact) != 2:
+                raise Error(
+                    f"`truth` must give {{option: (belongs, reason)}}, and has no such pair for {option}"
+                )
+        self.picture(self.module)
 
     @cached_property
     def facts(self) -> Mapping[str, tuple[bool, str]]:

@@ -1,4 +1,4 @@
-"""Jobs that run in a child process, each under a limit of time and memory.
+"""A child process that does jobs, each under a limit of time and memory.
 
 The parent only watches and kills, which works on every system. It guards against accidents, and is no
 security sandbox: the child can do whatever its user can.
@@ -10,14 +10,15 @@ import contextlib
 import json
 import os
 import queue
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 import psutil
@@ -30,8 +31,8 @@ START_UP = 120
 
 @dataclass(frozen=True)
 class Allowance:
-    seconds: float
-    megabytes: int
+    seconds: float = 30
+    megabytes: int = 1024
 
 
 @dataclass(frozen=True)
@@ -42,57 +43,101 @@ class Stopped:
     reason: str
 
 
-def run_jobs(module: str, setup: Any, jobs: Sequence[Any], allowance: Allowance) -> list[Any]:
-    """A result or `Stopped` for each job. `module` calls `serve`. If it stops, a new one takes the rest."""
-    results: list[Any] = []
-    while len(results) < len(jobs):
-        rest = jobs[len(results) :]
-        with _child(module, {"setup": setup, "jobs": rest}) as (process, lines):
-            if isinstance(ready := _wait(process, lines, Allowance(START_UP, allowance.megabytes)), Stopped):
-                raise Error(f"the grader's own process could not start: {ready.reason}")
-            for _ in rest:
-                results.append(_wait(process, lines, allowance))
-                if isinstance(results[-1], Stopped):
-                    break
-    return results
+@dataclass
+class Child:
+    """`module` calls `serve`. It is started by the first job, and again after a job has stopped it."""
+
+    module: str
+    setup: Any
+    allowance: Allowance
+    cancelled: threading.Event
+    process: psutil.Popen | None = None
+
+    def do(self, job: Any) -> Any:
+        """The job's result, or `Stopped`."""
+        is_fresh = self.process is None
+        if is_fresh:
+            self._start()
+        result = self._ask(job, self.allowance.seconds)
+        if isinstance(result, Stopped):
+            self.close()
+            if not is_fresh and result.status != "timed out":  # an earlier job may be to blame
+                return self.do(job)
+        return result
+
+    def close(self) -> None:
+        if process := self.process:
+            family = _family(process)
+            if sys.platform != "win32":
+                with contextlib.suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            for member in family:
+                with contextlib.suppress(psutil.Error):
+                    member.kill()
+            with contextlib.suppress(OSError):
+                process.stdin.close()
+            process.wait()
+            self._scratch.cleanup()
+            self.process = None
+
+    def _start(self) -> None:
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self.process = psutil.Popen(
+            [sys.executable, "-P", "-m", self.module],
+            cwd=self._scratch.name,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # or Ctrl-C would reach it, and look like a student's crash
+        )
+        self._lines: queue.Queue[bytes] = queue.Queue()
+        threading.Thread(target=_read_lines, args=(self.process.stdout, self._lines), daemon=True).start()
+        if isinstance(ready := self._ask(self.setup, START_UP), Stopped):
+            self.close()
+            raise Error(f"the grader's own process could not start: {ready.reason}")
+
+    def _ask(self, message: Any, seconds: float) -> Any:
+        assert self.process
+        with contextlib.suppress(OSError):  # if it has died, its output has ended too
+            self.process.stdin.write(json.dumps(message).encode() + b"\n")
+            self.process.stdin.flush()
+        deadline, megabytes = time.monotonic() + seconds, self.allowance.megabytes
+        while time.monotonic() < deadline:
+            if self.cancelled.is_set():
+                raise CancelledError
+            try:
+                reply = json.loads(self._lines.get(timeout=0.05))
+                return Stopped("crashed", str(reply["crash"])) if "crash" in reply else reply["result"]
+            except (ValueError, KeyError, TypeError):
+                return Stopped("crashed", "it crashed the process that ran it")
+            except queue.Empty:
+                with contextlib.suppress(psutil.Error):
+                    if sum(member.memory_info().rss for member in _family(self.process)) > megabytes << 20:
+                        return Stopped("out of memory", f"it took more than {megabytes:,} MB of memory")
+        return Stopped("timed out", f"it ran for more than {seconds:g} seconds")
 
 
 def serve(prepare: Callable[[Any], None], work: Callable[[Any], Any]) -> None:
-    """The child's side. Results go to a copy of standard output, so what a job prints is never one."""
-    order = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
-    with os.fdopen(os.dup(1), "w", encoding="utf-8") as channel:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        prepare(order["setup"])
-        print(json.dumps({"result": "ready"}), file=channel, flush=True)
-        for job in order["jobs"]:
-            try:
-                reply = {"result": work(job)}
-            except Exception as problem:
-                reply = {"crash": f"checking it failed with {type(problem).__name__}: {problem}"[:300]}
-            print(json.dumps(reply), file=channel, flush=True)
+    """The child's side. It talks through copies of its streams, so `print` and `input` reach nobody."""
+    orders: queue.Queue[bytes] = queue.Queue()
+    incoming, channel = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
+    def listen() -> None:
+        _read_lines(incoming, orders)
+        os._exit(0)  # the parent is gone, perhaps killed, and a job must not run on as an orphan
 
-@contextlib.contextmanager
-def _child(module: str, order: Any) -> Iterator[tuple[psutil.Popen, queue.Queue[bytes]]]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        Path(scratch, "order.json").write_text(json.dumps(order), encoding="utf-8")
-        process = psutil.Popen(
-            [sys.executable, "-P", "-m", module, "order.json"],
-            cwd=scratch,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        lines: queue.Queue[bytes] = queue.Queue()
-        threading.Thread(target=_read_lines, args=(process.stdout, lines), daemon=True).start()
+    threading.Thread(target=listen, daemon=True).start()
+    step: Callable[[Any], Any] = prepare
+    while line := orders.get():
         try:
-            yield process, lines
-        finally:
-            for member in _family(process):
-                with contextlib.suppress(psutil.Error):
-                    member.kill()
-            process.wait()
+            reply = {"result": step(json.loads(line))}
+        except Exception as problem:
+            reply = {"crash": f"checking it failed with {type(problem).__name__}: {problem}"[:300]}
+        print(json.dumps(reply), file=channel, flush=True)
+        step = work
 
 
 def _read_lines(stream: IO[bytes], lines: queue.Queue[bytes]) -> None:
@@ -108,18 +153,3 @@ def _family(process: psutil.Popen) -> list[psutil.Process]:
         return [*process.children(recursive=True), process]
     except psutil.Error:
         return []
-
-
-def _wait(process: psutil.Popen, lines: queue.Queue[bytes], allowance: Allowance) -> Any:
-    deadline = time.monotonic() + allowance.seconds
-    while time.monotonic() < deadline:
-        try:
-            reply = json.loads(lines.get(timeout=0.05))
-            return Stopped("crashed", str(reply["crash"])) if "crash" in reply else reply["result"]
-        except (ValueError, KeyError, TypeError):
-            return Stopped("crashed", "it crashed the process that ran it")
-        except queue.Empty:
-            with contextlib.suppress(psutil.Error):
-                if sum(member.memory_info().rss for member in _family(process)) > allowance.megabytes << 20:
-                    return Stopped("out of memory", f"it took more than {allowance.megabytes:,} MB of memory")
-    return Stopped("timed out", f"it ran for more than {allowance.seconds:g} seconds")

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import mlirlab
-from mlirlab.classroom.comparing import empty_main, require_computes, require_safe_on_buffers, require_same
+from mlirlab.classroom.comparing import (
+    empty_main,
+    require_computes,
+    require_safe_on_buffers,
+    require_same,
+    verify_meaning,
+)
 from mlirlab.classroom.exercises import ExerciseTask
 from mlirlab.classroom.feedback import Difference, Feedback, ShownProgram, Wrong
 from mlirlab.ir import Error, Module, Source
+from mlirlab.runtime.arguments import find_function
 
 Demand = Callable[[Module], None]
 """Raises `Wrong` if a program lacks something, beyond giving the right results."""
@@ -27,6 +35,25 @@ class ProgramTask(ExerciseTask):
     @property
     def starter(self) -> str:
         return self.program
+
+    def verify(self) -> None:
+        """The program must run, as it is the measure of an answer."""
+        super().verify()
+        empty_main(self.program)
+        module = mlirlab.parse(self.program)
+        if not (verdict := mlirlab.check(module, module, "main", inputs=5)).ok:
+            raise Error(f"the program does not agree with itself: {verdict}")
+        self.verify_demands(module)
+
+    def verify_demands(self, module: Module) -> None:
+        if callable(self.demands):
+            raise Error("`demands` is a list, such as [no_copies]")
+        for demand in self.demands:
+            with contextlib.suppress(Wrong, Error):
+                if demand(module) is not None:
+                    raise TypeError(
+                        "a demand raises Wrong, and returns nothing; threads needs its number: threads(4)"
+                    )
 
     def read(self, answer: str) -> Module:
         try:
@@ -51,6 +78,17 @@ class Repair(ProgramTask):
 
     kind: ClassVar[str] = "repair"
     meaning: Callable[..., Any]
+
+    def verify(self) -> None:
+        ExerciseTask.verify(self)
+        wanted = empty_main(self.program)
+        try:
+            module = mlirlab.parse(self.program)
+        except Error:  # that may be the very fault to repair
+            verify_meaning(wanted, None, self.meaning)
+        else:
+            verify_meaning(wanted, find_function(module, "main").attrs["function_type"].results, self.meaning)
+            self.verify_demands(module)
 
     def judge(self, answer: str) -> Feedback:
         module = self.read(answer)
@@ -86,13 +124,19 @@ class Break(ProgramTask):
     wrong_elements: int | None = None
     """If given, how many elements `old` must get wrong."""
 
+    def verify(self) -> None:
+        super().verify()
+        for name, rule in ("old", self.old), ("new", self.new):
+            if not isinstance(rule(mlirlab.parse(self.program)), Module):
+                raise Error(f"`{name}` must return a module; a transformation's result has it as `.module`")
+
     def judge(self, answer: str) -> Feedback:
         module = self.read(answer)
         self.require_results(module)
         self.require_demands(module)
         require_same(module, self.new(module), "The newer rule gets this program wrong too.")
         broken = self.old(module)
-        verdict = mlirlab.check(module, broken, "main", inputs=5)
+        verdict = mlirlab.check(module, broken, "main", inputs=5)  # the lab's inputs: one witness is enough
         if not verdict.counterexample:
             listing = ShownProgram("After the old rule", broken)
             raise Wrong("The old rule still compiles this program correctly.", listing)

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.classroom.assignment import OWN_EXERCISES, Student
+from mlirlab.classroom.assignment import OWN_EXERCISES
 from mlirlab.classroom.course import lessons
 from mlirlab.classroom.exercises import LESSON, Exercise, is_built_in
 from mlirlab.classroom.feedback import count
+from mlirlab.classroom.people import Student
 
 VERSION = 1
 """Of a sheet. An answer is a cell that starts with `%%answer ID VARIANT`."""
@@ -23,7 +24,7 @@ HOW_TO = (
 )
 
 
-def _cell(id: str, source: str, code: bool = False, **metadata: Any) -> Cell:
+def new_cell(id: str, source: str, code: bool = False, **metadata: Any) -> Cell:
     cell = {"cell_type": "code" if code else "markdown", "id": id, "metadata": metadata, "source": source}
     return cell | ({"execution_count": None, "outputs": []} if code else {})
 
@@ -35,8 +36,8 @@ def cells_of(exercise: Exercise, variant: str = LESSON) -> tuple[Cell, Cell]:
     facts = f"*{task.kind.capitalize()} · {level} · {count(exercise.points, 'point')}*"
     magic = f"%%answer {exercise.id} {variant}".rstrip()
     return (
-        _cell(f"task-{exercise.id}", f"### {exercise.title}\n\n{facts}\n\n{task.statement}"),
-        _cell(f"answer-{exercise.id}", f"{magic}\n{task.starter}", code=True),
+        new_cell(f"task-{exercise.id}", f"### {exercise.title}\n\n{facts}\n\n{task.statement}"),
+        new_cell(f"answer-{exercise.id}", f"{magic}\n{task.starter}", code=True),
     )
 
 
@@ -51,33 +52,41 @@ def sheets(exercises: Sequence[Exercise], student: Student | None) -> dict[str, 
     prefixes = {lesson.stem.partition("-")[0]: f"{lesson.stem}-" for lesson in lessons()}
     for exercise in exercises:
         groups[prefixes.get(exercise.id.partition("-")[0], "")].append(exercise)
-    return {f"{name}exercises.ipynb": _sheet(name, group, student) for name, group in groups.items()}
+    whom, variant = (student.name, student.variant) if student else ("", LESSON)
+    notebooks = {}
+    for name, group in groups.items():
+        title = f"Exercises for lesson {int(name[:2])}" if name else "Exercises"
+        notebooks[f"{name}exercises.ipynb"] = sheet(title, group, whom, variant)
+    return notebooks
 
 
-def _sheet(name: str, exercises: Sequence[Exercise], student: Student | None) -> str:
-    title = f"Exercises for lesson {int(name[:2])}" if name else "Exercises"
-    whose = f"For `{student.name.replace('`', chr(39))}`. The numbers are your own. " if student else ""
+def sheet(title: str, exercises: Sequence[Exercise], whom: str, variant: str) -> str:
+    whose = f"For `{whom.replace('`', chr(39))}`. The numbers are your own. " if whom else ""
     imports = ["from mlirlab_widgets import points"]
     if not all(is_built_in(exercise.build) for exercise in exercises):
         imports.append(f"import {OWN_EXERCISES.removesuffix('.py')}")
     cells = [
-        _cell(
+        new_cell(
             "title",
             f"# {title}\n\n{whose}Choose **Run ▸ Run All Cells** first. {HOW_TO} The `points` cells are for "
             "grading. Save when you are done.",
         ),
-        _cell("setup", "\n".join(imports), code=True),
+        new_cell("setup", "\n".join(imports), code=True),
     ]
     for exercise in exercises:
-        task, answer = cells_of(exercise, student.variant if student else LESSON)
+        task, answer = cells_of(exercise, variant)
         answer["metadata"] = _nbgrader(answer["id"], solution=True)
         id = f"points-{exercise.id}"
         locked = _nbgrader(id, solution=False, points=exercise.points) | {"editable": False}
-        cells += [task, answer, _cell(id, f'points("{exercise.id}")', code=True, **locked)]
+        cells += [task, answer, new_cell(id, f'points("{exercise.id}")', code=True, **locked)]
+    return notebook_of(cells, sheet_version=VERSION)
+
+
+def notebook_of(cells: Sequence[Cell], **ours: int) -> str:
     metadata = {
         "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
         "language_info": {"name": "python"},
-        "mlirlab": {"sheet_version": VERSION},
+        "mlirlab": ours,
     }
     notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"

@@ -67,7 +67,7 @@ def deletes_the_computation(home, variant):
     write_answers(home, {REPAIR: solve(REPAIR, variant).replace("return %r", "return %zero")})
 
 
-@student("blank")
+@student("missing")
 def does_nothing(home, _):
     pass
 

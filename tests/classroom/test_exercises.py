@@ -8,6 +8,8 @@ import pytest
 
 from mlirlab.classroom import Choose, Implement, Predict
 from mlirlab.classroom.catalog import catalog, find
+from mlirlab.classroom.chance import drawing_from
+from mlirlab.classroom.comparing import RUNS, arguments_for, empty_main
 from mlirlab.classroom.exercises import LESSON, is_built_in
 from mlirlab.classroom.predictions import words_of
 from mlirlab.classroom.programs import ProgramTask
@@ -122,3 +124,49 @@ def test_a_classmates_answer_mostly_fails(id):
     verdicts = {answer: task.mark(answer).right for answer in set(copied)}
     assert len(verdicts) >= 4
     assert sum(verdicts[answer] for answer in copied) <= 4
+
+
+SEEDS = [2**47 + 5, 77, 123456]
+
+
+@pytest.mark.parametrize("id", of_kind(Implement))
+def test_the_labs_replies_do_not_pass_the_grader(id):
+    task = find(id).task()
+    replies, _ = task.record(solve(id))
+    replay = f"bits = iter({replies})\ndef {task.name}(*_): return next(bits)"
+    assert task.mark(replay).right
+    for seed in SEEDS:
+        with drawing_from(seed):
+            assert not task.mark(replay).right
+            assert task.replay(*task.record(solve(id))).right
+
+
+def test_a_table_of_the_labs_inputs_does_not_pass_the_grader():
+    task = find("01-running-sum").task()
+    lines = [
+        task.starter.partition("\n")[0],
+        "%c0 = arith.constant 0 : index",
+        "%r0 = arith.constant 0 : i32",
+    ]
+    lines += ["%c1 = arith.constant 1 : index", "%k = arith.constant 10000 : i32"]
+    lines += [f"%x{at} = tensor.extract %t[%c{at}] : tensor<4xi32>" for at in (0, 1)]
+    lines += ["%high = arith.muli %x0, %k : i32", "%key = arith.addi %high, %x1 : i32"]
+    for n, kind in enumerate(RUNS):
+        (t,) = arguments_for(empty_main(task.starter), kind, n)
+        lines += [
+            f"%key{n} = arith.constant {int(t[0]) * 10000 + t[1]} : i32",
+            f"%sum{n} = arith.constant {3 * t.sum()} : i32",
+            f"%is{n} = arith.cmpi eq, %key, %key{n} : i32",
+            f"%r{n + 1} = arith.select %is{n}, %sum{n}, %r{n} : i32",
+        ]
+    table = "\n".join([*lines, f"return %r{len(RUNS)} : i32", "}"])
+    assert task.mark(table).right
+    with drawing_from(SEEDS[0]):
+        assert "is wrong" in task.mark(table).message
+
+
+def test_the_teacher_sets_the_tolerance_of_a_prediction():
+    strict, loose = (Predict("A third?", "", lambda _: 1 / 3, **how) for how in ({}, {"tolerance": 0.02}))
+    assert [strict.mark(each).right for each in ("0.33", "0.3333333")] == [False, True]
+    assert [loose.mark(each).right for each in ("0.3", "0.33")] == [False, True]
+    assert "off by 2%" in loose.statement

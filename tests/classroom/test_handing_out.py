@@ -7,59 +7,13 @@ import sys
 from pathlib import Path
 
 import nbformat
-import pytest
 from nbclient import NotebookClient
 
-import mlirlab
 from mlirlab.classroom.catalog import catalog
-from mlirlab.classroom.roster import read_roster
-from mlirlab.cli.files import read_source
 from solutions import SOLUTIONS, solve
 from support.classes import command, contents, grades, hand_out, write_answers
 
 GUIDE = Path(__file__).parents[2] / "book" / "manual" / "teaching.md"
-
-
-def people_in(tmp_path, data):
-    (tmp_path / "roster.csv").write_bytes(data)
-    return [person[:2] for person in read_roster(read_source(tmp_path / "roster.csv"))]
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        'name,id\n"Müller, Zoë",007\nAl,8'.encode(),
-        "ID;Name;Mail\r\n007;Müller, Zoë;z\r\n;;\r\n\r\n8;Al;\r\n".encode("utf-8-sig"),
-        'sep=,\n\n"NAME", "Id"\n"Mu\u0308ller,  Zoe\u0308 ", 007\n,\nAl,8,,\n'.encode(),
-        "name\tid\rMüller, Zoë\t007\rAl\t8\r".encode("utf-16"),
-        "name;id\nMüller, Zoë;007\nAl;8\n".encode("cp1252"),
-    ],
-)
-def test_a_roster_is_read_however_it_was_saved(tmp_path, data):
-    assert people_in(tmp_path, data) == [("Müller, Zoë", "007"), ("Al", "8")]
-
-
-def test_a_single_column_may_hold_commas(tmp_path):
-    assert people_in(tmp_path, b'Name\nLee, Ann\n"Li, Bo"\n') == [("Lee, Ann", ""), ("Li, Bo", "")]
-
-
-@pytest.mark.parametrize(
-    ("data", "line", "cause"),
-    [
-        (b"", 1, "column 'name'"),
-        (b"student\nAl\n", 1, "column 'name'"),
-        (b"PK\x03\x04\x00\xff", 1, "column 'name'"),
-        (b"\nname\n\n", 2, "no students"),
-        (b"name,id\nAl,1\n\nBo,1\n", 4, "belongs to Al"),
-        (b"name,id\n,1\n", 2, "no name"),
-        (b"name,id\nLee, Ann,1\n", 2, "needs quotes"),
-        (b'name,id\n"Al,1\nBo,2', 3, "not valid CSV"),
-    ],
-)
-def test_a_bad_roster_is_refused_at_its_line(tmp_path, data, line, cause):
-    with pytest.raises(mlirlab.Error, match=cause) as raised:
-        people_in(tmp_path, data)
-    assert raised.value.line == line
 
 
 def test_a_name_is_never_a_path_or_a_formula_or_markup(tmp_path):
@@ -108,8 +62,9 @@ def test_running_again_keeps_all_work(tmp_path, capsys):
     assert hand_out(folder, ["AL.", "Al"])["AL."].folder == "al-2"
     assert command("hand-out", folder.with_suffix(".csv"), folder, "--seed", "1") == 1
     assert command("hand-out", folder.with_suffix(".csv"), folder, "--only", "2") == 1
-    assert [row["total"] for row in grades(folder).values()] == ["1", "0"]
+    assert [row["total"] for row in grades(folder).values()] == ["1", "0", ""]
     assert contents(folder / "al") == work
+    assert b"my note" in (folder / "grades.csv").read_bytes()
     assert (folder / "grades.csv.1.bak").read_bytes() == edited
     printed, warned = capsys.readouterr()
     assert "Al: 1 point; was 0" in printed

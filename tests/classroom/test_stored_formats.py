@@ -40,7 +40,7 @@ def test_a_roster_still_gives_the_stored_variants(folder, tmp_path):
     (tmp_path / "roster.csv").write_text("name,id\nZoë Müller,7\nAl,\n", encoding="utf-8")
     assert command("hand-out", tmp_path / "roster.csv", tmp_path / "new", "--only", "1") == 0
     old, new = (json.loads((each / "assignment.json").read_bytes()) for each in (folder, tmp_path / "new"))
-    assert old["students"] == new["students"]
+    assert all(a.items() <= b.items() for a, b in zip(old["students"], new["students"], strict=True))
     assert list(hand_out(folder, ["Bo", "Al"])) == ["Zoë Müller", "Al", "Bo"]
 
 
@@ -52,7 +52,7 @@ def replace_in(path, old, new):
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
-        ("assignment.json", b'"version": 1', b'"version": 2', "format version 2"),
+        ("assignment.json", b'"version": 1', b'"version": 3', "format version 3"),
         ("assignment.json", b'"students"', b'"people"', "damaged"),
         ("assignment.json", b'"folder": "al"', b'"folder": "../al"', "damaged"),
         ("grades.csv", b",1\r\n", b",2\r\n", "format version 2"),
@@ -67,3 +67,12 @@ def test_a_later_or_damaged_file_is_refused(folder, capsys, file, old, new, caus
 def test_a_later_notebook_is_reported(folder):
     replace_in(folder / SHEET, b'"sheet_version": 1', b'"sheet_version": 2')
     assert "format version 2" in grades(folder)["Zoë Müller"]["notes"]
+
+
+def test_a_stored_assignment_gets_a_secret_once_and_keeps_the_teachers_marks(folder):
+    replace_in(folder / "grades.csv", b'"Al","",0,3,', b'"Al","",1.5,3,')
+    secrets = []
+    for _ in range(2):
+        assert [row["total"] for row in grades(folder).values()] == ["3", "1.5"]
+        secrets.append(json.loads((folder / "assignment.json").read_bytes())["secret"])
+    assert secrets[0] == secrets[1]

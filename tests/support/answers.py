@@ -68,6 +68,11 @@ PLAUSIBLE = [
     ("07-rewire", "def moves(operand):\n return operand.role == 'outputs'", "changes the result"),
     ("07-rewire", {'operand.role == "outputs" and ': ""}, "changes the result"),
     ("07-rewire", {"any(moves(use) for": "any('insert' in use.op.name for"}, "in place"),
+    (
+        "07-rewire",
+        "def moves(o):\n return o.role == 'outputs' and all(u.role != 'inputs' for u in o.op.result.uses)",
+        "changes the result",
+    ),
     ("08-own-tile", {"workgroup(": "private(", "<workgroup>": "<private>"}, "stops with an error"),
     ("08-own-tile", {"gpu.barrier": ""}, "race"),
     ("08-place-barriers", {BARRIER + "memref.store %sum": "memref.store %sum"}, "race"),

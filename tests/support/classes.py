@@ -1,7 +1,9 @@
 """A teacher at the command line, and students who fill in their notebooks."""
 
 import csv
+import io
 import json
+import zipfile
 
 from mlirlab.classroom.assignment import read_assignment
 from mlirlab.cli.main import main
@@ -44,3 +46,11 @@ def write_answers(home, answers):
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def zipped(files, day=1):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name, (2025, 3, day, 12, 0, 0)), content, zipfile.ZIP_DEFLATED)
+    return data.getvalue()

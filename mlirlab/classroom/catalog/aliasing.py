@@ -7,7 +7,8 @@ from itertools import permutations
 
 import mlirlab
 from mlirlab.classroom import Choose, Implement, Optimize, exercise, fill, no_copies
-from mlirlab.classroom.catalog.conflict_trials import READ, RETURN, WRITE, program, try_rule
+from mlirlab.classroom.catalog.conflict_trials import READ, RETURN, WRITE, program, random_program, try_rule
+from mlirlab.classroom.chance import trial_random
 from mlirlab.classroom.functions import Decider
 from mlirlab.ir import Module
 
@@ -132,6 +133,9 @@ def _analyze_with(decide: Decider) -> str:
     programs = [program(*order, RETURN) for order in orders]
     for order in permutations([READ, WRITE.replace("%new", "%unused")]):
         programs.append(program(_inside_if("%old", "i32", "%x", *order), "return %old, %out : i32, !t"))
+    random = trial_random()
+    for _ in range(16):
+        programs.append(random_program(random, ["then", "else"], read_first=random.random() < 0.5))
     return try_rule(lambda _, read, write: decide(read.op, write.op), True, 22, programs)
 
 

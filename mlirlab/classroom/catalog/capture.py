@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import permutations, product
+from random import Random
 
 import numpy as np
 
 import mlirlab
 from mlirlab.classroom import Choose, Implement, Optimize, Predict, Repair, Wrong, exercise, fill, threads
+from mlirlab.classroom.chance import in_trial_order, trial_random
 from mlirlab.classroom.comparing import require_same
 from mlirlab.classroom.demands import at_most
 from mlirlab.classroom.feedback import ShownProgram
@@ -53,8 +55,8 @@ def result_order(order: Sequence[str], a: int, b: int, c: int) -> Predict:
     )
 
 
-def _old_loop(slices: dict[str, str], written: str = "[%start] [2] [1]") -> str:
-    """Three threads, each of which computes its piece from slices of %t. With one slice, it can be run."""
+def _old_loop(slices: dict[str, str]) -> str:
+    """Three threads, each of which computes its piece from slices of %t."""
     program = """
         !t = tensor<8xi32>
         func.func @main(%t: !t) -> !t {
@@ -66,28 +68,18 @@ def _old_loop(slices: dict[str, str], written: str = "[%start] [2] [1]") -> str:
             %next = affine.apply affine_map<(i) -> (2 * i + 1)>(%i)
         $slices
             scf.foreach_thread.perform_concurrently {
-              tensor.parallel_insert_slice %piece into %t$written : tensor<2xi32> into !t
+              tensor.parallel_insert_slice %piece into %t[%start] [2] [1] : tensor<2xi32> into !t
             }
           }
           return %r : !t
         }"""
+    types = {name: f"tensor<{where.split()[1][1:-1]}xi32>" for name, where in slices.items()}
     lines = [
-        f"%{name} = tensor.extract_slice %t{where} : !t to tensor<{where.split()[1][1:-1]}xi32>"
-        for name, where in slices.items()
+        f"%{name} = tensor.extract_slice %t{where} : !t to {types[name]}" for name, where in slices.items()
     ]
-    if len(slices) == 1:
-        (name,), (size,) = slices, (int(where.split()[1][1:-1]) for where in slices.values())
-        lines += [
-            f"%last = arith.constant {size - 1} : index",
-            f"%x = tensor.extract %{name}[%last] : tensor<{size}xi32>",
-            "%y = arith.muli %x, %x : i32",
-            "%piece = tensor.from_elements %y, %y : tensor<2xi32>",
-        ]
-    else:
-        lines.append(f'%piece = "my.compute"({", ".join(f"%{name}" for name in slices)})')
-        types = ", ".join(line.rpartition(" to ")[2] for line in lines[:-1])
-        lines.append(f"    : ({types}) -> tensor<2xi32>")
-    return fill(program, slices="\n".join(f"    {line}" for line in lines), written=written)
+    lines.append(f'%piece = "my.compute"({", ".join(f"%{name}" for name in slices)})')
+    lines.append(f"    : ({', '.join(types.values())}) -> tensor<2xi32>")
+    return fill(program, slices="\n".join(f"    {line}" for line in lines))
 
 
 _OWN = ["[%start] [2] [1]", "[%twice] [2] [1]"]
@@ -213,16 +205,55 @@ def two_pieces(n: int, factor: int) -> Optimize:
     )
 
 
+_TRIAL = """
+    !t = tensor<24xi32>
+    func.func @main(%t: !t) -> !t {
+      %threads = arith.constant $threads : index
+      %r = scf.foreach_thread (%i) in (%threads) -> !t {
+        %start = affine.apply affine_map<(i) -> ($step * i)>(%i)
+        %next = affine.apply affine_map<(i) -> ($step * i + 1)>(%i)
+        %taken = tensor.extract_slice %t$taken : !t to tensor<${size}xi32>
+        %last = arith.constant $last : index
+        %x = tensor.extract %taken[%last] : tensor<${size}xi32>
+        %y = arith.addi %x, %x : i32
+        %piece = tensor.from_elements $elements : tensor<${width}xi32>
+        scf.foreach_thread.perform_concurrently {
+          tensor.parallel_insert_slice %piece into %t$written : tensor<${width}xi32> into !t
+        }
+      }
+      return %r : !t
+    }"""
+
+
+def _random_loops(random: Random, interleaved: bool) -> Iterator[tuple[str, str, str]]:
+    """The slice taken, the slice written, and the program. The two slices differ in one way, or in none."""
+    threads, width = random.randint(2, 4), random.randint(2, 3)
+    step, stride, other_stride = (1, threads, 1) if interleaved else (width, 1, 2)
+    own = ("%start", width, stride)
+    slices = [own] * random.randint(1, 3)
+    slices += [(random.choice(["%next", "0"]), width, stride), ("%start", width, other_stride)]
+    if not interleaved:
+        slices += [("%start", width + 1, stride), ("%next", width, stride)]
+    for slice in slices:
+        taken, written = ("[{}] [{}] [{}]".format(*each) for each in (slice, own))
+        sizes = {"threads": threads, "step": step, "width": width, "size": slice[1], "last": slice[1] - 1}
+        yield (
+            taken,
+            written,
+            fill(_TRIAL, taken=taken, written=written, elements=", ".join(["%y"] * width), **sizes),
+        )
+
+
 def _capture_with(decide: Decider) -> str:
     def rule(use: Use, insert: Op) -> CapturedUse:
         if use.op.name != "tensor.extract_slice":
             return judge(use, insert)
         return CapturedUse(use, decide(Slice.of(use.op), Slice.of(insert)), "your rule says so")
 
-    cases = [(_OWN[0], _OWN[0]), *((where, _OWN[0]) for where in _FOREIGN), ("[0] [2] [1]", _OWN[0])]
-    cases += [("[%i] [2] [3]", "[%i] [2] [3]"), ("[%i] [2] [1]", "[%i] [2] [3]")]
-    for taken, written in cases:
-        old = mlirlab.parse(_old_loop({"taken": taken}, written))
+    random = trial_random()
+    cases = [case for number in range(6) for case in _random_loops(random, interleaved=number % 2 == 1)]
+    for taken, written, program in in_trial_order(cases):
+        old = mlirlab.parse(program)
         new = capture_by(old, rule)
         (moved,) = (verdict for verdict in new.evidence if verdict.use.op.results)
         listing = ShownProgram("Captured by your rule", new.module, {moved.use.op: "this one"})

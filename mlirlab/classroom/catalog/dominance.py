@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import permutations
+from random import Random
 
 import mlirlab
 from mlirlab.analysis.dominance import Dominance, Tree
 from mlirlab.analysis.verifier import verify
 from mlirlab.classroom import Choose, Implement, Repair, Wrong, exercise, fill
+from mlirlab.classroom.chance import in_trial_order, trial_random
 from mlirlab.classroom.functions import Decider
 from mlirlab.ir import Block, Error, Module, Op, Region, Source
 from mlirlab.syntax import read
@@ -138,9 +140,34 @@ def _is_accepted(module: Module, dominance: Dominance) -> bool:
     return True
 
 
+def _random_graph(random: Random) -> Jumps:
+    """Each new block is reached from an earlier one. More jumps then make joins and loops."""
+    graph: dict[str, list[str]] = {"entry": []}
+    for block in "abcdefg"[: random.randint(4, 7)]:
+        graph[random.choice([each for each in graph if len(graph[each]) < 2][-3:])].append(block)
+        graph[block] = []
+    for targets in graph.values():
+        if len(targets) < 2 and random.random() < 0.6:
+            targets.append(random.choice([each for each in list(graph)[1:] if each not in targets]))
+    return graph
+
+
+def _renamed(graph: Jumps, random: Random) -> Jumps:
+    """The blocks keep their order, and get other names."""
+    names = dict(zip(graph, ["entry", *random.sample("abcdefghkmnpqrstuvw", len(graph) - 1)], strict=True))
+    return {names[block]: [names[target] for target in targets] for block, targets in graph.items()}
+
+
 def _verify_with(decide: Decider) -> str:
-    cases = [(graph, *pair) for graph in map(graph_of, TRIALS) for pair in permutations(graph, 2)]
-    for graph, used, user in cases:
+    random, cases = trial_random(), []
+    for graph in map(graph_of, TRIALS):
+        graph = _renamed(graph, random)
+        cases += [(graph, *pair) for pair in permutations(graph, 2)]
+    for _ in range(5):
+        graph = _random_graph(random)
+        graph = {block: graph[block] for block in ["entry", *random.sample(list(graph)[1:], len(graph) - 1)]}
+        cases += [(graph, *pair) for pair in random.sample(list(permutations(graph, 2)), 8)]
+    for graph, used, user in in_trial_order(cases):
         module = read(Source(program_of(graph, user, used)))
         valid = _is_accepted(module, Dominance(module))
         if _is_accepted(module, _AskedDominance(module, decide)) != valid:

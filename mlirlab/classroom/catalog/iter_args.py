@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import permutations
+from random import Random
 
 import mlirlab
 from mlirlab.classroom import Break, Choose, Implement, Predict, Repair, Wrong, exercise, fill
 from mlirlab.classroom.catalog.tiling import matmul, matmul_tiles, script
+from mlirlab.classroom.chance import in_trial_order, trial_random
 from mlirlab.classroom.comparing import require_same
 from mlirlab.classroom.demands import traced
 from mlirlab.classroom.feedback import ShownProgram
@@ -185,6 +187,21 @@ def safe_order(i: int, j: int, k: int) -> Repair:
     )
 
 
+def _chain(random: Random, name: str, length: int) -> tuple[list[str], str]:
+    """Matmuls that each add onto the one before, starting from `%C`, and the name of the last."""
+    lines, last = [], "C"
+    for number in range(length):
+        lines.append(_MATMUL.format(f"{name}{number}", *random.choices("AAB", k=2), last))
+        last = f"{name}{number}"
+    return lines, last
+
+
+def _random_matmuls(random: Random, to_output: int, to_input: int) -> list[str]:
+    """Two chains start from `%C`. One leads to the destination of `%r`, and the other to an input."""
+    (first, output), (second, input) = _chain(random, "p", to_output), _chain(random, "q", to_input)
+    return [*first, *second, _MATMUL.format("r", *random.sample([random.choice("ABC"), input], 2), output)]
+
+
 def _tile_with(decide: Decider) -> str:
     cases = [
         ([2, 2, 2], [_MATMUL.format("r", "A", "B", "C")]),
@@ -192,7 +209,10 @@ def _tile_with(decide: Decider) -> str:
         ([2, 2], [_MATMUL.format("ab", "A", "B", "C"), _MATMUL.format("r", "B", "C", "ab")]),
         ([2, 2], [_MATMUL.format("ab", "A", "B", "C"), _MATMUL.format("r", "A", "ab", "C")]),
     ]
-    for sizes, lines in cases:
+    random = trial_random()
+    for to_output, to_input in enumerate(random.sample(range(4), 4)):
+        cases.append(([2, 2], _random_matmuls(random, to_output, to_input)))
+    for sizes, lines in in_trial_order(cases):
         module = mlirlab.parse(_program(4, 4, "ABC", *lines))
         result = mlirlab.fuse(module, "%r", sizes, rewire=lambda wire: decide(wire.operand))
         left = {wire.use.op: "your rule left this" for wire in result.evidence.kept if wire.is_destination}

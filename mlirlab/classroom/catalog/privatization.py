@@ -23,7 +23,8 @@ from mlirlab.classroom import (
     threads,
 )
 from mlirlab.classroom.catalog.aliasing import copied_arguments
-from mlirlab.classroom.catalog.conflict_trials import READ, RETURN, WRITE, program, try_rule
+from mlirlab.classroom.catalog.conflict_trials import READ, RETURN, WRITE, program, random_program, try_rule
+from mlirlab.classroom.chance import trial_random
 from mlirlab.classroom.feedback import ShownProgram
 from mlirlab.classroom.functions import Decider
 from mlirlab.ir import Module, Use
@@ -207,6 +208,8 @@ def _analyze_with(decide: Decider) -> str:
     nested = ["%old = scf.if %yes -> i32 {", f"  {READ.replace('%old', '%seen')}", f"  {WRITE}"]
     nested += ["  scf.yield %seen : i32", "} else {", "  scf.yield %x : i32", "}"]
     programs.append(program(*parallel(*nested), shared))
+    random = trial_random()
+    programs += [random_program(random, ["then", "for", "forall"]) for _ in range(14)]
     return try_rule(applies, False, 16, programs)
 
 

@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from mlirlab.classroom import gradebook, grading
+from mlirlab.classroom import gradebook, worker
 from mlirlab.classroom.exercises import Exercise, ExerciseTask
 from mlirlab.classroom.functions import Implement
 from mlirlab.classroom.grading import Judgement, Report
+from mlirlab.classroom.predictions import Question
 from mlirlab.classroom.programs import ProgramTask
+from mlirlab.classroom.returned import ReturnedFile
+from mlirlab.classroom.tables import rounded
 from mlirlab_widgets.core.embed import page
 from mlirlab_widgets.panels import Panel, chip, code, column, details, note, problem, table
 from mlirlab_widgets.views.exercise import feedback_panel
@@ -44,8 +47,9 @@ def _answered(task: ExerciseTask, mark: Judgement) -> Panel:
         "python" if isinstance(task, Implement) else "mlir" if isinstance(task, ProgramTask) else "text"
     )
     hints = None
-    for number, hint in reversed(list(enumerate(task.hints if mark.status != "right" else (), 1))):
-        hints = details(f"Hint {number}", note(hint), hints)
+    if mark.status != "right":
+        for number, hint in reversed(list(enumerate(task.hints, 1))):
+            hints = details(f"Hint {number}", note(hint), hints)
     return column(
         note(text.strip()),
         *(details("The program", code(program.strip())) for program in programs[:1]),
@@ -59,21 +63,44 @@ def _panel_from(data: dict[str, Any]) -> Panel:
     return Panel(data["html"], data["text"], tuple(map(_panel_from, data["children"])), data["box"])
 
 
-def summary_page(exercises: Sequence[Exercise], reports: Sequence[Report]) -> str:
+def summary_page(
+    exercises: Sequence[Exercise], reports: Sequence[Report], left: Sequence[ReturnedFile]
+) -> str:
+    """`left` are the files that were not graded."""
     rows = [
-        [each.title, each.id, *(counts[outcome] for outcome in gradebook.OUTCOMES)]
+        [each.title, each.id, each.task().kind, *(counts[outcome] for outcome in gradebook.OUTCOMES)]
         for each, counts in gradebook.summary(exercises, reports)
     ]
     parts: list[Panel | str] = ["The most missed first"]
-    parts.append(table(["Exercise", "Id", *map(str.capitalize, gradebook.OUTCOMES)], rows))
+    parts.append(table(["Exercise", "Id", "Kind", *map(str.capitalize, gradebook.OUTCOMES)], rows))
     troubles = [
         [report.student.name, report.status, "; ".join(report.notes)]
         for report in reports
         if report.status != "graded" or report.notes
     ]
-    parts += ["To look into", table(["Student", "Status", "Notes"], troubles)] if troubles else []
-    return page(f"How the class of {len(reports)} did", *parts)
+    if troubles:
+        parts += ["To look into", table(["Student", "Status", "Notes"], troubles)]
+    if left:
+        files = [[file.name, file.outcome] for file in left]
+        parts += ["Files that were not graded", table(["File", "Reason"], files)]
+    return page(f"How the class of {len(reports)} did", *parts, "Points", _points(exercises, reports))
+
+
+def _points(exercises: Sequence[Exercise], reports: Sequence[Report]) -> Panel:
+    predictions = [each for each in exercises if isinstance(each.task(), Question)]
+    others = [each for each in exercises if each not in predictions]
+    header = ["Student"]
+    for name, group in ("Predictions", predictions), ("Other exercises", others):
+        header.append(f"{name} (of {sum(each.points for each in group)})")
+    rows = []
+    for report in reports:
+        sums = [rounded(sum(report.points[each.id] for each in group)) for group in (predictions, others)]
+        rows.append([report.student.name, *sums, report.total])
+    caution = (
+        "A student can read the answer to a prediction from the installed package, so those stand apart."
+    )
+    return column(note(caution), table([*header, "Total"], rows))
 
 
 if __name__ == "__main__":
-    grading.work(lambda feedback: asdict(feedback_panel(feedback)))
+    worker.work(lambda feedback: asdict(feedback_panel(feedback)))

@@ -8,7 +8,7 @@ import io
 from mlirlab.classroom import exercises
 from mlirlab.classroom.catalog import find
 from mlirlab.classroom.feedback import Difference, Exhibit, Feedback, Mismatch, ShownProgram
-from mlirlab.classroom.nbgrader import variant_under_autograde
+from mlirlab.classroom.nbgrader import autograde, is_autograding
 from mlirlab.classroom.predictions import Choose, Predict, Question
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Op
@@ -98,19 +98,25 @@ _latest: dict[str, tuple[str, str]] = {}
 """For each exercise, the text and the variant of the answer cell that ran last."""
 
 
-def answer(line: str, cell: str) -> Answer:
+def answer(line: str, cell: str) -> Answer | None:
     """Check the cell as an answer to an exercise: `%%answer ID`, on a sheet followed by its variant."""
     if len(words := line.split()) not in (1, 2):
         raise Error("%%answer takes an exercise's id, and perhaps a variant; put that line back as it was")
     id, variant = [*words, exercises.LESSON][:2]
     _latest[id] = cell, variant
+    if is_autograding():
+        return None  # an answer might kill the kernel, so `points` runs it elsewhere
     return Answer(id, cell, variant)
 
 
-def points(id: str) -> int:
+def points(id: str) -> float:
     """The points that the exercise's `%%answer` cell earned when it last ran. nbgrader reads this number."""
     exercise = find(id)
     text, variant = _latest.get(id, ("", exercises.LESSON))
-    task = exercise.task(variant_under_autograde(exercise) or variant)
+    if is_autograding():
+        return autograde(exercise, text)
+    task = exercise.task(variant)
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        return exercise.points * (not task.is_blank(text) and task.mark(text).right)
+        if task.is_blank(text) or not task.mark(text).right:
+            return 0
+    return exercise.points

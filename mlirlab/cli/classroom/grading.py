@@ -1,0 +1,136 @@
+"""`mlirlab class grade`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import hashlib
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mlirlab.classroom import gradebook
+from mlirlab.classroom.assignment import DOWNLOADS, MEMORY, RECORD, read_assignment
+from mlirlab.classroom.feedback import count
+from mlirlab.classroom.grading import Grader, Report
+from mlirlab.classroom.processes import Allowance
+from mlirlab.classroom.returned import LARGEST_ARCHIVE, ReturnedFile, files_in
+from mlirlab.classroom.submissions import GRADED, UNTOUCHED, collect
+from mlirlab.classroom.tables import as_text, to_csv
+from mlirlab.cli.classroom.folders import write_with_backup
+from mlirlab.cli.files import write_output
+from mlirlab.ir import Error
+
+NO_SANDBOX = (
+    "Grading runs students' Python with your own rights. Its limits stop accidents, and it is no security "
+    "sandbox: if you do not trust the class, grade in a container or under an account of its own."
+)
+
+
+def grade(args: argparse.Namespace) -> None:
+    from mlirlab_widgets.pages import grade_pages  # handing out should not wait for the widgets
+
+    folder, assignment = args.folder, read_assignment(args.folder)
+    chosen = assignment.load_exercises(folder)
+    book = gradebook.Gradebook(folder, assignment, chosen)
+    for download in args.downloads:
+        _keep(download, folder)
+    write_output(folder / RECORD, assignment.to_json())  # a record of version 1 has only now got its secret
+    submissions, files = collect(folder, assignment, chosen)
+    grader = Grader(folder, assignment, Allowance(args.time_limit, args.memory_limit), grade_pages.__name__)
+    print(NO_SANDBOX, file=sys.stderr)
+
+    reports: list[Report] = []
+    with (
+        _stopping_on_sigterm(),
+        contextlib.closing(grader.grade_all(chosen, submissions, args.jobs)) as graded,
+    ):
+        for report in graded:
+            reports.append(report)
+            remarks = book.enter(report)
+            if report.status != "graded":
+                remarks.insert(0, report.status)
+            total = report.total if isinstance(report.total, str) else count(report.total, "point")
+            line = "; ".join([total, *remarks, *report.notes])
+            print(f"[{len(reports)}/{len(submissions)}] {report.student.name}: {line}", flush=True)
+
+    dropped = [student.folder for student in assignment.students if student.dropped]
+    write_with_backup(folder / gradebook.FILE, book.to_csv(dropped).encode("utf-8", "replace"))
+    (folder / MEMORY).mkdir(exist_ok=True)
+    write_output(folder / gradebook.BASELINE, book.baseline_json())
+    (folder / "feedback").mkdir(exist_ok=True)
+    for report in reports:
+        page = grade_pages.feedback_page(chosen, report)
+        write_output(folder / "feedback" / f"{report.student.folder}.html", page)
+    left = _account_for(files, folder)
+    write_output(folder / "summary.html", grade_pages.summary_page(chosen, reports, left))
+    missed = [
+        f"{each.id} ({counts['right']} right)" for each, counts in gradebook.summary(chosen, reports)[:3]
+    ]
+    print(f"Judged new answers of {count(len(grader.judged), 'student')}. Most missed: {', '.join(missed)}.")
+    print(f"Wrote {folder / gradebook.FILE}, files.csv, summary.html and the pages in feedback/.")
+
+
+def _account_for(files: Sequence[ReturnedFile], folder: Path) -> list[ReturnedFile]:
+    """Write the outcome of every file, and give those that came back and were not graded."""
+    rows = [[as_text(file.name), file.owner, file.outcome, 1] for file in files]
+    write_output(folder / "files.csv", to_csv([["file", "student", "outcome", "version"], *rows]))
+    graded = [file for file in files if file.outcome == GRADED]
+    unsent = [file for file in files if file.outcome == UNTOUCHED and file.parts[0] == file.owner]
+    left = [file for file in files if file not in graded and file not in unsent]
+    for file in left:
+        print(f"Not graded: '{file.name}': {file.outcome}.")
+    print(
+        f"Of {count(len(files), 'file')}: {len(graded)} graded, {len(left)} not graded, and "
+        f"{len(unsent)} untouched in the students' folders."
+    )
+    return left
+
+
+def _keep(download: Path, folder: Path) -> None:
+    """Copy a download into a numbered folder, so that every later grading sees it too."""
+    download = download.resolve()
+    if not download.exists():
+        raise Error(f"there is no file or folder '{download}'")
+    if download.is_relative_to(folder.resolve()):
+        return  # all that is in the folder is read anyway
+    if folder.resolve().is_relative_to(download):
+        raise Error(f"'{download}' holds the assignment itself; name only the download")
+    paths = [path for path in [download, *sorted(download.rglob("*"))] if path.is_file()]
+    if sum(path.stat().st_size for path in paths) > LARGEST_ARCHIVE:
+        raise Error(f"'{download}' is larger than {LARGEST_ARCHIVE:,} bytes")
+    if download.suffix.lower() == ".zip" and download.is_file():
+        first = next(files_in(download, download.parent))
+        if first.parts == (download.name,):
+            raise Error(f"cannot use '{download}': {first.outcome}")
+
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(bytes(path.relative_to(download.parent)) + path.read_bytes())
+    shelf, mark = folder / DOWNLOADS, digest.hexdigest()[:8]
+    if any(shelf.glob(f"*-{mark}")):
+        return
+    numbers = [int(path.name[:3]) for path in shelf.glob("[0-9][0-9][0-9]-*")]
+    shelf.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=shelf, prefix=".") as draft:
+        copy = Path(draft, "copy")
+        copy.mkdir()
+        if download.is_dir():
+            shutil.copytree(download, copy / download.name, symlinks=True)
+        else:
+            shutil.copy(download, copy)
+        copy.rename(shelf / f"{max(numbers, default=0) + 1:03}-{mark}")
+
+
+@contextlib.contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    """As on Ctrl-C, so that the children are ended too. Only the main thread can take signals."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, earlier)
+        yield
