@@ -11,6 +11,16 @@ import os
 from dataclasses import dataclass, fields
 
 _RAISE_IT = "raise it with mlirlab.limits."
+_BEYOND_MLIRLAB = (
+    _RAISE_IT,
+    "has no meaning to run",
+    "cannot compute with",
+    "cannot run on a scalable vector",
+    "cannot run inside the body",
+    "than Python can follow",
+    "than this computer has",
+    "too large to follow",
+)
 
 
 @dataclass(slots=True)
@@ -38,8 +48,9 @@ class Limits:
 
 
 def is_limit(error: BaseException) -> bool:
-    """Whether this is a refusal for a limit's sake, which says nothing against the program."""
-    return _RAISE_IT in str(getattr(error, "message", error))
+    """Whether this refusal is for a limit or a gap of mlirlab's, and so says nothing against the program."""
+    message = str(getattr(error, "message", error))
+    return any(phrase in message for phrase in _BEYOND_MLIRLAB)
 
 
 def _variable(name: str) -> str:

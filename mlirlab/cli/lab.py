@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from importlib.resources import files
 from pathlib import Path
 
 from mlirlab.classroom.course import lessons
@@ -58,6 +59,9 @@ def copy_lessons(folder: Path) -> list[str]:
 def lab_arguments(args: argparse.Namespace, first_lesson: str | None) -> list[str]:
     """Whoever reaches the lab can run code, so it listens on this machine only and keeps its token."""
     arguments = ["--ServerApp.ip=127.0.0.1", f"--ServerApp.root_dir={args.folder.resolve()}"]
+    # A wheel installs the extension for every JupyterLab, but an editable install's copy may be out of date.
+    arguments.append(f"--LabApp.extra_labextensions_path={files('mlirlab_widgets') / 'labextensions'}")
+    arguments.append("--MultiKernelManager.kernel_manager_class=mlirlab.cli.kernels.KernelWithMagics")
     if first_lesson:
         arguments.append(f"--LabApp.default_url=/lab/tree/{first_lesson}")
     if args.no_browser:

@@ -25,6 +25,11 @@ class Extract(Source):
         return self.numbers[min(index, len(self.numbers) - 1)]
 
 
+def whole(source: Source) -> Source:
+    """The file that an extract is from; any other source is whole already."""
+    return source.file if isinstance(source, Extract) and source.file else source
+
+
 @dataclass(frozen=True, eq=False)
 class Piece:
     """One whole program of a file."""
@@ -66,8 +71,8 @@ def pieces(file: Source) -> list[Piece]:
                 last = part.first_line + part.text.removesuffix("\n").count("\n")
                 first = part.first_line if part.first_line == file.first_line else part.first_line + 1
                 found.append(Piece(label, file, range(first, last + 1)))
-    whole = range(file.first_line, file.first_line + len(file.line_starts))
-    return found or [Piece("the whole text", file, whole)]
+    every_line = range(file.first_line, file.first_line + len(file.line_starts))
+    return found or [Piece("the whole text", file, every_line)]
 
 
 def given_to(flag: str, dumps: Sequence[Piece]) -> Piece:

@@ -5,8 +5,10 @@ import pytest
 from playwright.sync_api import expect
 
 from mlirlab.classroom.course import lessons
+from mlirlab_widgets.core.programs import text_of
 from support.browsing import WIDGET, act, exercise
-from support.lab import run_all, running_lab, shut_down_kernel
+from support.lab import open_notebook, run_all, run_cell, running_lab, save_with_keys, shut_down_kernel
+from support.lessons import run_lesson
 
 pytestmark = pytest.mark.browser
 
@@ -54,7 +56,7 @@ def test_the_lab_listens_on_loopback_and_wants_its_token(tab, server):
 
 
 @pytest.mark.parametrize("lesson", lessons(), ids=lambda path: path.stem)
-def test_a_lesson_runs_and_each_widget_reacts(tab, server, lesson):
+def test_a_lesson_runs_and_each_widget_reacts(tab, server, home, lesson):
     outputs = run_all(tab.page, server, lesson.name)
     stored = [output for cell in nbformat.read(lesson, 4).cells for output in cell.get("outputs", ())]
     errors = [[each["evalue"] for each in group if "evalue" in each] for group in (outputs, stored)]
@@ -64,6 +66,10 @@ def test_a_lesson_runs_and_each_widget_reacts(tab, server, lesson):
     for widget in widgets:
         exercise(widget)
     assert [complaint for complaint in tab.complaints if not complaint.startswith("console")] == []
+    save_with_keys(tab.page)
+    saved = (home / "lessons" / lesson.name).read_text(encoding="utf-8")
+    assert len(saved.encode()) < 2_000_000
+    assert "widget-view" not in saved
     shut_down_kernel(tab.page)
 
 
@@ -108,3 +114,113 @@ def test_an_error_in_a_cell_shows_its_place_and_no_traceback(tab, scratch):
     shown = tab.page.locator(".jp-OutputArea-output").inner_text().splitlines()
     assert shown[0].startswith("<cell>:3:23: error:")
     assert shown[1:3] == ["  %y = arith.addi %x, %typo : i32", " " * 22 + "^"]
+
+
+def edit(widget, text):
+    widget.get_by_role("button", name="Edit the IR").click()
+    widget.locator("textarea").fill(text)
+
+
+def lesson_program(prefix, name):
+    return text_of(getattr(run_lesson(prefix), name))
+
+
+def test_a_widget_answers_however_late_it_starts(tab, scratch):
+    tab.page.add_init_script("""const create = URL.createObjectURL;
+        URL.createObjectURL = (blob) => create(blob.type !== "text/javascript" ? blob : new Blob(
+            ["await new Promise((resolve) => setTimeout(resolve, 2500));", blob], { type: blob.type }));""")
+    widget = scratch(f"%%mlir\n{PROGRAM}")
+    act(widget, widget.get_by_role("button", name="dominance").click)
+
+
+def test_quick_clicks_add_up(tab, scratch):
+    program = lesson_program("05", "only_written")
+    widget = scratch(f"ScheduleExplorer({program!r})", "%%answer 01-running-sum\n")
+    act(widget, lambda: widget.locator("select").select_option("by hand"))
+    widget.get_by_role("button", name="Advance thread 0").evaluate("it => { it.click(); it.click(); }")
+    widget.get_by_role("button", name="Advance thread 1").click()
+    expect(widget.locator(".lanes .chip:not(.muted)")).to_have_count(3)
+    verdict = tab.page.locator(WIDGET).last
+    verdict.get_by_role("button", name="Give me a hint").evaluate("it => { it.click(); it.click(); }")
+    expect(verdict).to_contain_text("Hint 2.")
+
+
+def test_no_verdict_stands_beside_a_refused_draft(scratch):
+    program = lesson_program("08", "reverse")
+    widget = scratch(f"MemoryView({program!r})")
+    verdict = widget.get_by_text("There is no race")
+    expect(verdict).to_be_visible()
+    edit(widget, program.replace("gpu.barrier", "gpu.barier"))
+    expect(widget.locator(".problem")).to_be_visible()
+    expect(verdict).to_be_hidden()
+    act(widget, widget.get_by_role("button", name="backwards").click)
+    expect(widget.locator(".problem")).to_be_visible()
+    expect(verdict).to_be_hidden()
+    widget.locator("textarea").press("Escape")
+    expect(widget.locator(".line:has(.cited)")).to_contain_text("gpu.barier")
+    expect(verdict).to_have_count(0)
+    act(widget, widget.get_by_role("button", name="Reset").click)
+    expect(verdict).to_be_visible()
+    expect(widget.get_by_role("button", name="backwards")).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_removed_barrier_stays_removed_when_its_line_moves(scratch):
+    program = lesson_program("08", "reverse")
+    widget = scratch(f"MemoryView({program!r})")
+    barrier = widget.locator("[data-name=removed] button").last
+    line = int(barrier.inner_text().split()[1])
+    act(widget, barrier.click)
+    edit(widget, f"// one\n// two\n{program}// three")
+    expect(widget.locator("[data-name=removed] [aria-pressed=true]")).to_have_text(f"line {line + 2}")
+    expect(widget.get_by_text("Race").first).to_be_visible()
+
+
+def test_an_edit_is_set_aside_when_the_cell_gives_another_program(tab, scratch):
+    widget = scratch(f"%%mlir\n{PROGRAM}")
+    edit(widget, PROGRAM.replace("addi", "muli"))
+    expect(widget.locator(".picture")).to_contain_text("arith.muli")
+    cell = "jupyterapp.shell.currentWidget.model.cells.get(1).sharedModel"
+    tab.page.evaluate(f"text => {cell}.setSource(text)", f"%%mlir\n{PROGRAM.replace('addi', 'subi')}")
+    run_cell(tab.page, "%%mlir")
+    expect(widget.locator(".picture")).to_contain_text("arith.subi")
+    widget.get_by_role("button", name="Bring back my edit").click()
+    expect(widget.locator(".picture")).to_contain_text("arith.muli")
+    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    widget.get_by_role("button", name="Copy").click()
+    expect(widget.locator(".notice")).to_contain_text("Copied")
+    assert tab.page.evaluate("navigator.clipboard.readText()") == PROGRAM.replace("addi", "muli")
+
+
+def test_a_learner_stops_the_lab_and_carries_on(tab, tmp_path):
+    name, page = lessons()[0].name, tab.page
+    explorer = page.locator(WIDGET, has=page.locator(".heading", has_text="Explorer")).first
+    verdict = page.locator(".jp-Cell", has_text="%%answer 01-running-sum").locator(WIDGET)
+    mine = PROGRAM.replace("addi", "xori")
+    with running_lab(tmp_path) as server:
+        run_all(page, server, name)
+        count = page.locator(WIDGET).count()
+        act(verdict, verdict.get_by_role("button", name="Give me a hint").click)
+        edit(explorer, mine)
+        save_with_keys(page)  # at once, and with the focus in the editor
+        open_notebook(page, server, name)  # a reload, with the kernel still there
+        expect(explorer.locator(".picture")).to_contain_text("arith.xori")
+        expect(explorer.locator(".notice")).to_be_empty()
+        act(explorer, explorer.get_by_role("button", name="dominance").click)
+        save_with_keys(page)
+        page.goto("about:blank")
+    with running_lab(tmp_path) as server:
+        open_notebook(page, server, name)
+        expect(page.locator(WIDGET)).to_have_count(count)
+        expect(explorer.locator(".picture")).to_contain_text("arith.xori")
+        expect(explorer.locator(".notice")).to_contain_text("Run All Cells")
+        expect(page.get_by_text("Error displaying widget")).to_have_count(0)
+        run_cell(page, "%%answer 01-running-sum")
+        expect(verdict.locator(".notice")).to_be_empty()
+        expect(verdict).to_contain_text("Hint 1.")
+        run_all(page, server, name)
+        expect(explorer.locator(".picture")).to_contain_text("arith.xori")
+        explorer.get_by_role("button", name="Reset").click()
+        expect(explorer.locator(".picture")).not_to_contain_text("arith.xori")
+        explorer.get_by_role("button", name="Bring back my edit").click()
+        expect(explorer.locator(".picture")).to_contain_text("arith.xori")
+        page.goto("about:blank")

@@ -4,7 +4,7 @@ import re
 
 import mlirlab
 import mlirlab_widgets as widgets
-from mlirlab_widgets.core.controls import text_of
+from mlirlab_widgets.core.programs import text_of
 from support.lessons import run_lesson
 
 MARKUP = "</script><img src=x onerror=alert(1)>'&lt;"

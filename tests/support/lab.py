@@ -9,12 +9,14 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+NOTEBOOK = "window.jupyterapp?.shell.currentWidget"
+
 
 @contextmanager
 def running_lab(home):
     """Runs `mlirlab lab` on `home/lessons` with settings of its own, and gives the server's facts."""
     settings = home / "config" / "labconfig"
-    settings.mkdir(parents=True)
+    settings.mkdir(parents=True, exist_ok=True)
     (settings / "default_setting_overrides.json").write_text(
         json.dumps(
             {
@@ -62,16 +64,19 @@ def _wait_for(server, home):
     raise AssertionError(f"JupyterLab did not start:\n{(home / 'lab.log').read_text()}")
 
 
-def run_all(page, server, name):
-    """Open a notebook, choose Run All, and wait until its last cell is done."""
+def open_notebook(page, server, name):
     stem = name.removesuffix(".ipynb")
     page.goto(f"{server['url']}lab/workspaces/{stem}/tree/{name}?reset&token={server['token']}")
-    notebook = "window.jupyterapp?.shell.currentWidget"
-    page.wait_for_function(f"{notebook}?.sessionContext?.session?.kernel?.status === 'idle'")
+    page.wait_for_function(f"{NOTEBOOK}?.sessionContext?.session?.kernel?.status === 'idle'")
     page.evaluate("jupyterapp.restored")
+
+
+def run_all(page, server, name):
+    """Open a notebook, choose Run All, and wait until its last cell is done."""
+    open_notebook(page, server, name)
     page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
-    outputs = page.evaluate(f"{notebook}.model.toJSON().cells.flatMap(cell => cell.outputs ?? [])")
+    outputs = page.evaluate(f"{NOTEBOOK}.model.toJSON().cells.flatMap(cell => cell.outputs ?? [])")
     views = sum("application/vnd.jupyter.widget-view+json" in output.get("data", {}) for output in outputs)
     page.wait_for_function(f"document.querySelectorAll('.mlirlab-widget').length >= {views}")
     expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0)
@@ -80,3 +85,23 @@ def run_all(page, server, name):
 
 def shut_down_kernel(page):
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+
+
+def run_cell(page, start):
+    """Run the one cell whose text starts like this."""
+    page.evaluate(
+        """start => {
+            const notebook = jupyterapp.shell.currentWidget.content;
+            const cells = notebook.widgets.map(cell => cell.model.sharedModel.getSource());
+            notebook.activeCellIndex = cells.findIndex(source => source.startsWith(start));
+            return jupyterapp.commands.execute('notebook:run-cell').then(() => null);
+        }""",
+        start,
+    )
+
+
+def save_with_keys(page):
+    with page.expect_response(
+        lambda reply: reply.request.method == "PUT" and ".ipynb" in reply.url and "/contents/" in reply.url
+    ):
+        page.keyboard.press("Control+s")

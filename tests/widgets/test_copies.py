@@ -69,7 +69,7 @@ def test_they_work_on_other_programs(seed):
     for click in inspector.at().panel.clicks()[:4]:
         assert not inspector.at(**click | {"force": True}).error
     error = ScheduleExplorer(tensor_program(seed)).at(schedule="by hand", turns="01").error
-    assert error is None or "needs an scf.forall" in error.message
+    assert error is None or "no thread ever starts" in error.message
 
 
 def test_real_mlir_decides_as_the_lessons_say(mlir_opt):

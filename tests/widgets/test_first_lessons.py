@@ -7,7 +7,7 @@ import pytest
 
 import mlirlab
 from mlirlab_widgets import Destinations, Explorer, Prediction, Stepper, ThreadView, Verifier
-from mlirlab_widgets.core.controls import text_of
+from mlirlab_widgets.core.programs import text_of
 from support.lessons import run_lesson
 
 

@@ -8,8 +8,8 @@ from bs4 import BeautifulSoup
 import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab_widgets import Explorer, Widget, page, panels
-from mlirlab_widgets.core.controls import text_of
 from mlirlab_widgets.core.embed import record
+from mlirlab_widgets.core.programs import text_of
 from mlirlab_widgets.panels import Mark
 
 PROGRAM = """// doubles
@@ -51,7 +51,9 @@ def test_a_recording_stops_at_the_limit_and_says_so():
 def test_a_bad_program_gives_a_frame_with_its_error_and_an_editor():
     data = Explorer(PROGRAM).at(source=PROGRAM.replace("addi", "adi")).data()
     assert data["error"]["line"] == 3
-    assert data["root"]["children"][0]["kind"] == "editor"
+    message, editor = data["root"]["children"][0]["children"]
+    assert "arith.adi" in message
+    assert '<span class="number cited">3<' in editor["children"][0]
 
 
 def test_a_fault_in_a_learners_code_still_gets_an_answer():
@@ -60,7 +62,7 @@ def test_a_fault_in_a_learners_code_still_gets_an_answer():
             return panels.note(str(1 // ui.choice("n", "N", [1, 0])))
 
     live, sent = Faulty().live(), []
-    live.send = sent.append
+    live._channel.send = sent.append
     live._answer(None, {"id": 1, "state": {"n": "0"}}, [])
     assert "ZeroDivisionError" in sent[0]["frame"]["error"]["html"]
 

@@ -10,8 +10,8 @@ import mlirlab
 from mlirlab.dialects.gpu.launch import attributions, launches
 from mlirlab.runtime import trace
 from mlirlab_widgets import MemoryView, Outlining, Prediction, Staging, Verifier, WhatIf
-from mlirlab_widgets.core.controls import text_of
 from mlirlab_widgets.core.embed import pack, record
+from mlirlab_widgets.core.programs import text_of
 from support.kernels import as_printed, host, kernel, launch, mapped_by_real_mlir, real
 from support.lessons import run_lesson
 
@@ -196,7 +196,7 @@ def test_a_program_with_no_kernel_gets_a_hint(view):
     ],
 )
 def test_a_kernel_that_fails_shows_why(body, message):
-    frame = MemoryView(host(launch(body)), 4).at()
+    frame = MemoryView(host(launch(body)), 4, np.ones(4)).at()
     shown = "".join(panel.html for panel in frame.panel.walk())
     assert message in html.unescape(shown)
     assert "t.<b>" not in shown

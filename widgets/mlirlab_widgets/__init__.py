@@ -5,7 +5,7 @@ Importing this package in a notebook also makes `%%mlir` and `%%answer` availabl
 
 from mlirlab_widgets import magic, panels
 from mlirlab_widgets.core.controls import Controls
-from mlirlab_widgets.core.embed import page
+from mlirlab_widgets.core.page import page
 from mlirlab_widgets.core.widget import Figure, Widget
 from mlirlab_widgets.magic import load_ipython_extension
 from mlirlab_widgets.views.destinations import Destinations

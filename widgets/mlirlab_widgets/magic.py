@@ -6,8 +6,11 @@ import keyword
 import sys
 from typing import Any
 
-import mlirlab
+from mlirlab import real
 from mlirlab.ir import Error, Source
+from mlirlab.syntax.pieces import pieces
+from mlirlab.syntax.text import clean
+from mlirlab_widgets.core.programs import sources, useful_piece
 from mlirlab_widgets.views.exercise import answer
 from mlirlab_widgets.views.explorer import Explorer
 
@@ -16,13 +19,20 @@ def load_ipython_extension(shell: Any) -> None:
     """Add `%%mlir` and `%%answer` to an IPython shell. `%load_ext mlirlab_widgets` calls this."""
 
     def mlir(line: str, cell: str) -> Explorer | None:
-        """Read the cell as MLIR. `%%mlir NAME` keeps the module as NAME; plain `%%mlir` explores it."""
-        name = line.strip()
+        """Read the cell as MLIR. `%%mlir NAME` keeps the module as NAME; plain `%%mlir` explores it.
+
+        With `--real`, an installed `mlir-opt` reads the ops that mlirlab does not know.
+        """
+        name = " ".join(word for word in line.split() if word != "--real")
         if name and (not name.isidentifier() or keyword.iskeyword(name)):
             raise Error(f"%%mlir takes one Python name to keep the module under, or nothing, not '{name}'")
-        module = mlirlab.parse(Source(cell, "<cell>", first_line=2))  # line 1 is the magic itself
+        found = pieces(Source(clean(cell), "<cell>", first_line=2))  # line 1 is the magic itself
+        piece = found[list(sources(cell)).index(useful_piece(cell))]
+        module = real.read(piece.source, real.require() if "--real" in line.split() else None)
         if not name:
             return Explorer(module)
+        if len(found) > 1:
+            print(f"{name} is piece {piece.label}, of {len(found)}. A widget on it lets you choose another.")
         shell.user_ns[name] = module
         return None
 

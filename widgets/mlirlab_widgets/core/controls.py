@@ -7,20 +7,16 @@ is simply asked for after the loop has been built.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
-import mlirlab
 from mlirlab.ir import Error, Module, Source
+from mlirlab_widgets.core.programs import EDITOR, Program, Suits, read, sources, text_of, useful_piece
+from mlirlab_widgets.panels import Panel
 from mlirlab_widgets.panels.panel import Click, as_state
 
 T = TypeVar("T")
 State: TypeAlias = dict[str, str]
 """The controls that are not at their default, by name."""
-Program: TypeAlias = Module | str
-
-EDITOR = "<program>"
-"""The file name in the errors of an edited program."""
 
 
 class Controls:
@@ -34,6 +30,12 @@ class Controls:
         """False while frames are computed ahead for a page, where every further choice costs space."""
         self.state: State = {}
         self.shown: list[dict[str, Any]] = []
+        self.kept: list[str] = []
+        """The hidden values that outlast a new run of the cell. Edited text always does."""
+        self.program: Source | None = None
+        """The text that messages mean when they name a line."""
+        self.footnotes: list[Panel] = []
+        """These stand under the frame, even if it ends in an error."""
         self._wanted = wanted
 
     def choice(
@@ -66,8 +68,13 @@ class Controls:
         """A button that changes other controls."""
         self.shown.append({"kind": "button", "name": label, "click": as_state(click) if enabled else None})
 
-    def hidden(self, name: str, default: str = "") -> str:
-        """A value that only clicks set, such as the key of a selected operand. It may be out of date."""
+    def hidden(self, name: str, default: str = "", keep: bool = False) -> str:
+        """A value that only clicks set, such as the key of a selected operand. It may be out of date.
+
+        With `keep`, it is saved with the notebook, and is still there when the cell is run again.
+        """
+        if keep:
+            self.kept.append(name)
         value = self._wanted.get(name, default)
         if value != default:
             self.state[name] = value
@@ -77,11 +84,26 @@ class Controls:
         """Text that the learner can edit in the lab. Panels with `editor=name` make room for the editor."""
         text = self.hidden(name, default)
         self.shown.append({"kind": "text", "name": name, "label": label, "text": text, "default": default})
+        if name == "source":
+            self.program = Source(text, EDITOR)
         return text
 
-    def source(self, program: Program, name: str = "source", label: str = "Edit the IR") -> Module:
-        """A program that the learner can edit. The same text gives the same module: do not change it."""
-        return parsed(self.text(text_of(program), name, label))
+    def source(
+        self, program: Program, name: str = "source", label: str = "Edit the IR", suits: Suits | None = None
+    ) -> Module:
+        """A program that the learner can edit. The same text gives the same module: do not change it.
+
+        If the text holds several programs, the learner chooses one, starting on one that `suits`.
+        """
+        return read(self.piece(self.text(text_of(program), name, label), suits, program))
+
+    def piece(self, text: str, suits: Suits | None = None, given: Program = "") -> Source:
+        """One of the programs between `// -----` lines, or one of the dumps around passes."""
+        known = sources(text)
+        usual = known[useful_piece(text, suits, given)]
+        if len(known) == 1:
+            return usual
+        return self.choice("piece", "Piece", known, usual)
 
     def _pick(
         self,
@@ -111,25 +133,3 @@ def moves(control: Mapping[str, Any]) -> list[dict[str, str | None]]:
         return [control["click"]] if control["click"] else []
     resets = dict.fromkeys(control.get("resets", ()))
     return [resets | {control["name"]: option} for option in control.get("options", ())]
-
-
-@lru_cache(maxsize=64)
-def parsed(text: str) -> Module:
-    return mlirlab.parse(Source(text, EDITOR))
-
-
-def text_of(program: Program) -> str:
-    """The text to edit: what the author wrote, unless the module has changed since it was read."""
-    if isinstance(program, str):
-        return program.lstrip("\n").rstrip() + "\n"
-    if not isinstance(program, Module):
-        raise Error(f"expected a module or MLIR text, not {type(program).__name__}")
-    return _text_of(str(program), next((op.span.source.text for op in program.walk() if op.span), None))
-
-
-@lru_cache(maxsize=64)
-def _text_of(printed: str, written: str | None) -> str:
-    try:
-        return text_of(written) if written and str(parsed(text_of(written))) == printed else printed
-    except Error:
-        return printed

@@ -1,41 +1,57 @@
-"""A widget in JupyterLab: the browser asks for a state, and the kernel answers with its frame."""
+"""A widget in a notebook: the browser asks for a state, and the kernel answers with its frame."""
 
 from __future__ import annotations
 
-import traceback
 from typing import Any
 
 import anywidget
+import ipywidgets
 import traitlets
 
-from mlirlab.ir import Error
-from mlirlab_widgets.core import assets
-from mlirlab_widgets.core.widget import Frame, Widget
-from mlirlab_widgets.panels import column, problem
+from mlirlab_widgets import frontend
+from mlirlab_widgets.core.frames import Frame, Renderer, answer
+
+ASLEEP = "This is how it was last seen. To wake it, choose Run ▸ Run All Cells."
+LARGEST_PICTURE, LONGEST_TEXT = 60_000, 10_000
+"""In characters. A frame that packs to more is saved as text alone."""
 
 
 class LiveWidget(anywidget.AnyWidget):
-    _esm = assets.module()
+    _esm = frontend.module()
     first = traitlets.Dict().tag(sync=True)
     """The frame that a new view starts from."""
+    channel = traitlets.Unicode().tag(sync=True)
+    """The id of a plain widget that carries the questions and answers.
 
-    def __init__(self, widget: Widget) -> None:
-        self.widget = widget
-        super().__init__(first=widget.render({}).data())
-        self.on_msg(self._answer)
+    anywidget 0.11 drops every message to a widget whose script took more than two seconds to load.
+    """
+
+    def __init__(self, widget: Renderer) -> None:
+        self._first = widget.render({})
+        self.widget, self._channel = widget, ipywidgets.Widget()
+        self._channel.on_msg(self._answer)
+        super().__init__(first=self._first.data(), channel=self._channel.model_id)
 
     def _answer(self, _sender: object, request: dict[str, Any], _buffers: object) -> None:
-        try:
-            frame = self.widget.render(request["state"])
-        except (
-            Exception,
-            KeyboardInterrupt,
-        ) as raised:  # a learner's own code; the browser must get an answer
-            error = Error(
-                "".join(traceback.format_exception(raised, limit=-1)[::-1]).partition("Traceback")[0]
-            )
-            frame = Frame(self.widget.title, {}, self.first["controls"], column(problem(error)), error)
-        self.send({"id": request["id"], "frame": frame.data()})
+        frame = answer(self.widget, request["state"])
+        self._channel.send({"id": request["id"], "frame": frame.data(), "saved": saved(frame)})
 
     def __repr__(self) -> str:
-        return repr(self.widget)
+        return repr(self._first)
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """anywidget's view and its metadata for Colab, with what stands in for the view in a saved file."""
+        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        ours = {"version": 1, "model_id": self.model_id, "channel": self.channel}
+        return data | saved(self._first) | {"text/plain": repr(self)}, metadata | {"mlirlab": ours}
+
+
+def saved(frame: Frame) -> dict[str, str]:
+    """A frame as an output that needs no kernel. Where scripts may not run, it shows as text."""
+    text = repr(frame)[:LONGEST_TEXT]
+    told = ASLEEP if frame.covered else f"{text}\n\n{ASLEEP}"
+    packed = frontend.pack([frame.data()], {"{}": 0})
+    if len(packed) > LARGEST_PICTURE:
+        return {"text/plain": text, "text/html": frontend.plain(told)}
+    picture = frontend.player(packed, told, asleep=True) + frontend.small_script()
+    return {"text/plain": text, "text/html": picture}

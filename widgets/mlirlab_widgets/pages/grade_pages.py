@@ -15,7 +15,7 @@ from mlirlab.classroom.predictions import Question
 from mlirlab.classroom.programs import ProgramTask
 from mlirlab.classroom.returned import ReturnedFile
 from mlirlab.classroom.tables import rounded
-from mlirlab_widgets.core.embed import page
+from mlirlab_widgets.core.page import page
 from mlirlab_widgets.panels import Panel, chip, code, column, details, note, problem, table
 from mlirlab_widgets.views.exercise import feedback_panel
 

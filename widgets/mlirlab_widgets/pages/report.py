@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mlirlab import explanation
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab_widgets.core.controls import Controls
-from mlirlab_widgets.core.embed import page
+from mlirlab_widgets.core.page import page
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, details
 from mlirlab_widgets.panels.panel import element

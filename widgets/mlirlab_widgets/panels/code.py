@@ -5,15 +5,17 @@ from __future__ import annotations
 import difflib
 import html
 import inspect
+import itertools
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlirlab.diagrams.index import Index, Part
+from mlirlab.diagrams.index import Index, Part, count
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Module, Op, Span, Use
+from mlirlab.ir import Module, Op, Source, Span, Use
+from mlirlab.syntax.pieces import whole
 from mlirlab_widgets.panels.highlight import tokens_by_line
 from mlirlab_widgets.panels.panel import Click, Panel, editable, element, plain_sign, prose, sign, titled
 
@@ -80,8 +82,8 @@ def listing(
     give one a `prefix` for its keys.
     """
     index = program if isinstance(program, Index) else Index(program)
-    spans, text, first = _places(index, written)
-    lines = [_Line(first + number, tokens) for number, tokens in enumerate(tokens_by_line(text, "mlir"))]
+    spans, source = _places(index, written)
+    text, lines = source.text, _lines(source)
     marks, notes, clicks = marks or {}, notes or {}, clicks or {}
     starting_at: dict[int, list[Part]] = defaultdict(list)
     for part, span in spans.items():
@@ -109,18 +111,23 @@ def listing(
             for line in lines
             if line.tokens and spans[only].start <= line.tokens[-1][0] < spans[only].end
         ]
-    panel = _panel(lines, LONG, _marked_text(lines))
+    panel = _panel(lines, LONG, _marked_text(lines), source)
     return titled(title, editable(editor, panel))
 
 
-def _places(index: Index, written: bool) -> tuple[dict[Part, Span], str, int]:
-    """Where each part stands, in which text, and the number of that text's first line."""
+def _places(index: Index, written: bool) -> tuple[dict[Part, Span], Source]:
+    """Where each part stands, and in which text."""
     source = next((op.span.source for op in index.module.walk() if op.span), None)
     if not written or source is None:
         spans: Mapping[Any, Span] = index.listing.spans
-        return {part: spans[part] for part in index.keys if part in spans}, index.listing.text, 1
+        return {part: spans[part] for part in index.keys if part in spans}, Source(index.listing.text)
     known = {part: part.span for part in index.keys if part.span and part.span.source is source}
-    return known, source.text, source.first_line
+    return known, source
+
+
+def _lines(source: Source, language: str = "mlir") -> list[_Line]:
+    tokens = tokens_by_line(source.text, language)
+    return [_Line(source.line_number(index), line) for index, line in enumerate(tokens)]
 
 
 def _owners(lines: list[_Line], spans: Mapping[Part, Span]) -> list[Op | None]:
@@ -158,7 +165,7 @@ def _marked_text(lines: list[_Line]) -> str:
 
 
 def code(
-    text: str,
+    text: str | Source,
     *,
     marks: Mapping[int, Tone] | None = None,
     language: str = "mlir",
@@ -166,9 +173,11 @@ def code(
     title: str = "",
 ) -> Panel:
     """Text that need not be a valid program, in `mlir`, `python` or `text`. `marks` go by line number."""
-    numbered = enumerate(tokens_by_line(text, language), 1)
-    lines = [_Line(number, tokens, (marks or {}).get(number)) for number, tokens in numbered]
-    panel = _panel(lines, LONG, _marked_text(lines))
+    source = text if isinstance(text, Source) else Source(text)
+    lines = _lines(source, language)
+    for line in lines:
+        line.tone = (marks or {}).get(line.number or 0)
+    panel = _panel(lines, LONG, _marked_text(lines), source)
     return titled(title, editable(editor, panel))
 
 
@@ -184,10 +193,7 @@ def diff(before: str, after: str, *, editor: str | None = None, title: str = "")
 
     A line that has only moved into or out of a region, and so is indented anew, has not changed.
     """
-    old, new = (
-        [_Line(number, tokens) for number, tokens in enumerate(tokens_by_line(text, "mlir"), 1)]
-        for text in (before, after)
-    )
+    old, new = _lines(Source(before)), _lines(Source(after))
     matcher = difflib.SequenceMatcher(None, _unindented(old), _unindented(new))
     lines = []
     for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
@@ -201,7 +207,7 @@ def diff(before: str, after: str, *, editor: str | None = None, title: str = "")
             lines += removed
         lines += added
     text = "\n".join(f"{line.gutter} {line.text.strip()}" for line in lines if line.gutter)
-    panel = _panel(lines, LONG // 5, text)
+    panel = _panel(lines, LONG // 5, text, Source(after))
     return titled(title, editable(editor, panel))
 
 
@@ -232,20 +238,28 @@ def _mark_words(removed: list[_Line], added: list[_Line]) -> None:
                 line.dressed[offset] = {"tone": line.tone}
 
 
-def _panel(lines: list[_Line], longest: int, text: str) -> Panel:
+def excerpt(source: Source, numbers: Collection[int]) -> Panel:
+    """These lines of a text, each with its neighbours."""
+    lines = _lines(source)
+    wanted = [index for index, line in enumerate(lines) if line.number in numbers]
+    return _folded(lines, {near for index in wanted for near in range(index - 1, index + 2)}, "", source)
+
+
+def _panel(lines: list[_Line], longest: int, text: str, source: Source) -> Panel:
     keep = set(range(len(lines)))
     if len(lines) > longest:
         marked = [number for number, line in enumerate(lines) if line.marked]
         keep = {near for number in marked for near in range(number - 6, number + 7)} or set(range(longest))
-    pieces, skipped = [], 0
-    for number, line in enumerate([*lines, None]):
-        if line and number not in keep:
-            skipped += 1
-            continue
-        if skipped:
-            pieces.append(element("div", f"⋯ {skipped} more {'line' if skipped == 1 else 'lines'}", "gap"))
-        pieces.append(line.html() if line else "")
-        skipped = 0
-    return Panel(
-        element("div", "".join(pieces), "code scrolls", tabindex=0, role="group", aria_label="code"), text
-    )
+    return _folded(lines, keep, text, source)
+
+
+def _folded(lines: list[_Line], keep: set[int], text: str, source: Source) -> Panel:
+    pieces = []
+    for kept, group in itertools.groupby(enumerate(lines), key=lambda pair: pair[0] in keep):
+        run = [line for _, line in group]
+        if kept:
+            pieces += [line.html() for line in run]
+        else:
+            pieces.append(element("div", f"⋯ {count(len(run), 'more line')}", "gap"))
+    inner = element("div", "".join(pieces), "code scrolls", tabindex=0, role="group", aria_label="code")
+    return Panel(inner, text, numbered=whole(source).text)

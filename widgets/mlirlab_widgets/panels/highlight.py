@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import keyword
 import re
 from collections.abc import Iterator
+
+from pygments.lexers import PythonLexer
+from pygments.token import Token
 
 MLIR = {
     "comment": r"//.*",
@@ -18,28 +20,38 @@ MLIR = {
     "word": r"\w+",
 }
 
-PYTHON = {
-    "comment": r'#.*|"""[\s\S]*?"""',
-    "string": r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""",
-    "op": rf"\b(?:{'|'.join(keyword.kwlist)})\b",
-    "label": r"(?<=def )\w+|@[\w.]+",
-    "number": r"\b\d+(?:\.\d*)?",
-    "word": r"\w+",
-}
 
-LANGUAGES = {
-    name: re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in rules.items()) + r"|\s+|.")
-    for name, rules in {"mlir": MLIR, "python": PYTHON, "text": {"word": r"\w+"}}.items()
+_MLIR = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in MLIR.items()) + r"|\s+|.")
+
+PYTHON = {
+    Token.Comment: "comment",
+    Token.String.Doc: "comment",
+    Token.String: "string",
+    Token.Keyword: "op",
+    Token.Operator.Word: "op",
+    Token.Name.Function: "label",
+    Token.Name.Decorator: "label",
+    Token.Number: "number",
 }
+"""Our kind for each of Pygments' kinds. The first that fits is taken."""
+
+
+def _tokens(text: str, language: str) -> Iterator[tuple[int, str, str]]:
+    if language == "mlir":
+        for match in _MLIR.finditer(text):
+            yield match.start(), "" if match.lastgroup in (None, "word") else str(match.lastgroup), match[0]
+    elif language == "python":
+        for offset, kind, token in PythonLexer().get_tokens_unprocessed(text):
+            yield offset, next((ours for theirs, ours in PYTHON.items() if kind in theirs), ""), token
+    else:
+        yield 0, "", text
 
 
 def tokens_by_line(text: str, language: str) -> Iterator[list[tuple[int, str, str]]]:
     """For each line its tokens, as offset in `text`, kind and text. Plain ones have no kind."""
     line: list[tuple[int, str, str]] = []
-    for match in LANGUAGES[language].finditer(text):
-        kind = "" if match.lastgroup in (None, "word") else str(match.lastgroup)
-        offset = match.start()
-        for number, piece in enumerate(match[0].split("\n")):
+    for offset, kind, token in _tokens(text, language):
+        for number, piece in enumerate(token.split("\n")):
             if number:
                 yield line
                 line = []

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from mlirlab.diagrams.palette import PALETTE, Tone
+from mlirlab.ir import Span
+from mlirlab_widgets import frontend
 
 Click: TypeAlias = Mapping[str, object]
 """New values for some controls. None puts a control back to its default."""
@@ -24,6 +26,10 @@ class Panel:
     children: tuple[Panel, ...] = ()
     box: Mapping[str, Any] = field(default_factory=dict)
     """For a box: its `kind`, and whatever that kind needs."""
+    numbered: str = ""
+    """For a listing: the whole text whose line numbers it shows."""
+    places: tuple[Span, ...] = ()
+    """For an error or a warning: where it points."""
 
     def walk(self) -> Iterator[Panel]:
         yield self
@@ -38,12 +44,15 @@ class Panel:
     def __repr__(self) -> str:
         return "\n".join(panel.text for panel in self.walk() if panel.text)
 
-    def _repr_html_(self) -> str:
-        from mlirlab_widgets.core.widget import (
-            Figure,  # widgets are built from panels, not the other way round
-        )
+    def data(self) -> Any:
+        """The panel as JSON."""
+        if self.box:
+            return {**self.box, "children": [child.data() for child in self.children]}
+        return self.html
 
-        return Figure(self).html()
+    def _repr_html_(self) -> str:
+        frame = {"title": "", "state": {}, "controls": [], "root": self.data()}
+        return frontend.player(frontend.pack([frame], {"{}": 0}), repr(self)) + frontend.small_script()
 
 
 def as_state(click: Click) -> dict[str, str | None]:

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import html
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from mlirlab.bounds import is_limit
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Diagnostic, Error
+from mlirlab.ir import Diagnostic, Error, Span
 from mlirlab_widgets.panels.panel import Click, Panel, element, plain_sign, prose, sign, titled
+
+
+class NotApplicable(Error):
+    """The program may be fine, but it lacks what this widget shows."""
 
 
 def note(text: str, tone: Tone | None = None, *, keys: Iterable[str] = ()) -> Panel:
@@ -17,12 +24,38 @@ def note(text: str, tone: Tone | None = None, *, keys: Iterable[str] = ()) -> Pa
 
 
 def problem(error: Error | Diagnostic | str) -> Panel:
-    """An error or a warning as a compiler prints it: its place, the line and a caret."""
-    first, _, rest = str(error).partition("\n")
-    inner = element("div", html.escape(first), "message") + (
-        element("pre", html.escape(rest)) if rest else ""
-    )
-    return Panel(element("div", inner, "problem", tone="wrong", tabindex=0), str(error))
+    """An error or a warning as a compiler prints it: its place, the line and a caret.
+
+    What is no fault of the program, such as one of mlirlab's limits, is said calmly instead.
+    """
+    if isinstance(error, NotApplicable):
+        return note(f"{error.message[0].upper()}{error.message[1:]}.", "muted")
+    if isinstance(error, Error) and is_limit(error):
+        where = f", at line {error.line}" if error.span else ""
+        said = f"**mlirlab stops here{where}, which is no fault of the program:** {error.message}."
+        return replace(note(said, "muted"), places=_places(error))
+    text = str(error) + _origin(error)
+    first, _, rest = text.partition("\n")
+    inner = element("div", html.escape(first), "message")
+    if rest:
+        inner += element("pre", html.escape(rest))
+    return Panel(element("div", inner, "problem", tone="wrong", tabindex=0), text, places=_places(error))
+
+
+def _places(error: Error | Diagnostic | str) -> tuple[Span, ...]:
+    if isinstance(error, str):
+        return ()
+    return tuple(each.span for each in [error, *getattr(error, "notes", ())] if each.span)
+
+
+def _origin(error: Error | Diagnostic | str) -> str:
+    """An op that a pass has made keeps the place of the op that it came from."""
+    if isinstance(error, str) or error.span is None:
+        return ""
+    named = re.match(r"'\w+\.([\w.]+)'", error.message)
+    if not named or named[1] in error.span.text + error.span.excerpt():
+        return ""
+    return f"\nnote: {named[0]} is not written there; it is part of what line {error.span.line} becomes"
 
 
 def chip(

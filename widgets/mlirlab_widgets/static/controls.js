@@ -52,10 +52,11 @@ function toggle(control, pick) {
 }
 
 function button(control, _pick, change) {
-  const element = make("button", {}, control.name);
+  let click = null; // it is read when the move's turn comes, so a second press builds on the first
+  const element = make("button", { onclick: () => change(() => click) }, control.name);
   const show = (latest) => {
-    element.ariaDisabled = !latest.click;
-    element.onclick = () => latest.click && change(latest.click);
+    click = latest.click;
+    element.ariaDisabled = !click;
   };
   return [make("div", {}, element), show];
 }

@@ -2,33 +2,43 @@
 import { labelled, make } from "./dom.js";
 
 const PAUSE = 200; // milliseconds without a key before the text goes to the kernel
+const NOT_KEPT = "Here an edit is not saved with the notebook. Copy it into a cell to keep it.";
 
 export class Editor {
   constructor(control, view) {
-    this.view = view;
-    this.name = control.name;
-    this.input = labelled(make("textarea", { spellcheck: false, wrap: "off" }), control.label);
+    Object.assign(this, { view, control, name: control.name, marked: [] });
+    this.input = labelled(make("textarea", { spellcheck: false, wrap: "off", value: control.text }), control.label);
     this.input.setAttribute("autocapitalize", "off");
+    this.input.setSelectionRange(0, 0);
     this.lines = make("div", { className: "backdrop", ariaHidden: true });
     this.message = make("div", { role: "alert" });
     this.sheet = make("div", { className: "sheet" }, this.lines, this.input);
     this.preview = make("div", { className: "preview" });
     this.place = make("div", { className: "editor" }, this.preview, this.sheet, this.message);
     this.switch = make("button", { onclick: () => this.open(!this.isOpen) }, `✎ ${control.label}`);
-    this.undo = make("button", { onclick: () => this.restore() }, "Reset");
-    this.element = make("div", { className: "control text" }, this.undo, this.switch);
+    this.undo = make("button", { onclick: () => this.replace(this.control.default) }, "Reset");
+    this.undo.title = "Go back to the original. Your edit is set aside.";
+    this.redo = make("button", { onclick: () => this.replace(view.aside[this.name]) }, "Bring back my edit");
+    this.copy = make("button", { onclick: () => this.copyOut() }, "Copy");
+    this.element = make("div", { className: "control text" }, this.redo, this.undo, this.copy, this.switch);
     this.input.oninput = () => this.typed();
     this.input.onkeydown = (event) => this.press(event);
     this.setOpen(false);
   }
 
+  get isEdited() {
+    return this.input.value !== this.control.default;
+  }
+
   open(wanted) {
-    if (!this.view.live) {
-      this.view.tell("Editing needs Python behind the page. Install mlirlab and run “mlirlab lab”.");
-    } else {
-      this.setOpen(wanted);
-      (wanted ? this.input : this.switch).focus({ preventScroll: true });
+    if (!this.view.backend.live) {
+      this.view.tell(this.view.backend.cannotEdit);
+      return;
     }
+    this.setOpen(wanted);
+    this.view.tell(wanted && !this.view.backend.shelf ? NOT_KEPT : "");
+    if (this.view.frame.error) this.view.show(this.view.frame);
+    (wanted ? this.input : this.switch).focus({ preventScroll: true });
   }
 
   setOpen(isOpen) {
@@ -37,42 +47,69 @@ export class Editor {
     this.preview.hidden = isOpen;
     this.sheet.hidden = !isOpen;
     this.place.classList.toggle("open", isOpen);
+    this.refresh();
   }
 
-  // The learner's draft is replaced only when something else has changed the text.
-  show(control, typed) {
-    if (!typed && control.text !== this.control?.text) {
+  // A draft that the kernel has not seen yet stays. Any other edit that gives way is set aside.
+  show(control) {
+    if (!this.isAhead && control.text !== this.input.value) {
+      if (this.isEdited) this.view.aside[this.name] = this.input.value;
       this.input.value = control.text;
       this.input.setSelectionRange(0, 0);
-      this.report(null);
     }
     this.control = control;
     this.refresh();
   }
 
-  report(error) {
-    this.errorLine = error?.line;
+  report(lines, error) {
+    this.marked = lines;
     this.message.innerHTML = error?.html ?? "";
     this.refresh();
   }
 
   refresh() {
+    const tone = this.view.body.querySelector(".problem") || this.message.firstChild ? "wrong" : "cited";
     const numbers = this.input.value.split("\n").map((_, index) => index + 1);
-    const line = (number) => make("div", { className: number === this.errorLine ? "wrong" : "" }, number);
-    this.lines.replaceChildren(...numbers.map(line));
-    this.undo.hidden = this.input.value === this.control?.default;
+    const line = (number) => make("div", { className: this.marked.includes(number) ? tone : "" }, number);
+    if (this.isOpen) this.lines.replaceChildren(...numbers.map(line));
+    const aside = this.view.aside[this.name];
+    this.undo.hidden = !this.isEdited || !this.view.backend.live;
+    this.redo.hidden = aside === undefined || aside === this.input.value;
+    this.copy.hidden = !this.isEdited && !this.isOpen;
   }
 
   typed(pause = PAUSE) {
+    this.isAhead = true;
     this.refresh();
+    this.view.drafted();
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.view.change({ [this.name]: this.input.value }, this), pause);
+    this.timer = setTimeout(() => this.send(), pause);
   }
 
-  restore() {
-    this.input.value = this.control.default;
+  send() {
+    clearTimeout(this.timer);
+    this.timer = null;
+    this.view.change({ [this.name]: this.input.value });
+  }
+
+  replace(text) {
+    if (this.isEdited) this.view.aside[this.name] = this.input.value;
+    else if (text === this.view.aside[this.name]) delete this.view.aside[this.name];
+    this.input.value = text;
     this.switch.focus({ preventScroll: true });
     this.typed(0);
+  }
+
+  async copyOut() {
+    try {
+      await navigator.clipboard.writeText(this.input.value);
+      this.view.tell("Copied. Paste it into a file, or into a cell under a first line of %%mlir.");
+    } catch {
+      this.setOpen(true);
+      this.input.readOnly = !this.view.backend.live;
+      this.input.select();
+      this.view.tell("The text is selected: copy it with your keyboard.");
+    }
   }
 
   press(event) {

@@ -1,5 +1,16 @@
-// The two ways in: JupyterLab calls `render`, and a finished page holds <mlirlab-frames> elements.
+// The two ways in: a notebook calls `render`, and a finished page or a saved output holds <mlirlab-frames> elements.
 import { View } from "./view.js";
+
+const RECORDED = {
+  noFrame: "This page holds no picture for that choice. In the lab (“mlirlab lab”) every choice works.",
+  cannotEdit: "Editing needs Python behind the page. Install mlirlab and run “mlirlab lab”.",
+};
+const WAKE_FIRST = "This widget is asleep. Wake it first: choose Run ▸ Run All Cells.";
+const ASLEEP = {
+  greeting: "This is how it was last seen. To wake it, choose Run ▸ Run All Cells.",
+  noFrame: WAKE_FIRST,
+  cannotEdit: WAKE_FIRST,
+};
 
 function stateKey(state) {
   return JSON.stringify(Object.keys(state).sort().map((name) => [name, state[name]]));
@@ -26,25 +37,38 @@ class RecordedWidget extends HTMLElement {
     this.started = true;
     const lookUp = await unpack(this.dataset.frames);
     this.style.display = "block";
-    this.replaceChildren(new View(lookUp({}), lookUp, false).host);
+    const backend = this.dataset.asleep ? { ask() {}, ...ASLEEP } : { ask: lookUp, ...RECORDED };
+    this.replaceChildren(new View(lookUp({}), backend).host);
   }
 }
 
 if (!customElements.get("mlirlab-frames")) customElements.define("mlirlab-frames", RecordedWidget);
 
-function render({ model, el }) {
+// The questions go by a plain widget of their own, which hears its messages however late this script starts.
+async function render({ model, el }) {
+  const channel = await model.widget_manager.get_model(model.get("channel"));
+  const shelf = window.mlirlabShelf?.(model.get("channel")); // from labextensions/mlirlab/lab.js
   const answers = new Map();
-  model.on("msg:custom", ({ id, frame }) => {
-    answers.get(id)?.(frame);
+  const hear = ({ id, frame, saved }) => {
+    if (!answers.has(id)) return;
+    shelf?.show(saved);
+    answers.get(id)(frame);
     answers.delete(id);
-  });
+  };
+  channel.on("msg:custom", hear);
   const ask = (state) =>
     new Promise((resolve) => {
       const id = Math.random(); // two views of one widget hear each other's answers
       answers.set(id, resolve);
-      model.send({ id, state });
+      channel.send({ id, state }, {});
     });
-  el.append(new View(model.get("first"), ask, true).host);
+  const view = new View(model.get("first"), { ask, live: true, shelf });
+  shelf?.beforeSaving(() => view.settle());
+  el.append(view.host);
+  return () => {
+    channel.off("msg:custom", hear);
+    shelf?.beforeSaving(() => {});
+  };
 }
 
 export default { render };

@@ -40,11 +40,18 @@ export class Pointing {
   choose(target) {
     if (target?.dataset.set) {
       this.pinned = null;
-      this.change(JSON.parse(target.dataset.set));
+      this.change(() => this.clickOf(target));
     } else {
       this.pinned = target === this.pinned ? null : target;
       this.light(this.pinned);
     }
+  }
+
+  // Earlier moves may have redrawn a button by now. If it has keys, its successor says what it does.
+  clickOf(target) {
+    const keys = target.matches("button") && target.dataset.keys;
+    const latest = keys ? this.root.querySelector(`button[data-keys="${CSS.escape(keys)}"]`) : target;
+    return latest && JSON.parse(latest.dataset.set);
   }
 
   // A panel is one stop for the Tab key. Inside it the arrow keys point, and Enter clicks.

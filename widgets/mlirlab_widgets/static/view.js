@@ -1,34 +1,56 @@
-// One widget on a page. It shows frames, and gets them from `ask`: the kernel, or a recording.
+// One widget on a page. It shows frames, and gets them from a back end, which has:
+//   ask(state)   the frame for a state, or a promise of it; nothing if the back end has none
+//   live         whether every state has a frame, so that text can be edited
+//   noFrame, cannotEdit, greeting   what to tell the learner, if it is not live
+//   shelf        where edits are kept, with load() and store(record); it may be missing
 /* global STYLE */
 import { buildControl, controlIdentity } from "./controls.js";
 import { make, setChildren } from "./dom.js";
 import { Editor } from "./editor.js";
+import { originOf, recordOf, restored } from "./keeping.js";
 import { drawLinks } from "./links.js";
+import { applyMove, nextMove } from "./moves.js";
 import { revealMark, showPanels } from "./panels.js";
 import { Pointing } from "./pointing.js";
 
 const PATIENCE = 4000; // milliseconds before a missing answer is mentioned
 const WAITING = "Waiting for the kernel. If it has restarted, run this cell again.";
-const NOT_RECORDED = "This page holds no picture for that choice. In the lab (“mlirlab lab”) every choice works.";
 
 export class View {
-  constructor(frame, ask, live) {
-    Object.assign(this, { ask, live, controls: new Map(), editors: new Map(), waiting: [], shown: 0 });
+  constructor(frame, backend) {
+    Object.assign(this, { backend, controls: new Map(), editors: new Map(), waiting: [], shown: 0 });
     this.heading = make("div", { className: "heading" });
     this.toolbar = make("div", { className: "toolbar" });
-    this.notice = make("div", { className: "notice", role: "status" });
+    this.notice = make("div", { className: "notice", role: "status" }, backend.greeting ?? "");
     this.body = make("div", { className: "body" });
     this.card = make("section", { className: "card" }, this.toolbar, this.notice, this.body);
-    // A shadow root keeps the page's styles out. The attribute keeps JupyterLab's shortcuts out.
+    // A shadow root keeps the page's styles out. The attribute keeps JupyterLab's shortcuts out, but for Save.
     this.host = make("div", { className: "mlirlab-widget" });
     this.host.dataset.lmSuppressShortcuts = true;
+    this.host.addEventListener("keydown", (event) => {
+      const saves = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s";
+      this.host.toggleAttribute("data-lm-suppress-shortcuts", !saves);
+    });
     this.host.attachShadow({ mode: "open" }).append(make("style", {}, STYLE), this.card);
     this.pointing = new Pointing(this.body, (move) => this.change(move));
     this.body.addEventListener("scroll", () => this.link(), true);
     new ResizeObserver(() => this.resized()).observe(this.body);
+    this.start(frame);
+  }
+
+  start(frame) {
+    this.origin = originOf(frame);
+    const { move, aside } = restored(this.backend.shelf?.load(), this.origin);
+    Object.assign(this, { aside, state: frame.state });
     this.show(frame);
-    if (frame.error && live) this.editors.forEach((editor) => editor.setOpen(true));
     if (frame.covered) this.cover();
+    for (const [name, editor] of this.editors) {
+      if (name in move) editor.input.value = move[name];
+      editor.isAhead = name in move;
+      editor.refresh();
+    }
+    if (Object.keys(move).length) this.change(move);
+    this.dim();
   }
 
   cover() {
@@ -41,59 +63,115 @@ export class View {
     this.card.before(button);
   }
 
-  // One question is out at a time. Moves made meanwhile are merged, so a fast drag builds no backlog.
-  async change(move, editor = null) {
-    this.waiting.push({ move, editor });
-    if (this.host.ariaBusy === "true") return;
+  // One question is out at a time. Moves made meanwhile wait for their turn.
+  change(move) {
+    this.waiting.push(move);
+    if (this.host.ariaBusy !== "true") this.working = this.work();
+  }
+
+  async work() {
     this.host.ariaBusy = true;
     while (this.waiting.length) {
-      const moves = this.waiting.splice(0);
-      const wanted = Object.assign({}, this.frame.state, ...moves.map((each) => each.move));
+      const move = nextMove(this.waiting);
+      if (!move) continue;
+      const texts = [...this.editors].map(([name, editor]) => [name, this.state[name] ?? editor.control.default]);
+      const [before, wanted] = [this.state, applyMove(this.state, move, Object.fromEntries(texts))];
+      this.state = wanted;
       const slow = setTimeout(() => this.tell(WAITING), PATIENCE);
-      const frame = await this.ask(Object.fromEntries(Object.entries(wanted).filter(([, value]) => value !== null)));
+      const frame = await this.backend.ask(wanted);
       clearTimeout(slow);
-      this.receive(frame, moves.findLast((each) => each.editor)?.editor);
+      if (frame) {
+        if (!frame.error) this.state = frame.state; // an error may have come before some controls were read
+        this.receive(frame, move);
+      } else {
+        this.state = before;
+        this.tell(this.backend.noFrame);
+        this.showControls(this.frame.controls);
+      }
     }
     this.host.ariaBusy = false;
   }
 
-  receive(frame, editor) {
-    this.tell(frame ? "" : NOT_RECORDED);
-    const keepsPicture = Boolean(frame?.error && editor);
-    editor?.report(frame.error);
-    this.card.classList.toggle("stale", keepsPicture);
-    if (frame && !keepsPicture) this.show(frame, Boolean(editor));
-    else this.showControls(true);
+  // Resolves once all that was typed and clicked has its frame.
+  settle() {
+    for (const editor of this.editors.values()) {
+      if (editor.timer) editor.send();
+    }
+    return this.working;
+  }
+
+  receive(frame, move) {
+    if ([WAITING, this.backend.noFrame].includes(this.notice.textContent) && !this.backend.greeting) this.tell("");
+    for (const [name, editor] of this.editors) {
+      if (move[name] === editor.input.value) editor.isAhead = false;
+    }
+    this.show(frame);
+    this.keep();
+  }
+
+  drafted() {
+    this.dim();
+    this.keep();
+  }
+
+  // What is on show is dimmed from the first key until the kernel has answered for the new text.
+  dim() {
+    this.card.classList.toggle("behind", [...this.editors.values()].some((editor) => editor.isAhead));
+  }
+
+  keep() {
+    const edited = [...this.editors].filter(([, editor]) => editor.isEdited);
+    const edits = Object.fromEntries(edited.map(([name, editor]) => [name, editor.input.value]));
+    const others = Object.fromEntries(Object.entries(this.state).filter(([name]) => !this.editors.has(name)));
+    this.backend.shelf?.store(recordOf(this.origin, others, edits, this.aside, this.drawn.kept ?? []));
   }
 
   tell(text) {
     this.notice.textContent = text;
   }
 
-  show(frame, typed = false) {
-    this.frame = frame;
-    this.heading.textContent = frame.title;
-    this.card.ariaLabel = frame.title || "figure";
-    this.card.classList.toggle("bare", !frame.title && !frame.controls.length);
+  // While a refused draft is being edited, the page keeps its layout and its diagram, but no verdict.
+  show(frame) {
+    const isEditing = [...this.editors.values()].some((editor) => editor.isOpen);
+    const isRefused = Boolean(frame.error && isEditing);
     const focused = this.host.shadowRoot.activeElement;
     const settle = [this.pointing.keepPlace()];
-    this.showControls(typed);
-    showPanels(this.body, [frame.root], settle, this.editors);
+    const drawn = isRefused ? this.drawn : frame;
+    Object.assign(this, { frame, drawn });
+    this.heading.textContent = frame.title;
+    this.card.ariaLabel = frame.title || "figure";
+    this.card.classList.toggle("stale", isRefused);
+    this.card.classList.toggle("bare", !frame.title && !drawn.controls.length);
+    this.showControls(frame.error && this.backend.live ? this.withEarlier(frame.controls) : frame.controls);
+    showPanels(this.body, [drawn.root], settle, this.editors);
+    this.editors.forEach((editor) => editor.report(frame.lines ?? [], isRefused ? frame.error : null));
     if (focused?.isConnected) focused.focus({ preventScroll: true });
     settle.forEach((finish) => finish());
+    this.dim();
     this.link();
     this.host.dataset.shown = ++this.shown;
   }
 
-  showControls(typed) {
-    const elements = this.frame.controls.map((control) => {
+  // A frame with an error lacks the controls that come after it. They stay, so that the toolbar holds still.
+  withEarlier(controls) {
+    const earlier = (this.offered ?? []).map((old) => {
+      const value = this.state[old.name];
+      const moved = old.kind === "text" ? { text: value ?? old.default } : { value: value ?? old.value };
+      return controls.find((control) => control.name === old.name) ?? { ...old, ...moved };
+    });
+    return [...earlier, ...controls.filter((control) => !earlier.includes(control))];
+  }
+
+  showControls(controls) {
+    this.offered = controls;
+    const elements = controls.map((control) => {
       const isText = control.kind === "text";
       const [known, identity] = isText ? [this.editors, control.name] : [this.controls, controlIdentity(control)];
       if (!known.has(identity)) {
         known.set(identity, isText ? new Editor(control, this) : buildControl(control, (move) => this.change(move)));
       }
-      const moved = this.waiting.some(({ move }) => move[control.name]);
-      if (!moved || isText) known.get(identity).show(control, typed);
+      const moved = this.waiting.some((move) => typeof move !== "function" && move[control.name]);
+      if (!moved || isText) known.get(identity).show(control);
       return known.get(identity).element;
     });
     setChildren(this.toolbar, [this.heading, ...elements]);

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 import mlirlab
+from mlirlab.analysis.verifier import verify
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.interfaces.ops import LOOP
 from mlirlab.ir import Module, Op
 from mlirlab.runtime import Trace, trace
-from mlirlab_widgets.core.controls import Controls, Program
-from mlirlab_widgets.core.widget import Widget
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Mark, Panel, column, grid, listing, note, row
-from mlirlab_widgets.views.parts.inputs import call_for, shown_arguments
+from mlirlab_widgets.panels.prose import NotApplicable
+from mlirlab_widgets.views.parts.inputs import Running, shown_arguments
+from mlirlab_widgets.views.parts.needs import parallel_loops
+from mlirlab_widgets.views.parts.verdicts import differs
 
 
-class Destinations(Widget):
+class Destinations(Running):
     """Swap the inserts of a parallel loop, with and without `shared_outs`, and compare the results.
 
     The inserts are meant to be concurrent, so their order in the text should not matter.
@@ -27,30 +29,38 @@ class Destinations(Widget):
     title = "Does the order of the inserts matter?"
 
     def __init__(
-        self, program: Program, *arguments: Any, function: str = "main", swapped: bool = False
+        self, program: Program, *arguments: Any, function: str | None = None, swapped: bool = False
     ) -> None:
-        self.program, self.arguments, self.function, self.swapped = program, arguments, function, swapped
+        super().__init__(program, *arguments, function=function)
+        self.swapped = swapped
 
     def frame(self, ui: Controls) -> Panel:
         swapped = ui.toggle("swapped", "Swap the inserts", self.swapped)
         captured = ui.toggle("captured", "Fix: shared_outs")
-        source = ui.source(self.program)
-        call = call_for(source, self.arguments, self.function)
+        source = ui.source(self.program, suits=parallel_loops)
+        if not parallel_loops(source):
+            raise NotApplicable("there are no inserts to swap: this view needs an scf.forall")
+        call = self.ask_call(ui, source, parallel_loops)
         reference = mlirlab.capture(source).module if captured else source
         module = _with_inserts_reversed(reference) if swapped else reference
-        expected = mlirlab.run(reference, *call)
-        record = trace(module, *call, events=False)
-        if record.error:
-            raise record.error
+        expected, record = (
+            trace(each, call.function, *call.arguments, events=False) for each in (reference, module)
+        )
+        if error := expected.error or record.error:
+            raise error
 
         index = Index(module)
         marks: dict[Any, Tone] = {}
-        for loop in _parallel_loops(module):
+        for loop in parallel_loops(module):
             marks |= {insert.uses("dest")[0]: "write" for insert in _inserts(loop)}
             marks |= {carried.argument: "definition" for carried in LOOP[loop](loop).iter_args}
-        wrong = [_differs(before, after) for before, after in zip(expected, record.results, strict=True)]
+        wrong = [
+            differs(before, after) for before, after in zip(expected.results, record.results, strict=True)
+        ]
         returned = (
-            next(op for op in module.walk() if op.attrs.get("sym_name") == call[0]).regions[0].blocks[-1]
+            next(op for op in module.walk() if op.attrs.get("sym_name") == call.function)
+            .regions[0]
+            .blocks[-1]
         )
         grids = [
             grid(result, marks=[Mark(mask, "wrong")], title=f"`{index.name(value)}`")
@@ -60,12 +70,8 @@ class Destinations(Widget):
             listing(index, marks=marks, notes=_fills(index, record), editor="source"),
             row(*grids, tight=True),
             _verdict(swapped, sum(int(mask.sum()) for mask in wrong)),
-            shown_arguments(source, call),
+            shown_arguments(source, call.function, call.arguments),
         )
-
-
-def _parallel_loops(module: Module) -> list[Op]:
-    return [op for op in module.walk() if op in LOOP and LOOP[op](op).parallel]
 
 
 def _inserts(loop: Op) -> list[Op]:
@@ -74,16 +80,11 @@ def _inserts(loop: Op) -> list[Op]:
 
 def _with_inserts_reversed(module: Module) -> Module:
     copy = module.clone()
-    for loop in _parallel_loops(copy):
+    for loop in parallel_loops(copy):
         for insert in reversed(_inserts(loop)):
             loop.body.terminator.body.insert(insert)
-    return mlirlab.parse(str(copy))  # with results of different types, the swap is not even valid
-
-
-def _differs(before: Any, after: Any) -> Any:
-    return np.ma.filled(
-        (before != after) & ((before == before) | (after == after)), False
-    )  # NaN equals NaN here
+    verify(copy)  # with results of different types, the swap is not even valid
+    return copy
 
 
 def _fills(index: Index, record: Trace) -> dict[Op, str]:

@@ -11,7 +11,7 @@ from mlirlab.classroom.feedback import Difference, Exhibit, Feedback, Mismatch, 
 from mlirlab.classroom.nbgrader import autograde, is_autograding
 from mlirlab.classroom.predictions import Choose, Predict, Question
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Error, Op
+from mlirlab.ir import Error, Op, Source
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, details, grid, listing, note, picture, problem, row
@@ -55,6 +55,10 @@ class Answer(Widget):
         self._panel = feedback_panel(self.feedback) if self.feedback else None
 
     def frame(self, ui: Controls) -> Panel:
+        if isinstance(self.task, Question):
+            ui.program = Source(self.task.program)
+        else:
+            ui.program = Source(self.text, "<cell>", first_line=2)  # line 1 is the magic
         if self.feedback:
             return column(self._panel, None if self.feedback.right else self._hints(ui))
         if isinstance(self.task, Question):
@@ -69,11 +73,15 @@ class Answer(Widget):
         return feedback_panel(self.task.mark(text))
 
     def _hints(self, ui: Controls) -> Panel:
-        hints, asked = self.task.hints, ui.hidden("hints", "0")
+        hints, asked = self.task.hints, ui.hidden("hints", "0", keep=True)
         shown = int(asked) if asked.isdecimal() else 0
         given = [note(f"**Hint {number}.** {hint}", "focus") for number, hint in enumerate(hints[:shown], 1)]
         label = "Another hint" if shown else "Give me a hint"
-        more = row(chip(label, click={"hints": shown + 1}), tight=True) if shown < len(hints) else None
+        more = (
+            row(chip(label, keys=["hint"], click={"hints": shown + 1}), tight=True)
+            if shown < len(hints)
+            else None
+        )
         return column(*given, more)
 
     def _asked_on_a_page(self, ui: Controls) -> Panel:
@@ -85,9 +93,15 @@ class Answer(Widget):
             return column(note("Work it out first. In the lab, your own answer is checked."), reveal)
         assert isinstance(task, Choose)
         picked, chips = set(ui.hidden("picked").split()), []
-        for option in task.options:
+        for number, option in enumerate(task.options):
             click = {"picked": " ".join(sorted(picked ^ {option})) or None, "check": None}
-            chips.append(chip(f"{'☑' if option in picked else '☐'} `{option}`", click=click))
+            chips.append(
+                chip(
+                    f"{'☑' if option in picked else '☐'} `{option}`",
+                    keys=[f"option{number}"],
+                    click=click,
+                )
+            )
         choices = row(*chips, chip("**Check**", click={"check": "yes"}), tight=True)
         return column(
             choices, self.once(self._verdict, " ".join(sorted(picked)) or "none") if checked else None

@@ -10,7 +10,8 @@ from mlirlab.diagrams.index import Index, Part, count
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Block, Error, Value
 from mlirlab.syntax import print_op
-from mlirlab_widgets.core.controls import Controls, Program, parsed
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program, parsed
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, column, listing, note, picture, row
 from mlirlab_widgets.views.parts.bridge import real_reading, real_source

@@ -16,7 +16,8 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Use
 from mlirlab.releases import RELEASES
 from mlirlab.transforms.bufferize.experiments import is_quick, what_if
-from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, details, legend, listing, note, picture, problem, row
 from mlirlab_widgets.panels.panel import with_code_names
@@ -55,10 +56,13 @@ class ConflictInspector(Widget):
         release = self.releases[-1]
         if len(self.releases) > 1:
             release = ui.choice("release", "MLIR", self.releases, release, resets=["force"])
-        module, mlir_opt = real_source(ui, self.program, release, offered=self.real)
+        module, mlir_opt = real_source(ui, self.program, release, offered=self.real, suits=self.has_copies)
         analysis = self.once(self.analyze, module, release)
         answer = self.once(explanation.second_opinion, analysis, mlir_opt) if mlir_opt else []
         return column(inspect(self, ui, analysis), *(say(line, "focus") for line in answer))
+
+    def has_copies(self, module: Module) -> bool:
+        return bool(self.once(self.analyze, module, self.releases[-1]).copies)
 
     def analyze(self, module: Module, release: int) -> Analysis:
         return mlirlab.analyze(module, release, **self.options)
@@ -160,7 +164,7 @@ def _experiment(analysis: Analysis, use: Use) -> Panel:
     try:
         outcome = what_if(analysis, use)
     except Error as error:
-        return column(note("This program cannot be run, so nothing was tried.", "muted"), problem(error))
+        return column(note("It could not be run, so nothing was tried.", "muted"), problem(error))
     if outcome.verdict.ok:
         return column(heading, note(f"{outcome!r}.".capitalize(), "good"))
     return column(heading, verdict_panel(outcome.before, outcome.after, outcome.verdict))

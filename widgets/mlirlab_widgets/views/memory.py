@@ -13,11 +13,11 @@ from mlirlab.diagrams.index import Index, count
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Op
 from mlirlab.runtime import Access, Allocation, Phase, Race, Schedule
+from mlirlab.runtime.inputs import Call
 from mlirlab.transforms.gpu.edits import barriers, remove_barrier
-from mlirlab_widgets.core.controls import Controls, Program
-from mlirlab_widgets.core.widget import Widget
+from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.panels import Mark, Panel, column, details, grid, legend, listing, note, row
-from mlirlab_widgets.views.parts.inputs import call_for
+from mlirlab_widgets.views.parts.inputs import Running
 from mlirlab_widgets.views.parts.kernel_runs import (
     ORDERS,
     Run,
@@ -28,6 +28,7 @@ from mlirlab_widgets.views.parts.kernel_runs import (
     traffic,
     who,
 )
+from mlirlab_widgets.views.parts.needs import has_launch
 
 STEPS = {True: 512, False: 32}
 """The most steps on the slider, in the lab and in a page."""
@@ -46,7 +47,7 @@ MEANINGS: dict[Tone, str] = {
 }
 
 
-class MemoryView(Widget):
+class MemoryView(Running):
     """Global, workgroup and private buffers, as each block goes from one barrier to the next.
 
     A barrier can be removed. `arguments` are what `function` runs on; any that are missing are made up.
@@ -54,20 +55,21 @@ class MemoryView(Widget):
 
     title = "Memory"
 
-    def __init__(self, program: Program, *arguments: Any, function: str = "main") -> None:
-        self.program, self.arguments, self.function = program, arguments, function
-
     def frame(self, ui: Controls) -> Panel:
-        source = ui.source(self.program)
+        source = ui.source(self.program, suits=has_launch)
+        call = self.ask_call(ui, source, has_launch)
         options: dict[str, int | None] = {"none": None}
         for number, op in enumerate(barriers(source)):
-            options[line_of(op) + "′" * (line_of(op) in options) * number] = number
+            label = line_of(op)
+            while label in options:
+                label += "′"
+            options[label] = number
         gone = (
             ui.choice("removed", "Remove a barrier", options, resets=["step"]) if len(options) > 1 else None
         )
         orders = {name: ORDERS[name] for name in ("one by one", "backwards")}
         schedule = ui.choice("order", "Threads run", orders)
-        copies, run = self.once(self.simulate, source, gone, schedule)
+        copies, run = self.once(self.simulate, source, call, gone, schedule)
         phases = run.record.phases[: STEPS[ui.live]]
         step = ui.slider("step", "Step", range(len(phases) + 1), default=1)
         phase = phases[step - 1] if step else None
@@ -90,12 +92,14 @@ class MemoryView(Widget):
             details("Elements read and written in the whole run", traffic({"": run.record})),
         )
 
-    def simulate(self, source: Module, gone: int | None, schedule: Schedule) -> tuple[dict[Any, Any], Run]:
+    def simulate(
+        self, source: Module, call: Call, gone: int | None, schedule: Schedule
+    ) -> tuple[dict[Any, Any], Run]:
         module, copies = source, {op: op for op in source.walk()}
         if gone is not None:
             edited = remove_barrier(source, gone)
             module, copies = edited.module, {op: edited.copies[op] for op in copies}
-        return copies, run_kernels(module, call_for(module, self.arguments, self.function), schedule)
+        return copies, run_kernels(module, call, schedule)
 
 
 def _all_clear(removed: bool) -> str:
@@ -182,7 +186,9 @@ def _marks(
 
 def _labels(buffer: Allocation, accesses: Sequence[Access]) -> dict[tuple[int, ...], str]:
     threads: dict[tuple[int, ...], dict[str, None]] = defaultdict(dict)
-    for access in accesses if math.prod(buffer.shape) <= LABELLED else ():
+    if math.prod(buffer.shape) > LABELLED:
+        return {}
+    for access in accesses:
         for element in access.elements:
             threads[element][f"T{access.thread.path[-1]}"] = None
     return {at: " ".join(names) if len(names) < 3 else f"{len(names)}×" for at, names in threads.items()}

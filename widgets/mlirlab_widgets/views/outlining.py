@@ -11,9 +11,12 @@ from mlirlab.dialects.gpu.launch import OWNERS, launches
 from mlirlab.ir import BlockArgument, Error, Module, Op
 from mlirlab.transforms.gpu.edits import kernels
 from mlirlab.transforms.outline import Kernel, Link
-from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, legend, listing, note, problem, row, table
+from mlirlab_widgets.panels.prose import NotApplicable
+from mlirlab_widgets.views.parts.needs import has_launch
 
 TONES: dict[str, Tone] = {
     "captured": "read",
@@ -45,10 +48,10 @@ class Outlining(Widget):
         release = ui.choice("release", "MLIR", [16, 22], default=22)
         sink = ui.toggle("sink", "Sink first")
         added = tuple(ui.choice(space, f"Add {space}", range(3)) for space in OWNERS)
-        source = ui.source(self.program)
+        source = ui.source(self.program, suits=has_launch)
         places = {f"line {op.span.line}" if op.span else "launch": op for op in launches(source)}
         if not places:
-            raise Error("there is nothing to outline: this view needs a gpu.launch")
+            raise NotApplicable("there is nothing to outline: this view needs a gpu.launch")
         chosen = ui.choice("launch", "Launch", places) if len(places) > 1 else next(iter(places.values()))
         number = kernels(source).index(chosen)
         module = self.once(_with_attributions, source, number, added)
@@ -57,9 +60,8 @@ class Outlining(Widget):
         try:
             result = mlirlab.outline(module, release, sink=sink)
         except Error as error:
-            said = "; ".join([error.message, *(each.message for each in error.notes)])
             shown = listing(host, marks={launch: "wrong"}, only=function, editor="source")
-            return column(problem(f"error: {said}"), shown)  # its line number is that of another text
+            return column(problem(error), shown)
         kernel = next((k for k in result.evidence if _is_from(k, launch)), None)
         if kernel is None:
             raise launch.error("is not in a function of the outermost module, so outlining passes it by")

@@ -34,7 +34,7 @@ class Prediction(Widget):
         self.about, self.reveal = about, reveal
 
     def frame(self, ui: Controls) -> Panel:
-        chosen = ui.hidden("answer")
+        chosen = ui.hidden("answer", keep=True)
         right = chosen == self.answer
         buttons = [
             chip(

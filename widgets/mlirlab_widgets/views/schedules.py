@@ -13,11 +13,13 @@ import numpy as np
 import mlirlab
 from mlirlab.diagrams.index import Index, count, short_name
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Error, Module
+from mlirlab.ir import Module
 from mlirlab.releases import Release
-from mlirlab.runtime import Allocation, Race, Schedule, ThreadId, Trace, Turn, trace
-from mlirlab_widgets.core.controls import Controls, Program
-from mlirlab_widgets.core.widget import Widget
+from mlirlab.runtime import Access, Allocation, Race, Schedule, ThreadId, Trace, Turn, racing, trace
+from mlirlab.runtime.inputs import Call
+from mlirlab.runtime.racing import Clash
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import (
     Mark,
     Panel,
@@ -32,8 +34,10 @@ from mlirlab_widgets.panels import (
     problem,
     row,
 )
-from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.views.parts.inputs import call_for
+from mlirlab_widgets.panels.prose import NotApplicable
+from mlirlab_widgets.views.parts.inputs import Running
+from mlirlab_widgets.views.parts.kernel_runs import race_sentence
+from mlirlab_widgets.views.parts.needs import parallel_loops
 from mlirlab_widgets.views.parts.verdicts import differs, expected_and_actual
 
 SCHEDULES = {
@@ -42,6 +46,7 @@ SCHEDULES = {
     "in lockstep": Schedule(interleave="lockstep"),
 }
 OPTIONS = {"allow_return_allocs_from_loops": True, "function_boundary_type_conversion": "identity-layout-map"}
+Clashes = dict[Access, Clash]
 BY_HAND = "by hand"
 WINDOW = 8
 """How many turns, buffers and buttons are shown at a time."""
@@ -58,7 +63,7 @@ class _Compiled:
     usual: Trace
 
 
-class ScheduleExplorer(Widget):
+class ScheduleExplorer(Running):
     """A lane for each thread over a picture of memory. Scrub a schedule, or choose each turn by hand.
 
     The program is bufferized by the rules of `release` until the learner turns privatization on, which
@@ -68,17 +73,21 @@ class ScheduleExplorer(Widget):
     title = "Threads on memory"
 
     def __init__(
-        self, program: Program, *arguments: Any, release: int | Release = 15, function: str = "main"
+        self, program: Program, *arguments: Any, release: int | Release = 15, function: str | None = None
     ) -> None:
-        self.program, self.arguments, self.release, self.function = program, arguments, release, function
+        super().__init__(program, *arguments, function=function)
+        self.release = release
 
     def frame(self, ui: Controls) -> Panel:
         private = ui.toggle("private", "Privatize", resets=["turns", "done"])
-        module = ui.source(self.program)
-        both = [self.once(self.compile, module, release) for release in (self.release, 22)]
+        module = ui.source(self.program, suits=parallel_loops)
+        if not parallel_loops(module):
+            raise NotApplicable("no thread ever starts: this view needs an scf.forall")
+        call = self.ask_call(ui, module, parallel_loops)
+        both = [self.once(self.compile, module, call, release) for release in (self.release, 22)]
         compiled = both[private]
         by_hand = ui.live or all(_orders(one.usual) <= BY_HAND_ON_A_PAGE for one in both)
-        options = [*SCHEDULES, *[BY_HAND] * by_hand]
+        options = [*SCHEDULES, BY_HAND] if by_hand else list(SCHEDULES)
         name = ui.choice("schedule", "Schedule", options, resets=["turns", "done"])
         if name == BY_HAND:
             record = self.by_hand(ui, compiled)
@@ -87,26 +96,27 @@ class ScheduleExplorer(Widget):
             record = self.once(_run, compiled, SCHEDULES[name])
             done = ui.slider("done", "Turns taken", range(len(record.turns) + 1), default=len(record.turns))
         index = self.once(Index, compiled.module)
-        taken = record.turns[:done]
+        taken, clashes = record.turns[:done], self.once(_clashes, compiled, record)
         over = done == len(record.turns) and not record.waiting
         return column(
-            _lanes(index, record, done, clickable=name != BY_HAND),
-            _memory(record, taken),
+            _lanes(index, record, clashes, done, clickable=name != BY_HAND),
+            _memory(record, clashes, taken),
             legend({"read": "just read", "write": "just written", "wrong": "another thread wrote it last"}),
-            _outcome(compiled, record) if over else _moment(taken),
+            _outcome(compiled, record) if over else _moment(clashes, taken),
             _costs(compiled, both[False]),
-            listing(index, marks={taken[-1].op: "focus"} if taken else {}, editor="source"),
+            listing(index, marks={taken[-1].op: "focus"} if taken else {}, title="On buffers"),
         )
 
-    def compile(self, module: Module, release: int | Release) -> _Compiled:
-        call = call_for(module, self.arguments, self.function)
-        printed = str(mlirlab.bufferize(module, release, **OPTIONS).module)
-        buffers = mlirlab.parse(printed, "<on buffers>")  # so that line numbers are those of the listing
+    def compile(self, module: Module, made: Call, release: int | Release) -> _Compiled:
+        call = made.function, *made.arguments
+        on_tensors = trace(module, *call, events=False)
+        if on_tensors.error and not on_tensors.results:
+            raise on_tensors.error
+        buffers = mlirlab.bufferize(module, release, **OPTIONS).module
         usual = trace(buffers, *call, events=False)
         if not usual.threads:
-            raise usual.error or Error("no thread ever starts: this view needs an scf.forall")
-        expected = trace(module, *call, events=False).results
-        return _Compiled(buffers, call, expected, mlirlab.races(buffers, *call), usual)
+            raise usual.error or NotApplicable(f"no thread ever starts in `@{made.function}` on these inputs")
+        return _Compiled(buffers, call, on_tensors.results, mlirlab.races(buffers, *call), usual)
 
     def by_hand(self, ui: Controls, compiled: _Compiled) -> Trace:
         """The control `turns` holds the place in the queue of each thread that was chosen so far."""
@@ -138,13 +148,13 @@ def _orders(record: Trace) -> int:
     return math.factorial(turns.total()) // math.prod(map(math.factorial, turns.values()))
 
 
-def _lanes(index: Index, record: Trace, done: int, clickable: bool) -> Panel:
+def _lanes(index: Index, record: Trace, clashes: Clashes, done: int, clickable: bool) -> Panel:
     start = max(0, min(done - WINDOW // 2, len(record.turns) - WINDOW))
     window = list(enumerate(record.turns))[start : start + WINDOW]
     threads = {turn.thread for _, turn in window} | {thread for thread, _ in record.waiting[:WINDOW]}
     rows: dict[ThreadId, list[Panel | None]] = {t: [] for t in sorted(threads, key=lambda t: t.path)}
     for at, turn in window:
-        clash = any(_foreign(record.turns[:at], turn, access).any() for access in turn.accesses)
+        clash = any(access in clashes for access in turn.accesses)
         tone: Tone | None = (
             "muted" if at >= done else "wrong" if clash else "focus" if at == done - 1 else None
         )
@@ -176,26 +186,22 @@ def _writers(buffer: Allocation, turns: Sequence[Turn]) -> Any:
     return writers
 
 
-def _foreign(earlier: Sequence[Turn], turn: Turn, access: Any) -> Any:
-    """The elements of an access that a thread which runs beside this one wrote last."""
-
-    def is_rival(writer: ThreadId | None) -> bool:
-        pairs = zip(writer.path, turn.thread.path, strict=False) if writer else ()
-        return any(a != b for a, b in pairs)
-
-    return access.mask & np.vectorize(is_rival, otypes=[bool])(_writers(access.buffer, earlier))
+def _clashes(compiled: _Compiled, record: Trace) -> Clashes:
+    return racing.clashes((access for turn in record.turns for access in turn.accesses), compiled.races)
 
 
-def _memory(record: Trace, taken: Sequence[Turn]) -> Panel:
+def _memory(record: Trace, clashes: Clashes, taken: Sequence[Turn]) -> Panel:
     memory = taken[-1].memory if taken else {a: a.initial for a in record.allocations if not a.thread.path}
-    touched = [access.buffer for access in taken[-1].accesses] if taken else []
+    latest = taken[-1].accesses if taken else ()
+    touched = [access.buffer for access in latest]
     shown = {*sorted(memory, key=lambda buffer: buffer not in touched)[:WINDOW]}
     grids = []
     for buffer in sorted(filter(shown.__contains__, memory), key=lambda buffer: buffer.thread.path):
         marks = []
-        for access in (access for access in taken[-1].accesses if access.buffer is buffer) if taken else ():
+        for access in (access for access in latest if access.buffer is buffer):
             marks.append(Mark(access.mask, "write" if access.writes else "read", f"turn{len(taken) - 1}"))
-            marks.append(Mark(_foreign(taken[:-1], taken[-1], access), "wrong"))
+            if access in clashes:
+                marks.append(Mark(clashes[access].where, "wrong"))
         writers = np.ndenumerate(_writers(buffer, taken)) if math.prod(buffer.shape) <= 256 else ()
         labels = {
             at: f"t{'.'.join(map(str, writer.path))}" for at, writer in writers if writer and writer.path
@@ -205,13 +211,13 @@ def _memory(record: Trace, taken: Sequence[Turn]) -> Panel:
     return row(*grids, tight=True)
 
 
-def _moment(taken: Sequence[Turn]) -> Panel:
+def _moment(clashes: Clashes, taken: Sequence[Turn]) -> Panel:
     if not taken:
         return note("No thread has touched memory yet.", "muted")
     turn = taken[-1]
     for access in turn.accesses:
-        if (clash := _foreign(taken[:-1], turn, access)).any():
-            rival = _writers(access.buffer, taken[:-1])[clash][0]
+        if access in clashes:
+            rival = clashes[access].rival
             verb = "overwrites" if access.writes else "reads"
             return note(f"Now {turn.thread} {verb} what {rival} left in `{access.buffer.name}`.", "wrong")
     deeds = " and ".join(f"{'writes' if a.writes else 'reads'} `{a.buffer.name}`" for a in turn.accesses)
@@ -236,7 +242,7 @@ def _costs(compiled: _Compiled, shared: _Compiled) -> Panel:
     cost = f" Privatizing costs {count(extra, 'byte')}, for {threads}." if compiled is not shared else ""
     if not compiled.races:
         return note(f"No race, under any schedule, for these inputs.{cost}", "good")
-    found = (note(with_code_names(f"A {race!r}.")) for race in compiled.races[:WINDOW])
+    found = (note(race_sentence(race, str)) for race in compiled.races[:WINDOW])
     return column(
         note(f"The program has {count(len(compiled.races), 'race')}.{cost}", "wrong"),
         details("Which?", *found),

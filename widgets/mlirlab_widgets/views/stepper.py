@@ -7,7 +7,8 @@ from typing import Any
 
 from mlirlab.ir import Error, Module
 from mlirlab.transforms.steps import Transformed
-from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, code, column, diff, note, problem
 from mlirlab_widgets.panels.panel import with_code_names

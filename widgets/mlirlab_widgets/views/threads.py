@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,10 +9,12 @@ from mlirlab.diagrams.index import Index, count
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module
 from mlirlab.runtime import Allocation, Schedule, ThreadId, Turn, trace
-from mlirlab_widgets.core.controls import Controls, Program
-from mlirlab_widgets.core.widget import Widget
+from mlirlab.runtime.inputs import Call
+from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.panels import Mark, Panel, chip, column, grid, lanes, legend, listing, note, problem, row
-from mlirlab_widgets.views.parts.inputs import call_for, shown_arguments
+from mlirlab_widgets.panels.prose import NotApplicable
+from mlirlab_widgets.views.parts.inputs import Running, shown_arguments
+from mlirlab_widgets.views.parts.needs import parallel_loops
 
 ORDERS = {
     "forward": Schedule("forward"),
@@ -26,7 +26,7 @@ WINDOW = 8
 """How many inserts the lanes show at a time."""
 
 
-class ThreadView(Widget):
+class ThreadView(Running):
     """Which slice each thread of an `scf.forall` writes, and the result as it builds up in a chosen order.
 
     `arguments` are what `function` runs on; any that are missing are made up.
@@ -34,13 +34,11 @@ class ThreadView(Widget):
 
     title = "Threads"
 
-    def __init__(self, program: Program, *arguments: Any, function: str = "main") -> None:
-        self.program, self.arguments, self.function = program, arguments, function
-
     def frame(self, ui: Controls) -> Panel:
         schedule = ui.choice("order", "Order", ORDERS)
-        module = ui.source(self.program)
-        call, inserts, fault = self.once(self.inserts, module, schedule)
+        module = ui.source(self.program, suits=parallel_loops)
+        call = self.ask_call(ui, module, parallel_loops)
+        inserts, fault = self.once(self.inserts, module, call, schedule)
         done = ui.slider("done", "Inserts done", range(len(inserts) + 1), default=len(inserts))
         index = self.once(Index, module)
         results = list(dict.fromkeys(_target(turn) for turn in inserts))
@@ -52,24 +50,25 @@ class ThreadView(Widget):
             listing(index, marks={current.op: "write"} if current else {}, written=True, editor="source"),
             row(_lanes(index, inserts, done), column(*grids), weights=(3, 2)),
             legend(meanings | ({"wrong": "overwritten by another thread"} if overlap else {})),
-            problem(fault) if fault else _verdict(overlap, self.once(self.outcomes, module)),
-            shown_arguments(module, call),
+            problem(fault) if fault else _verdict(overlap, self.once(self.outcomes, module, call)),
+            shown_arguments(module, call.function, call.arguments),
         )
 
-    def inserts(self, module: Module, schedule: Schedule) -> tuple[tuple[Any, ...], list[Turn], Error | None]:
-        call = call_for(module, self.arguments, self.function)
-        record = trace(module, *call, schedule=schedule, events=False)
+    def inserts(self, module: Module, call: Call, schedule: Schedule) -> tuple[list[Turn], Error | None]:
+        record = trace(module, call.function, *call.arguments, schedule=schedule, events=False)
         inserts = [turn for turn in record.turns if turn.accesses and _target(turn).kind == "result"]
         if not inserts:
-            raise record.error or Error(
+            raise record.error or NotApplicable(
                 "no thread inserts anything: this view needs an scf.forall with a result"
             )
-        return call, inserts, record.error
+        return inserts, record.error
 
-    def outcomes(self, module: Module) -> int:
+    def outcomes(self, module: Module, call: Call) -> int:
         """How many different results the orders on offer give."""
-        call = call_for(module, self.arguments, self.function)
-        runs = (trace(module, *call, schedule=order, events=False) for order in ORDERS.values())
+        runs = (
+            trace(module, call.function, *call.arguments, schedule=order, events=False)
+            for order in ORDERS.values()
+        )
         return len({tuple(np.asarray(result).tobytes() for result in run.results) for run in runs})
 
 

@@ -12,6 +12,7 @@ import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab.ir import Error, Module, Op
 from mlirlab.runtime.checking import side_by_side
+from mlirlab.runtime.inputs import Call, make_call
 from mlirlab.transforms.steps import Transformed
 from mlirlab.transforms.tiling import (
     Loop,
@@ -26,11 +27,13 @@ from mlirlab.transforms.tiling import (
 )
 from mlirlab.transforms.tiling.iterations import Iteration, iterations
 from mlirlab.transforms.tiling.rewiring import rule_of
-from mlirlab_widgets.core.controls import Controls, Program
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, column, details, listing, problem
+from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts import tile_panels
-from mlirlab_widgets.views.parts.inputs import call_for, shown_arguments
+from mlirlab_widgets.views.parts.inputs import shown_arguments, told_call
 
 CONTROLS = ("op", "sizes", "loops", "order", "fuse", "rule")
 RULES: dict[str, RewiringRule] = {"MLIR 15": every_use, "16 and later": destinations_only}
@@ -95,9 +98,9 @@ class TileView(Widget):
         program, several = self.program, isinstance(self.program, Mapping)
         if isinstance(program, Mapping):
             program = ui.choice("program", "Program", program, resets=["source", "op", *_AGAIN])
-        module = ui.source(program)
+        module = ui.source(program, suits=_can_be_tiled)
         op = self.ask_op(ui, module)
-        call = self.call(module, op)
+        call = told_call(ui, self.once(self.call, module, op))
         settings = self.ask(ui, module, op, call, has_room=ui.live or not several)
         scene = self.once(self.scene, module, settings, "rule" in self.controls and not settings.parallel)
         stops = {tile_panels.stop(number, scene.rounds): number for number in range(len(scene.rounds))}
@@ -109,7 +112,7 @@ class TileView(Widget):
             tile_panels.iteration(scene.index, scene.rounds, at),
             *scene.below,
             None if several else details("The program before tiling", original),
-            shown_arguments(module, call),
+            shown_arguments(module, call.function, call.arguments),
         )
 
     # The controls.
@@ -117,7 +120,7 @@ class TileView(Widget):
     def ask_op(self, ui: Controls, module: Module) -> Op:
         ops = list(tileable_ops(module))
         if not ops:
-            raise Error("there is nothing to tile: this view needs an op such as linalg.matmul")
+            raise NotApplicable("there is nothing to tile: this view needs an op such as linalg.matmul")
         usual = [op for op in find_ops(module, self.target) if op in ops] if self.target else []
         if "source" not in ui.state:
             self.once(self.try_keywords, module, ops[-1])
@@ -131,15 +134,19 @@ class TileView(Widget):
         for name in self.fuse or ():
             mlirlab.tile(module, name, [])
 
-    def ask(self, ui: Controls, module: Module, op: Op, call: Sequence[Any], has_room: bool) -> Settings:
+    def ask(self, ui: Controls, module: Module, op: Op, call: Call, has_room: bool) -> Settings:
         loops = loops_of(module, op)
-        longest = max((size for argument in call[1:] for size in getattr(argument, "shape", ())), default=4)
+        longest = max(
+            (size for argument in call.arguments for size in getattr(argument, "shape", ())), default=4
+        )
         extents = [longest if loop.extent is None else loop.extent for loop in loops]
         usual = list(_halves(loops, extents) if self.sizes is None else self.sizes)
         sizes = [*usual, *[0] * len(loops)][: len(loops)]
         for number, (loop, extent) in enumerate(zip(loops, extents, strict=True)):
             if "sizes" in self.controls and has_room and (ui.live or number < len(usual)):
-                label = f"Tile size {loop.name}" + " (reduction)" * (loop.kind == "reduction")
+                label = f"Tile size {loop.name}"
+                if loop.kind == "reduction":
+                    label += " (reduction)"
                 options = _size_options(extent, sizes[number], ui.live)
                 sizes[number] = ui.slider(loop.name, label, options, sizes[number], resets=_AGAIN)
         parallel, rule = self.parallel, self.rule
@@ -154,7 +161,7 @@ class TileView(Widget):
             rule = ui.choice("rule", "Rule", self.rules, rule)
         total = math.prod(-(-extents[number] // sizes[number]) for number in cut)
         if total > MOST_ITERATIONS:
-            raise Error(
+            raise NotApplicable(
                 f"that makes {total:,} tiles, and this view follows {MOST_ITERATIONS:,}; enlarge them"
             )
         order = (*cut, *(number for number in range(len(loops)) if number not in cut))
@@ -167,20 +174,26 @@ class TileView(Widget):
             wanted = self.fuse is None or producer in named
             if "fuse" in self.controls:
                 wanted = ui.toggle(f"fuse {label}", f"Fuse {label}", wanted)
-            chosen += [producer] * wanted
+            if wanted:
+                chosen.append(producer)
         return tuple(chosen)
 
     # What they lead to.
 
-    def call(self, module: Module, op: Op) -> tuple[Any, ...]:
+    def call(self, module: Module, op: Op) -> Call:
         function = next((outer for outer in op.ancestors() if outer.name == "func.func"), None)
-        return call_for(module, self.arguments, function.attrs["sym_name"] if function else "main")
+        return make_call(
+            module, function.attrs["sym_name"] if function else None, self.arguments, replace=True
+        )
 
     def scene(self, module: Module, settings: Settings, all_rules: bool) -> Scene:
-        tiled, call = transformed(module, settings), self.call(module, settings.op)
+        tiled, made = transformed(module, settings), self.once(self.call, module, settings.op)
+        call = made.function, *made.arguments
         outputs, rounds = side_by_side(module, tiled.module, *call), iterations(tiled, *call)
         if not rounds:
-            raise settings.op.error("is never reached on these arguments, so it has no tiles to show")
+            raise NotApplicable(
+                f"`{settings.op.name}` is never reached on these arguments, so it has no tiles"
+            )
         rules, index = self.rules if all_rules else {"tiled": settings.rule}, Index(tiled.module)
         versions = {"not tiled": module} | {
             label: (
@@ -195,6 +208,10 @@ class TileView(Widget):
             tile_panels.buffers(versions, tiled.module, call),
         ]
         return Scene(index, rounds, tile_panels.verdict(tiled.evidence, outputs, rounds), below)
+
+
+def _can_be_tiled(module: Module) -> bool:
+    return bool(list(tileable_ops(module)))
 
 
 def transformed(module: Module, settings: Settings) -> Transformed[Tiling]:
@@ -219,7 +236,7 @@ def _labels(ops: Sequence[Op]) -> dict[str, Op]:
 def _halves(loops: Sequence[Loop], extents: Sequence[int]) -> list[int]:
     """Sizes that cut the first two parallel loops in two, or else the first loop."""
     cut = [n for n, loop in enumerate(loops) if loop.kind == "parallel" and extents[n] > 1][:2] or [0]
-    return [-(-extent // 2) * (n in cut) for n, extent in enumerate(extents[: cut[-1] + 1])]
+    return [-(-extent // 2) if n in cut else 0 for n, extent in enumerate(extents[: cut[-1] + 1])]
 
 
 def _size_options(extent: int, usual: int, live: bool) -> dict[str, int]:

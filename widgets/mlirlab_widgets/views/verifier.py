@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
+
 import mlirlab
+from mlirlab.bounds import is_limit
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Error, Module
-from mlirlab_widgets.core.controls import Controls, Program, parsed, text_of
+from mlirlab.ir import Error, Module, is_memref
+from mlirlab.runtime.arguments import find_function
+from mlirlab.syntax.pieces import Extract
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program, read, text_of
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import Panel, code, column, diff, grid, note, problem, row
-from mlirlab_widgets.views.parts.inputs import argument_grids, call_for
+from mlirlab_widgets.panels import Mark, Panel, code, column, diff, grid, note, problem, row
+from mlirlab_widgets.views.parts.inputs import Running
+from mlirlab_widgets.views.parts.verdicts import differs
 
 Edits: TypeAlias = Mapping[str, Mapping[str, str]]
 
@@ -27,7 +36,7 @@ class Verifier(Widget):
     title = "Ask the verifier"
 
     def __init__(self, program: Program, edits: Edits | None = None) -> None:
-        self.original = text_of(program)
+        self.program, self.original = program, text_of(program)
         self.versions = {UNCHANGED: self.original}
         self.versions |= {label: _edited(self.original, changes) for label, changes in (edits or {}).items()}
 
@@ -36,36 +45,56 @@ class Verifier(Widget):
             ui.choice("edit", "Try", self.versions, resets=["source"]) if len(self.versions) > 1 else None
         )
         text = ui.text(offered or self.original)
+        source = ui.piece(text, given=self.program)
         marks: dict[int, Tone] = {}
         try:
-            verdict = self.outcome(parsed(text))
+            verdict = self.outcome(ui, read(source))
         except Error as error:
-            verdict, marks = problem(error), {error.line or 0: "wrong"}
-        if text == self.original:
-            return column(code(text, marks=marks, editor="source"), verdict)
+            verdict = problem(error)
+            if error.line and not is_limit(error):
+                marks[error.line] = "wrong"
+        if text == self.original or isinstance(source, Extract):
+            return column(code(source, marks=marks, editor="source"), verdict)
         return column(diff(self.original, text, editor="source"), verdict)
 
-    def outcome(self, module: Module) -> Panel:
+    def outcome(self, ui: Controls, module: Module) -> Panel:
         return note("The program is valid.", "good")
 
 
-class Runner(Verifier):
-    """A program and what it returns. `edits` are as in `Verifier`; missing `arguments` are made up."""
+class Runner(Verifier, Running):
+    """A program and what it returns. `edits` are as in `Verifier`; missing `arguments` are made up.
+
+    It starts on `function`, or else on the module's public entry.
+    """
 
     title = "Run it"
 
     def __init__(
-        self, program: Program, *arguments: Any, edits: Edits | None = None, function: str = "main"
+        self, program: Program, *arguments: Any, edits: Edits | None = None, function: str | None = None
     ) -> None:
-        super().__init__(program, edits)
-        self.arguments, self.function = arguments, function
+        Verifier.__init__(self, program, edits)
+        Running.__init__(self, program, *arguments, function=function)
 
-    def outcome(self, module: Module) -> Panel:
-        call = call_for(module, self.arguments, self.function)
-        results = mlirlab.run(module, *call)
-        titles = ["returns"] if len(results) == 1 else [f"result {at}" for at in range(len(results))]
-        grids = [grid(result, title=title) for result, title in zip(results, titles, strict=True)]
-        return row(*argument_grids(module, call), *grids, tight=True)
+    def outcome(self, ui: Controls, module: Module) -> Panel:
+        call = self.ask_call(ui, module)
+        after = [np.array(argument) for argument in call.arguments]
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            results = mlirlab.run(module, call.function, *after)
+        grids = []
+        parameters = find_function(module, call.function).body.arguments
+        for parameter, old, new in zip(parameters, call.arguments, after, strict=True):
+            if is_memref(parameter.type):
+                grids.append(grid(old, title=f"`{parameter!r}` before"))
+                grids.append(
+                    grid(new, marks=[Mark(differs(old, new), "write")], title=f"`{parameter!r}` after")
+                )
+            else:
+                grids.append(grid(old, title=f"`{parameter!r}`"))
+        for number, result in enumerate(results):
+            grids.append(grid(result, title="returns" if len(results) == 1 else f"result {number}"))
+        if printed.getvalue():
+            grids.append(code(printed.getvalue(), language="text", title="prints"))
+        return row(*grids, tight=True)
 
 
 def _edited(text: str, changes: Mapping[str, str]) -> str:

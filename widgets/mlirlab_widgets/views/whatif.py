@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 import mlirlab
-from mlirlab.diagrams.index import Index, count
-from mlirlab.ir import Error, Module
+from mlirlab.diagrams.index import count
+from mlirlab.ir import Module
 from mlirlab.runtime import Schedule
 from mlirlab.transforms.gpu.edits import make_argument, make_private, workgroup_buffers
 from mlirlab.transforms.gpu.staging import stageable
 from mlirlab.transforms.steps import Step, Transformed
-from mlirlab_widgets.core.controls import Controls, Program, parsed
-from mlirlab_widgets.core.widget import Widget
+from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.panels import Mark, Panel, column, details, diff, grid, listing, note, row
 from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.views.parts.inputs import call_for
+from mlirlab_widgets.panels.prose import NotApplicable
+from mlirlab_widgets.views.parts.inputs import Running
 from mlirlab_widgets.views.parts.kernel_runs import (
     ORDERS,
     Run,
@@ -29,21 +29,14 @@ from mlirlab_widgets.views.parts.kernel_runs import (
     traffic,
     who,
 )
+from mlirlab_widgets.views.parts.needs import has_launch
 
 Edit = Callable[[Module, int], Transformed[Any]]
 EDITS: dict[str, Edit | None] = {"workgroup": None, "an argument": make_argument, "private": make_private}
 COPIES_SHOWN = 8
 
 
-class _Experiment(Widget):
-    def __init__(self, program: Program, *arguments: Any, function: str = "main") -> None:
-        self.program, self.arguments, self.function = program, arguments, function
-
-    def run(self, module: Module, schedule: Schedule) -> Run:
-        return run_kernels(module, call_for(module, self.arguments, self.function), schedule)
-
-
-class WhatIf(_Experiment):
+class WhatIf(Running):
     """Pass a workgroup buffer as a plain kernel argument, or make it private, and see what goes wrong.
 
     `arguments` are what `function` runs on; any that are missing are made up.
@@ -52,12 +45,13 @@ class WhatIf(_Experiment):
     title = "What if"
 
     def frame(self, ui: Controls) -> Panel:
-        source = ui.source(self.program)
+        source = ui.source(self.program, suits=has_launch)
         buffers = workgroup_buffers(source)
         if not buffers:
-            raise Error("this view needs a gpu.launch or a gpu.func with a workgroup attribution")
+            raise NotApplicable("this view needs a gpu.launch or a gpu.func with a workgroup attribution")
+        call = self.ask_call(ui, source, has_launch)
         names = [repr(buffer) for buffer in buffers]
-        labels = {name + f" ({n + 1})" * (names.count(name) > 1): n for n, name in enumerate(names)}
+        labels = {f"{name} ({n + 1})" if names.count(name) > 1 else name: n for n, name in enumerate(names)}
         number = ui.choice("buffer", "Buffer", labels) if len(labels) > 1 else 0
         edit = ui.choice("memory", f"{names[number]} is", EDITS)
         schedule = ui.choice("order", "Threads run", ORDERS)
@@ -69,13 +63,13 @@ class WhatIf(_Experiment):
             module, values = source, [buffers[number]]
             code = listing(source, marks={values[0]: "definition"}, written=True, editor="source")
             head = note(f"**As written.** Each block has a `{names[number]}` of its own.", "focus")
-        run = self.once(self.run, module, schedule)
-        outputs, wrong = compared(self.once(self.run, source, Schedule()), run)
+        run = self.once(run_kernels, module, call, schedule)
+        outputs, wrong = compared(self.once(run_kernels, source, call, Schedule()), run)
         pictures = row(code, column(outputs, _copies(run, values)), weights=(6, 5))
         return column(head, _verdict(run, wrong, bool(edit)), pictures, findings(run))
 
 
-class Staging(_Experiment):
+class Staging(Running):
     """Stage a launch's input buffers in workgroup memory, and count the reads and writes.
 
     `arguments` are what `function` runs on; any that are missing are made up.
@@ -84,14 +78,15 @@ class Staging(_Experiment):
     title = "Staging"
 
     def frame(self, ui: Controls) -> Panel:
-        source = ui.source(self.program)
+        source = ui.source(self.program, suits=has_launch)
         offered = stageable(source)
         if not offered:
-            raise Error("this view needs a gpu.launch with a buffer that it only reads")
+            raise NotApplicable("this view needs a gpu.launch with a buffer that it only reads")
+        call = self.ask_call(ui, source, has_launch)
         offered = offered if ui.live else offered[:4]
         chosen = tuple(name for name in offered if ui.toggle(f"stage {name}", f"Stage {name}"))
         module = self.once(_staged, source, chosen)
-        before, after = (self.once(self.run, each, Schedule()) for each in (source, module))
+        before, after = (self.once(run_kernels, each, call, Schedule()) for each in (source, module))
         outputs, wrong = compared(before, after)
         old, new = (run.record.counts["global"].reads for run in (before, after))
         change = f"fall from {old:,} to **{new:,}**" if new < old else f"go from {old:,} to **{new:,}**"
@@ -113,15 +108,12 @@ class Staging(_Experiment):
 
 
 def _edited(edit: Edit, source: Module, number: int) -> tuple[Module, list[Any], Step]:
-    """The program is read again, so that messages have the line numbers of the text on show."""
     result = edit(source, number)
-    module = parsed(str(result.module))
-    old, new = Index(result.module), Index(module)
-    return module, [new.parts[old.keys[value]] for value in result.evidence], result.steps[-1]
+    return result.module, list(result.evidence), result.steps[-1]
 
 
 def _staged(module: Module, buffers: tuple[str, ...]) -> Module:
-    return parsed(str(mlirlab.stage(module, *buffers).module)) if buffers else module
+    return mlirlab.stage(module, *buffers).module if buffers else module
 
 
 def _copies(run: Run, values: list[Any]) -> Panel:
@@ -132,7 +124,7 @@ def _copies(run: Run, values: list[Any]) -> Panel:
         contents = run.record.memory[buffer]
         marks = [Mark(np.ma.getmaskarray(contents), "muted"), Mark(contested(buffer, run.races), "wrong")]
         grids.append(grid(contents, marks=marks, title=who(buffer.thread) or "all blocks"))
-    some = f"; the first {COPIES_SHOWN} are shown" * (len(buffers) > COPIES_SHOWN)
+    some = f"; the first {COPIES_SHOWN} are shown" if len(buffers) > COPIES_SHOWN else ""
     name = f" named `{buffers[0].name}`" if buffers else ""
     return row(*grids, tight=True, title=f"**{count(len(buffers), 'buffer')}**{name}{some}")
 

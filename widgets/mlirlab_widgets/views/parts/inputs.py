@@ -1,50 +1,64 @@
-"""Arguments to run a program on, which go on working after the learner has edited it."""
+"""The function to run and its arguments, which go on working after the learner has edited the program."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from mlirlab.ir import Module, ShapedType, Type, element_type, sizes_agree
-from mlirlab.runtime.arguments import find_function, functions
-from mlirlab.runtime.inputs import draw_arguments
-from mlirlab_widgets.panels import Panel, details, grid, row
-
-DYNAMIC_SIZE = 4
-
-
-def call_for(module: Module, given: Sequence[Any] = (), function: str = "main") -> tuple[Any, ...]:
-    """A function's name and its arguments, to pass on as in `run(module, *call)`.
-
-    If the module has no `function`, its last one is called. An argument that is missing from `given`,
-    or that no longer fits, is made up from small whole numbers.
-    """
-    known = functions(module)
-    name = function if function in known or not known else list(known)[-1]
-    entry = find_function(module, name)
-    types = [parameter.type for parameter in entry.body.arguments]
-    shapes = [[DYNAMIC_SIZE if size is None else size for size in _shape(type)] for type in types]
-    arguments = draw_arguments(entry, shapes, "small", np.random.default_rng(0))
-    for number, (argument, type) in enumerate(zip(given, types, strict=False)):
-        if sizes_agree(np.shape(argument), _shape(type)):
-            arguments[number] = np.array(argument)
-    return name, *arguments
+from mlirlab.ir import Module, Op
+from mlirlab.runtime.arguments import entry_points, find_function
+from mlirlab.runtime.inputs import Call, make_call
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
+from mlirlab_widgets.core.widget import Widget
+from mlirlab_widgets.panels import Panel, details, grid, note, row
+from mlirlab_widgets.panels.panel import element, prose, with_code_names
+from mlirlab_widgets.panels.prose import NotApplicable
 
 
-def _shape(type: Type) -> Sequence[int | None]:
-    if isinstance(type, ShapedType):
-        return type.shape
-    return () if element_type(type) == type else (None,)
+class Running(Widget):
+    """A widget that runs its program."""
+
+    def __init__(self, program: Program, *arguments: Any, function: str | None = None) -> None:
+        self.program, self.arguments, self.function = program, arguments, function
+
+    def ask_call(self, ui: Controls, module: Module, suits: Callable[[Op], object] | None = None) -> Call:
+        """The control `function`, if there is a choice. A footnote says what is run, and on what."""
+        names = entry_points(module)
+        if not names:
+            raise NotApplicable("there is nothing to run: this view needs a func.func with a body")
+        usual = next((name for name in names if suits and suits(find_function(module, name))), names[0])
+        if self.function and (wanted := self.function.removeprefix("@")) in names:
+            usual = wanted
+        elif self.function:
+            ui.footnotes.append(note(f"This program has no function `@{wanted}`.", "focus"))
+        if len(names) > 1 and ui.live:
+            usual = ui.choice("function", "Function", {f"@{name}": name for name in names}, usual)
+        return told_call(ui, self.once(self.call, module, usual))
+
+    def call(self, module: Module, function: str) -> Call:
+        return make_call(module, function, self.arguments, replace=True)
 
 
-def argument_grids(module: Module, call: Sequence[Any]) -> list[Panel]:
-    parameters = find_function(module, call[0]).body.arguments
-    return [grid(array, title=f"`{name!r}`") for name, array in zip(parameters, call[1:], strict=True)]
+def told_call(ui: Controls, call: Call) -> Call:
+    for reason in call.replaced:
+        ui.footnotes.append(note(with_code_names(f"**A given argument is not used:** {reason}."), "focus"))
+    made_up = ", ".join(f"`{name}`" for name in call.made_up)
+    inputs = f", with made-up inputs for {made_up}" if made_up else ""
+    ui.footnotes.append(footnote(f"This runs `@{call.function}`{inputs}."))
+    return call
 
 
-def shown_arguments(module: Module, call: Sequence[Any]) -> Panel | None:
+def footnote(text: str) -> Panel:
+    return Panel(element("div", prose(text), "footnote"), text)
+
+
+def argument_grids(module: Module, function: str, arguments: Sequence[Any]) -> list[Panel]:
+    parameters = find_function(module, function).body.arguments
+    return [grid(array, title=f"`{name!r}`") for name, array in zip(parameters, arguments, strict=True)]
+
+
+def shown_arguments(module: Module, function: str, arguments: Sequence[Any]) -> Panel | None:
     """The arguments of a call, folded away."""
-    grids = argument_grids(module, call)
-    return details(f"The arguments of @{call[0]}", row(*grids, tight=True)) if grids else None
+    grids = argument_grids(module, function, arguments)
+    return details(f"The arguments of @{function}", row(*grids, tight=True)) if grids else None

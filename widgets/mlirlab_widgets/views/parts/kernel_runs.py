@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,9 @@ import mlirlab
 from mlirlab.diagrams.index import count
 from mlirlab.ir import Error, Module, Op
 from mlirlab.runtime import Allocation, Race, Schedule, ThreadId, Trace, trace
+from mlirlab.runtime.inputs import Call
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row, table
+from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts.verdicts import differs
 
 ORDERS = {
@@ -37,12 +39,14 @@ class Run:
         return results or {f"`{a.name}`": self.record.memory[a] for a in arguments if a in written}
 
 
-def run_kernels(module: Module, call: Sequence[Any], schedule: Schedule) -> Run:
-    record = trace(module, *call, schedule=schedule, events=False)
+def run_kernels(module: Module, call: Call, schedule: Schedule) -> Run:
+    record = trace(module, call.function, *call.arguments, schedule=schedule, events=False)
     if not record.phases:
-        raise record.error or Error("no GPU thread runs: this view needs a gpu.launch or a gpu.launch_func")
+        raise record.error or NotApplicable(
+            "no GPU thread runs: this view needs a gpu.launch or a gpu.launch_func"
+        )
     try:
-        return Run(record, mlirlab.races(module, *call))
+        return Run(record, mlirlab.races(module, call.function, *call.arguments))
     except Error:
         return Run(record, [])  # the trace holds the error
 
@@ -66,21 +70,23 @@ def contested(buffer: Allocation, races: Sequence[Race]) -> Any:
     return mask
 
 
+def race_sentence(race: Race, name: Callable[[ThreadId], str] = who) -> str:
+    first, second = (
+        f"{name(access.thread)} {'writes' if access.writes else 'reads'} it ({line_of(access.op)})"
+        for access in (race.first, race.second)
+    )
+    element = f"`{race.buffer.name}{list(race.element)}`"
+    return f"**Race** on {element}: {first}, and {second}. Nothing orders the two."
+
+
 def findings(run: Run) -> Panel | None:
     """The races and the error of a run; None if it has neither."""
-    told = []
-    for race in run.races[:RACES_SHOWN]:
-        first, second = (
-            f"{who(access.thread)} {'writes' if access.writes else 'reads'} it ({line_of(access.op)})"
-            for access in (race.first, race.second)
-        )
-        element = f"`{race.buffer.name}{list(race.element)}`"
-        told.append(note(f"**Race** on {element}: {first}, and {second}. Nothing orders the two.", "wrong"))
+    told = [note(race_sentence(race), "wrong") for race in run.races[:RACES_SHOWN]]
     if len(run.races) > RACES_SHOWN:
         told.append(note(f"And {count(len(run.races) - RACES_SHOWN, 'more race')}.", "wrong"))
     if run.record.error:
-        error = run.record.error  # after a race it is only a consequence, so one line will do
-        told.append(problem(str(error).partition("\n")[0] if told else error))
+        error = run.record.error  # after a race it is only a consequence, so its notes are left out
+        told.append(problem(Error(error.message, error.span) if told else error))
     return column(*told) if told else None
 
 
@@ -92,7 +98,8 @@ def compared(expected: Run, actual: Run) -> tuple[Panel, int]:
             mask = differs(wanted, outputs[name])
             wrong += int(mask.sum())
             grids.append(grid(outputs[name], marks=[Mark(mask, "wrong")], title=f"{name} at the end"))
-            grids += [grid(wanted, title="expected")] * bool(mask.any())
+            if mask.any():
+                grids.append(grid(wanted, title="expected"))
     return row(*grids, tight=True), wrong
 
 

@@ -35,7 +35,7 @@ def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
         note(with_code_names(_headline(found)), "wrong"),
         problem(found.error) if found.error else None,
         *pictures,
-        shown_arguments(before, call),
+        shown_arguments(before, found.function, found.arguments),
     )
 
 

@@ -1,0 +1,56 @@
+"""Whenever a message names a line, that line is on show and marked. No widget has to see to it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from mlirlab.ir import Source
+from mlirlab.syntax.pieces import whole
+from mlirlab_widgets.panels import Panel, column
+from mlirlab_widgets.panels.code import excerpt
+
+
+def cited_lines(panel: Panel, program: Source) -> list[int]:
+    """The lines of `program` that an error points at, or that a sentence names."""
+    lines: set[int] = set()
+    for inner in panel.walk():
+        if inner.places:
+            lines |= {span.line for span in inner.places if whole(span.source).text == program.text}
+        elif not inner.numbered:
+            lines |= {int(number) for number in re.findall(r"\b[Ll]ine (\d{1,9})\b", inner.text)}
+    return sorted(line for line in lines if 0 <= line - program.first_line < len(program.line_starts))
+
+
+def with_lines_marked(panel: Panel, program: Source, lines: list[int]) -> Panel:
+    """Mark the lines in each listing of `program`, and add an excerpt for those that none shows."""
+    on_show = _listed(panel, program)
+    if missing := [line for line in lines if _number(line) not in on_show]:
+        shown = column(excerpt(program, missing), title="The lines that are named above")
+        panel = column(panel, _silent(shown))
+    return _marked(panel, program, lines)
+
+
+def _number(line: int, classes: str = "number") -> str:
+    return f'<span class="{classes}">{line}</span>'
+
+
+def _listed(panel: Panel, program: Source) -> str:
+    if panel.box.get("kind") == "details":
+        return ""
+    if panel.numbered == program.text:
+        return panel.html
+    return "".join(_listed(child, program) for child in panel.children)
+
+
+def _marked(panel: Panel, program: Source, lines: list[int]) -> Panel:
+    html = panel.html
+    if panel.numbered == program.text:
+        for line in lines:
+            html = html.replace(_number(line), _number(line, "number cited"))
+    return replace(panel, html=html, children=tuple(_marked(each, program, lines) for each in panel.children))
+
+
+def _silent(panel: Panel) -> Panel:
+    """A frame's plain text has no listings."""
+    return replace(panel, text="", children=tuple(map(_silent, panel.children)))

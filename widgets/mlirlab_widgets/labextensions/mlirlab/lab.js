@@ -1,0 +1,117 @@
+// A JupyterLab extension that makes mlirlab's widgets outlast their kernel. It needs no build.
+//
+// A saved notebook holds each widget's last frame in place of its view, which would be dead on return.
+// What the learner typed is in the cell's metadata, where it also outlasts a new run of the cell.
+(() => {
+  const VIEW = "application/vnd.jupyter.widget-view+json";
+  const VERSION = 1; // of a cell's `mlirlab` metadata
+  const PATIENCE = 2000; // milliseconds that a save waits for frames that are on their way
+  const WAKE = "To wake this widget, choose Run ▸ Run All Cells.";
+  const notebooks = new Set();
+  const pictures = new Map(); // by a widget's channel, its last frame as an output
+  const settlers = new Map();
+
+  function* outputsOf(notebook) {
+    for (const cell of notebook.model?.cells ?? []) {
+      for (let at = 0; at < (cell.outputs?.length ?? 0); at++) yield [cell, cell.outputs.get(at)];
+    }
+  }
+
+  function asleep(data, metadata) {
+    const rest = { ...data, ...pictures.get(metadata.mlirlab?.channel) };
+    delete rest[VIEW];
+    if (!rest["text/html"]) rest["text/plain"] = `${rest["text/plain"] ?? ""}\n\n${WAKE}`;
+    return rest;
+  }
+
+  async function forSaving(content) {
+    const settled = Promise.all([...settlers.values()].map((settle) => settle()));
+    await Promise.race([settled, new Promise((resolve) => setTimeout(resolve, PATIENCE))]);
+    const copy = structuredClone(content);
+    for (const output of copy.cells.flatMap((cell) => cell.outputs ?? [])) {
+      if (output.metadata?.mlirlab) output.data = asleep(output.data, output.metadata);
+    }
+    return copy;
+  }
+
+  // Showing a widget in another way is no change that the learner should be asked to save.
+  function redraw(notebook, output, data) {
+    const dirty = notebook.model.dirty;
+    output.setData({ data });
+    notebook.model.dirty = dirty;
+  }
+
+  // Lessons that an earlier mlirlab ran have views without our metadata.
+  function sleep(notebook) {
+    const isOurs = notebook.model.getMetadata("mlirlab") && !notebook.model.getMetadata("widgets");
+    for (const [, output] of outputsOf(notebook)) {
+      if (output.data[VIEW] && (isOurs || output.metadata.mlirlab)) {
+        redraw(notebook, output, asleep(output.data, output.metadata));
+      }
+    }
+  }
+
+  // After a reload of the page the kernel still has its widgets.
+  async function wake(notebook) {
+    await notebook.sessionContext.ready;
+    const kernel = notebook.sessionContext.session?.kernel;
+    const reply = await kernel?.requestCommInfo({ target_name: "jupyter.widget" }).catch(() => null);
+    for (const [, output] of outputsOf(notebook)) {
+      const id = output.metadata.mlirlab?.model_id;
+      if (reply?.content.comms?.[id] && !output.data[VIEW]) {
+        redraw(notebook, output, { ...output.data, [VIEW]: { version_major: 2, version_minor: 1, model_id: id } });
+      }
+    }
+  }
+
+  async function adopt(notebook, context) {
+    notebooks.add(notebook);
+    notebook.disposed.connect(() => notebooks.delete(notebook));
+    await context.ready;
+    for (const cell of notebook.content.widgets) {
+      if (/^%%(mlir|answer)\b/.test(cell.model.sharedModel.getSource())) cell.updateEditorConfig({ lineNumbers: true });
+    }
+    sleep(notebook);
+    notebook.sessionContext.statusChanged.connect((_, status) => {
+      if (["restarting", "autorestarting", "dead"].includes(status)) sleep(notebook);
+    });
+    notebook.sessionContext.kernelChanged.connect((_, { oldValue }) => oldValue && notebook.model && sleep(notebook));
+    await wake(notebook);
+  }
+
+  // Where a widget keeps things: its place among the widgets of its cell. See static/keeping.js.
+  function shelfOf(channel) {
+    const all = [...notebooks].flatMap((notebook) => [...outputsOf(notebook)]);
+    const [cell] = all.find(([, output]) => output.metadata.mlirlab?.channel === channel) ?? [];
+    const stored = () => cell.getMetadata("mlirlab") ?? { version: VERSION, widgets: {} };
+    if (!cell || stored().version !== VERSION) return null;
+    const siblings = all.filter(([other, output]) => other === cell && output.metadata.mlirlab);
+    const place = siblings.findIndex(([, output]) => output.metadata.mlirlab.channel === channel);
+    return {
+      load: () => stored().widgets?.[place],
+      store(record) {
+        const widgets = { ...stored().widgets, [place]: record };
+        if (!record) delete widgets[place];
+        if (cell.isDisposed) return;
+        if (Object.keys(widgets).length) cell.setMetadata("mlirlab", { version: VERSION, widgets });
+        else cell.deleteMetadata("mlirlab");
+      },
+      show: (picture) => pictures.set(channel, picture),
+      beforeSaving: (settle) => settlers.set(channel, settle),
+    };
+  }
+
+  function activate(app) {
+    const contents = app.serviceManager.contents;
+    const save = contents.save.bind(contents);
+    contents.save = async (path, file) =>
+      save(path, file?.type === "notebook" && file.content?.cells ? { ...file, content: await forSaving(file.content) } : file);
+    app.docRegistry.addWidgetExtension("Notebook", { createNew: (notebook, context) => void adopt(notebook, context) });
+    window.mlirlabShelf = shelfOf;
+  }
+
+  // This is all that JupyterLab asks of a prebuilt extension.
+  const plugin = { id: "mlirlab:saving", autoStart: true, activate };
+  window._JUPYTERLAB ??= {};
+  window._JUPYTERLAB.mlirlab = { init() {}, get: async () => () => ({ __esModule: true, default: plugin }) };
+})();
