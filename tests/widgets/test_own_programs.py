@@ -69,6 +69,15 @@ def test_a_widget_starts_on_the_piece_that_it_can_say_something_about():
     assert "Piece: 1: @plain" in repr(magic("", PIECES))
 
 
+@pytest.mark.parametrize("given", [PIECES, PLAIN])
+def test_the_piece_that_is_being_edited_stays_chosen(given):
+    widget = ConflictInspector(given)
+    state = widget.at(source=PIECES).state
+    frame = widget.render(state | {"source": PIECES.replace("@copies", "@other").replace("%a, %t", "%typo")})
+    assert "Piece: 3: @other" in repr(frame)
+    assert frame.error.line == 9
+
+
 def test_dumps_start_on_what_bufferization_got(tool):
     pipeline = (
         "--pass-pipeline=builtin.module(func.func(cse),one-shot-bufferize{bufferize-function-boundaries})"
@@ -108,7 +117,7 @@ def test_a_memref_is_shown_before_and_after():
 def test_our_own_limit_is_no_failure_of_the_program(monkeypatch):
     monkeypatch.setattr(mlirlab.limits, "tensor_size", 3)
     inspector = ConflictInspector(COPIES)
-    (click,) = inspector.at().panel.children[0].children[0].clicks()
+    click = inspector.at().panel.clicks()[0]
     for frame in (Runner(COPIES).at(), inspector.at(**click | {"force": True})):
         assert "no fault of the program" in repr(frame)
         assert not soup(frame).select(".problem, .note.wrong")

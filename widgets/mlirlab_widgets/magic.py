@@ -32,7 +32,7 @@ def load_ipython_extension(shell: Any) -> None:
         if not name:
             return Explorer(module)
         if len(found) > 1:
-            print(f"{name} is piece {piece.label}, of {len(found)}. A widget on it lets you choose another.")
+            print(f"Of {len(found)} pieces, {name} is '{piece.label}'. Widgets let you choose another.")
         shell.user_ns[name] = module
         return None
 

@@ -11,15 +11,24 @@ from mlirlab_widgets.panels import Panel, column
 from mlirlab_widgets.panels.code import excerpt
 
 
-def cited_lines(panel: Panel, program: Source) -> list[int]:
-    """The lines of `program` that an error points at, or that a sentence names."""
+def cited_lines(panel: Panel, program: Source, in_prose: bool) -> list[int]:
+    """The lines of `program` that a message points at, and with `in_prose` those that a sentence names."""
     lines: set[int] = set()
     for inner in panel.walk():
         if inner.places:
             lines |= {span.line for span in inner.places if whole(span.source).text == program.text}
-        elif not inner.numbered:
+        elif in_prose and not inner.numbered:
             lines |= {int(number) for number in re.findall(r"\b[Ll]ine (\d{1,9})\b", inner.text)}
     return sorted(line for line in lines if 0 <= line - program.first_line < len(program.line_starts))
+
+
+def cited_sources(panel: Panel, program: Source | None) -> list[Source]:
+    """`program`, and any other text that a message points into."""
+    sources = {program.text: program} if program else {}
+    for inner in panel.walk():
+        for span in inner.places:
+            sources.setdefault(whole(span.source).text, whole(span.source))
+    return list(sources.values())
 
 
 def with_lines_marked(panel: Panel, program: Source, lines: list[int]) -> Panel:

@@ -97,13 +97,24 @@ class Controls:
         """
         return read(self.piece(self.text(text_of(program), name, label), suits, program))
 
-    def piece(self, text: str, suits: Suits | None = None, given: Program = "") -> Source:
-        """One of the programs between `// -----` lines, or one of the dumps around passes."""
-        known = sources(text)
-        usual = known[useful_piece(text, suits, given)]
+    def piece(self, text: str, suits: Suits | None, given: Program) -> Source:
+        """One of the programs between `// -----` lines, or one of the dumps around passes.
+
+        While `given` is being edited, the choice stays on its piece, even if that is broken or renamed.
+        """
+        known, original = sources(text), text_of(given)
         if len(known) == 1:
-            return usual
-        return self.choice("piece", "Piece", known, usual)
+            return next(iter(known.values()))
+        if text == original:
+            return self.choice("piece", "Piece", known, known[useful_piece(text, suits, given)])
+        by_number = {label.partition(":")[0]: label for label in known}
+        usual = None
+        if self._wanted.get("pieces", str(len(sources(original)))) == str(len(known)):
+            last = self._wanted.get("piece") or useful_piece(original, suits, given)
+            usual = by_number.get(last.partition(":")[0])
+        chosen = self.choice("piece", "Piece", list(known), usual or useful_piece(text, suits))
+        self.state |= {"piece": chosen, "pieces": str(len(known))}
+        return known[chosen]
 
     def _pick(
         self,

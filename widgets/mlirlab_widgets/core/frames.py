@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from mlirlab.ir import Error
-from mlirlab_widgets.core.citing import cited_lines, with_lines_marked
+from mlirlab_widgets.core.citing import cited_lines, cited_sources, with_lines_marked
 from mlirlab_widgets.core.controls import Controls, State
 from mlirlab_widgets.core.programs import EDITOR
 from mlirlab_widgets.panels import Panel, code, column, problem
@@ -71,8 +71,11 @@ def build_frame(title: str, draw: Callable[[Controls], Panel], ui: Controls, cov
     placed = {inner.box["name"] for inner in panel.walk() if inner.box.get("kind") == "editor"}
     editors = [editable(c["name"]) for c in ui.shown if c["kind"] == "text" and c["name"] not in placed]
     panel, lines = column(*editors, panel, *ui.footnotes), []
-    if ui.program and (lines := cited_lines(panel, ui.program)):
-        panel = with_lines_marked(panel, ui.program, lines)
+    for source in cited_sources(panel, ui.program):
+        cited = cited_lines(panel, source, in_prose=source is ui.program)
+        panel = with_lines_marked(panel, source, cited)
+        if source is ui.program:
+            lines = cited
     return Frame(title, ui.state, ui.shown, panel, error, covered, lines, ui.kept)
 
 

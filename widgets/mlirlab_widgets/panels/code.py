@@ -19,6 +19,7 @@ from mlirlab.syntax.pieces import whole
 from mlirlab_widgets.panels.highlight import tokens_by_line
 from mlirlab_widgets.panels.panel import Click, Panel, editable, element, plain_sign, prose, sign, titled
 
+SHORT = 20
 LONG = 300
 """A listing of more lines shows only its start and what is near a mark."""
 
@@ -239,8 +240,10 @@ def _mark_words(removed: list[_Line], added: list[_Line]) -> None:
 
 
 def excerpt(source: Source, numbers: Collection[int]) -> Panel:
-    """These lines of a text, each with its neighbours."""
+    """These lines of a text, each with its neighbours. A short text is shown whole."""
     lines = _lines(source)
+    if len(lines) <= SHORT:
+        return _folded(lines, set(range(len(lines))), "", source)
     wanted = [index for index, line in enumerate(lines) if line.number in numbers]
     return _folded(lines, {near for index in wanted for near in range(index - 1, index + 2)}, "", source)
 

@@ -23,12 +23,11 @@ from mlirlab_widgets.views.parts.kernel_runs import (
     Run,
     contested,
     findings,
-    line_of,
     run_kernels,
     traffic,
-    who,
 )
 from mlirlab_widgets.views.parts.needs import has_launch
+from mlirlab_widgets.views.parts.races import line_of, who
 
 STEPS = {True: 512, False: 32}
 """The most steps on the slider, in the lab and in a page."""

@@ -36,8 +36,8 @@ from mlirlab_widgets.panels import (
 )
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts.inputs import Running
-from mlirlab_widgets.views.parts.kernel_runs import race_sentence
 from mlirlab_widgets.views.parts.needs import parallel_loops
+from mlirlab_widgets.views.parts.races import race_note
 from mlirlab_widgets.views.parts.verdicts import differs, expected_and_actual
 
 SCHEDULES = {
@@ -242,7 +242,7 @@ def _costs(compiled: _Compiled, shared: _Compiled) -> Panel:
     cost = f" Privatizing costs {count(extra, 'byte')}, for {threads}." if compiled is not shared else ""
     if not compiled.races:
         return note(f"No race, under any schedule, for these inputs.{cost}", "good")
-    found = (note(race_sentence(race, str)) for race in compiled.races[:WINDOW])
+    found = (race_note(race, str, tone=None) for race in compiled.races[:WINDOW])
     return column(
         note(f"The program has {count(len(compiled.races), 'race')}.{cost}", "wrong"),
         details("Which?", *found),

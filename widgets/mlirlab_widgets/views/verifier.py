@@ -45,7 +45,7 @@ class Verifier(Widget):
             ui.choice("edit", "Try", self.versions, resets=["source"]) if len(self.versions) > 1 else None
         )
         text = ui.text(offered or self.original)
-        source = ui.piece(text, given=self.program)
+        source = ui.piece(text, None, self.program)
         marks: dict[int, Tone] = {}
         try:
             verdict = self.outcome(ui, read(source))

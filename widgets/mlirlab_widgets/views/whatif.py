@@ -27,9 +27,9 @@ from mlirlab_widgets.views.parts.kernel_runs import (
     findings,
     run_kernels,
     traffic,
-    who,
 )
 from mlirlab_widgets.views.parts.needs import has_launch
+from mlirlab_widgets.views.parts.races import who
 
 Edit = Callable[[Module, int], Transformed[Any]]
 EDITS: dict[str, Edit | None] = {"workgroup": None, "an argument": make_argument, "private": make_private}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,12 @@ import numpy as np
 
 import mlirlab
 from mlirlab.diagrams.index import count
-from mlirlab.ir import Error, Module, Op
-from mlirlab.runtime import Allocation, Race, Schedule, ThreadId, Trace, trace
+from mlirlab.ir import Error, Module
+from mlirlab.runtime import Allocation, Race, Schedule, Trace, trace
 from mlirlab.runtime.inputs import Call
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row, table
 from mlirlab_widgets.panels.prose import NotApplicable
+from mlirlab_widgets.views.parts.races import race_note
 from mlirlab_widgets.views.parts.verdicts import differs
 
 ORDERS = {
@@ -51,16 +52,6 @@ def run_kernels(module: Module, call: Call, schedule: Schedule) -> Run:
         return Run(record, [])  # the trace holds the error
 
 
-def line_of(op: Op) -> str:
-    return f"line {op.span.line}" if op.span else op.name
-
-
-def who(thread: ThreadId) -> str:
-    """A block or a thread by its number, in which x runs fastest."""
-    names = [f"{kind} {number}" for kind, number in zip(thread.kinds, thread.path, strict=True)]
-    return " of ".join(reversed(names))
-
-
 def contested(buffer: Allocation, races: Sequence[Race]) -> Any:
     """The elements on which threads race, in this buffer or in another block's copy of it."""
     mask = np.zeros(buffer.shape, bool)
@@ -70,18 +61,9 @@ def contested(buffer: Allocation, races: Sequence[Race]) -> Any:
     return mask
 
 
-def race_sentence(race: Race, name: Callable[[ThreadId], str] = who) -> str:
-    first, second = (
-        f"{name(access.thread)} {'writes' if access.writes else 'reads'} it ({line_of(access.op)})"
-        for access in (race.first, race.second)
-    )
-    element = f"`{race.buffer.name}{list(race.element)}`"
-    return f"**Race** on {element}: {first}, and {second}. Nothing orders the two."
-
-
 def findings(run: Run) -> Panel | None:
     """The races and the error of a run; None if it has neither."""
-    told = [note(race_sentence(race), "wrong") for race in run.races[:RACES_SHOWN]]
+    told = [race_note(race) for race in run.races[:RACES_SHOWN]]
     if len(run.races) > RACES_SHOWN:
         told.append(note(f"And {count(len(run.races) - RACES_SHOWN, 'more race')}.", "wrong"))
     if run.record.error:

@@ -13,6 +13,7 @@ from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
 from mlirlab_widgets.panels.arrays import value_range
 from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.views.parts.inputs import shown_arguments
+from mlirlab_widgets.views.parts.races import race_note
 
 
 def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
@@ -32,7 +33,8 @@ def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
             [] if found.wrong is None else [expected_and_actual(found.expected, found.actual, found.wrong)]
         )
     return column(
-        note(with_code_names(_headline(found)), "wrong"),
+        race_note(found.race, str) if found.race else note(with_code_names(_headline(found)), "wrong"),
+        note(f"These are the results when it is run {found.schedule}.") if found.race and pictures else None,
         problem(found.error) if found.error else None,
         *pictures,
         shown_arguments(before, found.function, found.arguments),
