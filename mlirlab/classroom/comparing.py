@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,24 +19,10 @@ RUNS = ("small", "signed", "positive", "small", "signed", "wide")
 DYNAMIC_SIZE = 5
 
 
-_IS_COMPARING = ContextVar("is_comparing", default=True)
-
-
-@contextlib.contextmanager
-def without_comparing() -> Iterator[None]:
-    """For a run of a trial that only collects replies, which another run will judge."""
-    token = _IS_COMPARING.set(False)
-    try:
-        yield
-    finally:
-        _IS_COMPARING.reset(token)
-
-
 def require_same(before: Module, after: Module, complaint: str, *evidence: Exhibit) -> None:
-    if _IS_COMPARING.get():
-        verdict = mlirlab.check(before, after, "main", inputs=5, seed=current_seed())
-        if not verdict.ok:
-            raise Wrong(complaint, Difference(before, after, verdict), *evidence)
+    verdict = mlirlab.check(before, after, "main", inputs=5, seed=current_seed())
+    if not verdict.ok:
+        raise Wrong(complaint, Difference(before, after, verdict), *evidence)
 
 
 def require_safe_on_buffers(module: Module) -> None:

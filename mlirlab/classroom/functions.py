@@ -13,7 +13,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from mlirlab.classroom.comparing import without_comparing
 from mlirlab.classroom.exercises import ExerciseTask, feedback_of
 from mlirlab.classroom.feedback import Feedback, Wrong
 from mlirlab.ir import Error
@@ -60,8 +59,7 @@ class Implement(ExerciseTask):
         """The function's replies, and the error that ended them, if one did."""
         replies: list[bool] = []
         try:
-            with without_comparing():
-                self.trial(self._define(answer, replies))
+            self.trial(self._define(answer, replies))
         except Raised as raised:
             return replies, raised.report
         except (Wrong, Error):

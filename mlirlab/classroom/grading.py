@@ -81,38 +81,50 @@ class Grader:
             judge.close()
 
     def grade(self, student: Student, exercises: Sequence[Exercise], found: Submission) -> Report:
+        results = self._judge(
+            student, [each for each in exercises if each.id in found.answers], found.answers
+        )
         marks, points, notes, stops = {}, dict[str, float](), list(found.notes), []
-        with contextlib.closing(self._child(worker.__name__)) as recorder:
-            for exercise in exercises:
-                id = exercise.id
-                points[id] = 0
-                if id not in found.answers:
-                    marks[id] = Judgement("blank" if id in found.seen else "missing")
-                    continue
-                answer = found.answers[id]
-                result = self._judge(exercise, student, answer, recorder)
-                if isinstance(result, Stopped):
-                    marks[id] = Judgement(result.status, f"Stopped: {result.reason}.", answer)
-                    notes.append(f"{id}: {result.reason}")
-                    stops.append(result.status)
-                elif result["right"]:
-                    marks[id] = Judgement("right", result["message"], answer, result["picture"])
-                    points[id] = exercise.points
-                else:
-                    marks[id] = Judgement("wrong", result["message"], answer, result["picture"])
+        for exercise in exercises:
+            id, result = exercise.id, results.get(exercise.id)
+            points[id] = 0
+            if result is None:
+                marks[id] = Judgement("blank" if id in found.seen else "missing")
+            elif isinstance(result, Stopped):
+                marks[id] = Judgement(result.status, f"Stopped: {result.reason}.", found.answers[id])
+                notes.append(f"{id}: {result.reason}")
+                stops.append(result.status)
+            elif result["right"]:
+                marks[id] = Judgement("right", result["message"], found.answers[id], result["picture"])
+                points[id] = exercise.points
+            else:
+                marks[id] = Judgement("wrong", result["message"], found.answers[id], result["picture"])
         return Report(student, _status(found, stops), marks, points, sum(points.values()), notes)
 
-    def _judge(self, exercise: Exercise, student: Student, answer: str, recorder: Child) -> Any:
-        variant = student.variant if exercise.parameters else LESSON  # equal replies are judged once
-        job = {"exercise": exercise.id, "variant": variant, "seed": self.assignment.hidden_seed(exercise)}
+    def _judge(
+        self, student: Student, exercises: Sequence[Exercise], answers: Mapping[str, str]
+    ) -> dict[str, Any]:
+        """The student's functions are recorded while the other answers are judged."""
         judge = self._judges.setdefault(threading.get_ident(), self._child(self._judge_module))
-        if not isinstance(exercise.task(variant), Implement):
-            return self._remembered(judge, job | {"answer": answer}, student)
-        # A recording is never shared, because the student's other answers may have spoiled it.
-        recording = self._remembered(recorder, job | {"answer": answer, "of": student.folder}, student)
-        if isinstance(recording, Stopped):
-            return recording
-        return self._remembered(judge, job | {"recording": recording}, student)
+        jobs, recordings, results = {}, {}, {}
+        with contextlib.closing(self._child(worker.__name__)) as recorder, ThreadPoolExecutor(1) as beside:
+            for exercise in exercises:
+                id = exercise.id
+                variant = student.variant if exercise.parameters else LESSON  # equal replies are judged once
+                jobs[id] = {"exercise": id, "variant": variant, "seed": self.assignment.hidden_seed(exercise)}
+                if isinstance(exercise.task(variant), Implement):
+                    # A recording is never shared, because the student's other answers may have spoiled it.
+                    job = jobs[id] | {"answer": answers[id], "of": student.folder}
+                    recordings[id] = beside.submit(self._remembered, recorder, job, student)
+            for id, job in jobs.items():
+                if id not in recordings:
+                    results[id] = self._remembered(judge, job | {"answer": answers[id]}, student)
+            for id, future in recordings.items():
+                if isinstance(recording := future.result(), Stopped):
+                    results[id] = recording
+                else:
+                    results[id] = self._remembered(judge, jobs[id] | {"recording": recording}, student)
+        return results
 
     def _child(self, module: str) -> Child:
         return Child(module, str(self._own) if self._own else None, self.allowance, self._cancelled)

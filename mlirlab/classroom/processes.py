@@ -7,6 +7,7 @@ security sandbox: the child can do whatever its user can.
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import queue
@@ -27,6 +28,9 @@ from mlirlab.ir import Error
 
 START_UP = 120
 """Seconds for a child's imports, which do not count against a job."""
+
+_RUN = "import gc, runpy, sys; gc.disable(); runpy.run_module(sys.argv[1], run_name='__main__')"
+"""The garbage collector finds nothing during the imports, so it rests until they are over."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class Child:
 
     def do(self, job: Any) -> Any:
         """The job's result, or `Stopped`."""
+        if self.cancelled.is_set():
+            raise CancelledError
         is_fresh = self.process is None
         if is_fresh:
             self._start()
@@ -83,7 +89,7 @@ class Child:
     def _start(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.process = psutil.Popen(
-            [sys.executable, "-P", "-m", self.module],
+            [sys.executable, "-P", "-c", _RUN, self.module],
             cwd=self._scratch.name,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"},
             stdin=subprocess.PIPE,
@@ -137,7 +143,10 @@ def serve(prepare: Callable[[Any], None], work: Callable[[Any], Any]) -> None:
         except Exception as problem:
             reply = {"crash": f"checking it failed with {type(problem).__name__}: {problem}"[:300]}
         print(json.dumps(reply), file=channel, flush=True)
-        step = work
+        if step is prepare:
+            gc.freeze()
+            gc.enable()
+            step = work
 
 
 def _read_lines(stream: IO[bytes], lines: queue.Queue[bytes]) -> None:

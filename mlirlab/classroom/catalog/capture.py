@@ -257,14 +257,14 @@ def _capture_with(decide: Decider) -> str:
         new = capture_by(old, rule)
         (moved,) = (verdict for verdict in new.evidence if verdict.use.op.results)
         listing = ShownProgram("Captured by your rule", new.module, {moved.use.op: "this one"})
-        if moved.moves:
+        if moved.moves and taken != written:
             complaint = (
                 f"Your rule moves `{taken}`, where the insert is `{written}`. On buffers, that goes wrong."
             )
             require_same(old, mlirlab.bufferize(new.module).module, complaint, listing)
-        elif taken == written:
+        elif taken == written and not moved.moves:
             raise Wrong("Your rule leaves the thread's own slice behind, which will cost a copy.", listing)
-    return f"The real pass captured {len(cases)} loops by your rule, and each computes what it did before."
+    return f"The real pass captured {len(cases)} loops by your rule, and no move makes a race."
 
 
 @exercise("03-may-move", "The capture rule", 3)

@@ -8,6 +8,7 @@ from textwrap import indent
 
 import mlirlab
 from mlirlab.analysis.bufferization.decisions import Rule
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.analysis.bufferization.rules import RULES, read_comes_first
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.classroom import Wrong, fill
@@ -83,23 +84,32 @@ def random_program(random: Random, regions: Sequence[str], read_first: bool = Tr
     return program(text, f"return {value}, %out : i32, !t")
 
 
+def _in_place(analysis: Analysis) -> list[bool]:
+    return [decision.in_place for decision in analysis.decisions]
+
+
 def try_rule(
     applies: Callable[[OneShotAnalysisState, Use, Use], bool],
     needs_order: bool,
     release: int,
     programs: Sequence[str],
 ) -> str:
-    """`applies` stands in for "read comes first". It must be safe, and cost no more copies than that."""
+    """`applies` stands in for "read comes first". It must be safe, and cost no more copies than that.
+
+    A program is bufferized and run only where the decisions differ from the library's.
+    """
     rule = Rule("your rule", "your function says so", applies, needs_order)
     rules = [rule if each.applies is read_comes_first else each for each in RULES]
     for module in map(mlirlab.parse, in_trial_order(programs)):
+        analysis, reference = mlirlab.analyze(module, release, rules=rules), mlirlab.analyze(module, release)
+        if _in_place(analysis) == _in_place(reference):
+            continue
         result = mlirlab.bufferize(module, release, rules=rules, allow_return_allocs_from_loops=True)
-        analysis = result.evidence
         cleared = [each for use in analysis.by_use for each in analysis.clearances(use) if each.rule is rule]
         remarks = {each.write.op: "in place, by your rule" for each in cleared}
         complaint = "Your rule lets a write go in place that spoils a read."
         require_same(module, result.module, complaint, ShownProgram("The program", analysis.module, remarks))
-        if len(analysis.copies) > len(mlirlab.analyze(module, release).copies):
+        if len(analysis.copies) > len(reference.copies):
             remarks = {copy.use.op: "gets a new buffer" for copy in analysis.copies}
             listing = ShownProgram("The program", analysis.module, remarks)
             raise Wrong("Your rule is safe here, but it costs a buffer that is not needed.", listing)

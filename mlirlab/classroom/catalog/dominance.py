@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import permutations
 from random import Random
 
@@ -12,8 +13,7 @@ from mlirlab.analysis.verifier import verify
 from mlirlab.classroom import Choose, Implement, Repair, Wrong, exercise, fill
 from mlirlab.classroom.chance import in_trial_order, trial_random
 from mlirlab.classroom.functions import Decider
-from mlirlab.ir import Block, Error, Module, Op, Region, Source
-from mlirlab.syntax import read
+from mlirlab.ir import Block, Error, Module, Op, Region
 
 Jumps = Mapping[str, Sequence[str]]
 
@@ -24,16 +24,14 @@ def graph_of(edges: str) -> Jumps:
     return {block: targets.split(",") if targets else [] for block, targets in parts}
 
 
-def program_of(graph: Jumps, user: str = "", used: str = "") -> str:
-    """Each block defines a value of its own name. The block `user` also uses the value of `used`."""
+def program_of(graph: Jumps) -> str:
+    """Each block defines a value of its own name."""
     lines = ["func.func @main(%x: i32, %go: i1) {"]
     for block, targets in graph.items():
         if block != "entry":
             lines.append(f"^{block}:")
         if block != "exit":
             lines.append(f"  %{block} = arith.addi %x, %x : i32")
-        if block == user:
-            lines.append(f"  %use = arith.muli %{used}, %x : i32")
         jump = ["return", "cf.br ", "cf.cond_br %go, "][len(targets)]
         lines.append(f"  {jump}{', '.join(f'^{target}' for target in targets)}")
     return "\n".join([*lines, "}"])
@@ -167,10 +165,19 @@ def _verify_with(decide: Decider) -> str:
         graph = _random_graph(random)
         graph = {block: graph[block] for block in ["entry", *random.sample(list(graph)[1:], len(graph) - 1)]}
         cases += [(graph, *pair) for pair in random.sample(list(permutations(graph, 2)), 8)]
+    parse = cache(mlirlab.parse)
     for graph, used, user in in_trial_order(cases):
-        module = read(Source(program_of(graph, user, used)))
-        valid = _is_accepted(module, Dominance(module))
-        if _is_accepted(module, _AskedDominance(module, decide)) != valid:
+        module = parse(program_of(graph))
+        blocks = dict(zip(graph, module.body.ops[0].regions[0].blocks, strict=True))
+        value, use = blocks[used].ops[0].result, blocks[user].ops[0].clone()
+        use.set_operands([value, value])
+        blocks[user].insert(use, before=blocks[user].terminator)
+        valid, accepted = (
+            Dominance(module).can_use(value, use),
+            _is_accepted(module, _AskedDominance(module, decide)),
+        )
+        use.erase()
+        if accepted != valid:
             did, truth = ("refuses", "does") if valid else ("accepts", "does not")
             raise Wrong(
                 f"With your function, the verifier {did} a use of %{used} in `{user}`. "

@@ -217,6 +217,8 @@ def _tile_with(decide: Decider) -> str:
         result = mlirlab.fuse(module, "%r", sizes, rewire=lambda wire: decide(wire.operand))
         left = {wire.use.op: "your rule left this" for wire in result.evidence.kept if wire.is_destination}
         moved = {wire.use.op: "your rule moved this" for wire in result.evidence.miswired}
+        if not left and not moved:
+            continue  # it decided as the library does
         listing = ShownProgram("Tiled by your rule", result.module, left | moved)
         require_same(module, result.module, "With your rule, tiling changes the result.", listing)
         if left:
