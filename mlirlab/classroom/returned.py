@@ -27,7 +27,6 @@ MOST_FILES = 20_000
 DEEPEST = 3
 """Archives inside one another."""
 
-HIDDEN = "it is hidden, as checkpoints are"
 
 _MAGIC = re.compile(r"\s*%%answer[ \t]+(\S+)[ \t]*(\S*).*\n?")
 
@@ -90,7 +89,7 @@ def _examine(
 ) -> Iterator[ReturnedFile]:
     name = file.parts[-1].lower()
     if any(part.startswith(("__MACOSX", ".")) and part not in (".", "..") for part in file.parts):
-        file.outcome = HIDDEN
+        file.outcome = "it is hidden, as checkpoints are"
     elif not re.search(r"\.ipynb|\.(zip|json|txt)$|^[^.]*$", name):
         file.outcome = "it is no notebook and no zip archive"
     else:

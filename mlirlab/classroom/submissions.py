@@ -16,6 +16,7 @@ from mlirlab.classroom.platforms import sender_of
 from mlirlab.classroom.returned import AnswerCell, ReturnedFile, files_in
 
 GRADED, UNTOUCHED = "graded", "it is the hand-out, untouched"
+OUR_FILE = "it is the copy of the exercises that was handed out"
 _OURS = re.compile(
     rf"{RECORD}|{OWN_EXERCISES}(\.\d+\.bak)?|{TO_SEND}|{MEMORY}|feedback|summary\.html|files\.csv"
     r"|grades(\.csv(\.\d+\.bak)?|-to-import\.csv)|__pycache__"
@@ -42,7 +43,9 @@ def collect(
     doubtful = []
     for file in files:
         file.cells = [cell for cell in file.cells if cell.exercise in assignment.exercises]
-        if not file.cells and not file.outcome:
+        if file.parts[-1] == OWN_EXERCISES:
+            file.outcome = OUR_FILE
+        elif not file.cells and not file.outcome:
             file.outcome = "it holds no answer cell of this assignment"
         file.sender = sender_of(file.parts, assignment.students)
         variants = {cell.variant for cell in file.cells}

@@ -28,7 +28,7 @@ def export(args: argparse.Namespace) -> None:
     write_output(output, text)
     missing = [each for each in students if book.row(each.folder)["status"] == "missing"]
     if zeros := [str(each) for each in missing if totals[each.folder] == "0"]:
-        report.append(f"0 for missing work: {'; '.join(zeros)}.")
+        report.append(f"Missing work counts as 0: {'; '.join(zeros)}.")
     print(*report, f"Wrote {output}.", sep="\n")
 
 

@@ -19,7 +19,7 @@ from mlirlab.classroom.feedback import count
 from mlirlab.classroom.grading import Grader, Report
 from mlirlab.classroom.processes import Allowance
 from mlirlab.classroom.returned import LARGEST_ARCHIVE, ReturnedFile, files_in
-from mlirlab.classroom.submissions import GRADED, UNTOUCHED, collect
+from mlirlab.classroom.submissions import GRADED, OUR_FILE, UNTOUCHED, collect
 from mlirlab.classroom.tables import as_text, to_csv
 from mlirlab.cli.classroom.folders import write_with_backup
 from mlirlab.cli.files import write_output
@@ -80,13 +80,13 @@ def _account_for(files: Sequence[ReturnedFile], folder: Path) -> list[ReturnedFi
     rows = [[as_text(file.name), file.owner, file.outcome, 1] for file in files]
     write_output(folder / "files.csv", to_csv([["file", "student", "outcome", "version"], *rows]))
     graded = [file for file in files if file.outcome == GRADED]
-    unsent = [file for file in files if file.outcome == UNTOUCHED and file.parts[0] == file.owner]
+    unsent = [file for file in files if file.outcome in (UNTOUCHED, OUR_FILE) and file.parts[0] == file.owner]
     left = [file for file in files if file not in graded and file not in unsent]
     for file in left:
         print(f"Not graded: '{file.name}': {file.outcome}.")
     print(
         f"Of {count(len(files), 'file')}: {len(graded)} graded, {len(left)} not graded, and "
-        f"{len(unsent)} untouched in the students' folders."
+        f"{len(unsent)} hand-outs left in the students' folders."
     )
     return left
 
