@@ -27,7 +27,7 @@ _BEYOND_MLIRLAB = (
 class Limits:
     """The current limits. Assign to a field to change one."""
 
-    file_size: int = 20_000_000
+    file_size: int = 250_000_000
     """Characters in one input."""
     nesting: int = 100
     """Brackets or regions inside one another."""
@@ -41,6 +41,8 @@ class Limits:
     """Calls inside one another."""
     diagram_size: int = 1_000
     """Nodes in one diagram."""
+    alias_size: int = 20_000_000
+    """Characters that the aliases of one input stand for."""
 
     def describe(self, name: str) -> str:
         """The end of a refusal: which limit was passed, and how to raise it."""

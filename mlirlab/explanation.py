@@ -10,8 +10,7 @@ from mlirlab.analysis.bufferization.advice import way_out
 from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.bounds import is_limit
-from mlirlab.diagrams.index import count
-from mlirlab.ir import Diagnostic, Error, Span, Use
+from mlirlab.ir import Diagnostic, Error, Span, Use, count
 from mlirlab.real import MlirOpt
 from mlirlab.transforms.bufferize import other_copies
 from mlirlab.transforms.bufferize.experiments import what_if

@@ -52,7 +52,7 @@ def verify(root: Op, dominance: Dominance | None = None) -> None:
 
 
 def _verify_declaration(op: Op, definition: Definition) -> None:
-    if len(op.regions) != definition.regions or len(op.successors) != definition.successors:
+    if definition.regions not in (None, len(op.regions)) or len(op.successors) != definition.successors:
         raise op.error(f"requires {definition.regions} regions and {definition.successors} successors")
     if definition.parents and not (op.parent and op.parent.name in definition.parents):
         raise op.error(f"expects parent op {' or '.join(map(repr, definition.parents))}")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-import mlirlab
-from mlirlab.cli.files import read_source, write_output
+from mlirlab import real
+from mlirlab.cli.files import add_real_option, read_program, read_source, write_output
 from mlirlab.diagrams import VIEWS, draw
 from mlirlab.diagrams.folding import DEFAULT_SIZE
 from mlirlab.ir import Error
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
     parser.add_argument("--view", choices=list(VIEWS), default="ops", help="what to draw (default: ops)")
     parser.add_argument("-o", "--output", metavar="OUT", help="the file to write (default: standard output)")
+    add_real_option(parser)
     parser.add_argument("--format", choices=FORMATS, help="default: the ending of OUT, or svg")
     parser.add_argument(
         "--focus", help="the part to show and mark: %%value, ^block, @function or a line number"
@@ -36,6 +37,11 @@ def run(args: argparse.Namespace) -> int:
         raise Error(
             f"cannot tell the format of '{args.output}': end it in .svg, .png or .dot, or give --format"
         )
-    diagram = draw(mlirlab.parse(read_source(args.file)), args.view, focus=args.focus, size=args.size)
+    diagram = draw(
+        read_program(read_source(args.file), real.require() if args.real else None),
+        args.view,
+        focus=args.focus,
+        size=args.size,
+    )
     write_output(args.output, getattr(diagram, format))
     return 0

@@ -29,13 +29,14 @@ class Expectation(NamedTuple):
         )
 
 
-def unmet(source: Source, diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+def unmet(source: Source, diagnostics: Sequence[Diagnostic], only_expected: bool) -> list[Diagnostic]:
     """An error for each surprise, either way. Notes are free: ours say more than MLIR's, in other places."""
     expected = [expectation for expectation in _expectations(source) if expectation.severity != "note"]
     surprises = [
         Diagnostic("error", f"unexpected {diagnostic.severity}: {diagnostic.message}", diagnostic.span)
         for diagnostic in diagnostics
         if diagnostic.severity == "error"
+        and not only_expected
         and not any(expectation.matches(diagnostic) for expectation in expected)
     ]
     return surprises + [

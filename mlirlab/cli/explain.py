@@ -6,9 +6,8 @@ import argparse
 
 import mlirlab
 from mlirlab import explanation, real
-from mlirlab.cli.files import read_source, write_output
+from mlirlab.cli.files import read_program, read_source, write_output
 from mlirlab.cli.passes import parse_options
-from mlirlab.ir import Error, Module, Source
 from mlirlab.releases import RELEASES
 from mlirlab.syntax.pieces import programs
 from mlirlab.transforms.bufferize.experiments import is_quick
@@ -39,7 +38,9 @@ def run(args: argparse.Namespace) -> int:
     source, options = read_source(args.file), parse_options(args.options)
     mlir_opt = real.require(args.mlir_release) if args.real else None
     pieces = programs(source, input_of="one-shot-bufferize")
-    analyses = [mlirlab.analyze(_read(piece, mlir_opt), args.mlir_release, **options) for piece in pieces]
+    analyses = [
+        mlirlab.analyze(read_program(piece, mlir_opt), args.mlir_release, **options) for piece in pieces
+    ]
     headings = [f"From line {piece.first_line}" if len(pieces) > 1 else "" for piece in pieces]
     answers = [explanation.second_opinion(analysis, mlir_opt) if mlir_opt else [] for analysis in analyses]
     if (args.output or "").lower().endswith((".html", ".htm")):
@@ -57,12 +58,3 @@ def run(args: argparse.Namespace) -> int:
         text = "\n\n".join(filter(None, paragraphs)) + "\n"
     write_output(args.output, text)
     return 0
-
-
-def _read(source: Source, mlir_opt: real.MlirOpt | None) -> Module:
-    try:
-        return real.read(source, mlir_opt)
-    except Error as error:
-        if not mlir_opt and "custom op" in error.message:
-            error.note("if mlir-opt is installed, --real does that for you")
-        raise

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import shutil
 import sys
 from contextlib import nullcontext
 from pathlib import Path
 
+from mlirlab import real
 from mlirlab.bounds import limits
-from mlirlab.ir import Error, Source
+from mlirlab.ir import Error, Module, Source
+from mlirlab.syntax.scripts import without_script
 from mlirlab.syntax.text import decode
 
 
@@ -50,3 +53,21 @@ def _replace(target: Path, data: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def add_real_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--real", action="store_true", help="let an installed mlir-opt read ops that we do not know"
+    )
+
+
+def read_program(source: Source, mlir_opt: real.MlirOpt | None) -> Module:
+    """A program to look at or to run. A transform script that we cannot read is left out."""
+    try:
+        return real.read(source, mlir_opt)
+    except Error as error:
+        if (bare := without_script(source)) is not source:
+            return read_program(bare, mlir_opt)
+        if not mlir_opt and "custom op" in error.message and "generic form" in str(error):
+            error.note("if mlir-opt is installed, --real does that for you")
+        raise

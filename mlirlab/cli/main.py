@@ -18,6 +18,7 @@ COMMANDS = {
     "opt": ("opt", "read MLIR, run passes and print the result, as mlir-opt does"),
     "draw": ("draw", "draw a program as SVG, PNG or DOT"),
     "explain": ("explain", "say why bufferization makes each copy"),
+    "run": ("run", "run a function, and print or save its results"),
     "check": ("check", "look for an input on which two programs differ"),
     "class": ("classroom", "hand out exercises to a class, and grade them"),
 }

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirlab.cli.expectations import unmet
 from mlirlab.cli.files import read_source, write_output
-from mlirlab.cli.passes import PASSES, Pass, make_pass
+from mlirlab.cli.passes import PASSES, make_pass, parse_pipeline
 from mlirlab.dialects.gpu.launch import refuse_attributions
 from mlirlab.ir import Diagnostic, Error, Module, Source
 from mlirlab.parsing import parse
@@ -19,66 +20,28 @@ from mlirlab.syntax.pieces import SPLIT_MARKER, split
 from mlirlab.transforms.capture import captured_for
 from mlirlab.transforms.respell import spell
 
-MLIR_DIALECTS = frozenset(
-    [
-        "acc",
-        "affine",
-        "amdgpu",
-        "amx",
-        "arith",
-        "arm_neon",
-        "arm_sme",
-        "arm_sve",
-        "async",
-        "bufferization",
-        "builtin",
-        "cf",
-        "complex",
-        "dlti",
-        "emitc",
-        "func",
-        "gpu",
-        "index",
-        "irdl",
-        "linalg",
-        "llvm",
-        "math",
-        "memref",
-        "ml_program",
-        "mpi",
-        "nvgpu",
-        "nvvm",
-        "omp",
-        "pdl",
-        "pdl_interp",
-        "ptr",
-        "quant",
-        "rocdl",
-        "scf",
-        "shape",
-        "shard",
-        "smt",
-        "sparse_tensor",
-        "spirv",
-        "tensor",
-        "test",
-        "tosa",
-        "transform",
-        "ub",
-        "vector",
-        "wasmssa",
-        "x86vector",
-        "xegpu",
-        "xevm",
-    ]
-)
+MLIR_DIALECTS = {
+    *("acc", "affine", "amdgpu", "amx", "arith", "arm_neon", "arm_sme", "arm_sve"),
+    *("async", "bufferization", "builtin", "cf", "complex", "dlti", "emitc", "func"),
+    *("gpu", "index", "irdl", "linalg", "llvm", "math", "memref", "ml_program"),
+    *("mpi", "nvgpu", "nvvm", "omp", "pdl", "pdl_interp", "ptr", "quant"),
+    *("rocdl", "scf", "shape", "shard", "smt", "sparse_tensor", "spirv", "tensor"),
+    *("test", "tosa", "transform", "ub", "vector", "wasmssa", "x86vector", "xegpu"),
+    *("xevm",),
+}
 """What `mlir-opt-22 --show-dialects` lists. Ops of any other dialect need `--allow-unregistered-dialect`."""
+
+_ONLY_IN_MLIR = (
+    rf"({'|'.join(MLIR_DIALECTS)}|mlir|convert|lower|buffer|fold|expand|loop|symbol|promote|"
+    r"ownership|finalize|reconcile|drop|remove|resolve|emit|debug|inline|sccp|mem2reg)(-|$)"
+)
+"""How the names of MLIR's own passes and flags start."""
 
 SWITCHES = {
     "split-input-file": f"treat the pieces between '{SPLIT_MARKER}' lines as separate files",
-    "verify-diagnostics": "check the diagnostics against the file's expected-error comments",
     "allow-unregistered-dialect": "accept ops from dialects that MLIR does not have",
     "mlir-print-op-generic": "print the generic form",
+    "mlir-print-ir-after-all": "print the program to standard error after each pass",
 }
 
 
@@ -100,28 +63,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=22,
         help="whose rules and spelling to use",
     )
-    for name, summary in PASSES.items():
+    parser.add_argument(
+        "--verify-diagnostics",
+        "-verify-diagnostics",
+        choices=["all", "only-expected"],
+        help="check the diagnostics against the file's expected-error comments (all, unless =only-expected)",
+    )
+    parser.add_argument(
+        "--pass-pipeline", "-pass-pipeline", "-p", metavar="PIPELINE", help="such as builtin.module(cse)"
+    )
+    for name, row in PASSES.items():
         parser.add_argument(
-            f"--{name}", f"-{name}", action=_AddPass, metavar="OPTIONS", help=summary, dest="passes"
+            f"--{name}", f"-{name}", action=_AddPass, metavar="OPTIONS", help=row.summary, dest="passes"
         )
     parser.set_defaults(passes=[])
 
 
 def normalize(arguments: Sequence[str]) -> list[str]:
     """A pass takes its options only after `=`, so that the file name that follows it is left alone."""
-    return [f"{word}=" if word.startswith("-") and word.lstrip("-") in PASSES else word for word in arguments]
+    defaults = dict.fromkeys(PASSES, "") | {"verify-diagnostics": "all"}
+    words = []
+    for word in arguments:
+        name = word.lstrip("-").partition("=")[0]
+        if (
+            word.startswith("-")
+            and re.match(_ONLY_IN_MLIR, name)
+            and name not in {*defaults, *SWITCHES, "mlir-release"}
+        ):
+            raise Error(f"--{name} is unsupported in mlirlab; `mlirlab opt --help` lists what it has")
+        words.append(
+            f"{word}={defaults[name]}" if word.startswith("-") and word.lstrip("-") in defaults else word
+        )
+    return words
 
 
 def run(args: argparse.Namespace) -> int:
     release = RELEASES[args.mlir_release]
-    passes = [make_pass(name, options, release) for name, options in args.passes]
+    if args.pass_pipeline and args.passes:
+        raise Error("'--pass-pipeline' cannot be used with individual pass options")
+    asked = parse_pipeline(args.pass_pipeline) if args.pass_pipeline else args.passes
+    passes = [(name, make_pass(name, options, release)) for name, options in asked]
     source = read_source(args.file)
     pieces = split(source) if args.split_input_file or has_dumps(source) else [source]
     outputs, failed = [], False
     for piece in pieces:
         output, diagnostics = _process(piece, passes, release, args)
         if args.verify_diagnostics:
-            diagnostics = unmet(piece, diagnostics)
+            diagnostics = unmet(piece, diagnostics, args.verify_diagnostics == "only-expected")
         for diagnostic in diagnostics:
             print(diagnostic, file=sys.stderr)
         failed |= any(diagnostic.severity == "error" for diagnostic in diagnostics)
@@ -132,17 +120,23 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _process(
-    source: Source, passes: Sequence[Pass], release: Release, args: argparse.Namespace
+    source: Source,
+    passes: Sequence[tuple[str, Callable[[Module], Any]]],
+    release: Release,
+    args: argparse.Namespace,
 ) -> tuple[str, list[Diagnostic]]:
     warnings: list[Diagnostic] = []
     try:
         module = parse(source)
         _admit(module, release, args.allow_unregistered_dialect)
         module = captured_for(release, module)
-        for run_pass in passes:
+        for name, run_pass in passes:
             transformed = run_pass(module)
             module = transformed.module
             warnings += transformed.warnings
+            if args.mlir_print_ir_after_all:
+                text = spell(module, release.number, args.mlir_print_op_generic)
+                print(f"// -----// IR Dump After {name} ({name}) //----- //\n{text}", file=sys.stderr)
         return spell(module, release.number, args.mlir_print_op_generic) + "\n", warnings
     except Error as error:
         return "", [*warnings, Diagnostic("error", error.message, error.span), *error.notes]

@@ -5,72 +5,111 @@ Each is imported only when it runs, so that plain reading and printing starts qu
 
 from __future__ import annotations
 
-import functools
+import pkgutil
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import mlirlab
 from mlirlab.ir import Error, Module
 from mlirlab.releases import Release
-from mlirlab.transforms.steps import Transformed
 
-Pass = Callable[[Module], Transformed[Any]]
+if TYPE_CHECKING:
+    from mlirlab.transforms.steps import Transformed
+
+
+class Pass(NamedTuple):
+    function: str
+    """Where it is, below `mlirlab.transforms`."""
+    summary: str
+    takes_release: bool = True
+    options: Sequence[str] | None = ()
+    """None if the function checks them itself."""
+    unsupported: Sequence[str] = ()
+    """The other options that it has in MLIR."""
+
 
 PASSES = {
-    "one-shot-bufferize": 'turn tensors into buffers; takes options as in ="bufferize-function-boundaries"',
-    "transform-interpreter": "run the transform script in the file",
-    "gpu-kernel-outlining": "move each gpu.launch into a gpu.func",
-    "gpu-launch-sink-index-computations": "copy cheap index computations into each gpu.launch",
-    "cse": "merge ops that compute the same value",
-    "canonicalize": "fold constants and remove dead code",
+    "one-shot-bufferize": Pass(
+        "bufferize.annotate:one_shot_bufferize",
+        'turn tensors into buffers; takes options as in ="bufferize-function-boundaries"',
+        options=None,
+    ),
+    "eliminate-empty-tensors": Pass(
+        "bufferize.empties:eliminate_empty_tensors", "compute a tensor in the slice that it is inserted into"
+    ),
+    "transform-interpreter": Pass(
+        "script:apply_script",
+        "run the transform script in the file; takes =entry-point=NAME",
+        options=["entry-point"],
+        unsupported=["debug-bind-trailing-args", "debug-payload-root-tag", "disable-expensive-checks"],
+    ),
+    "gpu-kernel-outlining": Pass(
+        "outline:outline", "move each gpu.launch into a gpu.func", unsupported=["data-layout-str"]
+    ),
+    "gpu-launch-sink-index-computations": Pass(
+        "sink:sink", "copy cheap index computations into each gpu.launch", takes_release=False
+    ),
+    "cse": Pass("cleanup:cse", "merge ops that compute the same value", takes_release=False),
+    "canonicalize": Pass(
+        "cleanup:canonicalize",
+        "fold constants and remove dead code",
+        takes_release=False,
+        unsupported=[
+            *("disable-patterns", "enable-patterns", "max-iterations", "max-num-rewrites"),
+            *("region-simplify", "test-convergence", "top-down"),
+        ],
+    ),
 }
 
 
-def make_pass(name: str, text: str, release: Release) -> Pass:
-    options = parse_options(text)
-    if name == "one-shot-bufferize":
-        return functools.partial(_bufferize, release=release, options=options)
-    if options:
-        raise Error(f"--{name} has no option '{next(iter(options)).replace('_', '-')}'")
-    passes: dict[str, Pass] = {
-        "transform-interpreter": lambda module: mlirlab.apply_script(module, release),
-        "gpu-kernel-outlining": lambda module: mlirlab.outline(module, release),
-        "gpu-launch-sink-index-computations": _sink,
-    }
-    return passes.get(name) or getattr(mlirlab, name)
+def make_pass(name: str, text: str, release: Release) -> Callable[[Module], Transformed[Any]]:
+    row, options = PASSES[name], parse_options(text)
+    for option in (option.replace("_", "-") for option in options):
+        if option in row.unsupported:
+            raise Error(f"the option '{option}' of --{name} is unsupported in mlirlab")
+        if row.options is not None and option not in row.options:
+            raise Error(f"--{name} has no option '{option}'")
+    if row.takes_release:
+        options["release"] = release
+    function = pkgutil.resolve_name(f"mlirlab.transforms.{row.function}")
+    return lambda module: function(module, **options)
 
 
 def parse_options(text: str) -> dict[str, Any]:
     """`a-flag b-flag=0 c-name=x` as `{"a_flag": True, "b_flag": False, "c_name": "x"}`."""
     options: dict[str, Any] = {}
     for name, value in re.findall(r"""([^\s={}"']+)(?:=["']?([^\s}"']*))?""", text):
-        truth = {"": True, "1": True, "true": True, "0": False, "false": False}.get(value.lower())
-        if truth is None and not name.endswith("conversion"):
-            raise Error(f"the option '{name}' is unknown, or is a switch and cannot be '{value}'")
-        options[name.replace("-", "_")] = value if name.endswith("conversion") else truth
+        key, truth = name.replace("-", "_"), {"": True, "1": True, "true": True, "0": False, "false": False}
+        if name.endswith(("alignment", "seed")) and value.isdecimal():
+            options[key] = int(value)
+        elif name.endswith(("conversion", "heuristic", "point", "filter", "alignment")):
+            options[key] = value
+        else:
+            options[key] = truth.get(value.lower(), value)
     if "allow_return_allocs" in options:  # its name in MLIR 15 and 16
         options["allow_return_allocs_from_loops"] = options.pop("allow_return_allocs")
     return options
 
 
-def _bufferize(module: Module, release: Release, options: dict[str, Any]) -> Transformed[Any]:
-    from mlirlab.transforms.bufferize.annotate import annotate
-
-    options = {"bufferize_function_boundaries": False} | options
-    analysis_only, print_conflicts = (
-        options.pop(name, False) for name in ("test_analysis_only", "print_conflicts")
-    )
-    if print_conflicts and not analysis_only:
-        raise Error("invalid option: 'print-conflicts' requires 'test-analysis-only'")
-    if analysis_only and options.get("copy_before_write"):
-        raise Error("invalid option: 'copy-before-write' cannot be used with 'test-analysis-only'")
-    if analysis_only:
-        return annotate(mlirlab.analyze(module, release, **options), print_conflicts)
-    return mlirlab.bufferize(module, release, **options)
-
-
-def _sink(module: Module) -> Transformed[Any]:
-    from mlirlab.transforms.sink import sink
-
-    return sink(module)
+def parse_pipeline(text: str) -> list[tuple[str, str]]:
+    """The passes of `builtin.module(func.func(cse), one-shot-bufferize{...})`, each with its options."""
+    passes: list[tuple[str, str]] = []
+    anchors: list[str] = []
+    for match in re.finditer(r"([\w.-]+)\s*(?:(\()|\{([^{}]*)\})?|([^\s,])", text):
+        name, opens, options, mark = match.groups()
+        where = f"in the pass pipeline, at column {match.start() + 1}:"
+        if opens and name in ("builtin.module", "func.func", "any"):
+            anchors.append(name)
+        elif mark == ")" and anchors:
+            anchors.pop()
+        elif mark or not anchors:
+            raise Error(f"{where} expected a list of passes such as 'builtin.module(cse, canonicalize)'")
+        elif opens or name not in PASSES:
+            raise Error(f"{where} '{name}' is unsupported in mlirlab, which has {', '.join(PASSES)}")
+        elif anchors.count("builtin.module") > 1:
+            raise Error(f"{where} passes on nested modules alone are unsupported in mlirlab")
+        else:
+            passes.append((name, options or ""))
+    if anchors:
+        raise Error("the pass pipeline has a '(' that is never closed")
+    return passes

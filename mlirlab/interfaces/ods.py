@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from types import UnionType
@@ -39,6 +40,7 @@ from mlirlab.ir import (
 )
 from mlirlab.syntax.formats import Format, Spelled
 from mlirlab.syntax.forms import FORMS, UPGRADE, Form
+from mlirlab.syntax.lexer import unquote
 
 
 def define(
@@ -49,7 +51,7 @@ def define(
     results: Mapping[str, TypeConstraint] | None = None,
     properties: Mapping[str, Property] | None = None,
     traits: Iterable[Trait] = (),
-    regions: int = 0,
+    regions: int | None = 0,
     successors: int = 0,
     parents: Iterable[str] = (),
 ) -> Definition:
@@ -164,21 +166,31 @@ def flag(keyword: str) -> Property:
     )
 
 
+def keyword_for(choices: Mapping[str, Attribute]) -> Property:
+    """One of some attributes, each of which the custom form writes as a word."""
+    words = {attribute: word for word, attribute in choices.items()}
+    return Spelled(
+        f"one of {', '.join(choices)}",
+        words.__contains__,
+        grammar="(NAME | STRING)",
+        read=lambda token: choices.get(token.value.strip('"')),
+        write=words.__getitem__,
+    )
+
+
 def enumeration(words: Sequence[str], type: Type) -> Property:
     """An integer that the custom form writes as a word."""
+    return keyword_for({word: IntAttr(position, type) for position, word in enumerate(words)})
 
-    def read(token: Any) -> IntAttr | None:
-        word = token.value.strip('"')
-        return IntAttr(words.index(word), type) if word in words else None
 
-    choices = [IntAttr(number, type) for number in range(len(words))]
-    description = f"one of {', '.join(words)}"
+def number(type: Type) -> Property:
+    """An integer that the custom form writes without its type."""
     return Spelled(
-        description,
-        choices.__contains__,
-        grammar="(NAME | STRING)",
-        read=read,
-        write=lambda a: words[a.value],
+        f"{type} attribute",
+        lambda value: isinstance(value, IntAttr) and value.type == type,
+        grammar="integer",
+        read=lambda value: IntAttr(value, type),
+        write=lambda attribute: str(attribute.value),
     )
 
 
@@ -215,6 +227,9 @@ INTEGER = kind("integer attribute", IntAttr)
 DICTIONARY = kind("dictionary", DictAttr)
 FUNCTION_TYPE = kind("function type", FunctionType)
 MAP = Spelled("affine map", lambda value: isinstance(value, AffineMap), grammar="attribute")
+
+
+TEXT = Spelled(STRING.description, STRING.accepts, grammar="STRING", read=unquote)
 SYMBOL = Spelled("symbol reference", lambda value: isinstance(value, SymbolRef), grammar="symbol")
 FLAT_SYMBOL = replace(SYMBOL, accepts=lambda value: isinstance(value, SymbolRef) and len(value.path) == 1)
 INTEGERS = Spelled(
@@ -229,16 +244,20 @@ INTEGERS = Spelled(
 # Older spellings
 
 DOWNGRADE: Interface[Callable[[Op, int], None]] = Interface("how an older release wrote it")
-"""Rewrites a valid op for release 15 or 16. The result is only good for printing."""
+"""Rewrites a valid op for an older release. The result is only good for printing."""
+
+SINCE: dict[str, int] = defaultdict(lambda: 17)
+"""The first release that needs no such rewrite of an op."""
 
 OLD_NAMES: set[str] = set()
 """Names that are read, but become something newer at once."""
 
 
-def renamed(old: str, new: str) -> None:
+def renamed(old: str, new: str, since: int) -> None:
     """An op that has only changed its name."""
     DEFINITIONS[old] = replace(DEFINITIONS[new], name=old)
     FORMS.table[old] = FORMS.table[new]
     OLD_NAMES.add(old)
+    SINCE[new] = since
     UPGRADE.register(old)(lambda op: setattr(op, "name", new))
     DOWNGRADE.register(new)(lambda op, _release: setattr(op, "name", old))

@@ -87,8 +87,9 @@ class LoopLike:
 
     op: Op
     induction_variables: Sequence[BlockArgument]
-    lower: Sequence[int | Value]
-    upper: Sequence[int | Value]
+    lower: Sequence[int | Value | None]
+    upper: Sequence[int | Value | None]
+    """None for a bound that is a formula."""
     steps: Sequence[int | Value]
     iter_args: Sequence[IterArg]
     parallel: bool
@@ -103,6 +104,16 @@ class LoopLike:
             else:
                 counts.append(max(0, -((lower - upper) // step)))
         return counts
+
+    @property
+    def bounds(self) -> dict[Value, tuple[int | Value, int | Value, int | Value]]:
+        """The start, end and step of each induction variable that has no formula among them."""
+        rows = zip(self.induction_variables, self.lower, self.upper, self.steps, strict=True)
+        return {
+            variable: (lower, upper, step)
+            for variable, lower, upper, step in rows
+            if lower is not None and upper is not None
+        }
 
 
 LOOP: Interface[Callable[[Op], LoopLike]] = Interface("how it loops")
@@ -132,9 +143,9 @@ def effects(op: Op) -> set[str]:
     return {"read", "write", "allocate", "free"}
 
 
-def constant_int(entry: int | Value) -> int | None:
+def constant_int(entry: int | Value | None) -> int | None:
     """The number that `entry` is known to be."""
-    if isinstance(entry, int):
+    if not isinstance(entry, Value):
         return entry
     op = entry.producer
     if op and op.has(Trait.CONSTANT) and isinstance(op.attrs["value"], IntAttr):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.interfaces.ods import AN_INDEX, DOWNGRADE, INTEGER, array_of, define, mixed, require
+from mlirlab.interfaces.ods import AN_INDEX, DOWNGRADE, INTEGER, SINCE, array_of, define, mixed, require
 from mlirlab.interfaces.ops import shape_of
 from mlirlab.interfaces.subsets import static
 from mlirlab.ir import (
@@ -50,7 +50,7 @@ def verify_indices(op: Op, container: str) -> None:
 
 
 def verify_dynamic_sizes(op: Op, sizes: Sequence[Value]) -> None:
-    expected = shape_of(op.result).count(None)
+    expected = shape_of(op.results[0]).count(None)
     require(
         len(sizes) == expected,
         op,
@@ -96,7 +96,7 @@ def read_expand(
 
 
 def write_expand(printer: Printer, op: Op) -> str:
-    sizes = f" output_shape [{printer.values(op.mixed('output_shape'))}]" if printer.release > 16 else ""
+    sizes = f" output_shape [{printer.values(op.mixed('output_shape'))}]" if printer.release > 18 else ""
     head = f" {printer.value(op.operands[0])} {attribute_text(op.attrs['reassociation'])}{sizes}"
     return f"{head}{printer.attrs(op, 'reassociation')} : {op.operands[0].type} into {op.result.type}"
 
@@ -118,6 +118,7 @@ def define_reshapes(dialect: str, constraint: TypeConstraint) -> None:
     )
     UPGRADE.register(f"{dialect}.expand_shape")(_add_output_shape)
     DOWNGRADE.register(f"{dialect}.expand_shape")(_drop_output_shape)
+    SINCE[f"{dialect}.expand_shape"] = 19
 
 
 def verify_collapse(op: Op) -> None:

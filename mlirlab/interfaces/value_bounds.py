@@ -272,9 +272,7 @@ def _loop_bounds(value: Value) -> tuple[Entry, Entry, Entry] | None:
     """The start, end and step of an induction variable."""
     if not isinstance(value, BlockArgument) or value.owner not in LOOP:
         return None
-    loop = LOOP[value.owner](value.owner)
-    bounds = zip(loop.lower, loop.upper, loop.steps, strict=True)
-    return dict(zip(loop.induction_variables, bounds, strict=True)).get(value)
+    return LOOP[value.owner](value.owner).bounds.get(value)
 
 
 # How large can an index get?

@@ -139,6 +139,12 @@ def as_expr(value: AffineExpr | int) -> AffineExpr:
     return value if isinstance(value, AffineExpr) else Const(value)
 
 
+def _is_linear(expr: AffineExpr) -> bool:
+    if isinstance(expr, Binary):
+        return expr.operator in ("+", "*") and _is_linear(expr.left) and _is_linear(expr.right)
+    return True
+
+
 def _combine(name: str, left: AffineExpr, right: AffineExpr) -> AffineExpr:
     match name, left, right:
         case _, Const(a), Const(b) if name in "+*" or b > 0:
@@ -187,6 +193,11 @@ class AffineMap:
     @property
     def is_permutation(self) -> bool:
         return self.is_projected_permutation and len(self.results) == self.dim_count
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it only adds and multiplies."""
+        return all(map(_is_linear, self.results))
 
     @property
     def is_identity(self) -> bool:

@@ -28,6 +28,7 @@ class Trait(enum.Enum):
     DIM = "Its result is the size of one dimension of its first operand."
     CONDITIONAL = "Its operands choose one of its regions, which then runs once."
     REPEATS = "It is a loop whose iterations are not counted."
+    ATOMIC = "It reads and writes an element with no other thread in between."
     TERMINATOR = "It ends a block."
     ISOLATED = "Its regions cannot use values from outside."
     SINGLE_BLOCK = "Each of its regions has at most one block."
@@ -73,7 +74,8 @@ class Definition:
     operands: Mapping[str, TypeConstraint] = field(default_factory=dict)
     results: Mapping[str, TypeConstraint] = field(default_factory=dict)
     properties: Mapping[str, Property] = field(default_factory=dict)
-    regions: int = 0
+    regions: int | None = 0
+    """None for any number."""
     successors: int = 0
     traits: frozenset[Trait] = frozenset()
     parents: tuple[str, ...] = ()

@@ -88,7 +88,7 @@ class MlirOpt:
     def _spell_options(self, options: Options) -> list[str]:
         usual = asdict(Options(bufferize_function_boundaries=False))
         changed = {name: value for name, value in asdict(options).items() if value != usual[name]}
-        if self.release <= 16:  # one option covered all that a block or function may return
+        if self.release <= 17:  # one option covered all that a block or function may return
             changed.pop("allow_return_allocs_from_loops", None)
             changed["allow_return_allocs"] = True
         return [f"{name.replace('_', '-')}={str(value).lower()}" for name, value in changed.items()]
@@ -112,7 +112,14 @@ def find(release: int = 22) -> MlirOpt | None:
 
     The program that `MLIR_OPT` names is tried first, and then `mlir-opt-N` and `mlir-opt` on the path.
     """
-    names = (os.environ.get("MLIR_OPT"), f"mlir-opt-{release}", "mlir-opt")
+    chosen = os.environ.get("MLIR_OPT")
+    if chosen and not _release_of(shutil.which(chosen) or chosen):
+        raise Error(
+            f"MLIR_OPT is set to '{chosen}', which is not an mlir-opt that runs; correct it or unset it"
+        )
+    names = [chosen, f"mlir-opt-{release}", "mlir-opt"]
+    if release > 16:
+        names += [f"mlir-opt-{number}" for number in (*range(21, 16, -1), *range(23, 30))]
     for path in (shutil.which(name) for name in names if name):
         found = _release_of(path) if path else None
         if path and found and (found == release or min(found, release) > 16):
@@ -123,6 +130,8 @@ def find(release: int = 22) -> MlirOpt | None:
 def require(release: int = 22) -> MlirOpt:
     if found := find(release):
         return found
+    if chosen := os.environ.get("MLIR_OPT"):
+        raise Error(f"MLIR_OPT is set to '{chosen}', which does not follow the rules of MLIR {release}")
     raise Error(
         f"mlir-opt {release} was not found: install it (on Debian, mlir-{release}-tools), "
         "or set MLIR_OPT to its path"

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mlirlab.bounds import limits
 from mlirlab.interfaces.semantics.memory import Allocation, Buffer, MemRef, ThreadId, lay_out, space_of
 from mlirlab.interfaces.semantics.numbers import Array, Fault, exact_dtype
@@ -149,6 +151,12 @@ class Interpreter:
 
     def touch(self, op: Op, memref: MemRef, writes: bool, addresses: int | Array | None = None) -> None:
         buffer, observer = memref.buffer, self.machine.observer
+        while buffer.within:  # what is really touched is bytes
+            size, (buffer, start) = buffer.data.itemsize, buffer.within
+            elements = np.ravel(memref.addresses() if addresses is None else addresses)
+            addresses = (start + elements[:, None] * size + np.arange(size)).ravel()
+            if writes:
+                buffer.marks[addresses] = 0
         allocation = buffer.allocation
         if buffer.ended_by:
             freed = "the return from" if allocation.kind == "alloca" else "it was freed by"

@@ -19,7 +19,7 @@ import numpy as np
 
 from mlirlab.interfaces.semantics.memory import Allocation, Buffer, ThreadId
 from mlirlab.interfaces.semantics.numbers import Array
-from mlirlab.ir import Op
+from mlirlab.ir import Op, Trait
 from mlirlab.runtime.accesses import Access, element_at
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.interpreter import Interpreter
@@ -126,6 +126,7 @@ class _Footprint:
     """All that one op read, or wrote: each address once, with the first and the last sibling to touch it."""
 
     writes: bool
+    atomic: bool
     addresses: Array
     first: Array
     last: Array
@@ -141,7 +142,9 @@ def _footprint(entries: list[tuple[int, Access]], positions: list[int]) -> _Foot
         addresses, owners = np.concatenate(parts), np.repeat(positions, [len(part) for part in parts])
     unique, first = np.unique(addresses, return_index=True)
     _, last = np.unique(addresses[::-1], return_index=True)
-    return _Footprint(accesses[0].writes, unique, owners[first], owners[::-1][last])
+    return _Footprint(
+        accesses[0].writes, accesses[0].op.has(Trait.ATOMIC), unique, owners[first], owners[::-1][last]
+    )
 
 
 def _conflicts(entries: list[tuple[int, Access]]) -> Iterator[tuple[Access, Access, Array]]:
@@ -152,7 +155,7 @@ def _conflicts(entries: list[tuple[int, Access]]) -> Iterator[tuple[Access, Acce
         by_op[access.op, access.writes].append(position)
     footprints = [_footprint(entries, positions) for positions in by_op.values()]
     for a, b in itertools.combinations_with_replacement(footprints, 2):
-        if a.writes or b.writes:
+        if (a.writes or b.writes) and not (a.atomic and b.atomic):
             common, in_a, in_b = np.intersect1d(
                 a.addresses, b.addresses, assume_unique=True, return_indices=True
             )

@@ -3,8 +3,8 @@
     "$tensor[$indices] attr-dict : type($tensor)"
 
 `$name` is an operand or a property, `type($name)` the type of an operand or a result, `attr-dict` the
-other attributes, and `functional-type` all types at once. What stands between `{{` and `}}` is
-optional. Everything else is literal, and is printed with the spaces that it has here.
+other attributes, `functional-type` all types at once, and `region` a body. What stands between `{{` and
+`}}` is optional. Everything else is literal, and is printed with the spaces that it has here.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 
 _PIECE = re.compile(
-    r"(\s*)(?:\{\{(.*?)\}\}(?!\})|type\(\$(\w+)\)|\$(\w+)|(attr-dict|functional-type)|(\w+|->|\S))"
+    r"(\s*)(?:\{\{(.*?)\}\}(?!\})|type\(\$(\w+)\)|\$(\w+)|(attr-dict|functional-type|region\b)|(\w+|->|\S))"
 )
 
 
@@ -80,7 +80,9 @@ class Format:
                 return "types" if self.constraints[piece.text].count == "many" else "type"
             case "property":
                 return self._spelling(piece.text).grammar
-        return {"attr-dict": "attrs", "functional-type": "function_type"}.get(piece.kind, f'"{piece.text}"')
+        return {"attr-dict": "attrs", "functional-type": "function_type", "region": "region"}.get(
+            piece.kind, f'"{piece.text}"'
+        )
 
     # Reading
 
@@ -88,19 +90,22 @@ class Format:
         tokens: dict[str, Any] = {}
         types: dict[str, Any] = {}
         attrs: dict[str, Attribute] = {}
+        regions = []
         for piece, part in _match(self.pieces, parts):
             if piece.kind == "attr-dict":
                 attrs |= part
+            elif piece.kind == "region":
+                regions.append(draft.region(part))
             elif piece.kind == "property":
                 attrs[piece.text] = self._read_property(draft, piece.text, part)
             elif piece.kind == "functional-type":
                 types = self._spread(draft, part.inputs, tokens)
-                return draft.make(part.results, attrs, **self._operands(draft, tokens, types))
+                return draft.make(part.results, attrs, regions, **self._operands(draft, tokens, types))
             else:
                 (tokens if piece.kind == "operand" else types)[piece.text] = part
         results = [self._type(draft, name, types) for name in self.definition.results]
         flat = [type for entry in results for type in (entry if isinstance(entry, list) else [entry])]
-        return draft.make(flat, attrs, **self._operands(draft, tokens, types))
+        return draft.make(flat, attrs, regions, **self._operands(draft, tokens, types))
 
     def _read_property(self, draft: Draft, name: str, part: Any) -> Attribute:
         value = self._spelling(name).read(part)
@@ -123,8 +128,12 @@ class Format:
 
     def _type(self, draft: Draft, name: str, types: dict[str, Any]) -> Any:
         constraint = self.constraints[name]
-        if name in types or constraint.fixed:
-            return types.get(name, constraint.fixed)
+        if name in types:
+            return types[name]
+        if name in self.definition.results and constraint.count != "one":
+            return []
+        if constraint.fixed:
+            return constraint.fixed
         if constraint.follows:
             return constraint.follows[1](self._type(draft, constraint.follows[0], types))
         if constraint.count == "one":
@@ -168,6 +177,8 @@ class Format:
                 return self._spelling(piece.text).write(op.attrs[piece.text])
             case "attr-dict":
                 return printer.attrs(op, *self.shown).lstrip()
+            case "region":
+                return printer.region(op.regions[0], header=True).lstrip()
             case "functional-type":
                 return printer.signature(op)
         return piece.text

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from mlirlab.bounds import limits
 from mlirlab.ir import Error, Source, Span
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _SUFFIX = r"(?:\d+|[A-Za-z$._-][\w$.-]*)"
 _TOKEN = re.compile(
     rf"""(?:\s+|//.*)*+ (?:
@@ -24,7 +24,7 @@ _TOKEN = re.compile(
     | (?P<opaque> (?:affine_set|sparse|dense_resource|distinct\[\d+\]|complex|tuple) (?=\s*<) )
     | (?P<location> loc (?=\s*\() )
     | (?P<word> [A-Za-z_][\w$.]* )
-    | (?P<resources> \{{-\# (?s:.*?) \#-\}} )
+    | (?P<resources> \{{-\# (?:[^\#]++|\#(?!-\}}))*+ \#-\}} )
     | (?P<mark> -> | :: | [-+*?=:,<>(){{}}\[\]] )
     | (?P<FLOAT> \d+\.\d*(?:[eE][-+]?\d+)? )
     | (?P<INTEGER> 0x[0-9a-fA-F]+ | \d+ )

@@ -106,7 +106,7 @@ def dense(text: str, type: Type, span: Span) -> Attribute:
     if not isinstance(type.element, IntType | IndexType | FloatType):
         return OpaqueAttr(text, type)
     if body.startswith('"'):
-        return _dense_from_bytes(body, type, span) or OpaqueAttr(text, type)
+        return _dense_from_bytes(body, type, span)
     parts = re.findall(r"[][,]|[^][,\s]+", re.sub(r"//.*", "", body))
     shape, literals = _nested_lists(parts, span)
     if (shape and shape != list(type.shape)) or (not parts and type.element_count):
@@ -150,21 +150,24 @@ def _nested_lists(parts: Sequence[str], span: Span) -> tuple[list[int], list[str
     return shape, literals
 
 
-def _dense_from_bytes(body: str, type: ShapedType, span: Span) -> DenseAttr | None:
-    """mlir-opt prints a large constant as its bytes: `dense<"0x0000803F...">`."""
+def _dense_from_bytes(body: str, type: ShapedType, span: Span) -> Attribute:
+    """mlir-opt prints a large constant as its bytes: `dense<"0x0000803F...">`. It stays that way."""
     element = type.element
     assert isinstance(element, IntType | IndexType | FloatType)
-    if not re.fullmatch(r'"0x([0-9a-fA-F]{2})*+"', body):
+    if not re.fullmatch(r'"0x[0-9a-fA-F]*+"', body) or len(body) % 2:
         raise Error("expected string containing hex digits starting with `0x`", span)
-    if element.width not in (8, 16, 32, 64):
-        return None
-    data, size = bytes.fromhex(body[3:-1]), element.width // 8
-    if len(data) not in (size, size * (type.element_count or 0)):
-        raise Error(f"elements hex data size is invalid for provided type '{type}'", span)
-    patterns = [int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size)]
-    if isinstance(element, FloatType):
-        return DenseAttr(tuple(FloatAttr(f"0x{bits:X}", element) for bits in patterns), type)
-    return DenseAttr(tuple(_integer_from_bits(bits, element) for bits in patterns), type)
+    size, length = element.width // 8, len(body) // 2 - 2
+    if element.width in (8, 16, 32, 64):
+        if length == size:
+            bits = int.from_bytes(bytes.fromhex(body[3:-1]), "little")
+            if isinstance(element, FloatType):
+                return DenseAttr((FloatAttr(f"0x{bits:X}", element),), type)
+            return DenseAttr((_integer_from_bits(bits, element),), type)
+        if length != size * (type.element_count or 0):
+            raise Error(f"elements hex data size is invalid for provided type '{type}'", span)
+    if element == I1 and body.upper() in ('"0X00"', '"0XFF"'):
+        return DenseAttr((IntAttr(int(body != '"0x00"'), I1),), type)
+    return OpaqueAttr(f"dense<{body}>", type)
 
 
 def shaped_type(head: str, element: Type, extras: Sequence[Attribute], span: Span) -> Type:

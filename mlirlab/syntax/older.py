@@ -5,7 +5,10 @@ The older spellings of particular ops are in each dialect's `older.py`.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from mlirlab.ir import DYNAMIC, I32, SEGMENTS, Attribute, DenseAttr, IntArray, IntAttr, Op
+from mlirlab.syntax.lexer import Token
 
 
 def upgrade_attributes(op: Op) -> None:
@@ -38,3 +41,10 @@ def _segments(sizes: Attribute) -> Attribute:
         return sizes
     values = tuple(int(element.value) for element in sizes.elements)
     return IntArray(values * (sizes.type.element_count or 0) if len(values) == 1 else values, I32)
+
+
+def lacks_comma(before: Sequence[Token], value: Token) -> bool:
+    """Before MLIR 20, `gpu.printf "%d" %x : i32` had no comma. Only the line tells it from a next op."""
+    if len(before) < 2 or before[1].type != "STRING" or before[0].value != "gpu.printf":
+        return False
+    return before[1].span.line == value.span.line

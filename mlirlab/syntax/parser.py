@@ -19,6 +19,7 @@ from mlirlab.syntax.forms import FORMS
 from mlirlab.syntax.grammar import current_grammar
 from mlirlab.syntax.lexer import Token, tokens
 from mlirlab.syntax.literals import scalar_type
+from mlirlab.syntax.older import lacks_comma
 from mlirlab.syntax.tree import FILE, File, ParsedOp
 
 _DESCRIPTIONS = {
@@ -32,6 +33,15 @@ _DESCRIPTIONS = {
     "ATTRIBUTE": "an attribute",
     "$END": "the end of the file",
 }
+
+
+LOWERINGS = {
+    "tosa": "mlir-opt FILE --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,"
+    "tosa-to-arith,tosa-to-tensor,tosa-to-scf),canonicalize)'",
+    "torch": "torch-mlir-opt FILE --torch-backend-to-linalg-on-tensors-backend-pipeline",
+    "stablehlo": "stablehlo-opt FILE --stablehlo-legalize-to-linalg",
+}
+"""The dialects of front ends, each with the command that turns it into ops on which MLIR bufferizes."""
 _ALIAS_USE = re.compile(r'"(?:[^"\\]|\\.)*"|([#!][\w$-]+)(?![\w$.<-])')
 _DEFINES = re.compile(r"\s*=")
 
@@ -56,6 +66,8 @@ class Parser:
         try:
             for kind, start, end in tokens(self.source):
                 if token := self._classify(kind, Span(self.source, start, end)):
+                    if kind == "VALUE" and lacks_comma(self.fed[-2:], token):
+                        self._feed(Token("COMMA", ",", token.span))
                     ops = self._feed(token)
             return ops  # type: ignore[no-any-return]
         finally:
@@ -86,7 +98,7 @@ class Parser:
                 is_alias = is_value and len(self.fed) > 1 and self.fed[-2].type == "ATTRIBUTE_ALIAS"
                 return self._opaque(text, span, strict=not is_alias) if is_value else None
             case "resources":
-                self.resources = text
+                self.resources = f"{self.resources}\n{text}" if self.resources else text
                 return None
         return Token("$END" if kind == "end" else kind, text, span)
 
@@ -141,8 +153,13 @@ class Parser:
             self.alias_in_hand = None
 
     def _check_size(self, span: Span) -> None:
-        if self.expanded > limits.file_size:
+        if len(self.source.text) > limits.file_size:
             raise Error(f"the input is too long: {limits.describe('file_size')}", span)
+        if self.expanded - len(self.source.text) > limits.alias_size:
+            raise Error(
+                f"the input is too long once its aliases are written out: {limits.describe('alias_size')}",
+                span,
+            )
 
     def _unexpected(self, token: Token) -> Error:
         wanted = self._acceptable()
@@ -181,6 +198,12 @@ class Parser:
 
 def _unknown_op(token: Token) -> Error:
     name = token.value
+    if (dialect := name.partition(".")[0]) in LOWERINGS:
+        error = Error(
+            f"custom op '{name}' is from the {dialect} dialect, which must be lowered to linalg first",
+            token.span,
+        )
+        return error.note(f"this command does that: {LOWERINGS[dialect]}")
     nearest = max(DEFINITIONS, key=lambda known: _likeness(name, known))
     problem = (
         "has no custom form" if name in DEFINITIONS else f"is unknown; the nearest known op is '{nearest}'"

@@ -85,6 +85,7 @@ class TreeBuilder(Transformer[Any, Any]):
 
     ops = values = types = arguments = bindings = entries = integers = names = list
     successors = regions = typed_values = binding = custom = generic = list
+    region_list = sums = bounds = bound = loop_bound = list
     array = tuple
 
     # Ops, blocks and regions
@@ -229,6 +230,9 @@ class TreeBuilder(Transformer[Any, Any]):
 
     affine_negation = affine_binary
 
+    def affine_symbol(self, children: Children) -> Token:
+        return Token("SYMBOL", children[0].value, children[0].span)
+
     def affine_map(self, children: Children) -> AffineMap:
         dims, symbols, *results = children
         names: dict[str, AffineExpr] = {}
@@ -244,9 +248,10 @@ def _affine(tree: Any, names: dict[str, AffineExpr], depth: int = 0) -> AffineEx
     if isinstance(tree, Token):
         if tree.type == "INTEGER":
             return Const(literals.index_literal(tree.value, tree.span))
-        if tree.value not in names:
-            raise Error(f"use of undeclared identifier '{tree.value}'", tree.span)
-        return names[tree.value]
+        name = f"symbol({tree.value})" if tree.type == "SYMBOL" else tree.value
+        if name not in names:
+            raise Error(f"use of undeclared identifier '{name}'", tree.span)
+        return names[name]
     if depth > limits.nesting:
         raise Error(f"this expression is too long: {limits.describe('nesting')}", FILE.get().last)
     if len(tree) == 1:
@@ -259,6 +264,23 @@ def _affine(tree: Any, names: dict[str, AffineExpr], depth: int = 0) -> AffineEx
         raise Error(problem, operator.span)
     methods = {"*": left.__mul__, "mod": left.__mod__, "floordiv": left.__floordiv__, "ceildiv": left.ceildiv}
     return methods[operator.value](right)
+
+
+def map_of_values(trees: Children) -> tuple[AffineMap, list[Token]]:
+    """`[%i + 1, symbol(%n)]` as a map, and the values that are its dimensions and then its symbols."""
+    found: dict[str, dict[str, Token]] = {"VALUE": {}, "SYMBOL": {}}
+    pending = trees[::-1]
+    while pending:
+        tree = pending.pop()
+        if not isinstance(tree, Token):
+            pending += tree[::-1]
+        elif tree.type in found:
+            found[tree.type].setdefault(tree.value, tree)
+    dims, symbols = found.values()
+    names: dict[str, AffineExpr] = {name: Dim(position) for position, name in enumerate(dims)}
+    names |= {f"symbol({name})": Symbol(position) for position, name in enumerate(symbols)}
+    results = tuple(_affine(tree, names) for tree in trees)
+    return AffineMap(len(dims), len(symbols), results), [*dims.values(), *symbols.values()]
 
 
 def _depth(attribute: Attribute) -> int:

@@ -1,11 +1,11 @@
-"""Writing a program the way MLIR 15 or 16 spelled it."""
+"""Writing a program the way an older release spelled it."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from mlirlab.interfaces.bufferizable import IN_PLACE, tensor_uses
-from mlirlab.interfaces.ods import DOWNGRADE
+from mlirlab.interfaces.ods import DOWNGRADE, SINCE
 from mlirlab.ir import (
     DYNAMIC,
     SEGMENTS,
@@ -31,17 +31,17 @@ from mlirlab.syntax import print_op
 
 def spell(module: Module, release: int = 22, generic: bool = False) -> str:
     """The text that `mlir-opt` of this release reads."""
-    if release > 16:
+    if release >= 22:
         return print_op(module, generic)
     old = module.clone()
     for op in old.walk(post_order=True):
-        if downgrade := DOWNGRADE.get(op):
+        if release < SINCE[op.name] and (downgrade := DOWNGRADE.get(op)):
             downgrade(op, release)
             _realign_marks(op)
     for op in old.walk():
         if release == 15:
             _spell_layouts_as_maps(op)
-        if generic:
+        if generic and release <= 16:
             _spell_attributes(op, release)
     return print_op(old, generic, release)
 

@@ -73,19 +73,19 @@ def clearing_rule(state: OneShotAnalysisState, read: Use, write: Use, rules: Seq
 # MLIR 22 also has `shared_by_threads`, which needs no read inside the loop at all.
 
 
-def repeating_op(state: OneShotAnalysisState, read: Use, write: Use, nested: bool = True) -> Op | None:
+def repeating_op(state: OneShotAnalysisState, read: Use, write: Use, unseen_too: bool = True) -> Op | None:
     """A loop that repeats the read and the write, but not the definition. Upstream: canUseOpDominance.
 
     In such a loop, dominance says nothing: the read of the second round comes after the write of the
-    first, and still expects the contents from before the loop. The loop may be made of branches; without
-    `nested`, that only counts if both ops stand directly in its blocks.
+    first, and still expects the contents from before the loop. The loop may be made of branches. MLIR
+    overlooks some loops; without `unseen_too`, so does this.
     """
     for definition in state.definitions(read.value):
-        loop = state.outermost_loop_without(read.op, definition)
+        loop = state.outermost_loop_without(read.op, definition, unseen_too)
         if loop and loop.contains(write.op):
             return loop
         for region in branching_around(read.op):
-            seen = nested or region_of(read.op) is region is region_of(write.op)
+            seen = unseen_too or region_of(read.op) is region is region_of(write.op)
             if seen and on_a_cycle(region, read.op, write.op, definition):
                 return region.op
     return None

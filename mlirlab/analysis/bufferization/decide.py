@@ -62,7 +62,8 @@ def decide_all(root: Op, state: OneShotAnalysisState, rules: Sequence[Rule]) -> 
         for op in ops:
             for use in tensor_uses(op):
                 _require_no_conflict(use, sets, rules)
-    decisions = [decide(use, sets, rules) for op in reversed(ops) for use in tensor_uses(op)]
+    order = ops if state.options.analysis_heuristic == "top-down" else reversed(ops)
+    decisions = [decide(use, sets, rules) for op in order for use in tensor_uses(op)]
     find_equivalences(root, state)
     return decisions
 

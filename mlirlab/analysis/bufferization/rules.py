@@ -109,8 +109,8 @@ def another_block(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
 
 
 def unseen_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
-    """MLIR finds no loop of branches around an op in a nested region, and so goes by the text's order."""
-    if repeating_op(state, read, write) is None or repeating_op(state, read, write, nested=False):
+    """MLIR misses `affine.for`, `scf.parallel`, and branches around a nested op. It goes by the text."""
+    if repeating_op(state, read, write) is None or repeating_op(state, read, write, unseen_too=False):
         return False
     return any(rule.applies(state, read, write) for rule in RULES if rule.needs_order)
 
@@ -136,7 +136,7 @@ ANOTHER_BLOCK = Rule(
 )
 UNSEEN_LOOP = Rule(
     "unseen loop",
-    "MLIR does not see that a loop of branches repeats an op in a nested region",
+    "MLIR does not see that the loop around these ops repeats them",
     unseen_loop,
     sound=False,
 )

@@ -13,7 +13,7 @@ from mlirlab.interfaces.bufferizable import (
     BufferizableOpInterface,
     Summary,
 )
-from mlirlab.interfaces.ops import STRUCTURED
+from mlirlab.interfaces.ops import LOOP, STRUCTURED
 from mlirlab.interfaces.options import Options
 from mlirlab.ir import Op, Region, Result, SymbolTables, Use, Value
 from mlirlab.releases import Release
@@ -172,13 +172,26 @@ class OneShotAnalysisState:
             if outer.op and self.bufferizable(outer.op).is_repetitive_region(outer.op, self)
         ]
 
-    def outermost_loop_without(self, op: Op, definition: Value) -> Op | None:
+    def outermost_loop_without(self, op: Op, definition: Value, unseen_too: bool) -> Op | None:
         """The outermost loop that repeats `op`, but not the definition."""
-        around_definition = self.repeating_around(definition.block.region)
-        for region in reversed(self.repeating_around(region_of(op))):
-            if region not in around_definition:
-                return region.op
+        around_definition = set(_outwards(definition.block.region))
+        for region in reversed(list(_outwards(region_of(op)))):
+            loop = region.op
+            if loop is None or region in around_definition:
+                continue
+            if self.bufferizable(loop).is_repetitive_region(loop, self):
+                return loop
+            if unseen_too and self.is_unseen_loop(loop):
+                return loop
         return None
+
+    def is_unseen_loop(self, op: Op) -> bool:
+        """A loop with no buffer behaviour, such as `affine.for`. MLIR takes its body to run once."""
+        return (
+            op in LOOP
+            and op not in BUFFERIZABLE
+            and any(n is None or n > 1 for n in LOOP[op](op).trip_counts())
+        )
 
     def threads_around(self, region: Region | None) -> Op | None:
         """The innermost parallel loop that the region is part of."""

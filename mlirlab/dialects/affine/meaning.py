@@ -1,16 +1,24 @@
-"""What the `affine` ops compute: a map's one result, or the smallest or largest of several."""
+"""What the `affine` ops do. Each first evaluates its maps."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.affine.loops import bounds_of, reductions_of
+from mlirlab.dialects.arith.meaning import combiner
+from mlirlab.dialects.memref.meaning import load, store
+from mlirlab.interfaces.ops import LOOP
 from mlirlab.interfaces.semantics.elementwise import Hazard, ScalarFunction, elementwise
-from mlirlab.interfaces.semantics.numbers import Numbers, where, wrap
-from mlirlab.ir import AffineExpr, Binary, Const, Op
+from mlirlab.interfaces.semantics.loops import counted, in_parallel, in_sequence
+from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.numbers import Fault, Numbers, rounded, where, width_of, wrap
+from mlirlab.interfaces.semantics.protocol import Running, Thread, Values, on_memrefs, pass_on, runs
+from mlirlab.ir import AffineExpr, AffineMap, Binary, Const, FloatType, Op, Type
 
 
 def _divisors(expr: AffineExpr) -> Iterator[AffineExpr]:
@@ -44,3 +52,61 @@ def _scalar_function(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> S
 elementwise("affine.apply", partial(_scalar_function, operator.lt))
 elementwise("affine.min", partial(_scalar_function, operator.lt))
 elementwise("affine.max", partial(_scalar_function, operator.gt))
+
+
+runs("affine.yield")(pass_on)
+
+
+def _evaluate(map: AffineMap, operands: Values) -> list[int]:
+    numbers = [operand.__index__() for operand in operands]
+    try:
+        return list(map.evaluate(numbers, numbers[map.dim_count :]))
+    except ZeroDivisionError:
+        raise Fault("divides by zero") from None
+
+
+@runs("affine.load", touches_memory=on_memrefs)
+def affine_load(op: Op, thread: Thread, memref: MemRef, *operands: Any) -> Values:
+    return load(op, thread, memref, *_evaluate(op.attrs["map"], operands))
+
+
+@runs("affine.store", touches_memory=on_memrefs)
+def affine_store(op: Op, thread: Thread, element: Any, memref: MemRef, *operands: Any) -> Values:
+    return store(op, thread, element, memref, *_evaluate(op.attrs["map"], operands))
+
+
+def _ranges(op: Op, thread: Thread) -> list[range]:
+    lower, upper = (
+        [
+            _evaluate(map, [thread.values[value] for value in operands])
+            for map, operands in bounds_of(op, side)
+        ]
+        for side in ("lower", "upper")
+    )
+    return list(map(counted, map(max, lower), map(min, upper), LOOP[op](op).steps))
+
+
+@runs("affine.for")
+def for_loop(op: Op, thread: Thread, *operands: Any) -> Running:
+    (rounds,) = _ranges(op, thread)
+    return (yield from in_sequence(op, thread, rounds, rounds, operands[op.groups()["inits"].start :]))
+
+
+@runs("affine.parallel")
+def parallel(op: Op, thread: Thread, *operands: Any) -> Running:
+    ends, totals = (yield from in_parallel(op, _ranges(op, thread))), []
+    for kind, result in zip(reductions_of(op), op.results, strict=True):
+        values = [end[result.index] for end in ends] or [_identity(kind, result.type)]
+        totals.append(reduce(partial(combiner(kind, result.type, op), thread), values))
+    return totals
+
+
+def _identity(kind: str, type: Type) -> Numbers:
+    """What a reduction of nothing gives."""
+    if isinstance(type, FloatType):
+        floats = {"mulf": 1, "maximumf": -np.inf, "minimumf": np.inf, "maxnumf": np.nan, "minnumf": np.nan}
+        return rounded(floats.get(kind, 0), type)
+    half = 1 << (width_of(type) - 1)
+    return wrap(
+        {"muli": 1, "andi": -1, "minu": -1, "maxs": -half, "mins": half - 1}.get(kind, 0), width_of(type)
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from mlirlab.dialects.affine import loops as loops
 from mlirlab.interfaces.ods import AN_INDEX, INDICES, MAP, define, require
 from mlirlab.interfaces.ops import VERIFY
 from mlirlab.interfaces.value_bounds import FORMULA, Formula

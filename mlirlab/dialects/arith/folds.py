@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import constant_int
+from mlirlab.interfaces.semantics.constants import constant_array
 from mlirlab.ir import DEFINITIONS, INDEX, Builder, FloatAttr, FloatType, IntAttr, IntType, Op, Trait
 
 _NEUTRAL = {  # x op this == x
@@ -29,12 +30,12 @@ def all_constant(op: Op, builder: Builder) -> Replacement:
     import numpy as np
 
     from mlirlab.dialects.arith.meaning import FUNCTIONS
-    from mlirlab.interfaces.semantics.numbers import Fault, constant_array, scalar
+    from mlirlab.interfaces.semantics.numbers import Fault, scalar
 
     function_of, type = FUNCTIONS.get(op.name.removeprefix("arith.")), op.result.type
     try:
         with np.errstate(all="ignore"):
-            numbers = [scalar(constant_array(attribute)[()]) for attribute in attributes]
+            numbers = [scalar(constant_array(attribute, op)[()]) for attribute in attributes]
             if function_of is None or any(hazard.applies(*numbers) for hazard in function_of(op).hazards):
                 return None
             number = function_of(op).compute(*numbers)

@@ -9,21 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.arith.ops import ROUNDING_MODES, combining_op
+from mlirlab.interfaces.semantics.constants import constant_array
 from mlirlab.interfaces.semantics.elementwise import Hazard, ScalarFunction, elementwise, used_marks
 from mlirlab.interfaces.semantics.numbers import (
     Numbers,
-    constant_array,
     dtype_of,
+    exact_dtype,
     rounded,
+    scalar,
     signed,
     unsigned,
     where,
     width_of,
     wrap,
 )
-from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, prepares
+from mlirlab.interfaces.semantics.protocol import MEANING, Run, Thread, Values, prepares
 from mlirlab.interfaces.semantics.values import Tensor, Undefined, check_shape, check_size, fill_in
-from mlirlab.ir import Op, ShapedType, Value, element_type
+from mlirlab.ir import Op, ShapedType, Type, Value, element_type
 
 Reading = Callable[[Numbers, int], Numbers]
 Binary = Callable[[Numbers, Numbers], Numbers]
@@ -34,7 +37,7 @@ def constant(op: Op) -> Run:
     shaped = isinstance(op.result.type, ShapedType)
     if shaped:
         check_size(fill_in(op.result.type, ()))
-    contents = Tensor(constant_array(op.attrs["value"]))
+    contents = Tensor(constant_array(op.attrs["value"], op))
     results = (contents if shaped else contents.element(()),)
     return lambda thread: results
 
@@ -112,6 +115,7 @@ INTEGER_OPS: dict[str, tuple[Any, ...]] = {  # how it reads its operands, what i
     "divsi": (signed, _divide_towards_zero, _by_zero, _overflow),
     "divui": (unsigned, operator.floordiv, _by_zero),
     "ceildivsi": (signed, _divide_upwards, _by_zero, _overflow),
+    "ceildivui": (unsigned, _divide_upwards, _by_zero),
     "floordivsi": (signed, operator.floordiv, _by_zero, _overflow),
     "remsi": (signed, lambda a, b: a - b * _divide_towards_zero(a, b), _by_zero),
     "remui": (unsigned, operator.mod, _by_zero),
@@ -128,7 +132,7 @@ INTEGER_OPS: dict[str, tuple[Any, ...]] = {  # how it reads its operands, what i
 }
 
 
-def _integer_scalar_function(row: tuple[Any, ...], op: Op) -> ScalarFunction:
+def integer_function(row: tuple[Any, ...], op: Op) -> ScalarFunction:
     (read, compute, *hazards), width = row, _width(op.result)
     return ScalarFunction(
         lambda a, b: wrap(compute(read(a, width), read(b, width)), width),
@@ -144,8 +148,8 @@ _INTEGER_PREDICATES: list[tuple[Reading, Binary]] = [  # eq ne slt sle sgt sge u
 ]
 
 
-def _compare_integers(op: Op) -> ScalarFunction:
-    (read, compare), width = _INTEGER_PREDICATES[op.attrs["predicate"].value], _width(op.operands[0])
+def compare_integers(predicate: int, op: Op) -> ScalarFunction:
+    (read, compare), width = _INTEGER_PREDICATES[predicate], _width(op.operands[0])
     return ScalarFunction(lambda a, b: compare(read(a, width), read(b, width)) & 1)
 
 
@@ -169,6 +173,7 @@ FLOAT_OPS: dict[str, Callable[..., Numbers]] = {
     "subf": operator.sub,
     "mulf": operator.mul,
     "divf": operator.truediv,
+    "remf": np.fmod,
     "negf": operator.neg,
     "minimumf": _minimum,
     "maximumf": _maximum,
@@ -205,22 +210,56 @@ def _integer_to_float(read: Reading, op: Op) -> ScalarFunction:
     return ScalarFunction(lambda a: rounded(read(a, source), target))
 
 
-def _float_to_float(op: Op) -> ScalarFunction:
-    target, widens = element_type(op.result.type), op.name == "arith.extf"
-    dtype = dtype_of(target)
-    return ScalarFunction(lambda a: a.astype(dtype) if widens else rounded(a, target))
+def _extend_float(op: Op) -> ScalarFunction:
+    dtype = dtype_of(element_type(op.result.type))
+    return ScalarFunction(lambda a: a.astype(dtype))
 
 
-def _float_to_integer(op: Op) -> ScalarFunction:
-    width = _width(op.result)
-    bound = 2.0 ** (width - 1)
+def _truncate_float(op: Op) -> ScalarFunction:
+    target = element_type(op.result.type)
+    if "roundingmode" not in op.attrs:
+        return ScalarFunction(lambda a: rounded(a, target))
 
     def compute(a: Numbers) -> Numbers:
-        return wrap(a.astype(np.float64).astype(np.int64) if isinstance(a, np.ndarray) else int(a), width)
+        """The exact value lies between the nearest float and one of its neighbours."""
+        exact, nearest = np.asarray(a, np.float64), np.asarray(a).astype(exact_dtype(target))
+        wide = nearest.astype(np.float64)
+        other = np.nextafter(nearest, np.where(exact > wide, np.inf, -np.inf).astype(nearest.dtype))
+        is_tie = exact - wide == other.astype(np.float64) - exact
+        takes_other = {
+            "to_nearest_even": False,
+            "downward": wide > exact,
+            "upward": wide < exact,
+            "toward_zero": abs(wide) > abs(exact),
+            "to_nearest_away": is_tie & (abs(wide) < abs(exact)),
+        }
+        mode = ROUNDING_MODES[op.attrs["roundingmode"].value]
+        return rounded(np.where(takes_other[mode], other, nearest), target)
+
+    return ScalarFunction(compute)
+
+
+def _bitcast(op: Op) -> ScalarFunction:
+    source, target = (element_type(value.type) for value in (op.operands[0], op.result))
+
+    def compute(a: Numbers) -> Numbers:
+        bits = np.asarray(a).astype(exact_dtype(source)).view(exact_dtype(target))
+        return scalar(bits.astype(dtype_of(target))[()])
+
+    return ScalarFunction(compute)
+
+
+def _float_to_integer(read: Reading, op: Op) -> ScalarFunction:
+    width = _width(op.result)
+    low, high = (-(2.0 ** (width - 1)), 2.0 ** (width - 1)) if read is signed else (0, 2.0**width)
+    whole_type = np.int64 if read is signed else np.uint64
+
+    def compute(a: Numbers) -> Numbers:
+        return wrap(a.astype(np.float64).astype(whole_type) if isinstance(a, np.ndarray) else int(a), width)
 
     def out_of_range(a: Numbers) -> Numbers:
         whole = np.trunc(a.astype(np.float64))
-        return ~((whole >= -bound) & (whole < bound))
+        return ~((whole >= low) & (whole < high))
 
     return ScalarFunction(
         compute, [Hazard(out_of_range, f"converts a float that does not fit in {width} bits", True)]
@@ -228,12 +267,12 @@ def _float_to_integer(op: Op) -> ScalarFunction:
 
 
 FUNCTIONS: dict[str, Callable[[Op], ScalarFunction]] = {
-    **{name: partial(_integer_scalar_function, row) for name, row in INTEGER_OPS.items()},
+    **{name: partial(integer_function, row) for name, row in INTEGER_OPS.items()},
     **{
         name: partial(lambda compute, op: ScalarFunction(compute), compute)
         for name, compute in FLOAT_OPS.items()
     },
-    "cmpi": _compare_integers,
+    "cmpi": lambda op: compare_integers(op.attrs["predicate"].value, op),
     "cmpf": _compare_floats,
     "index_cast": partial(_resize, signed),
     "extsi": partial(_resize, signed),
@@ -241,9 +280,22 @@ FUNCTIONS: dict[str, Callable[[Op], ScalarFunction]] = {
     "trunci": partial(_resize, signed),
     "sitofp": partial(_integer_to_float, signed),
     "uitofp": partial(_integer_to_float, unsigned),
-    "fptosi": _float_to_integer,
-    "extf": _float_to_float,
-    "truncf": _float_to_float,
+    "index_castui": partial(_resize, unsigned),
+    "fptosi": partial(_float_to_integer, signed),
+    "fptoui": partial(_float_to_integer, unsigned),
+    "extf": _extend_float,
+    "truncf": _truncate_float,
+    "bitcast": _bitcast,
 }
 for _name, _scalar_function in FUNCTIONS.items():
     elementwise(f"arith.{_name}", _scalar_function)
+
+
+def combiner(kind: str, type: Type, user: Op) -> Callable[[Thread, Any, Any], Any]:
+    """How `user`, a reduction or an atomic update, makes one value of two."""
+    name = combining_op(kind, type)
+    if name is None:  # `assign`
+        return lambda thread, old, new: new
+    op = Op(name, [Value(type), Value(type)], [type], span=user.span)
+    run = MEANING[op].prepare(op)
+    return lambda thread, old, new: run(thread, old, new)[0]

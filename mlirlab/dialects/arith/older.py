@@ -2,5 +2,5 @@
 
 from mlirlab.interfaces.ods import renamed
 
-renamed("arith.maxf", "arith.maximumf")
-renamed("arith.minf", "arith.minimumf")
+renamed("arith.maxf", "arith.maximumf", since=18)
+renamed("arith.minf", "arith.minimumf", since=18)

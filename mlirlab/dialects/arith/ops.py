@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mlirlab.interfaces.ods import (
@@ -17,6 +17,7 @@ from mlirlab.interfaces.ods import (
     enumeration,
     flag,
     flags,
+    is_integer,
     maybe,
     require,
     same_as,
@@ -31,6 +32,7 @@ from mlirlab.ir import (
     AffineMap,
     Attribute,
     Dim,
+    FloatType,
     IntAttr,
     IntType,
     Op,
@@ -66,33 +68,53 @@ COMMUTATIVE = {
 }
 
 
-def _options(properties: Mapping[str, Property]) -> str:
+ATOMIC_KINDS = [
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
+    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
+]
+"""The ways to combine two values in `memref.atomic_rmw` and `affine.parallel`."""
+REDUCTION_KINDS = [
+    *("add", "mul", "minui", "minsi", "minnumf", "maxui", "maxsi", "maxnumf"),
+    *("and", "or", "xor", "minimumf", "maximumf"),
+]
+"""The same for `vector.reduction` and `gpu.all_reduce`."""
+
+
+def combining_op(kind: str, type: Type) -> str | None:
+    """The op behind one of those kinds; None if the kind does not fit the type."""
+    is_float = isinstance(type, FloatType)
+    if is_float or COUNTER.accepts(type):
+        for name in (kind, f"{kind}f", f"{kind}i"):
+            if name in COMMUTATIVE and name.endswith("f") == is_float:
+                return f"arith.{name}"
+    return None
+
+
+def options(properties: Mapping[str, Property]) -> str:
     """The part of a format for flags such as `fastmath<fast>`."""
     keywords = {"fastmath": "fastmath", "overflowFlags": "overflow"}
     return "".join(f" {{{{{keywords.get(name, '')}${name}}}}}" for name in properties)
 
 
-def unary(name: str) -> None:
+def elementwise_op(
+    name: str, operands: Sequence[str], constraint: TypeConstraint, properties: Mapping[str, Property]
+) -> None:
+    """An op whose operands and result all have one type."""
+    first, *others = operands
+    traits = [*PURE, Trait.COMMUTATIVE] if name.removeprefix("arith.") in COMMUTATIVE else PURE
     define(
         name,
-        f"$operand{_options(FASTMATH)} attr-dict : type($operand)",
-        operands={"operand": FLOAT_LIKE},
-        results={"result": same_as("operand")},
-        properties=FASTMATH,
-        traits=PURE,
+        f"{', '.join(f'${operand}' for operand in operands)}{options(properties)} attr-dict : type(${first})",
+        operands={first: constraint, **dict.fromkeys(others, same_as(first))},
+        results={"result": same_as(first)},
+        properties=properties,
+        traits=traits,
     )
 
 
 def binary(names: str, constraint: TypeConstraint, properties: Mapping[str, Property]) -> None:
     for name in names.split():
-        define(
-            f"arith.{name}",
-            f"$lhs, $rhs{_options(properties)} attr-dict : type($lhs)",
-            operands={"lhs": constraint, "rhs": same_as("lhs")},
-            results={"result": same_as("lhs")},
-            properties=properties,
-            traits=PURE + ([Trait.COMMUTATIVE] if name in COMMUTATIVE else []),
-        )
+        elementwise_op(f"arith.{name}", ["lhs", "rhs"], constraint, properties)
 
 
 def comparison(
@@ -100,7 +122,7 @@ def comparison(
 ) -> None:
     define(
         f"arith.{name}",
-        f"$predicate, $lhs, $rhs{_options(properties)} attr-dict : type($lhs)",
+        f"$predicate, $lhs, $rhs{options(properties)} attr-dict : type($lhs)",
         operands={"lhs": constraint, "rhs": same_as("lhs")},
         results={"result": derived("lhs", lambda type: with_element(type, I1))},
         properties={"predicate": enumeration(predicates, I64), **properties},
@@ -117,7 +139,7 @@ def cast(
 ) -> None:
     define(
         f"arith.{name}",
-        f"$in{_options(properties or {})} attr-dict : type($in) to type($out)",
+        f"$in{options(properties or {})} attr-dict : type($in) to type($out)",
         operands={"in": source},
         results={"out": target},
         properties=properties,
@@ -141,21 +163,29 @@ def _narrows(source: Any, target: Any) -> bool:
     return _widens(target, source)
 
 
+def one_is_index(source: Type, target: Type) -> bool:
+    return (source == INDEX) != (target == INDEX)
+
+
+BITS = TypeConstraint(
+    "signless-integer-or-float-like",
+    lambda type: is_integer(element_type(type)) or isinstance(element_type(type), FloatType),
+)
+
+
 INDEX_CASTABLE = TypeConstraint("signless-integer-like", lambda type: COUNTER.accepts(element_type(type)))
 
-unary("arith.negf")
+elementwise_op("arith.negf", ["operand"], FLOAT_LIKE, FASTMATH)
 binary("addi subi muli shli", INT_LIKE, OVERFLOW)
 binary("divsi divui shrsi shrui", INT_LIKE, EXACT)
-binary("ceildivsi floordivsi remsi remui minsi maxsi minui maxui andi ori xori", INT_LIKE, {})
-binary("addf subf mulf divf minimumf maximumf minnumf maxnumf", FLOAT_LIKE, FASTMATH)
+binary("ceildivsi ceildivui floordivsi remsi remui minsi maxsi minui maxui andi ori xori", INT_LIKE, {})
+binary("addf subf mulf divf remf minimumf maximumf minnumf maxnumf", FLOAT_LIKE, FASTMATH)
 comparison("cmpi", INT_LIKE, INT_PREDICATES, {})
 comparison("cmpf", FLOAT_LIKE, FLOAT_PREDICATES, FASTMATH)
-cast(
-    "index_cast",
-    INDEX_CASTABLE,
-    INDEX_CASTABLE,
-    lambda source, target: (source == INDEX) != (target == INDEX),
-)
+cast("index_cast", INDEX_CASTABLE, INDEX_CASTABLE, one_is_index)
+cast("index_castui", INDEX_CASTABLE, INDEX_CASTABLE, one_is_index)
+cast("bitcast", BITS, BITS, lambda source, target: bool(source.width == target.width))
+cast("fptoui", FLOAT_LIKE, FIXED_INT_LIKE)
 cast("sitofp", FIXED_INT_LIKE, FLOAT_LIKE)
 cast("uitofp", FIXED_INT_LIKE, FLOAT_LIKE)
 cast("fptosi", FLOAT_LIKE, FIXED_INT_LIKE)

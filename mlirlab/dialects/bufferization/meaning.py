@@ -35,3 +35,8 @@ def materialize_in_destination(op: Op, thread: Thread, source: Tensor, dest: Ten
         return [source]
     write(op, thread, dest, source)
     return ()
+
+
+@runs("bufferization.clone", touches_memory=on_memrefs)
+def clone(op: Op, thread: Thread, memref: MemRef) -> Values:
+    return [thread.allocate(op, op.result, "alloc", read(op, thread, memref))]

@@ -2,4 +2,4 @@
 
 from mlirlab.interfaces.ods import renamed
 
-renamed("bufferization.to_memref", "bufferization.to_buffer")
+renamed("bufferization.to_memref", "bufferization.to_buffer", since=21)

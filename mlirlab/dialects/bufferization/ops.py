@@ -20,7 +20,7 @@ from mlirlab.interfaces.ods import (
     require,
     same_as,
 )
-from mlirlab.interfaces.ops import DESTINATIONS, EFFECTS, VERIFY
+from mlirlab.interfaces.ops import DESTINATIONS, EFFECTS, VERIFY, always
 from mlirlab.interfaces.shapes import verify_dynamic_sizes
 from mlirlab.ir import (
     UNIT,
@@ -74,7 +74,7 @@ def _crossing(keywords: list[str], to_tensor: bool) -> Form:
 
     def write(printer: Printer, op: Op) -> str:
         types = [op.operands[0].type, op.result.type]
-        shown = types if printer.release > 16 else list(filter(is_memref, types))
+        shown = types if printer.release > 19 else list(filter(is_memref, types))
         words = "".join(f" {keyword}" for keyword in keywords if keyword in op.attrs and printer.release > 16)
         return (
             f" {printer.value(op.operands[0])}{words}{printer.attrs(op, *keywords)} : "
@@ -85,6 +85,12 @@ def _crossing(keywords: list[str], to_tensor: bool) -> Form:
     return Form(f'VALUE {optionals} attrs ":" type ["to" type]', read, write)
 
 
+define(
+    "bufferization.clone",
+    "$input attr-dict : type($input) to type($output)",
+    operands={"input": MEMREF},
+    results={"output": MEMREF},
+)
 define(
     "bufferization.to_tensor",
     _crossing(["restrict", "writable"], to_tensor=True),
@@ -147,3 +153,11 @@ def verify_materialize(op: Op) -> None:
     problem = "'writable' must be specified if and only if the destination is of memref type"
     require(("writable" in op.attrs) == is_memref(dest), op, problem)
     _require_same_contents(op, source, dest)
+
+
+@VERIFY.register("bufferization.clone")
+def verify_clone(op: Op) -> None:
+    _require_same_contents(op, op.operands[0].type, op.result.type)
+
+
+EFFECTS.register("bufferization.clone")(always({"allocate", "read", "write"}))

@@ -1,11 +1,11 @@
-"""`cf.br` and `cf.cond_br`."""
+"""Branches, and `cf.assert`."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from mlirlab.interfaces.ods import A_BOOL, ANY, INTEGERS, define, many, maybe, require
-from mlirlab.interfaces.ops import BRANCH_OPERANDS, VERIFY
+from mlirlab.interfaces.ods import A_BOOL, ANY, INTEGERS, TEXT, define, many, maybe, require
+from mlirlab.interfaces.ops import BRANCH_OPERANDS, EFFECTS, VERIFY, always
 from mlirlab.ir import I1, I32, IntArray, Op, Trait
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
@@ -69,3 +69,7 @@ def verify(op: Op) -> None:
         for argument, use in zip(block.arguments, uses, strict=True):
             problem = f"type mismatch for bb argument #{argument.index} of successor #{number}"
             require(use.value.type == argument.type, op, problem)
+
+
+define("cf.assert", "$arg, $msg attr-dict", operands={"arg": A_BOOL}, properties={"msg": TEXT})
+EFFECTS.register("cf.assert")(always({"write"}))

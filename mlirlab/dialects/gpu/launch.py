@@ -154,7 +154,8 @@ def read_token(draft: Draft, is_async: Any) -> list[Type]:
 
 def write_async(printer: Printer, op: Op) -> str:
     dependencies = op.group("asyncDependencies")
-    return " async" * len(op.results) + (f" [{printer.values(dependencies)}]" if dependencies else "")
+    is_async = any(result.type == TOKEN for result in op.results)
+    return (" async" if is_async else "") + (f" [{printer.values(dependencies)}]" if dependencies else "")
 
 
 def read_launch(draft: Draft, is_async: Any, dependencies: Any, clusters: Any, *parts: Any) -> Op:

@@ -7,21 +7,38 @@ threads start, and a private buffer by each thread.
 from __future__ import annotations
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from mlirlab.bounds import limits
+from mlirlab.dialects.arith.meaning import combiner
+from mlirlab.dialects.memref.meaning import copy, dealloc
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault
-from mlirlab.interfaces.semantics.protocol import Barrier, Fork, Running, Thread, Values, pass_on, runs
-from mlirlab.interfaces.semantics.values import Tensor, fill_in
-from mlirlab.ir import Op, ShapedType, Value
+from mlirlab.interfaces.semantics.protocol import (
+    Barrier,
+    Fork,
+    Run,
+    Running,
+    Thread,
+    Values,
+    on_memrefs,
+    pass_on,
+    prepares,
+    runs,
+)
+from mlirlab.interfaces.semantics.values import Tensor, defined, fill_in
+from mlirlab.ir import Op, ShapedType, Value, element_type
 
 Point = tuple[int, ...]
 _CONFIGURATION = ("block_id", "thread_id", "grid_dim", "block_dim")
 """The first twelve arguments of a launch's region, three of each."""
 
-runs("gpu.terminator", "gpu.return")(pass_on)
+runs("gpu.terminator", "gpu.return", "gpu.yield")(pass_on)
 
 
 @runs("gpu.launch")
@@ -112,7 +129,68 @@ def barrier(op: Op, thread: Thread) -> Running:
     return ()
 
 
-@runs("gpu.wait")
+@runs("gpu.wait", "gpu.host_register")
 def wait(op: Op, thread: Thread, *tokens: None) -> Values:
-    """A launch has always finished when the next op starts, so a token carries nothing."""
+    """A launch has always finished when the next op starts, so a token carries nothing.
+
+    And host and device share one memory here.
+    """
     return [None] * len(op.results)
+
+
+@runs("gpu.alloc")
+def alloc(op: Op, thread: Thread, *operands: Any) -> Values:
+    memref, *token = op.results
+    shape = fill_in(memref.type, [operands[number] for number in op.groups()["dynamicSizes"]])
+    contents = Tensor.unwritten(shape, element_type(memref.type), thread.mark(op))
+    return [thread.allocate(op, memref, "alloc", contents), *[None] * len(token)]
+
+
+@runs("gpu.dealloc", touches_memory=on_memrefs)
+def free(op: Op, thread: Thread, *operands: Any) -> Values:
+    dealloc(op, thread, operands[-1])
+    return [None] * len(op.results)
+
+
+@runs("gpu.memcpy", touches_memory=on_memrefs)
+def memcpy(op: Op, thread: Thread, *operands: Any) -> Values:
+    copy(op, thread, source=operands[-1], target=operands[-2])
+    return [None] * len(op.results)
+
+
+@runs("gpu.printf")
+def printf(op: Op, thread: Thread, *operands: Any) -> Values:
+    """Python's `%` knows C's formats, but for the letters that give a width in bits."""
+    numbers = tuple(defined(Tensor.of(value, np.asarray(value).dtype)).item() for value in operands)
+    format = re.sub(r"(%[-+ #0-9.]*)(?:hh?|ll?|z)(?=[diuxXofeg])", r"\1", op.attrs["format"])
+    try:
+        thread.print(format % numbers)
+    except (TypeError, ValueError) as problem:
+        raise Fault(f"has a format that does not fit its operands: {problem}") from None
+    return ()
+
+
+@prepares("gpu.all_reduce", suspends=True)
+def all_reduce(op: Op) -> Run:
+    """All threads of a block hand in a value and wait. The first combines them, and all take the result."""
+    offers: dict[Point, dict[int, Any]] = defaultdict(dict)
+    totals: dict[Point, Any] = {}
+    combine = combiner(op.attrs["op"].parameter.split()[-1], op.result.type, op) if "op" in op.attrs else None
+
+    def run(thread: Thread, value: Any) -> Running:
+        if not thread.gpu:
+            raise Fault("runs outside a kernel")
+        block, number = thread.id.path[:-1], thread.id.path[-1]
+        offers[block][number] = value
+        yield Barrier(op)
+        if number == 0:
+            for _, other in sorted(offers.pop(block).items())[1:]:
+                if combine:
+                    value = combine(thread, value, other)
+                else:
+                    (value,) = yield from thread.run_region(op.regions[0], (value, other))
+            totals[block] = value
+        yield Barrier(op)
+        return [totals[block]]
+
+    return run

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlirlab.dialects.builtin.ops import MODULE_TRAITS, read_module, verify_module_body
+from mlirlab.dialects.gpu import host as host
 from mlirlab.dialects.gpu.launch import (
     ASYNC_GRAMMAR,
     ASYNC_OPERANDS,
@@ -36,15 +37,16 @@ from mlirlab.interfaces.ods import (
     ANY_ATTRIBUTE,
     COUNTER,
     DICTIONARY,
-    INTEGER,
     INTEGERS,
     STRING,
     SYMBOL,
     array_of,
     define,
     exactly,
+    keyword_for,
     many,
     maybe,
+    number,
     optional,
     require,
     same_as,
@@ -63,22 +65,13 @@ from mlirlab.ir import (
     Trait,
     attribute_text,
 )
-from mlirlab.syntax.formats import Spelled
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 
 AXES = {axis: OpaqueAttr(f"#gpu<dim {axis}>") for axis in "xyz"}
-AXIS = Spelled(
-    "x, y or z",
-    list(AXES.values()).__contains__,
-    grammar="NAME",
-    read=lambda token: AXES.get(token.value),
-    write=lambda axis: axis.text[-2],
-)
-BOUND = Spelled(
-    "index", INTEGER.accepts, False, None, "integer", lambda n: IntAttr(n, INDEX), lambda a: str(a.value)
-)
+AXIS = keyword_for(AXES)
+BOUND = maybe(number(INDEX))
 
 for name in ("thread_id", "block_id", "block_dim", "grid_dim"):
     define(
@@ -288,5 +281,5 @@ def verify_launch_func(op: Op, tables: SymbolTables) -> None:
         require(
             len(given) == len(expected), op, f"got {len(given)} kernel operands but expected {len(expected)}"
         )
-        for number, (value, type) in enumerate(zip(given, expected, strict=True)):
-            require(value.type == type, op, f"type of function argument {number} does not match")
+        for position, (value, type) in enumerate(zip(given, expected, strict=True)):
+            require(value.type == type, op, f"type of function argument {position} does not match")

@@ -92,7 +92,7 @@ class Body:
     def cast(self, value: Value) -> Value:
         """Convert an element to the output's type, as the op's `cast` attribute says."""
         source, target = value.type, self.output.type
-        sign = "ui" if "unsigned" in str(self.op.attrs.get("cast")) else "si"
+        sign = "ui" if "unsigned" in f"{self.op.name} {self.op.attrs.get('cast')}" else "si"
         match source, target:
             case _ if source == target:
                 return value

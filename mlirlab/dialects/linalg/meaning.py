@@ -16,10 +16,21 @@ import numpy as np
 from mlirlab.dialects.linalg.meaning_at_once import strategy
 from mlirlab.dialects.linalg.rare import pack_meaning as pack_meaning
 from mlirlab.interfaces.ops import STRUCTURED, Structured
+from mlirlab.interfaces.semantics.elementwise import used_marks
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault, SizeFault, dtype_of
-from mlirlab.interfaces.semantics.protocol import Meaning, Run, Thread, Values, on_memrefs, pass_on, runs
-from mlirlab.interfaces.semantics.values import Tensor, shape_text
+from mlirlab.interfaces.semantics.protocol import (
+    Meaning,
+    Run,
+    Thread,
+    Values,
+    on_memrefs,
+    pass_on,
+    read,
+    runs,
+    write,
+)
+from mlirlab.interfaces.semantics.values import Tensor, check_shape, shape_text
 from mlirlab.ir import Dim, Op, element_type
 
 runs("linalg.yield", elementwise=True)(pass_on)
@@ -124,3 +135,19 @@ def _order_matters(view: Structured, operands: Values) -> bool:
                 if not (same_element and map.is_permutation):
                     return True
     return False
+
+
+@runs("linalg.softmax", touches_memory=on_memrefs)
+def softmax(op: Op, thread: Thread, source: Tensor | MemRef, target: Tensor | MemRef) -> Values:
+    check_shape(source.shape, target.shape, "its input")
+    axis, rows = op.attrs["dimension"].value, read(op, thread, source)
+    thread.spend(rows.data.size)
+    wide = rows.data.astype(np.float64)
+    powers = np.exp(wide - wide.max(axis, keepdims=True, initial=-np.inf))
+    data = (powers / powers.sum(axis, keepdims=True)).astype(dtype_of(element_type(op.operands[1].type)))
+    if (marks := used_marks(op, thread, [rows])) is not None:
+        marks = np.broadcast_to(marks.max(axis, keepdims=True, initial=0), marks.shape)
+    if isinstance(target, Tensor):
+        return [Tensor.marked(data, marks)]
+    write(op, thread, target, Tensor(data, marks))
+    return ()

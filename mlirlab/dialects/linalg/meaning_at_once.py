@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from mlirlab.bounds import limits
 from mlirlab.interfaces.ops import Structured
@@ -51,7 +52,7 @@ def _choose(
     points = math.prod(extents)
     thread.spend(points)
     if points > IN_ORDER_UP_TO and contract and all(o.marks is None or not o.marks.any() for o in operands):
-        operands[2].data += contract(operands[0].data, operands[1].data)
+        operands[2].data += contract(*(_by_loops(operands[n].data, view.maps[n], extents) for n in (0, 1)))
     elif combiner and max(IN_ORDER_UP_TO, operands[-1].data.size ** 2) < points <= limits.tensor_size:
         _halve(combiner, view, thread, operands, extents)
     else:
@@ -93,6 +94,8 @@ def _copy_of_part(at: dict[int, int], array: Array) -> Array:
 
 def _in_loop_space(operand: Tensor, map: AffineMap, extents: Sequence[int]) -> Tensor:
     """The operand with an axis for each loop. For a projected permutation this is a view, not a copy."""
+    if not map.is_projected_permutation and map.is_linear:
+        return operand.map(partial(_windows, map, extents))
     if map.is_projected_permutation:
         order = np.argsort(map.positions).tolist()
         index: Any = (*(slice(None) if loop in map.positions else None for loop in range(len(extents))), ...)
@@ -104,6 +107,32 @@ def _in_loop_space(operand: Tensor, map: AffineMap, extents: Sequence[int]) -> T
         np.asarray(data.transpose(order)[index]),
         None if marks is None else np.asarray(marks.transpose(order)[index]),
     )
+
+
+def _windows(map: AffineMap, extents: Sequence[int], array: Array) -> Array:
+    """With an index such as `2 * row + k`, each loop moves through memory in equal steps: a view will do."""
+    first = map.evaluate([0] * len(extents))
+    shape, strides = [], []
+    for loop, extent in enumerate(extents):
+        second = map.evaluate([int(other == loop) for other in range(len(extents))])
+        shape.append(extent if loop in _loops_of(map) else 1)
+        strides.append(
+            sum((b - a) * stride for a, b, stride in zip(first, second, array.strides, strict=True))
+        )
+    return as_strided(array[tuple(slice(start, None) for start in first)], shape, strides, writeable=False)
+
+
+def _loops_of(map: AffineMap) -> list[int]:
+    if map.is_projected_permutation:
+        return map.positions
+    return sorted({loop for expr in map.results for loop in expr.dims()})
+
+
+def _by_loops(array: Array, map: AffineMap, extents: Sequence[int]) -> Array:
+    """With an axis for each of `_loops_of(map)`."""
+    if map.is_projected_permutation:
+        return array
+    return _windows(map, extents, array).reshape([extents[loop] for loop in _loops_of(map)])
 
 
 def _combiner(view: Structured) -> Op | None:
@@ -156,10 +185,10 @@ def _contraction(view: Structured, combiner: Op) -> Callable[[Array, Array], Arr
         return None
     if set(ops[0].operands) != set(arguments[:2]) or ops[0].result not in combiner.operands:
         return None
-    if len(view.iterators) > 26 or not all(map.is_projected_permutation for map in view.maps):
+    if len(view.iterators) > 26 or not all(map.is_linear for map in view.maps):
         return None
-    a, b, out = ("".join(string.ascii_lowercase[loop] for loop in map.positions) for map in view.maps)
-    if not set(out) <= set(a + b):
+    a, b, out = ("".join(string.ascii_lowercase[loop] for loop in _loops_of(map)) for map in view.maps)
+    if len(set(a + b)) < len(view.iterators):
         return None
     if (a, b, out) == ("ac", "cb", "ab"):
         return np.matmul

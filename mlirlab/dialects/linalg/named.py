@@ -17,7 +17,7 @@ from mlirlab.dialects.linalg.structured import (
 )
 from mlirlab.interfaces.ods import MAP, array_of, define, maybe, require, tagged
 from mlirlab.interfaces.ops import Structured
-from mlirlab.ir import AffineMap, Dim, Op, OpaqueAttr, Property, Trait, attribute_text
+from mlirlab.ir import AffineMap, Op, Property, Trait, attribute_text
 from mlirlab.syntax.forms import IMPLIED, UPGRADE, Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -52,13 +52,6 @@ def broadcasting_scalars(op: Op) -> list[AffineMap]:
 def filling(op: Op) -> list[AffineMap]:
     rank = rank_of(op.operands[-1])
     return [AffineMap(rank, 0, ()), AffineMap.identity(rank)]
-
-
-def sliding_window(_: Op) -> list[AffineMap]:
-    row, column, down, across = map(Dim, range(4))
-    return [
-        AffineMap(4, 0, results) for results in ((row + down, column + across), (down, across), (row, column))
-    ]
 
 
 def named(
@@ -122,11 +115,11 @@ def named(
         """The generic form spells out the maps. They are kept only if they are not the usual ones."""
         op.attrs.pop("linalg.memoized_indexing_maps", None)
         if (
-            op.attrs.get("cast") == OpaqueAttr("#linalg.type_fn<cast_signed>")
-            and "indexing_maps" in properties
+            op.operands
+            and "indexing_maps" in op.attrs
+            and name != "linalg.contract"
+            and op.attrs["indexing_maps"] == tuple(maps(op))
         ):
-            del op.attrs["cast"]
-        if op.operands and name != "linalg.contract" and op.attrs.get("indexing_maps") == tuple(maps(op)):
             del op.attrs["indexing_maps"]
 
 
@@ -136,18 +129,21 @@ def _kind(op: Op) -> str:
 
 named("linalg.fill", 1, filling, bodies.copy)
 named("linalg.copy", 1, pointwise, bodies.copy, CAST)
-named("linalg.exp", 1, pointwise, bodies.function("exp"))
-named("linalg.add", 2, pointwise, bodies.function("add"))
-named("linalg.sub", 2, pointwise, bodies.function("sub"))
-named("linalg.mul", 2, pointwise, bodies.function("mul"))
-named("linalg.div", 2, pointwise, bodies.function("div"))
+for _name in bodies.UNARY:
+    named(f"linalg.{_name}", 1, pointwise, bodies.function(_name))
+for _name in ("add", "sub", "mul", "div", "powf"):
+    named(f"linalg.{_name}", 2, pointwise, bodies.function(_name))
 named("linalg.max", 2, pointwise, bodies.function("max_signed"))
+named("linalg.min", 2, pointwise, bodies.function("min_signed"))
+named("linalg.select", 3, pointwise, bodies.function("select"))
+named("linalg.vecmat", 2, einsum("nk", "k", "kn", "n"), bodies.multiply_add)
+named("linalg.batch_matvec", 2, einsum("bmk", "bmk", "bk", "bm"), bodies.multiply_add)
+named("linalg.batch_vecmat", 2, einsum("bnk", "bk", "bkn", "bn"), bodies.multiply_add)
 named("linalg.dot", 2, einsum("k", "k", "k", ""), bodies.multiply_add)
 named("linalg.matvec", 2, einsum("mk", "mk", "k", "m"), bodies.multiply_add)
 named("linalg.matmul", 2, einsum("mnk", "mk", "kn", "mn"), bodies.multiply_add, CAST | OWN_MAPS)
 named("linalg.batch_matmul", 2, einsum("bmnk", "bmk", "bkn", "bmn"), bodies.multiply_add, CAST | OWN_MAPS)
 named("linalg.contract", 2, pointwise, bodies.multiply_add, CAST | {"indexing_maps": array_of(MAP)})
-named("linalg.conv_2d", 2, sliding_window, bodies.multiply_add)
 named(
     "linalg.elementwise",
     lambda op: bodies.ARITIES[_kind(op)],

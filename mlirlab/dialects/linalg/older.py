@@ -7,7 +7,19 @@ from typing import Any
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.linalg.named import CAST, broadcasting_scalars, named
 from mlirlab.dialects.linalg.ops import iterator_types
-from mlirlab.interfaces.ods import DOWNGRADE, OLD_NAMES, RANKED_TENSOR, define, maybe, mixed, require, tagged
+from mlirlab.dialects.linalg.structured import scalar_type
+from mlirlab.interfaces.ods import (
+    DOWNGRADE,
+    OLD_NAMES,
+    RANKED_TENSOR,
+    SINCE,
+    define,
+    maybe,
+    mixed,
+    renamed,
+    require,
+    tagged,
+)
 from mlirlab.interfaces.ops import STRUCTURED, shape_of
 from mlirlab.ir import DYNAMIC, I32, SEGMENTS, IntArray, Op, OpaqueAttr, element_type
 from mlirlab.syntax.forms import UPGRADE
@@ -97,9 +109,7 @@ def downgrade_elementwise(op: Op, _release: int) -> None:
         op.name, op.attrs["fun"] = f"linalg.elemwise_{kind}", OpaqueAttr(f"#linalg.{kind}_fn<{function}>")
 
 
-@DOWNGRADE.register(
-    *(f"linalg.{name}" for name in ("transpose", "broadcast", "map", "reduce", "elementwise", "contract"))
-)
+@DOWNGRADE.register(*(f"linalg.{name}" for name in ("transpose", "broadcast", "reduce")))
 def downgrade_later_op(op: Op, _release: int) -> None:
     generalize(op)
 
@@ -108,3 +118,26 @@ def downgrade_later_op(op: Op, _release: int) -> None:
 def downgrade_matmul(op: Op, _release: int) -> None:
     if "indexing_maps" in op.attrs or "cast" in op.attrs:
         generalize(op)
+
+
+@UPGRADE.register("linalg.map")
+def add_output_argument(op: Op) -> None:
+    """Before MLIR 22, the body got no element of the output."""
+    if op.regions and op.regions[0].blocks and len(op.body.arguments) == len(op.operands) - 1:
+        op.body.add_argument(scalar_type(op.operands[-1]), "out")
+
+
+for _release, _names in {
+    17: "abs ceil floor log negf",
+    18: "batch_vecmat",
+    19: "erf min powf reciprocal round rsqrt select sqrt square tanh conv_2d_ngchw_gfchw",
+    20: "contract conv_2d_nhwgc_gfhwc",
+    21: "elementwise",
+    22: "map",
+}.items():
+    for _name in _names.split():
+        DOWNGRADE.register(f"linalg.{_name}")(downgrade_later_op)
+        SINCE[f"linalg.{_name}"] = _release
+SINCE.update({"linalg.matmul": 20, "linalg.batch_matmul": 21})
+renamed("tensor.pack", "linalg.pack", since=21)
+renamed("tensor.unpack", "linalg.unpack", since=21)

@@ -6,6 +6,7 @@ from typing import Any
 
 from mlirlab.dialects.linalg import named as named
 from mlirlab.dialects.linalg import shaped as shaped
+from mlirlab.dialects.linalg import windows as windows
 from mlirlab.dialects.linalg.rare import pack as pack
 from mlirlab.dialects.linalg.rare import winograd as winograd
 from mlirlab.dialects.linalg.structured import (
@@ -22,15 +23,30 @@ from mlirlab.interfaces.ods import (
     INTEGER,
     MAP,
     STRING,
+    TENSOR_OR_MEMREF,
     array_of,
     define,
     many,
     maybe,
+    number,
+    optional,
     require,
+    same_as,
     tagged,
 )
-from mlirlab.interfaces.ops import STRUCTURED, VERIFY, Structured
-from mlirlab.ir import Attribute, DictAttr, IntAttr, Op, OpaqueAttr, Trait, attribute_text
+from mlirlab.interfaces.ops import DESTINATIONS, EFFECTS, STRUCTURED, VERIFY, Structured, shape_of
+from mlirlab.ir import (
+    I64,
+    Attribute,
+    DictAttr,
+    IntAttr,
+    Op,
+    OpaqueAttr,
+    Trait,
+    attribute_text,
+    is_tensor,
+    sizes_agree,
+)
 from mlirlab.ir.attributes import dictionary_text
 from mlirlab.syntax.forms import UPGRADE, Form
 from mlirlab.syntax.printer import Printer
@@ -138,3 +154,27 @@ def verify_index(op: Op) -> None:
         require(
             0 <= loop < count, op, f"expected dim ({loop}) to be lower than the number of loops ({count})"
         )
+
+
+# linalg.softmax is no loop nest: each element of its result depends on a whole row.
+
+define(
+    "linalg.softmax",
+    "attr-dict dimension($dimension) ins($input : type($input)) "
+    "outs($output : type($output)) {{-> type($result)}}",
+    operands={"input": TENSOR_OR_MEMREF, "output": TENSOR_OR_MEMREF},
+    results={"result": optional(same_as("output"))},
+    properties={"dimension": number(I64)},
+)
+DESTINATIONS.register("linalg.softmax")(lambda op: [op.use(1)])
+EFFECTS.register("linalg.softmax")(lambda op: set() if op.results else {"read", "write"})
+
+
+@VERIFY.register("linalg.softmax")
+def verify_softmax(op: Op) -> None:
+    source, target = map(shape_of, op.operands)
+    require(sizes_agree(source, target), op, "incompatible output shape")
+    require(0 <= op.attrs["dimension"].value < len(source), op, "incorrect dimension specified")
+    require(
+        bool(op.results) == is_tensor(op.operands[1].type), op, "has a result exactly if it writes a tensor"
+    )

@@ -140,8 +140,6 @@ def _read_body(draft: Draft, op: Op, payload: Any, explicit: Any) -> Op:
         builder.create("linalg.yield", values=builder.insert(inner).results)
     op.regions = [Region([block]) if payload else draft.region(explicit[1], explicit[0])]
     op.regions[0].op = op
-    if op.name == "linalg.map" and op.regions[0].blocks and len(op.body.arguments) == len(op.operands) - 1:
-        op.body.add_argument(scalar_type(op.operands[-1]), "out")  # MLIR 16 did not pass the output
     return op
 
 

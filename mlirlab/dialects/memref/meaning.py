@@ -6,9 +6,12 @@ import itertools
 import math
 from typing import Any
 
+from mlirlab.dialects.arith.meaning import combiner
+from mlirlab.dialects.arith.ops import ATOMIC_KINDS
 from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.semantics.constants import constant_array
 from mlirlab.interfaces.semantics.memory import MemRef, row_major
-from mlirlab.interfaces.semantics.numbers import Fault, constant_array, scalar
+from mlirlab.interfaces.semantics.numbers import Fault, exact_dtype, scalar
 from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, on_memrefs, prepares, read, runs, write
 from mlirlab.interfaces.semantics.shapes import (
     collapsed_shape,
@@ -57,7 +60,7 @@ def get_global(op: Op, thread: Thread) -> Values:
         if initial is UNIT:
             return Tensor.unwritten(fill_in(type, ()), element_type(type), thread.mark(declaration))
         check_size(fill_in(type, ()))
-        return Tensor(constant_array(initial))
+        return Tensor(constant_array(initial, op))
 
     return [thread.global_buffer(declaration, contents)]
 
@@ -143,3 +146,26 @@ def expand_shape(op: Op, thread: Thread, *operands: Any) -> Values:
         for inner in row_major([shape[axis] for axis in group])
     )
     return [MemRef(source.buffer, source.offset, shape, strides or (1,) * len(shape))]
+
+
+@prepares("memref.atomic_rmw", touches_memory=on_memrefs)
+def atomic_rmw(op: Op) -> Run:
+    """The load and the store are one turn, so no other thread gets in between."""
+    combine = combiner(ATOMIC_KINDS[op.attrs["kind"].value], op.result.type, op)
+
+    def run(thread: Thread, value: Any, memref: MemRef, *index: Any) -> Values:
+        (old,) = load(op, thread, memref, *index)
+        store(op, thread, combine(thread, old, value), memref, *index)
+        return [old]
+
+    return run
+
+
+@runs("memref.view")
+def view(op: Op, thread: Thread, source: MemRef, shift: Any, *sizes: Any) -> Values:
+    shape, dtype = fill_in(op.result.type, sizes), exact_dtype(element_type(op.result.type))
+    check_size(shape)
+    start, length = shift.__index__(), math.prod(shape) * dtype.itemsize
+    if start < 0 or start + length > source.shape[0]:
+        raise Fault(f"is out of bounds: bytes {start} to {start + length - 1} of {source.shape[0]}")
+    return [MemRef(source.buffer.seen_as(dtype, source.offset + start, length), 0, shape, row_major(shape))]

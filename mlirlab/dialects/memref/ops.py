@@ -5,9 +5,11 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
+from mlirlab.dialects.arith.ops import ATOMIC_KINDS, combining_op
 from mlirlab.interfaces.functions import VISIBILITIES
 from mlirlab.interfaces.layouts import can_cast, collapsed_type, expanded_type, subview_type
 from mlirlab.interfaces.ods import (
+    AN_INDEX,
     ANY_ATTRIBUTE,
     BOOL,
     FLAG,
@@ -18,11 +20,13 @@ from mlirlab.interfaces.ods import (
     STRING,
     define,
     element_of,
+    enumeration,
     kind,
     maybe,
     require,
+    same_as,
 )
-from mlirlab.interfaces.ops import EFFECTS, SIZES, VERIFY, VERIFY_SYMBOLS
+from mlirlab.interfaces.ops import EFFECTS, SIZES, VERIFY, VERIFY_SYMBOLS, always
 from mlirlab.interfaces.shapes import (
     define_dim,
     define_reshapes,
@@ -34,9 +38,11 @@ from mlirlab.interfaces.shapes import (
 )
 from mlirlab.interfaces.subsets import EXTRACTION, SLICE, SLICE_FORMAT, Slice, verify_slice
 from mlirlab.ir import (
+    I64,
     UNIT,
     AffineMap,
     IntAttr,
+    IntType,
     MemRefType,
     Op,
     Property,
@@ -129,7 +135,7 @@ def _types(op: Op) -> tuple[Any, Any]:
 @VERIFY.register("memref.alloc", "memref.alloca")
 def verify_alloc(op: Op) -> None:
     verify_dynamic_sizes(op, op.group("dynamicSizes"))
-    layout, symbols = getattr(op.result.type, "layout", None), 0
+    layout, symbols = getattr(op.results[0].type, "layout", None), 0
     if isinstance(layout, AffineMap):
         symbols = layout.symbol_count
     elif isinstance(layout, StridedLayout):
@@ -141,13 +147,15 @@ def verify_alloc(op: Op) -> None:
     )
     scoped = any(outer.has(Trait.ALLOCATION_SCOPE) or not outer.definition for outer in op.ancestors())
     require(
-        op.name == "memref.alloc" or scoped, op, "requires an ancestor op with AutomaticAllocationScope trait"
+        op.name != "memref.alloca" or scoped,
+        op,
+        "requires an ancestor op with AutomaticAllocationScope trait",
     )
 
 
 @VERIFY.register("memref.copy")
 def verify_copy(op: Op) -> None:
-    source, target = (value.type for value in op.operands)
+    source, target = (value.type for value in op.operands[-2:])
     require(
         element_type(source) == element_type(target), op, "requires the same element type for all operands"
     )
@@ -282,3 +290,43 @@ def verify_get_global(op: Op, tables: SymbolTables) -> None:
 SIZES.register("memref.alloc", "memref.alloca")(lambda op: op.group("dynamicSizes"))
 SIZES.register("memref.subview")(lambda op: op.group("sizes"))
 EXTRACTION.register("memref.subview")(Slice.of)
+
+
+# memref.view and memref.atomic_rmw
+
+define(
+    "memref.view",
+    "$source[$byte_shift][$sizes] attr-dict : type($source) to type($result)",
+    operands={"source": RANKED_MEMREF, "byte_shift": AN_INDEX, "sizes": INDICES},
+    results={"result": RANKED_MEMREF},
+    traits=PURE,
+)
+define(
+    "memref.atomic_rmw",
+    "$kind $value, $memref[$indices] attr-dict : (type($value), type($memref)) -> type($result)",
+    operands={"value": element_of("memref"), "memref": RANKED_MEMREF, "indices": INDICES},
+    results={"result": same_as("value")},
+    properties={"kind": enumeration(ATOMIC_KINDS, I64)},
+    traits=[Trait.ATOMIC],
+)
+EFFECTS.register("memref.atomic_rmw")(always({"read", "write"}))
+
+
+@VERIFY.register("memref.view")
+def verify_view(op: Op) -> None:
+    source, view = _types(op)
+    require(
+        (source.rank, source.element) == (1, IntType(8)), op, "operand 'source' must be a 1-D memref of i8"
+    )
+    require(source.layout is None and view.layout is None, op, "unsupported map for a memref type")
+    require(
+        source.space == view.space, op, "different memory spaces specified for base and view memref types"
+    )
+    verify_dynamic_sizes(op, op.group("sizes"))
+
+
+@VERIFY.register("memref.atomic_rmw")
+def verify_atomic(op: Op) -> None:
+    verify_indices(op, "memref")
+    kind, type = ATOMIC_KINDS[op.attrs["kind"].value], op.result.type
+    require(kind == "assign" or combining_op(kind, type), op, f"with kind '{kind}' cannot work on '{type}'")

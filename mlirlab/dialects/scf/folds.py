@@ -60,7 +60,7 @@ def one_thread(op: Op, builder: Builder) -> Replacement:
     results = [entry.init.value for entry in loop.iter_args]
     shared: list[Value] = [entry.argument for entry in loop.iter_args]
     numbers = [shared.index(insert.operand("dest")) for insert in op.body.terminator.body.ops]
-    terminator = _inline(op.body, [*map(builder.index, loop.lower), *results], builder)
+    terminator = _inline(op.body, [*map(builder.index, op.mixed("dynamicLowerBound")), *results], builder)
     for number, insert in zip(numbers, terminator.body.ops, strict=True):
         window = Slice.of(insert)._asdict()
         results[number] = builder.create(

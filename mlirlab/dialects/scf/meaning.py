@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from mlirlab.bounds import limits
 from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.semantics.loops import counted, in_parallel, in_sequence
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault, unsigned, width_of, wrap
-from mlirlab.interfaces.semantics.protocol import Fork, Running, Thread, pass_on, runs
+from mlirlab.interfaces.semantics.protocol import Running, Thread, pass_on, runs
 from mlirlab.ir import Op, Value
 
-runs("scf.yield", "scf.condition")(pass_on)
-
-
-def _counted(lower: Any, upper: Any, step: Any) -> range:
-    if step.__index__() <= 0:
-        raise Fault(f"has the step {step}, but a step must be positive")
-    return range(lower, upper, step)
-
-
-def _length(counters: range) -> int:
-    """Unlike `len`, this takes a range of any size."""
-    return max(0, -((counters.start - counters.stop) // counters.step))
+runs("scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return")(pass_on)
 
 
 @runs("scf.for")
@@ -33,19 +21,11 @@ def for_loop(op: Op, thread: Thread, lower: Any, upper: Any, step: Any, *inits: 
     counters: Iterable[Any]
     if "unsignedCmp" in op.attrs:
         width = width_of(op.operands[0].type)
-        rounds = _counted(*(unsigned(bound.__index__(), width) for bound in (lower, upper, step)))
+        rounds = counted(*(unsigned(bound.__index__(), width) for bound in (lower, upper, step)))
         counters = (wrap(counter, width) for counter in rounds)
     else:
-        counters = rounds = _counted(lower, upper, step)
-    if _length(rounds) > limits.steps:
-        raise Fault(f"has {_length(rounds):,} rounds, which is too many steps; {limits.describe('steps')}")
-    outer = thread.iteration
-    carried: Sequence[Any] = inits
-    for counter in counters:
-        thread.iteration = (*outer, (op, (counter,)))
-        carried = yield from thread.run_region(op.regions[0], (counter, *carried))
-    thread.iteration = outer
-    return carried
+        counters = rounds = counted(lower, upper, step)
+    return (yield from in_sequence(op, thread, rounds, counters, inits))
 
 
 @runs("scf.while")
@@ -83,7 +63,7 @@ def forall(op: Op, thread: Thread, *operands: Any) -> Running:
     ]
     by_argument: dict[Value, MemRef] = {entry.argument: results[entry.result.index] for entry in carried}
     targets = {insert: by_argument[insert.operand("dest")] for insert in op.body.terminator.body.ops}
-    yield _threads(op, thread, inits, targets)
+    yield from in_parallel(op, _ranges(op, thread), inits, targets)
     return [result.live.map(lambda array: array.copy()) for result in results]
 
 
@@ -96,23 +76,23 @@ def foreach_thread(op: Op, thread: Thread, *counts: Any) -> Running:
         if op.contains(destination.owner):
             raise Fault("inserts into a tensor made inside the loop, so its result has nothing to start from")
         targets[insert] = thread.allocate(op, result, "result", thread.values[destination])
-    yield _threads(op, thread, (), targets)
+    yield from in_parallel(op, _ranges(op, thread), (), targets)
     return [result.live.map(lambda array: array.copy()) for result in targets.values()]
 
 
-def _threads(op: Op, parent: Thread, shared: Sequence[Any], targets: dict[Op, MemRef]) -> Fork:
+@runs("scf.parallel")
+def parallel(op: Op, thread: Thread, *operands: Any) -> Running:
+    """The threads' values are combined in the order in which the threads end."""
+    totals = [operands[number] for number in op.groups()["initVals"]]
+    for values in (yield from in_parallel(op, _ranges(op, thread))):
+        for number, region in enumerate(op.body.terminator.regions):
+            (totals[number],) = yield from thread.run_region(region, (totals[number], values[number]))
+    return totals
+
+
+def _ranges(op: Op, thread: Thread) -> list[range]:
     loop = LOOP[op](op)
-    ranges = [
-        _counted(*(bound if isinstance(bound, int) else parent.values[bound] for bound in bounds))
+    return [
+        counted(*(thread.values[bound] if isinstance(bound, Value) else bound for bound in bounds))
         for bounds in zip(loop.lower, loop.upper, loop.steps, strict=True)
     ]
-    count = math.prod(map(_length, ranges))
-    if count > limits.threads:
-        raise Fault(f"starts {count:,} threads; {limits.describe('threads')}")
-
-    def body(thread: Thread, point: tuple[int, ...]) -> Running:
-        thread.shared_outs = targets
-        thread.iteration = (*thread.iteration, (op, point))
-        return thread.run_region(op.regions[0], (*point, *shared))
-
-    return Fork(op, "thread", list(itertools.product(*ranges)) if count else [], body)

@@ -19,7 +19,7 @@ from mlirlab.dialects.scf.parallel import (
     verify_threads,
     write_threads,
 )
-from mlirlab.interfaces.ods import ANY, DOWNGRADE, INDICES, define, many, require
+from mlirlab.interfaces.ods import ANY, DOWNGRADE, INDICES, SINCE, define, many, require
 from mlirlab.interfaces.ops import LOOP, VERIFY, LoopLike, constant_int
 from mlirlab.ir import DEFINITIONS, I32, INDEX, SEGMENTS, Builder, IntArray, IntAttr, Op, OpaqueAttr, Value
 from mlirlab.ir.core import flatten_groups
@@ -124,7 +124,7 @@ def downgrade(op: Op, release: int) -> None:
         op,
         f"must start at 0 and step by 1 to be written for MLIR {release}",
     )
-    counts, outputs = [builder.index(count) for count in loop.upper], op.group("outputs")
+    counts, outputs = [builder.index(count) for count in op.mixed("dynamicUpperBound")], op.group("outputs")
     for name in ("staticLowerBound", "staticUpperBound", "staticStep", SEGMENTS):
         del op.attrs[name]
     if release == 15:
@@ -149,3 +149,31 @@ def _release_outputs(loop: LoopLike) -> None:
         inserts.insert(writers[0])  # the order of the inserts is the order of the results
         shared.argument.replace_uses(shared.init.value)
         loop.op.body.remove_argument(shared.argument)
+
+
+@UPGRADE.register("scf.parallel")
+def gather_reductions(op: Op) -> None:
+    """Before MLIR 18, each reduction was an op of its own, and an `scf.yield` ended the body."""
+    if not (op.regions and op.regions[0].blocks and op.body.last):
+        return
+    parts = [inner for inner in op.body.ops if inner.name == "scf.reduce"]
+    if op.body.last.name == "scf.yield" and not op.body.last.operands:
+        parts.append(op.body.last)
+    if parts and parts[-1] is op.body.last and (len(parts) > 1 or parts[0].name == "scf.yield"):
+        values = [value for part in parts for value in part.operands]
+        regions = [region for part in parts for region in part.regions]
+        op.body.insert(Op("scf.reduce", values, regions=regions, span=parts[0].span))
+        for part in parts:
+            part.regions = []
+            part.erase()
+
+
+@DOWNGRADE.register("scf.reduce")
+def split_reductions(op: Op, _release: int) -> None:
+    for value, region in zip(op.operands, op.regions, strict=True):
+        Builder.before(op).insert(Op("scf.reduce", [value], regions=[region]))
+    op.name, op.regions = "scf.yield", []
+    op.set_operands(())
+
+
+SINCE["scf.reduce"] = 18

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.dialects.scf import parallel as parallel
+from mlirlab.dialects.scf import reducing as reducing
 from mlirlab.interfaces.ods import A_BOOL, ANY, COUNTER, FLAG, define, many, require, same_as
 from mlirlab.interfaces.ops import LOOP, VERIFY, IterArg, LoopLike
 from mlirlab.ir import I1, INDEX, UNIT, FunctionType, Op, Region, Trait, Value

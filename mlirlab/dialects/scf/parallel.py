@@ -80,7 +80,9 @@ def read_forall(
 
 def write_forall(printer: Printer, op: Op) -> str:
     loop = forall_loop(op)
-    lower, upper, steps = map(printer.values, (loop.lower, loop.upper, loop.steps))
+    lower, upper, steps = (
+        printer.values(op.mixed(f"dynamic{name}")) for name in ("LowerBound", "UpperBound", "Step")
+    )
     bounds = f"in ({upper})" if is_normalized(loop) else f"= ({lower}) to ({upper}) step ({steps})"
     threads = write_threads(printer, op, op.group("outputs"))
     return f" ({printer.values(loop.induction_variables)}) {bounds}{threads}"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from mlirlab.dialects.tensor import building_buffers as building_buffers
 from mlirlab.interfaces.bufferizable import (
     Alias,
     AnalysisState,

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mlirlab.interfaces.ops import shape_of
-from mlirlab.interfaces.semantics.numbers import dtype_of
-from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, prepares, runs, write
+from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of
+from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, pass_on, prepares, runs, write
 from mlirlab.interfaces.semantics.shapes import (
     as_index,
     collapsed_shape,
     dimension,
     expanded_shape,
     kept_axes,
+    mixed_reader,
     slice_reader,
 )
-from mlirlab.interfaces.semantics.values import Tensor, Undefined, check_index, check_shape, fill_in
+from mlirlab.interfaces.semantics.values import (
+    MARK,
+    Tensor,
+    Undefined,
+    check_index,
+    check_shape,
+    check_size,
+    fill_in,
+)
 from mlirlab.ir import Op, ShapedType, element_type
 
 
@@ -118,3 +129,65 @@ def collapse_shape(op: Op, thread: Thread, source: Tensor) -> Values:
 def expand_shape(op: Op, thread: Thread, *operands: Any) -> Values:
     shape = expanded_shape(op, operands)
     return [operands[0].map(lambda array: array.reshape(shape))]
+
+
+runs("tensor.yield", elementwise=True)(pass_on)
+
+
+@runs("tensor.splat")
+def splat(op: Op, thread: Thread, element: Any, *sizes: Any) -> Values:
+    return [_filled(op, element, fill_in(op.result.type, sizes))]
+
+
+def _filled(op: Op, element: Any, shape: Sequence[int]) -> Tensor:
+    check_size(shape)
+    one = Tensor.of(element, dtype_of(element_type(op.result.type)))
+    return one.map(lambda array: np.broadcast_to(array, shape))
+
+
+@runs("tensor.generate")
+def generate(op: Op, thread: Thread, *sizes: Any) -> Values:
+    shape = fill_in(op.result.type, sizes)
+    check_size(shape)
+    return [_generated(op, thread, np.ones(shape, bool))]
+
+
+def _generated(op: Op, thread: Thread, wanted: Array) -> Tensor:
+    """What the op's body yields for each wanted element."""
+    if not any(index.uses for index in op.body.arguments) and wanted.any():
+        return _filled(op, thread.run_at_once(op.body)[0], wanted.shape)
+    result = Tensor(np.zeros(wanted.shape, dtype_of(element_type(op.result.type))))
+    for index in np.argwhere(wanted).tolist():
+        thread.values.update(zip(op.body.arguments, index, strict=True))
+        (element,) = thread.run_at_once(op.body)
+        result.assign(tuple(index), Tensor.of(element, result.data.dtype))
+    return result
+
+
+@runs("tensor.pad")
+def pad(op: Op, thread: Thread, *operands: Any) -> Values:
+    source = operands[0]
+    low, high = (mixed_reader(op, side)(operands) for side in ("low", "high"))
+    if min([*low, *high], default=0) < 0:
+        raise Fault(f"is given a negative padding: low {low} and high {high}")
+    shape = [sum(parts) for parts in zip(low, source.shape, high, strict=True)]
+    check_size(shape)
+    check_shape(shape, shape_of(op.result), "the padded tensor")
+    inside = as_index([range(start, start + size) for start, size in zip(low, source.shape, strict=True)])
+    border = np.ones(shape, bool)
+    border[inside] = False
+    thread.spend(border.size)
+    return [_generated(op, thread, border).updated(inside, source)]
+
+
+@runs("tensor.concat")
+def concat(op: Op, thread: Thread, *parts: Tensor) -> Values:
+    axis, first = op.attrs["dim"].value, parts[0].shape
+    for number, part in enumerate(parts):
+        check_shape(part.shape, (*first[:axis], None, *first[axis + 1 :]), f"operand {number}")
+    shape = (*first[:axis], sum(part.shape[axis] for part in parts), *first[axis + 1 :])
+    check_size(shape)
+    check_shape(shape, shape_of(op.result), "the joined tensor")
+    thread.spend(math.prod(shape))
+    marks = [np.zeros(part.shape, MARK) if part.marks is None else part.marks for part in parts]
+    return [Tensor.marked(np.concatenate([part.data for part in parts], axis), np.concatenate(marks, axis))]

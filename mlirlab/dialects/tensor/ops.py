@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from mlirlab.dialects.tensor import building as building
 from mlirlab.interfaces.ods import INDICES, RANKED_TENSOR, TENSOR, define, element_of, many, require, same_as
 from mlirlab.interfaces.ops import DESTINATIONS, SIZES, VERIFY
 from mlirlab.interfaces.shapes import (

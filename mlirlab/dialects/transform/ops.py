@@ -13,17 +13,36 @@ from mlirlab.interfaces.ods import (
     INTEGER,
     INTEGERS,
     STRING,
+    SYMBOL,
     array_of,
     define,
     enumeration,
+    flag,
+    keyword_for,
     many,
     maybe,
     mixed,
+    number,
     optional,
     require,
+    same_as,
 )
-from mlirlab.interfaces.ops import VERIFY
-from mlirlab.ir import I1, I32, DictAttr, FunctionType, IntArray, Op, Trait, TypeConstraint, attribute_text
+from mlirlab.interfaces.ops import VERIFY, VERIFY_SYMBOLS
+from mlirlab.ir import (
+    I1,
+    I32,
+    I64,
+    DictAttr,
+    FunctionType,
+    IntArray,
+    IntAttr,
+    Op,
+    Property,
+    SymbolTables,
+    Trait,
+    TypeConstraint,
+    attribute_text,
+)
 from mlirlab.syntax.formats import Spelled
 from mlirlab.syntax.forms import UPGRADE, Form
 from mlirlab.syntax.lexer import Token
@@ -31,7 +50,9 @@ from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 from mlirlab.syntax.tree import Scalable
 
-HANDLE = TypeConstraint("a transform handle or parameter", lambda type: str(type).startswith("!transform."))
+HANDLE = TypeConstraint(
+    "a transform handle or parameter", lambda type: str(type).startswith(("!transform.", "!pdl.operation"))
+)
 INTERFACES = ["LinalgOp", "TilingInterface", "LoopLikeInterface"]
 NO_NUMBERS = IntArray(())
 
@@ -226,11 +247,11 @@ def _require_loop_results(op: Op, expected: int) -> None:
 
 def _require_permutation(op: Op, order: Any, rank: int) -> None:
     require(len(order) <= rank, op, f"interchange length exceeds iteration space dimensions ({rank})")
-    numbers = [entry for entry in order if isinstance(entry, int)]
-    for place, number in enumerate(numbers):
-        within = f"expects interchange values to be in range [0, {rank}), found: {number}"
-        require(0 <= number < rank, op, within)
-        require(number not in numbers[:place], op, f"found duplicate interchange value: {number}")
+    axes = [entry for entry in order if isinstance(entry, int)]
+    for place, axis in enumerate(axes):
+        within = f"expects interchange values to be in range [0, {rank}), found: {axis}"
+        require(0 <= axis < rank, op, within)
+        require(axis not in axes[:place], op, f"found duplicate interchange value: {axis}")
 
 
 @VERIFY.register("transform.structured.tile_using_for")
@@ -259,3 +280,138 @@ def verify_tile_using_forall(op: Op) -> None:
         )
     given = len(op.operands) > 1 or op.mixed("num_threads") or op.mixed("tile_sizes")
     require(given, op, "either (packed_)num_threads or (packed_)tile_sizes must be specified")
+
+
+# Finding ops, and control flow
+
+ONE_TO_ONE: dict[str, Any] = {"operands": {"target": HANDLE}, "results": {"result": HANDLE}}
+
+define("transform.cast", "$target attr-dict : type($target) to type($result)", **ONE_TO_ONE)
+define(
+    "transform.merge_handles",
+    "{{$deduplicate}} $handles attr-dict : type($result)",
+    operands={"handles": many(same_as("result"))},
+    results={"result": HANDLE},
+    properties={"deduplicate": flag("deduplicate")},
+)
+define(
+    "transform.get_parent_op",
+    "$target attr-dict : functional-type",
+    properties={
+        **dict.fromkeys(["isolated_from_above", "allow_empty_results", "deduplicate"], FLAG),
+        "op_name": maybe(STRING),
+        "nth_parent": maybe(Property("positive integer", lambda a: isinstance(a, IntAttr) and a.value > 0)),
+    },
+    **ONE_TO_ONE,
+)
+define(
+    "transform.get_producer_of_operand",
+    "$target[$operand_number] attr-dict : functional-type",
+    properties={"operand_number": number(I64)},
+    **ONE_TO_ONE,
+)
+define(
+    "transform.include",
+    "$target failures($failure_propagation_mode) ($operands) attr-dict : functional-type",
+    operands={"operands": many(HANDLE)},
+    results={"results": many(HANDLE)},
+    properties={
+        "target": SYMBOL,
+        "failure_propagation_mode": keyword_for({"propagate": IntAttr(1, I32), "suppress": IntAttr(2, I32)}),
+    },
+)
+define(
+    "transform.foreach",
+    "$targets {{$with_zip_shortest}} : type($targets) {{-> type($results)}} region attr-dict",
+    operands={"targets": many(HANDLE)},
+    results={"results": many(HANDLE)},
+    properties={"with_zip_shortest": flag("with_zip_shortest")},
+    traits=[Trait.SINGLE_BLOCK],
+    regions=1,
+)
+define(
+    "transform.print",
+    "{{$target}} attr-dict {{: type($target)}}",
+    operands={"target": optional(HANDLE)},
+    properties={
+        "name": maybe(STRING),
+        **dict.fromkeys(["assume_verified", "use_local_scope", "skip_regions"], FLAG),
+    },
+)
+
+
+@UPGRADE.register("transform.foreach")
+def add_implied_yield(op: Op) -> None:
+    for block in (block for region in op.regions for block in region.blocks):
+        if not (block.last and block.last.has(Trait.TERMINATOR)):
+            block.insert(Op("transform.yield", span=op.span))
+
+
+@VERIFY.register("transform.foreach")
+def verify_foreach(op: Op) -> None:
+    require(op.regions[0].blocks, op, "expects a body")
+    for inside, outside in ((op.body.arguments, op.operands), (op.body.terminator.operands, op.results)):
+        require(
+            len(inside) == len(outside), op, "expects a body that takes each target and yields each result"
+        )
+
+
+@VERIFY_SYMBOLS.register("transform.include")
+def verify_include(op: Op, tables: SymbolTables) -> None:
+    callee = tables.lookup(op, op.attrs["target"])
+    if callee is None or callee.name != "transform.named_sequence":
+        raise op.error("does not reference a named transform sequence")
+    type = callee.attrs["function_type"]
+    fits = type.inputs == tuple(value.type for value in op.operands) and len(type.results) == len(op.results)
+    require(fits, op, f"does not fit the callee's type {type}")
+
+
+# Running passes
+
+LAYOUT_OPTIONS = ["InferLayoutMap", "IdentityLayoutMap", "FullyDynamicLayoutMap"]
+BUFFERIZE_SWITCHES = [
+    *("allow_return_allocs_from_loops", "allow_unknown_ops", "bufferize_function_boundaries"),
+    *("check_parallel_regions", "dump_alias_sets", "print_conflicts", "test_analysis_only"),
+]
+
+define("transform.structured.generalize", "$target attr-dict : functional-type", **ONE_TO_ONE)
+define("transform.apply_cse", "to $target attr-dict : type($target)", operands={"target": HANDLE})
+define(
+    "transform.apply_patterns",
+    "to $target region attr-dict : type($target)",
+    operands={"target": HANDLE},
+    properties={"apply_cse": FLAG, "max_iterations": maybe(INTEGER), "max_num_rewrites": maybe(INTEGER)},
+    traits=[Trait.SINGLE_BLOCK, Trait.NO_TERMINATOR],
+    regions=1,
+)
+define("transform.apply_patterns.canonicalization", "attr-dict")
+define(
+    "transform.bufferization.one_shot_bufferize",
+    "{{layout{$function_boundary_type_conversion}}} $target attr-dict : functional-type",
+    properties={
+        "function_boundary_type_conversion": maybe(enumeration(LAYOUT_OPTIONS, I32)),
+        "memcpy_op": maybe(STRING),
+        **dict.fromkeys(BUFFERIZE_SWITCHES, maybe(BOOL)),
+    },
+    **ONE_TO_ONE,
+)
+define(
+    "transform.gpu.map_forall_to_blocks",
+    "$target {{$generate_gpu_launch}} {{grid_dims = $grid_dims}} attr-dict : functional-type",
+    properties={
+        "generate_gpu_launch": flag("generate_gpu_launch"),
+        "grid_dims": maybe(INTEGERS, default=NO_NUMBERS),
+    },
+    **ONE_TO_ONE,
+)
+define(
+    "transform.gpu.map_nested_forall_to_threads",
+    "$target block_dims = $block_dims {{sync_after_distribute = $sync_after_distribute}} "
+    "{{warp_size = $warp_size}} attr-dict : functional-type",
+    properties={
+        "block_dims": INTEGERS,
+        "sync_after_distribute": maybe(BOOL),
+        "warp_size": maybe(number(I64)),
+    },
+    **ONE_TO_ONE,
+)

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.arith.meaning import combiner
+from mlirlab.dialects.math.meaning import float_function
+from mlirlab.interfaces.semantics.elementwise import elementwise
 from mlirlab.interfaces.semantics.memory import MemRef
-from mlirlab.interfaces.semantics.numbers import Array, Fault, is_float
-from mlirlab.interfaces.semantics.protocol import Thread, Values, on_memrefs, runs
-from mlirlab.interfaces.semantics.values import Tensor, UndefinedFault, check_size, fill_in, shape_text
+from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of, is_float
+from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, on_memrefs, prepares, read, runs, write
+from mlirlab.interfaces.semantics.values import (
+    Tensor,
+    check_index,
+    check_size,
+    defined,
+    fill_in,
+    shape_text,
+)
 from mlirlab.ir import Dim, Op, Value, element_type
 
 _PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no_punctuation": ""}
@@ -57,7 +69,7 @@ def _lanes(
             promised[expr.position] = promise
     active = np.ones(lanes, bool)
     for number in groups["mask"]:  # a mask has the dimensions of the source, in the source's order
-        mask, order = _defined(operands[number]), sorted(op.attrs["permutation_map"].positions)
+        mask, order = defined(operands[number]), sorted(op.attrs["permutation_map"].positions)
         grids = {
             expr.position: grid
             for expr, grid in zip(results, np.indices(lanes), strict=False)
@@ -79,12 +91,6 @@ def _addresses(memref: MemRef, index: tuple[Array, ...], active: Array) -> Array
     return sum((positions * step for positions, step in zip(index, memref.strides, strict=True)), start)
 
 
-def _defined(tensor: Tensor) -> Array:
-    if tensor.marks is not None:
-        raise UndefinedFault(int(tensor.marks.max()))
-    return tensor.data
-
-
 @runs("vector.print")
 def print_vector(op: Op, thread: Thread, *source: Any) -> Values:
     if "stringLiteral" in op.attrs:
@@ -93,7 +99,7 @@ def print_vector(op: Op, thread: Thread, *source: Any) -> Values:
     text = ""
     if source:
         is_index = str(element_type(op.operands[0].type)) == "index"
-        array = _defined(Tensor.of(source[0], np.asarray(source[0]).dtype))
+        array = defined(Tensor.of(source[0], np.asarray(source[0]).dtype))
         text = _text(array.astype(np.uint64) if is_index else array, isinstance(source[0], Tensor))
     punctuation = op.attrs["punctuation"].parameter if "punctuation" in op.attrs else "newline"
     thread.print(text + _PUNCTUATION[punctuation])
@@ -104,3 +110,50 @@ def _text(array: Array, is_vector: bool) -> str:
     if is_vector:
         return f"( {', '.join(_text(np.asarray(row), array.ndim > 1) for row in np.atleast_1d(array))} )"
     return f"{float(array):g}" if is_float(array) else str(int(array))
+
+
+@runs("vector.load", touches_memory=on_memrefs)
+def load(op: Op, thread: Thread, base: MemRef, *index: Any) -> Values:
+    lanes = fill_in(op.result.type, ())
+    return [read(op, thread, _run_of(base, index, lanes)).map(lambda array: array.reshape(lanes))]
+
+
+@runs("vector.store", touches_memory=on_memrefs)
+def store(op: Op, thread: Thread, vector: Tensor, base: MemRef, *index: Any) -> Values:
+    write(op, thread, _run_of(base, index, vector.shape), vector)
+    return ()
+
+
+def _run_of(base: MemRef, index: Values, lanes: Sequence[int]) -> MemRef:
+    """The elements that a vector covers, along the last dimensions."""
+    sizes = [1] * (len(index) - len(lanes)) + list(lanes)
+    ranges = [
+        range(start, start + size) for start, size in zip(check_index(index, base.shape), sizes, strict=True)
+    ]
+    check_index([part[-1] for part in ranges], base.shape)
+    return base.window(ranges)
+
+
+@runs("vector.broadcast")
+def broadcast(op: Op, thread: Thread, source: Any) -> Values:
+    lanes = fill_in(op.result.type, ())
+    check_size(lanes)
+    return [
+        Tensor.of(source, dtype_of(element_type(op.result.type))).map(
+            lambda array: np.broadcast_to(array, lanes)
+        )
+    ]
+
+
+@prepares("vector.reduction")
+def reduction(op: Op) -> Run:
+    combine = combiner(op.attrs["kind"].parameter, op.result.type, op)
+
+    def run(thread: Thread, vector: Tensor, *start: Any) -> Values:
+        thread.spend(vector.data.size)
+        return [reduce(partial(combine, thread), [*start, *map(vector.element, np.ndindex(vector.shape))])]
+
+    return run
+
+
+elementwise("vector.fma", partial(float_function, lambda a, b, c: a * b + c))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from mlirlab.dialects.vector import basic as basic
 from mlirlab.interfaces.ods import (
     BOOL,
     INDICES,

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -71,6 +73,16 @@ class Buffer:
         self.data = start.data.flatten()
         self.marks = np.zeros(self.data.shape, MARK) if start.marks is None else start.marks.flatten()
         self.ended_by: Op | None = None
+        self.within: tuple[Buffer, int] | None = None
+        """If this is a buffer of bytes seen as another type: that buffer, and the first byte."""
+
+    def seen_as(self, dtype: np.dtype[Any], start: int, length: int) -> Buffer:
+        """Some of its bytes as larger elements. Each has the mark of its first byte."""
+        other = copy.copy(self)
+        other.data = self.data[start : start + length].view(dtype)
+        other.marks = self.marks[start : start + length : dtype.itemsize]
+        other.within = self, start
+        return other
 
 
 @dataclass(eq=False)
@@ -88,7 +100,7 @@ class MemRef:
         return Tensor(self._view(self.buffer.data), self._view(self.buffer.marks))
 
     def _view(self, flat: Array) -> Array:
-        return as_strided(flat[self.offset :], self.shape, [step * flat.itemsize for step in self.strides])
+        return as_strided(flat[self.offset :], self.shape, [step * flat.strides[0] for step in self.strides])
 
     def address(self, index: Sequence[int]) -> int:
         return self.offset + sum([i * step for i, step in zip(index, self.strides, strict=True)])

@@ -14,14 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlirlab.ir import (
-    Attribute,
-    DenseAttr,
     FloatType,
     IndexType,
-    IntAttr,
     IntType,
-    OpaqueAttr,
-    ShapedType,
     Type,
 )
 
@@ -126,35 +121,3 @@ def anywhere(condition: Numbers) -> bool:
 def rounded(numbers: Numbers, type: Type) -> Numbers:
     """Numbers of any kind as floats of `type`."""
     return np.asarray(numbers).astype(exact_dtype(type)).astype(dtype_of(type), copy=False)[()]
-
-
-def constant_array(attribute: Attribute) -> Array:
-    """The contents of a constant. A splat takes no memory."""
-    type = getattr(attribute, "type", None)
-    if isinstance(attribute, OpaqueAttr) and isinstance(type, ShapedType):
-        flat = _from_hexadecimal(attribute, type)
-    elif isinstance(attribute, DenseAttr):
-        flat = _from_elements(attribute.elements, attribute.type.element)
-    elif type is not None and not isinstance(attribute, OpaqueAttr):
-        return _from_elements([attribute], type).reshape(())
-    else:
-        raise Fault(f"cannot read the contents of {attribute}")
-    shape = [size or 0 for size in attribute.type.shape]
-    return np.broadcast_to(flat[0], shape) if len(flat) == 1 else flat.reshape(shape)
-
-
-def _from_elements(elements: Any, type: Type) -> Array:
-    if elements and not isinstance(elements[0], IntAttr):
-        return np.asarray(rounded([element.value for element in elements], type))
-    dtype = dtype_of(type)
-    bits = [element.value % 2**64 for element in elements]
-    return np.array(bits, np.uint64).astype(dtype)
-
-
-def _from_hexadecimal(attribute: OpaqueAttr, type: ShapedType) -> Array:
-    """`dense<"0x...">` is how MLIR prints a large constant: the elements' bytes, little end first."""
-    dtype = exact_dtype(type.element)
-    if not attribute.text.startswith('dense<"0x') or dtype.kind == "b":
-        raise Fault(f"cannot read the contents of a constant written as {attribute.text[:24]}...")
-    data = bytes.fromhex(attribute.parameter.strip('"')[2:])
-    return np.frombuffer(data, f"<u{dtype.itemsize}").view(dtype).astype(dtype_of(type.element))

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from mlirlab.interfaces.semantics.memory import MemRef
+from mlirlab.interfaces.semantics.memory import MemRef, ThreadId
 from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.interfaces.semantics.values import Tensor
 from mlirlab.ir import Block, Interface, Op, Region, SymbolRef, Value, is_memref
@@ -56,6 +56,7 @@ class Jump(NamedTuple):
 class Thread(Protocol):
     """The interpreter, as a meaning sees it."""
 
+    id: ThreadId
     values: dict[Value, Any]
     iteration: tuple[tuple[Op, tuple[int, ...]], ...]
     """The loops that it is inside, each with its counters."""

@@ -151,3 +151,10 @@ def fill_in(type: Type, sizes: Sequence[Any]) -> tuple[int, ...]:
         raise Fault("cannot run on a scalable vector, whose length depends on the hardware")
     given = iter(sizes)
     return tuple(next(given).__index__() if size is None else size for size in type.shape)
+
+
+def defined(tensor: Tensor) -> Array:
+    """The numbers, for an op that must look at all of them."""
+    if tensor.marks is not None and tensor.marks.any():
+        raise UndefinedFault(int(tensor.marks.max()))
+    return tensor.data

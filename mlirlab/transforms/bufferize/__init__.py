@@ -12,7 +12,22 @@ from mlirlab.analysis.bufferization import Analysis, Options
 from mlirlab.analysis.bufferization.decisions import Rule
 from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.analysis.bufferization.yields import yield_errors
-from mlirlab.ir import Diagnostic, Error, Module, Use, require_module
+from mlirlab.interfaces.options import UNSUPPORTED
+from mlirlab.ir import (
+    Block,
+    Builder,
+    Diagnostic,
+    Error,
+    Module,
+    Op,
+    Region,
+    SymbolRef,
+    Use,
+    count,
+    require_module,
+    symbols,
+    unique_name,
+)
 from mlirlab.ir.collector import collector_paused
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import hazards
@@ -37,7 +52,10 @@ def analyze(
     """
     require_module(module)
     if unknown := options.keys() - {field.name for field in fields(Options)}:
-        raise Error(f"one-shot-bufferize has no option '{min(unknown).replace('_', '-')}'")
+        name = min(unknown).replace("_", "-")
+        if name in UNSUPPORTED:
+            raise Error(f"the option '{name}' of one-shot-bufferize is unsupported in mlirlab")
+        raise Error(f"one-shot-bufferize has no option '{name}'")
     release = releases.release(release)
     module = captured_for(release, module)
     return bufferization.analyze(
@@ -64,6 +82,44 @@ def bufferize(module: Module, release: int | releases.Release = 22, **options: A
     """
     require_module(module)
     analysis = analyze(module.clone(), release, **options)
+    require_bufferizable(analysis)
+    return Transformed(analysis.module, lambda copy, recorder: _rewrite(analysis, copy, recorder))
+
+
+def bufferize_in_place(
+    root: Op, release: releases.Release, options: dict[str, Any], recorder: Recorder
+) -> None:
+    """For a script, whose handles point into the program. `root` is a module or a function."""
+    module, place = root, root.block and Builder.after(root)
+    if not isinstance(module, Module):  # a function is bufferized in a module of its own
+        module = Module("builtin.module", regions=[Region([Block()])])
+        module.body.insert(root)
+        options = options | {"bufferize_function_boundaries": False}
+    analysis = analyze(module.clone(), release, **options)
+    require_bufferizable(analysis)
+    _rewrite(analysis, module, Recorder(module, keep_steps=False))
+    if place and module is not root:
+        _move_out(module, place)
+    recorder.warnings += hazards(analysis)
+    recorder.step(
+        "Bufferize", f"One-Shot Bufferize gives {count(len(analysis.copies), 'operand')} a buffer of its own."
+    )
+
+
+def _move_out(module: Module, place: Builder) -> None:
+    """The globals that were made for constants get names that are free where they go."""
+    for op in module.body.ops:
+        old = op.attrs["sym_name"]
+        op.attrs["sym_name"] = unique_name(
+            old, {*symbols(place.block.owner), *symbols(module).keys() - {old}}
+        )
+        for user in module.walk():
+            if user.attrs.get("name") == SymbolRef((old,)):
+                user.attrs["name"] = SymbolRef((op.attrs["sym_name"],))
+        place.insert(op)
+
+
+def require_bufferizable(analysis: Analysis) -> None:
     for error in yield_errors(analysis):
         raise error
     if not analysis.state.options.allow_unknown_ops:
@@ -73,18 +129,17 @@ def bufferize(module: Module, release: int | releases.Release = 22, **options: A
                 "with allow-unknown-ops it stays on tensors, and is assumed to read and write them all"
             )
 
-    def rewrite(copy: Module, recorder: Recorder) -> Analysis:
-        recorder.warnings += hazards(analysis)
-        insert_copies(analysis, copy, recorder)
-        BufferRewriter(copy, analysis).rewrite_all()
-        recorder.step(
-            "Turn tensors into buffers",
-            "With the copies made, every operand can be in place. A result becomes the buffer of its "
-            "destination, a slice becomes a view, and an insert of a slice that is already there disappears.",
-        )
-        return analysis
 
-    return Transformed(analysis.module, rewrite)
+def _rewrite(analysis: Analysis, module: Module, recorder: Recorder) -> Analysis:
+    recorder.warnings += hazards(analysis)
+    insert_copies(analysis, module, recorder)
+    BufferRewriter(module, analysis).rewrite_all()
+    recorder.step(
+        "Turn tensors into buffers",
+        "With the copies made, every operand can be in place. A result becomes the buffer of its "
+        "destination, a slice becomes a view, and an insert of a slice that is already there disappears.",
+    )
+    return analysis
 
 
 def other_copies(analysis: Analysis) -> list[Diagnostic]:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab.analysis.bufferization.decisions import Conflict, Kind
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.dialects.func.buffers import ACCESS, returns
 from mlirlab.interfaces.bufferizable import IN_PLACE
-from mlirlab.ir import UNIT, BlockArgument, DictAttr, IntAttr, Module, Op, Result
+from mlirlab.ir import UNIT, BlockArgument, DictAttr, Error, IntAttr, Module, Op, Result
+from mlirlab.releases import Release
+from mlirlab.transforms.bufferize import analyze, bufferize
 from mlirlab.transforms.bufferize.hazards import hazards
 from mlirlab.transforms.steps import Recorder, Transformed
 
@@ -59,3 +63,18 @@ def _annotate_conflict(conflict: Conflict, label: str, twins: dict[Op, Op]) -> N
     if conflict.read:
         twins[conflict.write.op].attrs[f"{label}[CONFL-WRITE: {conflict.write.number}]"] = UNIT
         twins[conflict.read.op].attrs[f"{label}[READ: {conflict.read.number}]"] = UNIT
+
+
+def one_shot_bufferize(module: Module, release: Release, **options: Any) -> Transformed[Any]:
+    """The pass with the defaults and the test options that it has in `mlir-opt`."""
+    options = {"bufferize_function_boundaries": False} | options
+    analysis_only, print_conflicts = (
+        options.pop(name, False) for name in ("test_analysis_only", "print_conflicts")
+    )
+    if print_conflicts and not analysis_only:
+        raise Error("invalid option: 'print-conflicts' requires 'test-analysis-only'")
+    if analysis_only and options.get("copy_before_write"):
+        raise Error("invalid option: 'copy-before-write' cannot be used with 'test-analysis-only'")
+    if analysis_only:
+        return annotate(analyze(module, release, **options), print_conflicts)
+    return bufferize(module, release, **options)

@@ -23,7 +23,7 @@ def hazards(analysis: Analysis) -> list[Diagnostic]:
         for find in (
             _missing_copy,
             _unordered_inserts,
-            _across_branches,
+            _in_unseen_loops,
             _shared_by_threads,
             _beyond_own_slice,
         )
@@ -51,8 +51,11 @@ def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
                 )
 
 
-def _across_branches(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    clearances = analysis.clearances(decision.use) if branching_around(decision.use.op) else ()
+def _in_unseen_loops(analysis: Analysis, decision: Decision) -> Iterator[str]:
+    op = decision.use.op
+    if not branching_around(op) and not any(map(analysis.state.is_unseen_loop, op.ancestors())):
+        return
+    clearances = analysis.clearances(decision.use)
     doubtful = [clearance for clearance in clearances if clearance.rule in (ANOTHER_BLOCK, UNSEEN_LOOP)]
     for clearance in doubtful[:1]:
         yield (

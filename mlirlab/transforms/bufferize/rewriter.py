@@ -31,8 +31,6 @@ from mlirlab.ir import (
 )
 from mlirlab.transforms.bufferize.types import InferredTypes
 
-ALIGNED = {"alignment": IntAttr(64)}
-
 
 class BufferRewriter:
     def __init__(self, module: Module, analysis: Analysis) -> None:
@@ -47,6 +45,8 @@ class BufferRewriter:
             {use.op for use in self.tensor_types} | {value.owner for value in self.types} | {*self.signatures}
         )
         self.builder = Builder(module.body)
+        alignment = self.state.options.buffer_alignment
+        self.aligned = {"alignment": IntAttr(alignment)} if alignment else {}
         self.remarks: list[Diagnostic] = []
         self._globals: dict[tuple[Op, Attribute], SymbolRef] = {}
 
@@ -78,7 +78,7 @@ class BufferRewriter:
         op.replace_with(buffers)
 
     def allocate(self, type: Type, sizes: Sequence[Value]) -> Value:
-        return self.builder.create("memref.alloc", [type], attrs=ALIGNED, dynamicSizes=sizes).result
+        return self.builder.create("memref.alloc", [type], attrs=self.aligned, dynamicSizes=sizes).result
 
     def copy(self, source: Value, target: Value, why: str = "") -> None:
         """`why` is for a copy that the analysis knows nothing of."""
@@ -119,7 +119,9 @@ class BufferRewriter:
                 "initial_value": value,
                 "constant": UNIT,
             }
-            Builder.at_start(table.body, self.builder.span).create("memref.global", attrs=attrs | ALIGNED)
+            Builder.at_start(table.body, self.builder.span).create(
+                "memref.global", attrs=attrs | self.aligned
+            )
             self._globals[table, value] = SymbolRef((name,))
         return self.builder.create(
             "memref.get_global", [type], attrs={"name": self._globals[table, value]}

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from mlirlab.interfaces.folding import FOLDS
-from mlirlab.ir import Block, Builder, Module, Op, Trait
+from mlirlab.ir import Block, Builder, Op, Trait
 from mlirlab.transforms.steps import Recorder
 
 
-def fold_everything(module: Module, recorder: Recorder) -> bool:
+def fold_everything(module: Op, recorder: Recorder) -> bool:
     """One sweep in program order, so that an op sees its operands already folded. True if it changed any."""
     changed = False
     for op in list(module.walk()):

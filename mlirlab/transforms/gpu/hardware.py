@@ -11,6 +11,7 @@ from typing import Any
 
 from mlirlab.dialects.arith.ops import INT_PREDICATES
 from mlirlab.dialects.gpu.launch import BLOCK, GRID, WORKGROUP_COUNT, sizes_of
+from mlirlab.dialects.scf.older import OLD_LOOP
 from mlirlab.interfaces.ops import LOOP, LoopLike
 from mlirlab.interfaces.value_bounds import Entry, Sum
 from mlirlab.ir import I1, INDEX, Block, Builder, IntAttr, Op, Region, Value
@@ -37,7 +38,7 @@ class Mapped:
 
     def counts(self) -> list[Sum]:
         """How many iterations each axis has. A linear mapping puts them all on x."""
-        bounds = zip(self.loop.lower, self.loop.upper, self.loop.steps, strict=True)
+        bounds = self.loop.bounds.values()
         trips = [(Sum.of(upper) - lower).ceildiv(step) for lower, upper, step in bounds]
         if self.linear:
             return [Sum(math.prod(count or 0 for count in self.loop.trip_counts())), Sum(1), Sum(1)]
@@ -51,14 +52,16 @@ class Mapped:
             numbers = [digits[order.index(counter)] for counter in range(len(order))]
         else:
             numbers = [Sum.of(ids[axis]) for axis in self.axes]
-        return [
-            n * step + low for n, low, step in zip(numbers, self.loop.lower, self.loop.steps, strict=True)
-        ]
+        return [n * step + low for n, (low, _, step) in zip(numbers, self.loop.bounds.values(), strict=True)]
 
 
 def mapped(op: Op) -> Mapped | None:
     """None unless `op` is a loop with a GPU mapping."""
-    entries = [str(entry) for entry in op.attrs.get("mapping", ())] if op in LOOP else []
+    entries = (
+        [str(entry) for entry in op.attrs.get("mapping", ())]
+        if op.name == "scf.forall" or op.name == OLD_LOOP
+        else []
+    )
     if not any(entry.startswith("#gpu.") for entry in entries):
         return None
     found = [match for entry in entries if (match := _MAPPING.fullmatch(entry))]

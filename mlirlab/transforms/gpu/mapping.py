@@ -68,7 +68,7 @@ def _map_nest(outer: Mapped, threads: Sequence[Mapped], recorder: Recorder) -> O
     if thread_number(launch)[1].number != 1:
         _order_block_code(launch, launch, thread_loops, recorder)
     for loop in threads:
-        _map_threads(launch, loop, recorder)
+        map_threads(launch, loop, recorder)
     return launch
 
 
@@ -99,7 +99,7 @@ def _map_blocks(outer: Mapped, block: Sequence[int], recorder: Recorder) -> Op:
     launch = new_launch(builder, [*grid, *block])
     inside = Builder.before(launch.body.terminator)
     if outer.level == "block":
-        _dissolve(outer, launch.body.arguments[:3], inside)
+        dissolve(outer, launch.body.arguments[:3], inside)
     else:
         inside.insert(outer.op)
     recorder.step(
@@ -174,7 +174,7 @@ def _order_block_code(launch: Op, holder: Op, thread_loops: set[Op], recorder: R
             recorder.step(f"Wait after {op.name}", "All threads must have read before any of them writes.")
 
 
-def _map_threads(launch: Op, loop: Mapped, recorder: Recorder) -> None:
+def map_threads(launch: Op, loop: Mapped, recorder: Recorder, waits: bool = True) -> None:
     builder = Builder.before(loop.op)
     ids: Sequence[Entry] = launch.body.arguments[3:6]
     sizes: Sequence[Entry] = [known(size) for size in sizes_of(launch, BLOCK)]
@@ -182,16 +182,18 @@ def _map_threads(launch: Op, loop: Mapped, recorder: Recorder) -> None:
         ids, sizes = ([part.emit(builder, "thread")] for part in thread_number(launch))
     counts = [count.emit(builder, "threads") for count in loop.counts()]
     spare = [(id, count) for id, count, size in zip(ids, counts, sizes, strict=False) if count != size]
-    Builder.after(loop.op).create("gpu.barrier")
-    _dissolve(loop, ids, only_below(builder, spare))
+    if waits:
+        Builder.after(loop.op).create("gpu.barrier")
+    dissolve(loop, ids, only_below(builder, spare))
     recorder.step(
         f"Give {_text(counts)} iterations to threads",
-        "The thread's ids replace the counters. The loop's end waited for all iterations, and now a barrier "
-        "does." + (" The block has threads to spare, and those skip the body." if spare else ""),
+        "The thread's ids replace the counters."
+        + (" The loop's end waited for all iterations, and now a barrier does." if waits else "")
+        + (" The block has threads to spare, and those skip the body." if spare else ""),
     )
 
 
-def _dissolve(loop: Mapped, ids: Sequence[Entry], builder: Builder) -> None:
+def dissolve(loop: Mapped, ids: Sequence[Entry], builder: Builder) -> None:
     """Move a loop's body to `builder`, with these ids for its counters."""
     for counter, formula in zip(loop.loop.induction_variables, loop.counters(ids), strict=True):
         if counter.uses:

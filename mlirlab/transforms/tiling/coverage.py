@@ -53,9 +53,9 @@ def _iterations(loops: Sequence[Op], given: dict[Value, int]) -> list[dict[Value
     points = [given]
     for op in loops:
         loop = LOOP[op](op)
-        for variable, *entries in zip(
-            loop.induction_variables, loop.lower, loop.upper, loop.steps, strict=True
-        ):
+        if len(loop.bounds) < len(loop.induction_variables):
+            return None
+        for variable, entries in loop.bounds.items():
             inner: list[dict[Value, int]] = []
             for point in points:
                 bounds = value_at(entries, point)

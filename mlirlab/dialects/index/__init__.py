@@ -1,0 +1,1 @@
+"""Arithmetic on `index` alone. Each op has a twin in `arith`."""

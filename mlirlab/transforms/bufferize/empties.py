@@ -1,0 +1,88 @@
+"""Empty-tensor elimination: compute a tensor in the very place that it is copied to afterwards.
+
+If what an insert copies was built on a `tensor.empty`, it can as well be built on the slice that the insert
+overwrites. The insert then finds its source in place, and needs no copy.
+"""
+
+from __future__ import annotations
+
+from mlirlab import releases
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.dialects.bufferization.ops import tensor_type_of
+from mlirlab.interfaces.bufferizable import Alias
+from mlirlab.interfaces.ops import made_by
+from mlirlab.interfaces.subsets import is_parallel_insert
+from mlirlab.interfaces.tiling import cast, take
+from mlirlab.ir import UNIT, Builder, Module, Op, Trait, Use, Value, element_type, is_memref, is_tensor
+from mlirlab.releases import Release
+from mlirlab.transforms.bufferize import analyze
+from mlirlab.transforms.capture import captured_for
+from mlirlab.transforms.steps import Recorder, Transformed
+
+
+def eliminate_empty_tensors(module: Module, release: int | Release = 22) -> Transformed[None]:
+    """Upstream: eliminateEmptyTensors."""
+
+    def rewrite(copy: Module, recorder: Recorder) -> None:
+        analysis = analyze(copy, release, allow_return_allocs_from_loops=True)
+        for op in list(analysis.module.walk(post_order=True)):
+            for use in empties_behind(analysis.state, op):
+                if build_in_place(analysis.state, use, op):
+                    recorder.step(
+                        f"Build on the destination of {op.name}", "That is where the result goes anyway."
+                    )
+
+    return Transformed(captured_for(releases.release(release), module), rewrite)
+
+
+def empties_behind(state: OneShotAnalysisState, insert: Op) -> list[Use]:
+    """The uses of `tensor.empty` whose buffer is the one that `insert` copies from."""
+    insertion = state.bufferizable(insert).insertion(insert)
+    if (
+        insertion is None
+        or insertion.source not in state.in_place
+        or not is_tensor(insertion.source.value.type)
+    ):
+        return []
+    uses = {insertion.source.value: insertion.source}
+
+    def keeps_elements(alias: Alias) -> bool:
+        same = alias.equivalent and (
+            alias.use.value.type == alias.value.type or made_by(alias.value, Trait.CAST)
+        )
+        if same:
+            uses.setdefault(alias.use.value, alias.use)
+        return same
+
+    def is_empty(value: Value) -> bool:
+        return value.producer is not None and value.producer.name == "tensor.empty"
+
+    empties, _ = state.trace_back(insertion.source.value, is_empty, keeps_elements)
+    return [uses[empty] for empty in empties]
+
+
+def build_in_place(state: OneShotAnalysisState, use: Use, insert: Op) -> bool:
+    """Let `use` take what `insert` overwrites. That cannot be done if the place is not known yet."""
+    insertion = state.bufferizable(insert).insertion(insert)
+    assert insertion
+    user = use.op.parent if is_parallel_insert(use.op) else use.op
+    assert user
+    needed = [operand.value for operand in insert.uses() if operand != insertion.source]
+    if element_type(insertion.dest.value.type) != element_type(use.value.type):
+        return False
+    if not all(state.dominance.is_defined_at(value, user) for value in needed):
+        return False
+    builder, place = Builder.before(user), insertion.dest.value
+    if insertion.window:
+        place = take(builder, place, insertion.window, insertion.source.value.type).result
+        place.name = "place"
+    elif is_memref(place.type):
+        attrs = dict.fromkeys(("restrict", "writable"), UNIT)
+        if insert.attrs.pop("restrict", None) is None:
+            return False
+        type = tensor_type_of(place.type)
+        place = builder.create(
+            "bufferization.to_tensor", [type], attrs=attrs, buffer=place, name="place"
+        ).result
+    use.set(cast(builder, place, use.value.type))
+    return True
