@@ -94,3 +94,13 @@ def generic_matmul(size: int) -> str:
         f"func.return %r : {type}",
     ]
     return function(f"(%a: {type}, %b: {type}, %c: {type}) -> {type}", lines)
+
+
+CONVOLUTION = """
+!image = tensor<1x64x58x58xf32>
+!filters = tensor<64x64x3x3xf32>
+!out = tensor<1x64x56x56xf32>
+func.func @main(%image: !image, %filters: !filters, %out: !out) -> !out {
+  %r = linalg.conv_2d_nchw_fchw ins(%image, %filters : !image, !filters) outs(%out : !out) -> !out
+  return %r : !out
+}"""

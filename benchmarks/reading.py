@@ -43,7 +43,7 @@ def measure() -> Iterator[Ratio]:
             "Start, parse, verify and print 24 ops, against `xdsl-opt`",
             lambda: command([scripts / "mlirlab", "opt", path]),
             lambda: command([scripts / "xdsl-opt", path]),
-            target=0.75,
+            target=0.6,
             rounds=9,
         )
     text, context = programs.mixed(10_000), xdsl_context()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from xdsl.interpreter import Interpreter
 from xdsl.interpreters import register_implementations
 from xdsl.interpreters.shaped_array import ShapedArray
@@ -57,6 +58,22 @@ def tiled_matmul() -> Ratio:
     return race(what, lambda: mlirlab.run(module, "main", a, b, c), by_numpy, target=20, rounds=9)
 
 
+def convolution() -> Ratio:
+    lots = np.random.default_rng(0)
+    image, filters = (
+        lots.uniform(-1, 1, shape).astype(np.float32) for shape in ((1, 64, 58, 58), (64, 64, 3, 3))
+    )
+    module, out = mlirlab.parse(programs.CONVOLUTION), np.zeros((1, 64, 56, 56), np.float32)
+
+    def by_numpy() -> Any:
+        windows = sliding_window_view(image[0], (3, 3), axis=(1, 2)).transpose(0, 3, 4, 1, 2)
+        return out + (filters.reshape(64, -1) @ windows.reshape(64 * 9, -1)).reshape(out.shape)
+
+    agree(mlirlab.run(module, "main", image, filters, out)[0], by_numpy())
+    what = "Run a 3×3 convolution of 64 channels on 56×56, against windows and one matrix product"
+    return race(what, lambda: mlirlab.run(module, "main", image, filters, out), by_numpy, target=3, rounds=9)
+
+
 def race_detection() -> Ratio:
     module = mlirlab.parse(REDUCTION.read_text(encoding="utf-8"))
     rows, sums = np.ones((1, 1024), np.float32), np.zeros(1, np.float32)
@@ -71,4 +88,4 @@ def race_detection() -> Ratio:
 
 
 def measure() -> Iterator[Ratio]:
-    yield from (work() for work in (generic_matmul, tiled_matmul, race_detection))
+    yield from (work() for work in (generic_matmul, tiled_matmul, convolution, race_detection))

@@ -10,10 +10,13 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 
 from mlirlab.analysis.bufferization import Options
+from mlirlab.analysis.verifier import verify
+from mlirlab.dialects.arith.older import renumber_atomic_kinds
 from mlirlab.interfaces.bufferizable import IN_PLACE, tensor_uses
 from mlirlab.ir import Error, Module, Source, Span, Use
 from mlirlab.parsing import parse
 from mlirlab.real import origins
+from mlirlab.syntax.reader import read as read_unverified
 from mlirlab.transforms.respell import spell
 
 PATIENCE = 60
@@ -56,8 +59,11 @@ class MlirOpt:
         """Read a program whatever its ops are, by way of the generic form. Names and lines are kept."""
         flags = "--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope"
         printed = self.run(replace(source, text=origins.without_locations(source.text)), *flags)
-        module = parse(Source(printed, f"<as {self.name} prints it>"))
+        module = read_unverified(Source(printed, f"<as {self.name} prints it>"))
         origins.restore(module, source)
+        if self.release < 22:
+            renumber_atomic_kinds(module)
+        verify(module)
         return module
 
     def bufferize(self, module: Module, options: Options, *extra: str) -> Module:

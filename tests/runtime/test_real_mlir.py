@@ -15,6 +15,7 @@ from mlirlab.interfaces.semantics.protocol import MEANING
 from mlirlab.ir import DEFINITIONS, INDEX, FloatType, IntType, MemRefType, ShapedType, element_type
 from mlirlab.runtime import run
 from mlirlab.runtime.arguments import functions, signature
+from support import named_ops
 from support.runner import output_of, real_outputs
 
 HERE = Path(__file__).parent
@@ -24,6 +25,10 @@ FLOATS = [FloatType(name) for name in ("f16", "bf16", "f32", "f64")]
 SIGNED_DIVISIONS = ["divsi", "ceildivsi", "floordivsi", "remsi"]
 SHIFTS = ["shli", "shrsi", "shrui"]
 TOTAL = ["addi", "subi", "muli", "minsi", "maxsi", "minui", "maxui", "andi", "ori", "xori"]
+MATH = [
+    *("atan", "ceil", "cos", "erf", "exp2", "expm1", "floor", "log10", "log1p", "log2"),
+    *("round", "roundeven", "sin", "tan", "trunc"),
+]
 CMPI = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
 CMPF = [
     "false",
@@ -44,6 +49,16 @@ def edges(type):
     )
 
 
+def wide_float_cases(type, singles, pairs):
+    for name in MATH:
+        # MLIR lowers `expm1` and `log1p` with a plain 1, which swallows a tiny operand.
+        yield f"math.{name} %a : $T", type, [(a,) for (a,) in singles if "1" not in name or not abs(a) < 0.5]
+    for name in ("math.atan2", "math.powf", "arith.remf"):
+        yield f"{name} %a, %b : $T", type, pairs
+    yield "math.copysign %a, %b : $T", type, [(a, b) for a, b in pairs if not math.isnan(b)]
+    yield "math.fma %a, %b, %a : $T", type, [(0.1, 3.0), (-1.5, 257.0)]
+
+
 def number_cases(type):
     """The op's text, the result's type, and the rows of operands on which it is defined."""
     values = edges(type)
@@ -54,16 +69,13 @@ def number_cases(type):
             rows = [(a, b) for a, b in pairs if "num" not in name or a or b]
             yield f"arith.{name} %a, %b : $T", type, rows
         yield from ((f"arith.cmpf {test}, %a, %b : $T", IntType(1), pairs) for test in CMPF)
-        for name in (
-            "arith.negf",
-            "math.absf",
-            "math.exp",
-            "math.log",
-            "math.sqrt",
-            "math.rsqrt",
-            "math.tanh",
-        ):
-            yield f"{name} %a : $T", type, singles
+        yield "arith.negf %a : $T", type, singles
+        for name in ("absf", "exp", "log", "sqrt", "rsqrt", "tanh"):
+            yield f"math.{name} %a : $T", type, singles
+        yield "arith.bitcast %a : $T to $R", IntType(type.width), singles[:-1]
+        yield "arith.fptoui %a : $T to $R", IntType(8), [(0.1,), (3.0,), (200.5,)]
+        if type.width >= 32:
+            yield from wide_float_cases(type, [*singles, (2.5,), (-0.5,)], pairs)
         for other in FLOATS:
             if other.width != type.width:
                 yield (
@@ -77,7 +89,8 @@ def number_cases(type):
     yield from ((f"arith.{name} %a, %b : $T", type, pairs) for name in TOTAL)
     yield from ((f"arith.cmpi {test}, %a, %b : $T", IntType(1), pairs) for test in CMPI)
     yield from (
-        (f"arith.{name} %a, %b : $T", type, [p for p in pairs if p[1]]) for name in ("divui", "remui")
+        (f"arith.{name} %a, %b : $T", type, [p for p in pairs if p[1]])
+        for name in ("divui", "remui", "ceildivui")
     )
     for name in SIGNED_DIVISIONS * (type.width > 1):
         yield f"arith.{name} %a, %b : $T", type, [p for p in pairs if p[1] and p != (lowest, -1)]
@@ -91,6 +104,10 @@ def number_cases(type):
         yield "arith.index_cast %a : $T to $R", IntType(8), singles
         return
     yield "arith.index_cast %a : $T to $R", INDEX, singles
+    yield "arith.index_castui %a : $T to $R", INDEX, singles
+    yield "math.absi %a : $T", type, singles
+    if type.width > 1:
+        yield "math.ipowi %a, %b : $T", type, [(a, b) for a, b in pairs if abs(b) < 8 and (a or b >= 0)]
     for name in ["extsi", "extui"] * (type.width < 64):
         yield f"arith.{name} %a : $T to $R", IntType(64), singles
     for width in (1, 3) * (type.width > 3):
@@ -228,6 +245,7 @@ def test_every_op_with_a_meaning_is_compared():
     texts = [PRINTING, *(path.read_text(encoding="utf-8") for path in PROGRAMS)]
     compared = {op.name for text in texts for op in mlirlab.parse(text).walk()}
     compared |= {op.split()[0] for type in INTEGERS + FLOATS for op, _, _ in number_cases(type)}
+    compared |= {f"linalg.{name}" for name in [*named_ops.CASES, "softmax"]}  # in test_named_ops.py
     runnable = {name for name in [*MEANING.table, *STRUCTURED.table] if name in DEFINITIONS}
     # The runner has no GPU and no ops of MLIR 15. The other tests compare those with NumPy.
     elsewhere = {name for name in runnable if re.match(r"gpu\.|scf\.foreach_thread|linalg\.elemwise", name)}

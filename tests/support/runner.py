@@ -14,7 +14,9 @@ from support.programs import find
 LOWERING = [
     "--convert-elementwise-to-linalg",
     "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops",
+    "--convert-bufferization-to-memref",
     "--convert-linalg-to-loops",
+    "--convert-math-to-funcs",
     "--scf-forall-to-for",
     "--convert-vector-to-scf=full-unroll",
     "--expand-strided-metadata",
@@ -25,6 +27,8 @@ LOWERING = [
     "--convert-vector-to-scf",
     "--convert-scf-to-cf",
     "--lower-affine",
+    "--convert-math-to-llvm",
+    "--convert-math-to-libm",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]
@@ -44,7 +48,8 @@ def output_of(text, entry):
     )
     assert lowered.returncode == 0, lowered.stderr[:3000]
     runner = Path(find("mlir-runner-22")).resolve()
-    library = next((runner.parent.parent / "lib").glob("libmlir_c_runner_utils.*"))
+    folder = runner.parent.parent / "lib"
+    library = ",".join(str(next(folder.glob(f"libmlir_{name}_utils.*"))) for name in ("c_runner", "runner"))
     command = [runner, "-e", entry, "--entry-point-result=void", f"--shared-libs={library}"]
     ran = subprocess.run(
         command, input=lowered.stdout, capture_output=True, text=True, timeout=60, check=False

@@ -22,6 +22,7 @@ from mlirlab.ir import (
     Dim,
     IntArray,
     IntAttr,
+    IntType,
     Op,
     Property,
     Symbol,
@@ -304,8 +305,8 @@ def verify_parallel(op: Op) -> None:
         verify_map_operands(op, *whole)
     require(len(reductions_of(op)) == len(op.results), op, "a reduction must be specified for each output")
     for kind, result in zip(reductions_of(op), op.results, strict=True):
-        require(
-            kind == "assign" or combining_op(kind, result.type),
-            op,
-            "result type cannot match reduction attribute",
-        )
+        if kind in ("maxs", "mins", "maxu", "minu"):  # MLIR wants an `si32` or a `ui32` here
+            fits = isinstance(result.type, IntType) and result.type.sign == kind[-1]
+        else:
+            fits = kind == "assign" or combining_op(kind, result.type) is not None
+        require(fits, op, "result type cannot match reduction attribute")

@@ -26,7 +26,7 @@ from mlirlab.interfaces.semantics.numbers import (
 )
 from mlirlab.interfaces.semantics.protocol import MEANING, Run, Thread, Values, prepares
 from mlirlab.interfaces.semantics.values import Tensor, Undefined, check_shape, check_size, fill_in
-from mlirlab.ir import Op, ShapedType, Type, Value, element_type
+from mlirlab.ir import IntType, Op, ShapedType, Type, Value, element_type
 
 Reading = Callable[[Numbers, int], Numbers]
 Binary = Callable[[Numbers, Numbers], Numbers]
@@ -293,7 +293,7 @@ for _name, _scalar_function in FUNCTIONS.items():
 
 def combiner(kind: str, type: Type, user: Op) -> Callable[[Thread, Any, Any], Any]:
     """How `user`, a reduction or an atomic update, makes one value of two."""
-    name = combining_op(kind, type)
+    name = combining_op(kind, IntType(type.width) if isinstance(type, IntType) else type)
     if name is None:  # `assign`
         return lambda thread, old, new: new
     op = Op(name, [Value(type), Value(type)], [type], span=user.span)

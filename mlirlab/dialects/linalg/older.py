@@ -131,8 +131,8 @@ for _release, _names in {
     17: "abs ceil floor log negf",
     18: "batch_vecmat",
     19: "erf min powf reciprocal round rsqrt select sqrt square tanh conv_2d_ngchw_gfchw",
-    20: "contract conv_2d_nhwgc_gfhwc",
-    21: "elementwise",
+    20: "conv_2d_nhwgc_gfhwc",
+    21: "contract elementwise",
     22: "map",
 }.items():
     for _name in _names.split():

@@ -101,3 +101,8 @@ func.func @contraction(%a: !m, %b: !m) -> !m {
       ins(%a, %b : !m, !m) outs(%b : !m) -> !m
   return %r : !m
 }
+
+func.func @choose(%mask: tensor<5xi1>, %a: tensor<5xf32>, %b: tensor<5xf32>) -> tensor<5xf32> {
+  %r = linalg.select ins(%mask, %a, %b : tensor<5xi1>, tensor<5xf32>, tensor<5xf32>) outs(%b : tensor<5xf32>) -> tensor<5xf32>
+  return %r : tensor<5xf32>
+}
