@@ -83,6 +83,16 @@ def break_16(starter: str) -> str:
     return edited(starter, {"tensor.insert %v into %scratch[%c0] : !one": fill})
 
 
+@solution("05-slip-past-16")
+def slip_past_16(starter: str) -> str:
+    """A slice that covers all of `%scratch` keeps none of it, so MLIR 16 sees no read of the old contents."""
+    whole = (
+        "%piece = tensor.from_elements %v : !one\n"
+        "    %mine = tensor.insert_slice %piece into %scratch[0] [1] [1] : !one into !one"
+    )
+    return edited(starter, {"%mine = tensor.insert %v into %scratch[%c0] : !one": whole})
+
+
 @solution("05-order-holds")
 def order_holds() -> str:
     """The order fails in a loop of either kind that repeats the read and write, but not the definition."""

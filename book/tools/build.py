@@ -19,6 +19,7 @@ from nbclient.exceptions import CellExecutionError
 
 from book.tools.generated import PARTS
 from book.tools.lesson_map import read_lesson
+from book.tools.terms import link_terms
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.widget import EMBED
 
@@ -64,7 +65,10 @@ def as_page(path: Path) -> nbformat.NotebookNode:
     title, _, rest = notebook.cells[0].source.partition("\n")
     hint = LAB_HINT.format(time=f"About {minutes} minutes. " if minutes else "")
     notebook.cells[0].source = f"{title}\n\n{hint}\n{rest}"
+    linked: set[str] = set()
     for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = link_terms(cell.source, linked)
         if cell.source.startswith(SET_UP):
             cell.metadata.tags = ["remove-input"]
     with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ from typing import Any
 import nbformat
 
 from book.tools.refresh import refresh
-from mlirlab.classroom.catalog import catalog
+from mlirlab.classroom.catalog import SUPERSEDED, catalog
 from mlirlab.classroom.course import lessons
 from mlirlab.classroom.exercises import is_built_in
 from mlirlab.classroom.sheets import HOW_TO, cells_of
@@ -20,7 +20,7 @@ PREFIXES = ("task-", "answer-")
 
 def exercise_cells(lesson: Path) -> list[Any]:
     own = [each for id, each in catalog().items() if id[:3] == lesson.name[:3] and is_built_in(each.build)]
-    cells = [nbformat.from_dict(cell) for each in own for cell in cells_of(each)]
+    cells = [nbformat.from_dict(cell) for each in own if each.id not in SUPERSEDED for cell in cells_of(each)]
     return [nbformat.v4.new_markdown_cell(HOW_TO, id="task-how-to"), *cells] if cells else []
 
 

@@ -25,7 +25,7 @@ class Lesson:
 
     @property
     def numbered(self) -> str:
-        return f"{self.name.partition('-')[0].lstrip('0')}. {self.title}"
+        return f"{int(self.name.partition('-')[0])}. {self.title}"
 
     @property
     def time(self) -> str:

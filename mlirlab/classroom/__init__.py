@@ -1,6 +1,7 @@
 """Exercises that are graded by meaning. The names here are what a teacher needs to write one."""
 
 from mlirlab.classroom.chance import trial_random
+from mlirlab.classroom.check_lines import WriteTest
 from mlirlab.classroom.demands import at_most_reads, no_copies, threads
 from mlirlab.classroom.exercises import exercise, fill
 from mlirlab.classroom.feedback import Wrong
@@ -15,6 +16,7 @@ __all__ = [
     "Optimize",
     "Predict",
     "Repair",
+    "WriteTest",
     "Wrong",
     "at_most_reads",
     "exercise",

@@ -60,6 +60,8 @@ class Predict(Question):
     _: KW_ONLY
     tolerance: float = TOLERANCE
     """How far a number may be off, as a share of the right one."""
+    mistakes: Sequence[tuple[Any, str]] = ()
+    """The numbers that a likely misconception leads to, each with what to say to it."""
 
     @property
     def starter(self) -> str:
@@ -87,10 +89,16 @@ class Predict(Question):
         given = numbers_of(answer, len(self.numbers))
         fits = np.isclose(given, self.numbers, rtol=self.tolerance)
         if not fits.all():
-            at = int(fits.argmin())
-            place = f"The number in place {at + 1}" if len(given) > 1 else "It"
-            raise Wrong(f"{place} is not {given[at]:g}.", self.picture(self.module))
+            raise Wrong(self._reply(given, int(fits.argmin())), self.picture(self.module))
         return Feedback(True, f"It is {', '.join(map(str, self.numbers))}.")
+
+    def _reply(self, given: list[float], wrong: int) -> str:
+        for numbers, reply in self.mistakes:
+            if np.ravel(numbers).tolist() == given:
+                return reply
+        place = f"The number in place {wrong + 1}" if len(given) > 1 else "It"
+        advice = f" {self.hints[0]}" if self.hints else ""
+        return f"{place} is not {given[wrong]:g}.{advice}"
 
 
 @dataclass

@@ -11,8 +11,8 @@ from mlirlab.diagrams.layout import lay_out
 from mlirlab.diagrams.palette import FAINT_INK, INK
 
 _FONTS = "ui-monospace,Menlo,Consolas,'Liberation Mono','DejaVu Sans Mono',monospace"
-_SMALLEST_SCALE = 0.72
-"""A wide picture shrinks to fit the page down to this, and then scrolls, so its text stays legible."""
+_SMALLEST_SCALE = 0.92
+"""A wide picture shrinks to fit the page down to this, and then scrolls, so no text is under 11 px."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -46,7 +46,7 @@ class Graph:
                 | {"bgcolor": "transparent", "compound": "true", "labeljust": "l", "pad": "0.05"}
                 | {"nodesep": "0.2", "ranksep": "0.22", "newrank": "true"},
                 node_attr=text | {"shape": "box", "margin": "0.1,0.045", "width": "0", "height": "0"},
-                edge_attr=text | {"fontsize": "10", "fontcolor": FAINT_INK, "arrowsize": "0.6"},
+                edge_attr=text | {"fontsize": "12", "fontcolor": FAINT_INK, "arrowsize": "0.6"},
             )
         ]
         self._keys: dict[str, tuple[str, ...]] = {}
@@ -135,7 +135,7 @@ def _background(line: Line) -> str:
 def _text(line: Line) -> str:
     text = _escape(f"{PALETTE[line.tone].sign} {line.text}" if line.tone else line.text) or " "
     if line.faint:
-        return f'<font color="{FAINT_INK}" point-size="10">{text}</font>'
+        return f'<font color="{FAINT_INK}">{text}</font>'
     return f"<b>{text}</b>" if line.bold else text
 
 

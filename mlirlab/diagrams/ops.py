@@ -9,6 +9,7 @@ from mlirlab.diagrams.folding import DEFAULT_SIZE, RUN, Item, fold
 from mlirlab.diagrams.graph import Graph, Line
 from mlirlab.diagrams.index import Focus, Index, Part
 from mlirlab.diagrams.palette import Tone
+from mlirlab.interfaces.ops import LOOP, LoopLike
 from mlirlab.ir import Block, FloatAttr, IntAttr, Module, Op, Trait, Use, Value, count
 
 EDGES_PER_NODE = 2
@@ -131,6 +132,9 @@ class _OpsView:
             if ends in kept:
                 self.add_arrow(*ends, uses)
         self.add_structure(ops, {head for _, head in kept})
+        for op in ops:
+            if op in LOOP and op in self.exits:
+                self.add_carried_values(LOOP[op](op))
         return self.graph.finish(self.describe(ops, len(arrows) - len(kept)))
 
     def arrows(self, ops: list[Op]) -> dict[tuple[str, str], list[Use]]:
@@ -147,13 +151,24 @@ class _OpsView:
 
     def add_arrow(self, tail: str, head: str, uses: list[Use]) -> None:
         values = list(dict.fromkeys(use.value for use in uses))
-        label = "" if head in self.folded else ", ".join(dict.fromkeys(map(_role, uses)))
+        label = "" if head in self.folded else ", ".join(dict.fromkeys(filter(None, map(_role, uses))))
         leaving = {}
         producer = values[0].producer
         if producer in self.exits and not producer.contains(uses[0].op):
             tail, leaving["ltail"] = self.exits[producer]
         tone: Tone | None = "read" if self.focus in values else None
         self.graph.edge(tail, head, label, self.keys(*values, *uses), tone, **leaving)
+
+    def add_carried_values(self, loop: LoopLike) -> None:
+        """An `iter_arg` gets its first value from the init, and each later one from the terminator."""
+        for carried in loop.iter_args[:RUN]:
+            argument, keys = self.nodes[carried.argument], self.keys(carried.argument)
+            start, end = self.nodes[carried.init.value], self.nodes[loop.op.body.terminator]
+            if argument in self.folded:
+                continue
+            self.graph.edge(start, argument, "at first", keys, style="dashed")
+            if not loop.parallel:
+                self.graph.edge(argument, end, "next time", keys, style="dashed", dir="back")
 
     def add_structure(self, ops: list[Op], fed: set[str]) -> None:
         """Dashed arrows for branches, and unseen ones that keep a region's contents under its op."""
@@ -186,5 +201,7 @@ class _OpsView:
 
 
 def _role(use: Use) -> str:
-    """The operand's name, or its number where the name says nothing, as for what a terminator hands on."""
-    return f"operand {use.number}" if use.role in ("operands", "results") else use.role
+    """The operand's name, unless that says nothing: an addition's two operands need no telling apart."""
+    if use.role in ("operands", "results") or (use.role in ("lhs", "rhs") and use.op.has(Trait.COMMUTATIVE)):
+        return ""
+    return use.role

@@ -13,8 +13,12 @@ from mlirlab.transforms.tiling import Tiling
 
 
 def wire_tones(tiling: Tiling) -> dict[Use, Tone]:
-    """The uses of an init in the loops: moved as a destination, moved although it is none, or kept."""
-    tones: dict[Use, Tone] = {wire.use: "read" for wire in tiling.kept}
+    """The uses of an init in the loops: a destination, an input, or moved although it should stay."""
+    tones: dict[Use, Tone] = {}
+    for wire in tiling.kept:
+        user = wire.operand.op
+        is_written = user in DESTINATIONS and wire.operand in DESTINATIONS[user](user)
+        tones[wire.use] = "write" if is_written else "read"
     tones |= {wire.use: "write" if wire.is_destination else "wrong" for wire in tiling.rewired}
     return tones
 

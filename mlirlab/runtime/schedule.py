@@ -75,7 +75,8 @@ class Schedule:
         if self.turns:
             text = f"the turns {', '.join(map(path_text, self.turns))}, then {'stop' if self.stop else text}"
         if self.delay:
-            held = f"with thread {path_text(self.delay[0])} held back before its turn {self.delay[1]}"
+            path, turn = self.delay
+            held = f"with thread {path_text(path)} pausing before its step {turn + 1} so that others go first"
             return held if self == Schedule(delay=self.delay) else f"{text}, {held}"
         return text
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import combinations
 
+import numpy as np
 import pytest
 
 from mlirlab.classroom import Choose, Implement, Predict
@@ -33,8 +34,9 @@ def test_there_are_enough_of_every_kind_for_every_change():
     lessons = Counter(id[:2] for id in IDS)
     assert len(IDS) >= 30
     assert all(lessons[change] >= 4 for change in ("03", "05", "07", "08"))
-    assert len(lessons) == 9
-    assert {find(id).task().kind for id in IDS} == {"predict", "repair", "optimize", "break it", "implement"}
+    assert len(lessons) == 10
+    kinds = {find(id).task().kind for id in IDS}
+    assert kinds == {"predict", "repair", "optimize", "break it", "implement", "test"}
     assert all(len(find(id).task().hints) >= 2 for id in IDS)
     assert all(SOLUTIONS[id].__doc__ for id in IDS)
 
@@ -74,6 +76,14 @@ def test_each_number_of_a_prediction_counts(id):
         assert not feedback.right
         assert feedback.evidence
     assert not any(task.mark(answer).right for answer in (str(numbers * 2), "nan " * len(numbers), "many"))
+
+
+@pytest.mark.parametrize("id", of_kind(Predict))
+def test_a_likely_mistake_gets_its_own_reply(id):
+    task = find(id).task()
+    assert task.mistakes
+    for numbers, reply in task.mistakes:
+        assert task.mark(str(np.ravel(numbers).tolist())).message == reply
 
 
 @pytest.mark.parametrize("id", of_kind(Choose))
@@ -118,7 +128,7 @@ def test_a_function_that_does_not_think_fails(id):
 
 @pytest.mark.parametrize("id", sorted(set(IDS) - set(of_kind(Implement))))
 def test_a_classmates_answer_mostly_fails(id):
-    """An implemented rule is right for everyone. All other exercises vary."""
+    """An implemented rule or a test is right for everyone. All other exercises vary."""
     task = find(id).task("me")
     copied = [solve(id, f"classmate {number}") for number in range(12)]
     verdicts = {answer: task.mark(answer).right for answer in set(copied)}

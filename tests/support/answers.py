@@ -54,6 +54,23 @@ PLAUSIBLE = [
         "correctly",
     ),
     ("05-break-16", {"into %o[%i]": "into %o[%c0]"}, "no longer computes"),
+    (
+        "05-slip-past-16",
+        {
+            "tensor.insert_slice %piece into %scratch[0] [1] [1] : !one into !one": (
+                "linalg.fill ins(%v : index) outs(%scratch : !one) -> !one"
+            )
+        },
+        "no linalg op",
+    ),
+    ("12-silent-test", {"%{{.*}}, %[[OWN]]": "%{{.*}}, %[[MINE]]"}, "fails on the right output"),
+    ("12-silent-test", {"%{{.*}}": "%i"}, "other names"),
+    ("12-silent-test", {"%{{.*}}": "%{{(}}"}, "fails on the right output"),
+    ("12-only-the-point", "// CHECK: scf.forall\n// CHECK: memref.copy", "old rule"),
+    ("12-only-the-point", {"// CHECK: scf": "// CHECK: memref<6xindex>)\n// CHECK: scf"}, "too much"),
+    ("12-only-the-point", "no checks at all", "fails on the right output"),
+    ("12-test-fusion", {"%[[INIT]][": "%{{.*}}[", "outs(%[[SLICE]] :": "outs("}, "old rule"),
+    ("12-test-fusion", {"%[[SLICE]] :": "%[[SLICE]] : tensor<4x2xi32>"}, "too much"),
     ("05-order-holds", {" and not loop.contains(home)": ""}, "not needed"),
     ("05-order-holds", {'"scf.for", "scf.forall"': '"scf.for",'}, "spoils"),
     ("05-order-holds", {'"scf.for", "scf.forall"': '"scf.forall",'}, "spoils"),

@@ -6,6 +6,7 @@ import mlirlab
 import mlirlab_widgets as widgets
 from mlirlab_widgets.core.programs import text_of
 from support.lessons import run_lesson
+import mlirlab
 
 MARKUP = "</script><img src=x onerror=alert(1)>'&lt;"
 TEXT = MARKUP + ' " \\N \\'
@@ -27,7 +28,13 @@ def _of(lesson, name):
     return hostile(getattr(run_lesson(lesson), name))
 
 
+def _same(module):
+    return module
+
+
 WIDGETS = {
+    "CheckLines": lambda: widgets.CheckLines(_of("04", "exchange"), f"// CHECK: {MARKUP}", _same, _same),
+    "Examples": lambda: widgets.Examples({TEXT: widgets.Example(TEXT, _of("04", "exchange"), [mlirlab.cse])}),
     "ConflictInspector": lambda: widgets.ConflictInspector(_of("04", "exchange")),
     "Destinations": lambda: widgets.Destinations(_of("03", "old")),
     "Explorer": lambda: widgets.Explorer(_of("04", "exchange")),

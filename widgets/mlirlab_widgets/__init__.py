@@ -8,7 +8,9 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.page import page
 from mlirlab_widgets.core.widget import Figure, Widget
 from mlirlab_widgets.magic import load_ipython_extension
+from mlirlab_widgets.views.check_lines import CheckLines
 from mlirlab_widgets.views.destinations import Destinations
+from mlirlab_widgets.views.examples import Example, Examples
 from mlirlab_widgets.views.exercise import points
 from mlirlab_widgets.views.explorer import Explorer, TwoForms
 from mlirlab_widgets.views.inspector import ConflictInspector
@@ -23,9 +25,12 @@ from mlirlab_widgets.views.verifier import Runner, Verifier
 from mlirlab_widgets.views.whatif import Staging, WhatIf
 
 __all__ = [
+    "CheckLines",
     "ConflictInspector",
     "Controls",
     "Destinations",
+    "Example",
+    "Examples",
     "Explorer",
     "Figure",
     "MemoryView",

@@ -13,6 +13,9 @@ from functools import cache
 from mlirlab.classroom.exercises import BUILT_IN, OWN, Exercise
 from mlirlab.ir import Error
 
+SUPERSEDED = {"05-break-16"}
+"""A newer exercise has the place of each of these in its lesson. Assignments can still use them."""
+
 
 @cache
 def built_in() -> dict[str, Exercise]:

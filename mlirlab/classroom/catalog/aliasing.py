@@ -146,8 +146,8 @@ def comes_first() -> Implement:
             return read.block is write.block and read.is_before(write)"""
     return Implement(
         """
-        Write the rule that clears a read which is over before the write starts. It replaces the library's in
-        the real analysis, on programs with `scf.if`. `read` and `write` are ops. An op has a `.block`,
+        Write the rule that clears a read which is over before the write starts. It replaces the built-in one
+        in mlirlab's analysis, on programs with `scf.if`. `read` and `write` are ops. An op has a `.block`,
         `.ancestors()` gives itself and then each op around it, and `a.is_before(b)` compares two ops of one
         block. Your rule must be safe, and must cost no needless copy.""",
         fill(code),

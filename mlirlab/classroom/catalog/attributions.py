@@ -118,6 +118,22 @@ def argument_order(shared: int, private: int) -> Predict:
         _launch("", 1, 4, "gpu.barrier", buffers, w=_memory(4), p=_memory(1, "private")),
         truth,
         lambda module: ShownProgram("With the new buffer", added(module)),
+        mistakes=[
+            ([shared, shared + private], "You counted only buffers. The ids and sizes come before them."),
+            ([6 + shared, 6 + shared + private], "The sizes are region arguments too, beside the six ids."),
+            (
+                [13 + shared, 13 + shared + private],
+                "You counted from 1. The first argument, `%bx`, is number 0.",
+            ),
+            (
+                [12 + shared + private, 11 + shared + private],
+                "You put the new buffer last, where it would be private. Only its place tells its kind.",
+            ),
+            (
+                [12 + shared, 11 + shared + private],
+                "The new buffer's place is right. It pushes the private ones along.",
+            ),
+        ],
         hints=["The ids and sizes come first. How many are there?", "All workgroup buffers stand together."],
     )
 

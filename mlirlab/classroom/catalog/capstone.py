@@ -35,6 +35,8 @@ def staged_reads(rows: int, columns: int, k: int, staged: str) -> Predict:
     def launch(module: Module) -> Module:
         return kernel(module, [rows, columns], [f"%{staged}"])
 
+    threads = 4 * rows * columns
+    tile, whole = k * (rows if staged == "A" else columns), 2 * k * (rows if staged == "A" else columns)
     return Predict(
         f"Each block gets a {rows}×{columns} tile of this result, and each thread one element, for which it "
         f"reads `%C` once. Only `%{staged}` is staged. How many elements of global memory does the whole "
@@ -42,6 +44,22 @@ def staged_reads(rows: int, columns: int, k: int, staged: str) -> Predict:
         matmul(2 * rows, 2 * columns, k),
         lambda module: traced(launch(module)).counts["global"].reads,
         lambda module: ShownProgram("The launch", launch(module)),
+        mistakes=[
+            (
+                threads * (2 * k + 1),
+                f"That is the count with no staging. A block reads its tile of `%{staged}` once.",
+            ),
+            (
+                4 * k * (rows + columns) + threads,
+                f"That stages both inputs. Only `%{staged}` is staged here.",
+            ),
+            (4 * tile + threads * k, "You left out `%C`, which each thread reads once."),
+            (
+                whole + threads * (k + 1),
+                f"That reads each element of `%{staged}` once. But blocks cannot see each other's workgroup "
+                "memory, and two blocks need each tile.",
+            ),
+        ],
         hints=[
             "Count each of the three inputs by itself.",
             "What is staged is read once for each block that needs it. The rest is read by each thread.",

@@ -51,6 +51,13 @@ def result_order(order: Sequence[str], a: int, b: int, c: int) -> Predict:
         fill(program, a=a, b=b, c=c, inserts="\n".join(insert.format(name, name.upper()) for name in order)),
         lambda module: [result[0] for result in mlirlab.run(module, "main", *np.zeros((3, 2)))],
         lambda module: ShownProgram("The same loop with `shared_outs`", mlirlab.capture(module).module),
+        mistakes=[
+            (
+                [a, b, c],
+                "That is what the names suggest. But MLIR 15 pairs results with inserts by position: the "
+                "first result belongs to the first insert, whichever tensor that writes.",
+            )
+        ],
         hints=["Names mean nothing to the compiler.", "Result 0 belongs to the first insert."],
     )
 
@@ -264,7 +271,7 @@ def _capture_with(decide: Decider) -> str:
             require_same(old, mlirlab.bufferize(new.module).module, complaint, listing)
         elif taken == written and not moved.moves:
             raise Wrong("Your rule leaves the thread's own slice behind, which will cost a copy.", listing)
-    return f"The real pass captured {len(cases)} loops by your rule, and no move makes a race."
+    return f"mlirlab's pass captured {len(cases)} loops by your rule, and no move makes a race."
 
 
 @exercise("03-may-move", "The capture rule", 3)

@@ -113,4 +113,4 @@ def try_rule(
             remarks = {copy.use.op: "gets a new buffer" for copy in analysis.copies}
             listing = ShownProgram("The program", analysis.module, remarks)
             raise Wrong("Your rule is safe here, but it costs a buffer that is not needed.", listing)
-    return f"The real analysis ran on your rule: {len(programs)} programs, all right, with no needless copy."
+    return f"mlirlab's analysis ran on your rule: {len(programs)} programs, all right, with no needless copy."

@@ -196,7 +196,7 @@ def dominates() -> Implement:
     return Implement(
         """
         Write the dominance query. `graph` gives, for each block's name, the blocks that it jumps to, and the
-        first is `"entry"`. Your function takes the place of the library's in the real verifier, which then
+        first is `"entry"`. Your function replaces the built-in one in mlirlab's verifier, which then
         judges programs with branches and loops. For a challenge, do it without the lesson's search: a block's
         dominators are itself, and those that all of its predecessors share.""",
         fill(code),

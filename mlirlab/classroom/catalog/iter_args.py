@@ -102,6 +102,21 @@ def wrong_elements(n: int, rows: int, columns: int) -> Predict:
         _program(n, n, "AC", _MATMUL.format("r", "A", "C", "C")),
         truth,
         lambda module: _with_slices_marked(tiled(module)),
+        mistakes=[
+            (0, "That holds only while no tile reads what an earlier one wrote. Here the rows are cut."),
+            (n * n, "The first tile reads an `iter_arg` that is still equal to `%C`. Which others do?"),
+            (
+                n * n - rows * columns,
+                "More than the first tile is right. A tile reads only its own columns of the `iter_arg`, and "
+                "the tiles beside it do not write those.",
+            ),
+            (rows * n, "That many elements are right. The question asks for the wrong ones."),
+            (
+                n * n / 2,
+                "Half was wrong in the lesson because it had two rows of tiles. Only the first row of tiles "
+                "finds its columns untouched. How many rows of the result is that here?",
+            ),
+        ],
         hints=[
             "Each tile reads whole columns of the `iter_arg`, where it should read `%C`.",
             "Which tiles are the first to touch their columns?",
@@ -225,7 +240,7 @@ def _tile_with(decide: Decider) -> str:
             raise Wrong(
                 "The numbers are right, but a tile of the result cannot be computed in place.", listing
             )
-    return f"The real pass tiled and fused {len(cases)} programs by your rule, and all are right."
+    return f"mlirlab's pass tiled and fused {len(cases)} programs by your rule, and all are right."
 
 
 @exercise("07-rewire", "The rewiring rule", 3)
@@ -235,10 +250,12 @@ def rewire() -> Implement:
             return True  # MLIR 15"""
     return Implement(
         """
-        Write the fix. A tiled op takes a slice of the loop's init as `operand`. Should that slice move to the
-        `iter_arg`? `operand.role` is `"inputs"` or `"outputs"`, and `operand.op` is the op. An op has a
+        Write the fix. The lesson's `destination_slice` walks back from the insert; you will walk forwards.
+        A tiled op takes a slice of the loop's init as `operand` (the lesson's `wire.operand`). Should
+        that slice move to the `iter_arg`?
+        `operand.role` is `"inputs"` or `"outputs"`, and `operand.op` is the op. An op has a
         `.name` and a `.result`, whose `.uses` are operands again. The loop puts each finished tile in
-        place with a `tensor.insert_slice`. Your rule runs inside the real tiling and fusion pass.""",
+        place with a `tensor.insert_slice`. Your rule runs inside mlirlab's tiling and fusion pass.""",
         fill(code),
         "moves",
         _tile_with,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import permutations
+from itertools import accumulate, permutations
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from mlirlab.classroom import (
 from mlirlab.classroom.catalog.aliasing import copied_arguments
 from mlirlab.classroom.catalog.conflict_trials import READ, RETURN, WRITE, program, random_program, try_rule
 from mlirlab.classroom.chance import trial_random
-from mlirlab.classroom.feedback import ShownProgram
+from mlirlab.classroom.feedback import ShownProgram, Wrong, your_program
 from mlirlab.classroom.functions import Decider
 from mlirlab.ir import Module, Use
 
@@ -58,6 +58,11 @@ def _bufferized(release: int) -> Callable[[Module], Module]:
 )
 def shared_scratch(start: int, order: Sequence[int]) -> Predict:
     by_15 = _bufferized(15)
+
+    def in_turn(threads: Sequence[int]) -> list[int]:
+        """What each thread leaves in the one buffer, in the order of their turns."""
+        return list(accumulate(threads, lambda old, thread: 2 * old + thread, initial=start))[1:]
+
     return Predict(
         f"`%scratch` holds {start}. The program is bufferized as MLIR 15 did it, and the threads run one "
         f"after another, in the order {', '.join(map(str, order))}. Which three numbers are in the result?",
@@ -69,6 +74,21 @@ def shared_scratch(start: int, order: Sequence[int]) -> Predict:
         ),
         lambda module: mlirlab.run(by_15(module), "main", np.array([start]), np.zeros(3), schedule=order)[0],
         lambda module: ShownProgram("Bufferized by MLIR 15", by_15(module)),
+        mistakes=[
+            (
+                [2 * start + thread for thread in range(3)],
+                f"That is what the program means on tensors, where every thread sees {start}. On MLIR 15's "
+                "buffers there is just one `%scratch`, and each thread sees what the one before it left.",
+            ),
+            (
+                in_turn(order),
+                "The right numbers, in the order of the turns. Thread `%i` writes element `%i`.",
+            ),
+            (
+                in_turn(range(3)),
+                f"That is the result if thread 0 goes first, then 1, then 2. Use the order {order}.",
+            ),
+        ],
         hints=[
             "MLIR 15 puts the insert in place. Each thread starts from what the one before it left.",
             "Thread `%i` writes element `%i` of the result, whenever its turn comes.",
@@ -158,8 +178,8 @@ def own_slice(n: int, factor: int) -> Optimize:
 @exercise("05-break-16", "Get past MLIR 16", 3, n=range(3, 10), factor=range(2, 10))
 def break_16(n: int, factor: int) -> Break:
     return Break(
-        "MLIR 16 compiles this loop correctly. Change it so that it means the same, but MLIR 16 gives it a "
-        "race or wrong numbers. MLIR 22 must still get it right.",
+        "MLIR 16's rules give each thread of this loop a buffer of its own. Change the loop so that it means "
+        "the same, but those rules give it a race or wrong numbers. MLIR 22 must still get it right.",
         _loop(
             n,
             f"%v = affine.apply affine_map<(i) -> ({factor} * i + 1)>(%i)",
@@ -170,6 +190,36 @@ def break_16(n: int, factor: int) -> Break:
         hints=[
             "Why does MLIR 16 privatize `%scratch` here? Find the read.",
             "An insert reads its destination, even one of a single element. Which op writes without reading?",
+        ],
+    )
+
+
+def _without_linalg(module: Module) -> None:
+    for op in module.walk():
+        if op.name.startswith("linalg."):
+            raise Wrong(
+                "That is the lesson's way. Find one with no linalg op.", your_program(module, {op: "this"})
+            )
+
+
+@exercise("05-slip-past-16", "Slip past MLIR 16", 3, n=range(3, 10), factor=range(2, 10))
+def slip_past_16(n: int, factor: int) -> Break:
+    return Break(
+        "MLIR 16's rules give each thread of this loop a buffer of its own. Change the loop so that it means "
+        "the same, but those rules give it a race or wrong numbers. MLIR 22 must still get it right. The "
+        "lesson did this with a fill; you may use no linalg op.",
+        _loop(
+            n,
+            f"%v = affine.apply affine_map<(i) -> ({factor} * i + 1)>(%i)",
+            "%mine = tensor.insert %v into %scratch[%c0] : !one",
+        ),
+        _bufferized(16),
+        _bufferized(22),
+        demands=[_without_linalg],
+        hints=[
+            "`tensor.insert` counts as a read of its destination, because it keeps the other elements.",
+            "Which tensor op can replace *all* of its destination, so that there is nothing to keep?",
+            "Make a tensor of `%v` with `tensor.from_elements`, and insert that as a slice.",
         ],
     )
 
@@ -225,7 +275,7 @@ def order_holds() -> Implement:
         the write may be in place? `read` and `write` are ops, and `home` is the op in whose body the
         tensor is defined. `op.ancestors()` gives an op and those around it, and `a.contains(b)` is true if
         `b` is `a` or stands inside it. The starter has MLIR 15's bug, and is also too cautious. Mend both,
-        and the real analysis will run on your rule.""",
+        and mlirlab's analysis will run on your rule.""",
         fill(code),
         "order_holds",
         _analyze_with,

@@ -24,10 +24,24 @@ def old_values(a: int, b: int, base: str, at: int) -> Predict:
           %v = tensor.insert %sum into $base[%c$at] : tensor<3xi32>
           return %v : tensor<3xi32>
         }"""
+
+    def result(first: int, x: int, y: int) -> list[int]:
+        elements = [first, 2, 3]
+        elements[at] = x + y + b
+        return elements
+
+    first, other = (a, 1) if base == "%u" else (1, a)
+    changed = "You let the first insert change `%t`. It makes a new tensor, `%u`, and `%t` is still 1, 2, 3."
     return Predict(
         "`%t` is 1, 2, 3. Which three numbers does this function return?",
         fill(program, a=a, b=b, base=base, at=at),
         lambda module: mlirlab.run(module, "main", np.array([1, 2, 3]))[0],
+        mistakes=[
+            (result(a, a, a), changed),
+            (result(first, a, a), changed),
+            (result(first, 1, 1), "`%y` is read from `%u`, which does hold the inserted number."),
+            (result(other, 1, a), f"The sum is right. But the last insert starts from `{base}`."),
+        ],
         hints=[
             "Write down the value of each name, line by line. You never need to cross one out.",
             "The first insert does not change `%t`. So `%x` and `%y` differ.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import mlirlab
@@ -56,12 +57,27 @@ def count_tiles(m: int, n: int, k: int, rows: int) -> Predict:
         tiles = matmul_tiles(tiled(module))
         return [len(tiles), *tiles[-1]]
 
+    down, deep = math.ceil(m / rows), math.ceil(k / 4)
+    last = [m - (down - 1) * rows, n, k - (deep - 1) * 4]
     return Predict(
         f"This matmul is tiled with the sizes `[{rows}, 0, 4]`. Give four numbers: how many tiles run, and "
         "the size of the last one in `i`, in `j` and in `k`.",
         matmul(m, n, k),
         truth,
         lambda module: ShownProgram("The tiled program", tiled(module)),
+        mistakes=[
+            (
+                [down * deep, last[0], 0, last[2]],
+                "A size of 0 means that `j` is not cut, so a tile has all of it.",
+            ),
+            (
+                [down * deep, rows, n, 4],
+                "That is a full tile. The last one takes only what is left of each loop.",
+            ),
+            ([(m // rows) * (k // 4), *last], "You counted only the full tiles. The smaller ones run too."),
+            ([down + deep, *last], "The loops are nested, so each piece of `i` meets each piece of `k`."),
+            ([down, *last], "You counted the tiles of the result. Each runs once for every piece of `k`."),
+        ],
         hints=[
             "`i` runs over the rows of the result, `j` over its columns, and `k` over the columns of `%A`.",
             "A size of 0 leaves a loop whole. The last tile of a cut loop takes what is left.",

@@ -6,6 +6,7 @@ import difflib
 import html
 import inspect
 import itertools
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -22,6 +23,8 @@ from mlirlab_widgets.panels.panel import Click, Panel, editable, element, plain_
 SHORT = 20
 LONG = 300
 """A listing of more lines shows only its start and what is near a mark."""
+_LAYOUT = re.compile(r"(?<=strided)<[^<>]*>")
+"""The long part of a view's type. It is folded until the reader points at it."""
 
 
 @dataclass
@@ -57,6 +60,10 @@ class _Line:
 
     def _token(self, offset: int, kind: str, text: str) -> str:
         dress = self.dressed.get(offset, {})
+        if kind == "type" and not dress and (layout := _LAYOUT.search(text)):
+            folded = element("span", html.escape(layout[0]), "layout", title=layout[0])
+            inner = html.escape(text[: layout.start()]) + folded + html.escape(text[layout.end() :])
+            return element("span", inner, "t-type")
         if not dress:  # most tokens, so it pays to be quick
             return f'<span class="t-{kind}">{html.escape(text)}</span>' if kind else html.escape(text)
         inner = html.escape(text) + (sign(dress.get("tone")) if self.gutter == "" else "")

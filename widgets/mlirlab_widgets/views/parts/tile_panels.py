@@ -127,9 +127,9 @@ def wiring(index: Index, tiling: Tiling) -> Panel:
     if not tiling.loops:
         return text
     meanings: dict[Tone, str] = {
-        "write": "a destination, cut from the loop's own tensor",
+        "write": "a destination; only that of the loop's own tile is cut from the `iter_arg`",
         "wrong": "moved to the `iter_arg`, though it is no destination of the loop",
-        "read": "keeps the tensor from before the loop",
+        "read": "an input, which keeps the tensor from before the loop",
     }
     return column(
         row(text, picture(draw_wiring(index, tiling), title="Where each operand comes from"), weights=(3, 2)),
