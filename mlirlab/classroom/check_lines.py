@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import ClassVar
 
+from filecheck.error import CheckError
 from filecheck.finput import FInput
 from filecheck.matcher import Matcher
 from filecheck.options import Options
@@ -17,8 +18,7 @@ from filecheck.parser import Parser, pattern_for_opts
 import mlirlab
 from mlirlab.classroom.exercises import ExerciseTask
 from mlirlab.classroom.feedback import Feedback, ShownProgram, Wrong
-from mlirlab.ir import Error, Module
-from filecheck.error import CheckError
+from mlirlab.ir import Error, Module, Value
 
 Pass = Callable[[Module], Module]
 
@@ -39,7 +39,7 @@ def file_check(checks: str, output: str) -> str:
 def renamed(module: Module) -> Module:
     """The same program with other names for all its values."""
     copy = module.clone()
-    values = []
+    values: list[Value] = []
     for op in copy.walk():
         values += op.results
         for region in op.regions:

@@ -163,11 +163,11 @@ class _OpsView:
         """An `iter_arg` gets its first value from the init, and each later one from the terminator."""
         for carried in loop.iter_args[:RUN]:
             argument, keys = self.nodes[carried.argument], self.keys(carried.argument)
-            start, end = self.nodes[carried.init.value], self.nodes[loop.op.body.terminator]
             if argument in self.folded:
                 continue
-            self.graph.edge(start, argument, "at first", keys, style="dashed")
+            self.graph.edge(self.nodes[carried.init.value], argument, "at first", keys, style="dashed")
             if not loop.parallel:
+                end = self.nodes[loop.op.body.terminator]
                 self.graph.edge(argument, end, "next time", keys, style="dashed", dir="back")
 
     def add_structure(self, ops: list[Op], fed: set[str]) -> None:

@@ -86,7 +86,7 @@ def test_the_front_page_shows_a_bug_and_its_fix_on_one_screen(tab, site):
     tab.page.goto((site / "index.html").as_uri())  # and straight from the disk
     widget = tab.page.locator(WIDGET)
     expect(widget.locator(".note.wrong")).to_be_in_viewport(ratio=1)
-    act(widget, widget.get_by_label("Fix").click)
+    act(widget, widget.get_by_label("Privatize").click)
     expect(widget.locator(".note.good")).to_be_in_viewport(ratio=1)
     assert (tab.page.evaluate("scrollY"), tab.complaints) == (0, [])
 

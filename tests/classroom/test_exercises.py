@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from mlirlab.classroom import Choose, Implement, Predict
+from mlirlab.classroom import Choose, Implement, Predict, WriteTest
 from mlirlab.classroom.catalog import catalog, find
 from mlirlab.classroom.chance import drawing_from
 from mlirlab.classroom.comparing import RUNS, arguments_for, empty_main
@@ -126,7 +126,7 @@ def test_a_function_that_does_not_think_fails(id):
     assert f"define a function '{task.name}'" in str(task.mark("x = 1").evidence[0])
 
 
-@pytest.mark.parametrize("id", sorted(set(IDS) - set(of_kind(Implement))))
+@pytest.mark.parametrize("id", sorted(set(IDS) - set(of_kind(Implement, WriteTest))))
 def test_a_classmates_answer_mostly_fails(id):
     """An implemented rule or a test is right for everyone. All other exercises vary."""
     task = find(id).task("me")

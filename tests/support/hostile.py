@@ -6,7 +6,6 @@ import mlirlab
 import mlirlab_widgets as widgets
 from mlirlab_widgets.core.programs import text_of
 from support.lessons import run_lesson
-import mlirlab
 
 MARKUP = "</script><img src=x onerror=alert(1)>'&lt;"
 TEXT = MARKUP + ' " \\N \\'

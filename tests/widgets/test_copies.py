@@ -75,7 +75,8 @@ def test_they_work_on_other_programs(seed):
 def test_real_mlir_decides_as_the_lessons_say(mlir_opt):
     for name in ("04", "05", "10"):
         modules = [value for value in vars(run_lesson(name)).values() if isinstance(value, mlirlab.ir.Module)]
-        for module in modules:
+        for written in modules:
+            module = mlirlab.capture(written).module
             ours = {d.use: d.in_place for d in mlirlab.analyze(module).decisions}
             assert mlir_opt().decisions(module, Options()) == ours
     for release, private in ((15, False), (16, True)):

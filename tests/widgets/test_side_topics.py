@@ -1,0 +1,155 @@
+"""The folded examples and the newer claims of the lessons, beside real MLIR."""
+
+import subprocess
+from collections import Counter
+
+import nbformat
+import pytest
+
+import mlirlab
+from book.tools.terms import link_terms
+from mlirlab.analysis.bufferization.rules import RULES
+from mlirlab.classroom.check_lines import file_check
+from mlirlab.classroom.course import lessons
+from mlirlab.transforms.respell import spell
+from mlirlab_widgets import CheckLines, Examples, Prediction
+from mlirlab_widgets.core.programs import parsed, text_of
+from support.lessons import run_lesson
+
+REFUSED = {"How many arguments?"}
+FOR_15 = {"thread_dim_mapping"}
+
+
+def real(program, text, *flags):
+    return subprocess.run([program, *flags], input=text, capture_output=True, text=True, check=False)
+
+
+def op_counts(module):
+    return Counter(op.name for op in module.walk() if op.name not in ("arith.constant", "memref.cast"))
+
+
+def shown(lesson, kind):
+    return [widget for widget in run_lesson(lesson).widgets if isinstance(widget, kind)]
+
+
+@pytest.mark.parametrize("lesson", ["03", "04", "05", "06", "07", "08"])
+def test_real_mlir_reads_each_example_and_makes_the_same_ops(tool, lesson):
+    (widget,) = shown(lesson, Examples)
+    for name, example in widget.examples.items():
+        opt, text = tool("mlir-opt-15" if name in FOR_15 else "mlir-opt-22"), text_of(example.program)
+        done = real(opt, text, *example.flags.split())
+        assert bool(done.returncode) == (name in REFUSED), (name, done.stderr)
+        assert ("error:" in repr(widget.at(topic=name, stage="after"))) == (name in REFUSED), name
+        if example.passes:
+            ours = example.result(parsed(text))
+            assert set(example.marked) - {"memref.alloc", "memref.copy"} <= set(op_counts(ours)), name
+        if example.flags:
+            assert op_counts(ours) == op_counts(mlirlab.parse(done.stdout)), name
+
+
+def test_the_examples_of_privatization_copy_where_they_say():
+    places = {}
+    for name, example in run_lesson("05").cases.items():
+        ops = example.result(parsed(text_of(example.program))).walk()
+        places[name] = [op.parent.name for op in ops if op.name == "memref.copy"]
+    before, inside = "func.func", "scf.forall"
+    assert list(places.values()) == [[inside, inside], [], [before], [before], []]
+
+
+def test_each_rule_has_an_example_that_needs_no_copy_and_uses_it():
+    examples = run_lesson("04").harmless
+    assert examples.keys() == {rule.name for rule in RULES if rule.sound}
+    for name, example in examples.items():
+        module = parsed(text_of(example.program))
+        analysis = mlirlab.analyze(module)
+        assert not analysis.copies, name
+        assert name in {each.rule.name for use in analysis.by_use for each in analysis.clearances(use)}
+
+
+def test_without_shared_outs_the_switch_copies_the_destination():
+    lesson = run_lesson("05")
+    copied = [
+        [repr(copy.use.value) for copy in mlirlab.analyze(lesson.old_spelling, rules).copies]
+        for rules in (15, lesson.with_fix, lesson.with_both)
+    ]
+    assert copied == [[], ["%slot", "%out"], []]
+
+
+def test_real_16_frees_the_private_buffer_before_its_last_read(tool):
+    text = spell(run_lesson("05").is_read, 16)
+    flag = "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs"
+    assert (
+        "memref.copy %alloc," in real(tool("mlir-opt-16"), text, flag).stdout.partition("dealloc %alloc")[2]
+    )
+
+
+def test_the_shared_init_is_a_program_of_release_15(tool):
+    assert real(tool("mlir-opt-15"), text_of(run_lesson("07").shared)).returncode == 0
+
+
+def test_release_16_outlines_a_global_in_workgroup_memory(tool):
+    flags = "--lower-affine", "--gpu-kernel-outlining", "--convert-gpu-to-nvvm"
+    lesson = run_lesson("08")
+    assert (
+        "@tile() {addr_space = 3" in real(tool("mlir-opt-16"), text_of(lesson.with_a_global), *flags).stdout
+    )
+    assert mlirlab.check(lesson.reverse, lesson.with_a_global).ok
+
+
+@pytest.mark.parametrize(
+    ("off", "said"),
+    [
+        ({}, ["**0 of 16**", "No race", "Copy ops: **2**"]),
+        ({"shared": False}, ["**0 of 16**", "No race", "Copy ops: **5**"]),
+        ({"private": False}, ["race on %bias"]),
+        ({"rewire": False}, ["**16 of 16**", "No race"]),
+        ({"attributions": False}, ["No kernel"]),
+    ],
+)
+def test_the_network_needs_each_change(off, said):
+    frame = repr(run_lesson("09").FourChanges().at(**off))
+    assert [words for words in said if words not in frame] == []
+
+
+def test_the_capstones_script_runs_on_real_mlir(tool):
+    lesson = run_lesson("09")
+    flags = "--transform-interpreter", "--gpu-launch-sink-index-computations", "--gpu-kernel-outlining"
+    theirs = real(tool("mlir-opt-22"), text_of(lesson.source) + lesson.script, *flags).stdout
+    assert mlirlab.check(lesson.source, mlirlab.parse(theirs), inputs=2).ok
+    assert (theirs.count("gpu.barrier"), theirs.count("memref.alloc")) == (1, 1)
+
+
+def test_the_three_tests_of_the_testing_lesson():
+    settings = [{}, {"bug": True}, {"rename": True}, {"bug": True, "rename": True}]
+    passes = [
+        ["test passes" in repr(widget.at(**state)) for state in settings]
+        for widget in shown("12", CheckLines)
+    ]
+    assert passes == [[True] * 4, [True, False, False, False], [True, False, True, False]]
+
+
+def test_the_test_file_passes_on_real_mlir_and_fails_under_the_old_rule(tool):
+    text = run_lesson("12").test_file
+    assert file_check(text, real(tool("mlir-opt-22"), text, "--transform-interpreter").stdout) == ""
+    assert file_check(text, str(mlirlab.apply_script(mlirlab.parse(text), 15).module))
+
+
+@pytest.mark.parametrize(
+    ("lesson", "answers"),
+    [("00", ["99", "Write, then read"]), ("12", ["One line is never searched for", "The pasted test"])],
+)
+def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
+    assert [question.answer for question in shown(lesson, Prediction)] == answers
+
+
+@pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
+def test_a_lesson_opens_with_its_goal(path):
+    assert nbformat.read(path, 4).cells[0].source.split("\n\n")[1].startswith("**You will be able to**")
+
+
+def test_a_term_is_linked_once_and_never_in_code_headings_or_links():
+    text = "## Tiles\n`tile` [a tile](x) Two tiles, a tile, a block argument, a block, a **block**."
+    assert link_terms(text, set()) == (
+        "## Tiles\n`tile` [a tile](x) Two {term}`tiles <tile>`, a tile, "
+        "a {term}`block argument <block argument>`, a block, a **{term}`block <block>`**."
+    )
