@@ -9,12 +9,14 @@ from .runtime import Schedule as Schedule
 from .runtime import check as check
 from .runtime import races as races
 from .runtime import run as run
+from .transforms.accounting.account import account as account
 from .transforms.bufferize import analyze as analyze
 from .transforms.bufferize import bufferize as bufferize
 from .transforms.bufferize.experiments import what_if as what_if
 from .transforms.capture import capture as capture
 from .transforms.cleanup import canonicalize as canonicalize
 from .transforms.cleanup import cse as cse
+from .transforms.fixing import fix as fix
 from .transforms.gpu import add_attribution as add_attribution
 from .transforms.gpu import map_to_gpu as map_to_gpu
 from .transforms.gpu import stage as stage

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import json
+from typing import Any
 
 import mlirlab
 from mlirlab import explanation, real
-from mlirlab.cli.files import read_program, read_source, write_output
+from mlirlab.cli.files import add_bufferize_options, read_program, read_source, write_output
 from mlirlab.cli.passes import parse_options
-from mlirlab.releases import RELEASES
+from mlirlab.ir import Error
 from mlirlab.syntax.pieces import programs
-from mlirlab.transforms.bufferize.experiments import is_quick
+from mlirlab.transforms.accounting.account import Account
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,13 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="OUT", help="write here; a name that ends in .html gives an offline page"
     )
     parser.add_argument(
-        "--mlir-release", type=int, choices=RELEASES, default=22, help="whose rules to use (default: 22)"
+        "--top", type=int, default=explanation.TOP, metavar="N", help="show N causes (default: %(default)s)"
     )
     parser.add_argument(
-        "--options",
-        default="",
-        help="those of --one-shot-bufferize; here bufferize-function-boundaries is on unless set to 0",
+        "--all", action="store_true", help="show every allocation and copy, and why the other writes are safe"
     )
+    parser.add_argument(
+        "--function", metavar="NAME", help="show only what this function allocates and copies"
+    )
+    parser.add_argument("--json", action="store_true", help="print every allocation and copy as data")
+    add_bufferize_options(parser)
     parser.add_argument(
         "--real",
         action="store_true",
@@ -36,25 +41,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     source, options = read_source(args.file), parse_options(args.options)
+    if args.top < 0:
+        raise Error("--top needs a number that is not negative")
     mlir_opt = real.require(args.mlir_release) if args.real else None
     pieces = programs(source, input_of="one-shot-bufferize")
-    analyses = [
-        mlirlab.analyze(read_program(piece, mlir_opt), args.mlir_release, **options) for piece in pieces
+    wholes = [
+        mlirlab.account(read_program(piece, mlir_opt), args.mlir_release, **options) for piece in pieces
     ]
+    accounts = _within(wholes, args.function.removeprefix("@")) if args.function else wholes
+    if args.json:
+        write_output(args.output, json.dumps(_data(accounts, mlir_opt), indent=1, ensure_ascii=False) + "\n")
+        return 0
     headings = [f"From line {piece.first_line}" if len(pieces) > 1 else "" for piece in pieces]
-    answers = [explanation.second_opinion(analysis, mlir_opt) if mlir_opt else [] for analysis in analyses]
+    answers = [explanation.second_opinion(one.analysis, mlir_opt) if mlir_opt else [] for one in accounts]
     if (args.output or "").lower().endswith((".html", ".htm")):
         from mlirlab_widgets.pages.report import report  # text alone should not wait for the widgets
 
-        text = report(f"Copies in {source.name}", list(zip(headings, analyses, answers, strict=True)))
+        text = report(f"Copies in {source.name}", list(zip(headings, accounts, wholes, answers, strict=True)))
     else:
         paragraphs = []
-        for heading, analysis, answer in zip(headings, analyses, answers, strict=True):
-            paragraphs += [
-                heading,
-                *explanation.explain(analysis, is_quick(analysis.module)),
-                "\n".join(answer),
-            ]
+        for heading, account, whole, answer in zip(headings, accounts, wholes, answers, strict=True):
+            first, *rest = explanation.explain(account, top=None if args.all else args.top, whole=whole)
+            paragraphs += [heading, "\n".join([first, *answer]), *rest]
         text = "\n\n".join(filter(None, paragraphs)) + "\n"
     write_output(args.output, text)
     return 0
+
+
+def _within(accounts: list[Account], function: str) -> list[Account]:
+    names = {
+        op.attrs.get("sym_name")
+        for one in accounts
+        for op in one.analysis.module.walk()
+        if "function_type" in op.attrs
+    }
+    if function not in names:
+        raise Error(f"the program has no function @{function}")
+    return [one.within(function) for one in accounts]
+
+
+def _data(accounts: list[Account], mlir_opt: real.MlirOpt | None) -> dict[str, Any]:
+    """The pieces of a file are listed together. Their lines tell them apart."""
+    parts = [one.data() for one in accounts]
+    data = parts[0] | {
+        key: [entry for part in parts for entry in part[key]] for key in ("copies", "allocations")
+    }
+    data["complete"] = all(part["complete"] for part in parts)
+    problems = [problem for one in accounts for problem in explanation.problems(one.analysis)]
+    data["warnings"] = [{"line": one.span and one.span.line, "message": one.message} for one in problems]
+    if mlir_opt:
+        counts = [explanation.real_count(one.analysis, mlir_opt) for one in accounts]
+        data["real"] = {key: sum(count[key] for count in counts) for key in ("copies", "allocations")}
+    return data

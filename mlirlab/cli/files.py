@@ -12,6 +12,7 @@ from pathlib import Path
 from mlirlab import real
 from mlirlab.bounds import limits
 from mlirlab.ir import Error, Module, Source
+from mlirlab.releases import RELEASES
 from mlirlab.syntax.scripts import without_script
 from mlirlab.syntax.text import decode
 
@@ -71,3 +72,14 @@ def read_program(source: Source, mlir_opt: real.MlirOpt | None) -> Module:
         if not mlir_opt and "custom op" in error.message and "generic form" in str(error):
             error.note("if mlir-opt is installed, --real does that for you")
         raise
+
+
+def add_bufferize_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--mlir-release", type=int, choices=RELEASES, default=22, help="whose rules to use (default: 22)"
+    )
+    parser.add_argument(
+        "--options",
+        default="",
+        help="those of --one-shot-bufferize; here bufferize-function-boundaries is on unless set to 0",
+    )

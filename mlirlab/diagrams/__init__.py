@@ -9,6 +9,7 @@ from typing import Any
 from mlirlab.diagrams.aliasing import draw_aliasing
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.dominance import draw_dominance
+from mlirlab.diagrams.memory import draw_memory
 from mlirlab.diagrams.ops import draw_ops
 from mlirlab.ir import Error, Module, require_module
 
@@ -18,6 +19,7 @@ VIEWS: dict[str, Callable[..., Diagram]] = {
     "ops": draw_ops,
     "dominance": draw_dominance,
     "aliasing": draw_aliasing,
+    "memory": draw_memory,
 }
 """Each view takes a module, then `focus` and `size` and any options of its own by keyword."""
 
@@ -25,7 +27,7 @@ VIEWS: dict[str, Callable[..., Diagram]] = {
 def draw(module: Module, view: str = "ops", **options: Any) -> Diagram:
     """A picture of `module` that displays by itself in a notebook, and has `.svg` and `.dot`.
 
-    `view` is `ops`, `dominance` or `aliasing`, with two options. `focus` is the part to show and mark: a
+    `view` is `ops`, `dominance`, `aliasing` or `memory`. `focus` is the part to show and mark: a
     value, op or block, or its name (`"%sum"`, `"^loop"`, `"@main"`), or a line number. `size` is about
     how many nodes to draw; the rest of a larger program is folded.
     """

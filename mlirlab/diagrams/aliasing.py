@@ -13,7 +13,13 @@ from mlirlab.diagrams.index import Focus, Index, Part, short_name
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Use, Value, count
 from mlirlab.releases import Release
+from mlirlab.transforms.accounting.sizes import bytes_of, bytes_text
 from mlirlab.transforms.bufferize import analyze
+
+FEW = 5
+"""With more buffers than this, only those in which something happens are drawn."""
+AROUND_A_CONFLICT = 10
+"""And of those, only so many tensors near the chosen conflict."""
 
 
 def draw_aliasing(
@@ -60,9 +66,24 @@ class _AliasingView:
         """The tensors that live in a copy."""
         return [link.value for link in links(self.analysis, [copy.use])]
 
+    def is_eventful(self, buffer: Place) -> bool:
+        """Nothing happens to a buffer with one tensor in it, such as a weight that is only read."""
+        first, *others = buffer.walk()
+        touched = [copy.use.value for copy in self.copies] + [
+            self.focus.value if isinstance(self.focus, Use) else self.focus
+        ]
+        return bool(others) or first in self.fresh or first in touched
+
     def choose(self, size: int) -> set[Value]:
         """The conflict and the focus, and then what is nearest to those in the text."""
-        values = [value for buffer in self.buffers for value in buffer.walk()]
+        eventful = [buffer for buffer in self.buffers if self.is_eventful(buffer)]
+        values = [
+            value
+            for buffer in (eventful if len(self.buffers) > FEW else self.buffers)
+            for value in buffer.walk()
+        ]
+        if self.conflict and len(self.buffers) > FEW:
+            size = min(size, AROUND_A_CONFLICT)
         place = {part: number for number, part in enumerate(self.index.keys)}
         focus = self.focus.value if isinstance(self.focus, Use) else self.focus
         wanted = [self.conflict.definition, self.conflict.write.value] if self.conflict else []
@@ -99,7 +120,12 @@ class _AliasingView:
 
     def title(self, number: int, buffer: Place) -> str:
         copy = self.fresh.get(buffer.values[0])
-        return f"buffer {number}" + (f": {_action(copy)}" if copy else "")
+        size = bytes_of(buffer.values[0]).number
+        return (
+            f"buffer {number}"
+            + (f", {bytes_text(size)}" if size is not None else "")
+            + (f": {_action(copy)}" if copy else "")
+        )
 
     def keys(self, *parts: Part) -> list[str]:
         return [self.index.keys[part] for part in parts]
@@ -153,7 +179,9 @@ class _AliasingView:
         for buffer in drawn:
             self.add_place(buffer, self.title(numbers[buffer], buffer))
         if len(drawn) < len(self.buffers) or not drawn:
-            rest = f"⊞ {count(len(self.buffers) - len(drawn), 'more buffer')}" if drawn else "no tensors"
+            rest = (
+                f"⊞ {count(len(self.buffers) - len(drawn), 'more buffer')}" if self.buffers else "no tensors"
+            )
             self.graph.node([Line(rest)], style="dashed")
         self.add_flow()
         for copy in self.copies:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mlirlab.diagrams.index import blocks_in
+from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.ir import Block, Error, Op
 
 DEFAULT_SIZE = 32
@@ -66,12 +67,20 @@ def checked_size(size: int) -> int:
     return size
 
 
+def has_implied_body(op: Op) -> bool:
+    """A named op such as `linalg.matmul` has a body, but not in its text."""
+    return op in STRUCTURED and op.body.terminator.span == op.span
+
+
 def _item(part: Op | Block) -> Item:
     inside: list[Op] | list[Block] = blocks_in(part) if isinstance(part, Op) else part.ops
+    if isinstance(part, Op) and has_implied_body(part):
+        inside = []
     children = [_item(child) for child in inside]
     while len(children) > 2 * RUN:
-        runs = [children[start : start + RUN] for start in range(0, len(children), RUN)]
-        children = [Item(None, run) if len(run) > 1 else run[0] for run in runs]
+        *others, last = children  # a block's terminator is never folded away
+        runs = [others[start : start + RUN] for start in range(0, len(others), RUN)]
+        children = [*(Item(None, run) if len(run) > 1 else run[0] for run in runs), last]
     return Item(part, children)
 
 

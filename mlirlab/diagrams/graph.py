@@ -97,6 +97,27 @@ class Graph:
         attributes |= {"id": self._name("edge", keys), "color": PALETTE[tone].hex if tone else LINE}
         self._edges.append((tail, head, label, attributes | ({"penwidth": "2"} if tone else {})))
 
+    def pin(self, x: float, y: float, lines: Sequence[Line] = (), keys: Iterable[str] = ()) -> str:
+        """A point or some text, centred on a place. Either all nodes of a graph are pinned, or none."""
+        self._open[0].attr(layout="nop", splines="line")
+        name = self._name("node", keys)
+        look = {"shape": "plain"} if lines else {"shape": "point", "style": "invis", "width": "0.001"}
+        self._open[-1].node(name, _label(lines) if lines else "", id=name, pos=f"{x:.1f},{-y:.1f}", **look)
+        return name
+
+    def bar(
+        self, left: float, right: float, y: float, height: float, keys: Iterable[str], tone: Tone | None
+    ) -> None:
+        """A pinned rectangle."""
+        name, size = (
+            self._name("node", keys),
+            {"width": f"{(right - left) / 72:.3f}", "height": f"{height / 72:.3f}"},
+        )
+        place = f"{(left + right) / 2:.1f},{-y:.1f}"
+        self._open[-1].node(
+            name, "", id=name, pos=place, fixedsize="true", style="filled", **size, **_paint(tone, 0.25)
+        )
+
     def finish(self, description: str) -> Diagram:
         """The diagram. `description` says in words what it shows, for those who cannot see it."""
         (dot,) = self._open

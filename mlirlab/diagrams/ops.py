@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from mlirlab.diagrams.diagram import Diagram
-from mlirlab.diagrams.folding import DEFAULT_SIZE, RUN, Item, fold
+from mlirlab.diagrams.folding import DEFAULT_SIZE, RUN, Item, fold, has_implied_body
 from mlirlab.diagrams.graph import Graph, Line
 from mlirlab.diagrams.index import Focus, Index, Part
 from mlirlab.diagrams.palette import Tone
@@ -123,7 +123,7 @@ class _OpsView:
     # Arrows.
 
     def finish(self) -> Diagram:
-        ops = list(self.index.module.walk())[1:]
+        ops = [op for op in self.index.module.walk() if op.parent and not has_implied_body(op.parent)]
         arrows = self.arrows(ops)
         kept = set(
             sorted(arrows, key=lambda ends: self.priority(ends, arrows[ends]))[: EDGES_PER_NODE * self.size]

@@ -66,10 +66,11 @@ class MlirOpt:
         verify(module)
         return module
 
-    def bufferize(self, module: Module, options: Options, *extra: str) -> Module:
+    def bufferize(self, module: Module, options: Options, *extra: str, tidy: bool = False) -> Module:
         flag = " ".join([*self._spell_options(options), *extra])
         source = Source(spell(module, self.release), f"<as given to {self.name}>")
-        return parse(Source(self.run(source, f"--one-shot-bufferize={flag}", "--mlir-print-op-generic")))
+        passes = [f"--one-shot-bufferize={flag}", *(["--cse", "--canonicalize"] if tidy else [])]
+        return parse(Source(self.run(source, *passes, "--mlir-print-op-generic")))
 
     def decisions(self, module: Module, options: Options) -> dict[Use, bool]:
         """For each tensor operand that real MLIR decides, whether it is in place."""

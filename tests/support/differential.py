@@ -1,9 +1,10 @@
 """Our bufferization beside real MLIR's, and a way to make a program on which they differ small.
 
 In `tests`, `python -m support.differential 10000` counts the outcomes for so many seeds. With `varied` after
-the number, it takes the programs of `varied_programs`.
+the number, it takes the programs of `varied_programs`. With `fix`, it judges the rewrites of `mlirlab.fix`.
 """
 
+import re
 import sys
 from collections import Counter
 from functools import partial
@@ -13,8 +14,7 @@ import mlirlab
 from mlirlab import real
 from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
-from mlirlab.interfaces.ops import LOOP
-from mlirlab.interfaces.subsets import Slice
+from mlirlab.explanation import real_count
 from mlirlab.ir import Source, Trait
 from support.random_programs import tensor_program
 from support.varied_programs import varied_program
@@ -24,11 +24,15 @@ OPTIONS = {"allow_return_allocs_from_loops": True}
 AGREEMENTS = {
     "same": "the same decisions, costs and results",
     "warned": "the same decisions and costs; both miscompile it, and mlirlab warns",
-    "refused": "both refuse it",
-    "no output": "the same decisions; then mlir-opt makes invalid IR, and mlirlab the right results",
+    "refused": "both refuse it, for the same reason",
+    "no output": "the same decisions; then mlir-opt crashes or makes invalid IR",
+    "layout": "the same, but mlir-opt makes more copies for a layout",
+    "fixed": "each rewrite keeps the results, and has the stated effect",
+    "nothing to fix": "no rewrite helps",
 }
-MLIR_S_OWN_FAULT = "says: 'memref."
-"""Our input has no memref op. MLIR gets one wrong after a call that returns a tensor cast to `?` and back."""
+MLIR_S_OWN_FAULTS = ("says: 'memref.", "failed: PLEASE submit a bug report", "could not infer buffer type")
+"""Our input has no memref op, but MLIR gets one wrong after a call that returns a tensor cast to `?` and back.
+Only the rewrite is excused, once the analysis has answered."""
 
 
 def compare(module, mlir_opt, **options):
@@ -37,73 +41,94 @@ def compare(module, mlir_opt, **options):
     try:
         result = mlirlab.bufferize(module, **options)
     except mlirlab.Error as ours:
-        try:
-            mlir_opt.bufferize(module, Options(**options))
-        except mlirlab.Error:
-            return "refused"
-        return f"refusal: only we say that {ours.message}"
-    analyses = not options.get("copy_before_write")
-    theirs = mlir_opt.decisions(result.evidence.module, Options(**options)) if analyses else {}
-    for use, decision in result.evidence.by_use.items() if analyses else ():
-        if theirs[use] != decision.in_place:
-            return f"decision: {use.value!r} at {use.span!r} is {result.evidence.why(use)}"
-    try:
-        output = without_idle_copies(mlir_opt.bufferize(module, Options(**options)))
-    except mlirlab.Error as error:
-        if MLIR_S_OWN_FAULT not in error.message:
-            raise
-        output = None
-    if output and costs(output) != costs(result.module):
-        return f"costs: ours are {costs(result.module)}, and MLIR's {costs(output)}"
+        return compare_refusal(ours, module, mlir_opt, Options(**options))
+    if not options.get("copy_before_write"):
+        theirs = mlir_opt.decisions(result.evidence.module, Options(**options))
+        for use, decision in result.evidence.by_use.items():
+            if theirs[use] != decision.in_place:
+                return f"decision: {use.value!r} at {use.span!r} is {result.evidence.why(use)}"
     mlir_opt.run(Source(str(result.module)))
     ours_ok = mlirlab.check(module, result.module, inputs=3).ok
-    # A `to_tensor` takes its elements when it runs. MLIR puts it earlier than we do, which can hide a fault.
-    may_hide = not ours_ok and not options.get("bufferize_function_boundaries", True)
-    if output and not may_hide and ours_ok != mlirlab.check(module, output, inputs=3).ok:
-        return f"results: only {'MLIR' if ours_ok else 'mlirlab'} miscompiles it"
     if not ours_ok and not result.warnings:
-        return "silence: both miscompile it, and we do not warn"
-    return "warned" if not ours_ok else "same" if output else "no output"
+        return "silence: we miscompile it, and do not warn"
+    try:
+        output = mlir_opt.bufferize(module, Options(**options))
+    except mlirlab.Error as error:
+        if any(fault in error.message for fault in MLIR_S_OWN_FAULTS):
+            return "no output"
+        raise
+    if ours_ok != mlirlab.check(module, output, inputs=3).ok:
+        return f"results: only {'MLIR' if ours_ok else 'mlirlab'} miscompiles it"
+    return compare_costs(mlirlab.account(module, **options), mlir_opt) or ("same" if ours_ok else "warned")
 
 
-def costs(module):
-    names = [op.name for op in without_idle_copies(module).walk()]
-    return {"allocations": names.count("memref.alloc"), "copies": names.count("memref.copy")}
+def compare_refusal(ours, module, mlir_opt, options):
+    """MLIR must refuse the program for the same reason. If it does not answer at all, that is an error."""
+    try:
+        mlir_opt.bufferize(module, options)
+    except mlirlab.Error as theirs:
+        reason = theirs.message.partition(" says: ")[2]
+        if not reason:
+            raise
+        if _gist(reason) in _gist(ours.message):
+            return "refused"
+        return f"reason: we say that {ours.message}, and MLIR that {reason}"
+    return f"refusal: only we say that {ours.message}"
 
 
-def without_idle_copies(module):
-    """MLIR leaves copies of a view onto itself for a later pass to remove."""
-    module = module.clone()
-    for op in module.walk():
-        if op.name == "memref.copy" and _same_view(*op.operands):
-            op.erase()
-    return module
+def _gist(message):
+    return re.sub(r"^'\S+' op |#\d+", "", message)
 
 
-def _same_view(a, b):
-    first, second = (_before_loops(value).producer for value in (a, b))
-    if first and second and first.name == second.name == "memref.subview":
-        return first.operands[0] is second.operands[0] and Slice.of(first).same_as(Slice.of(second))
-    return _before_loops(a) is _before_loops(b)
+def compare_costs(account, mlir_opt):
+    """None if real MLIR leaves what the account says."""
+    ours = {"copies": len(account.copies), "allocations": len(account.allocations)}
+    theirs = real_count(account.analysis, mlir_opt)
+    if ours == theirs:
+        return None
+    if has_more_layout_copies(account, mlir_opt, {key: theirs[key] - ours[key] for key in ours}):
+        return "layout"
+    return f"costs: ours are {ours}, and MLIR's {theirs}"
 
 
-def _before_loops(value):
-    """What a buffer was called before any loops that hand it on unchanged."""
-    loop = value.owner
-    for carried in LOOP[loop](loop).iter_args if loop.name == "scf.for" else ():
-        handed_on = loop.body.terminator.operands[carried.result.index]
-        if value in (carried.argument, carried.result) and _is_unchanged(handed_on, carried.argument):
-            return _before_loops(carried.init.value)
-    return value
+def has_more_layout_copies(account, mlir_opt, extra):
+    """Whether all that MLIR has more are copies that make a row-major buffer for a `collapse_shape`."""
+
+    def repacks(module):
+        collapses = [op for op in module.walk() if op.name == "memref.collapse_shape"]
+        return sum(
+            any(
+                user.name == "memref.copy" and user.operands[1] is op.operands[0]
+                for user in op.operands[0].users
+            )
+            for op in collapses
+        )
+
+    output = mlir_opt.bufferize(account.analysis.module, account.analysis.state.options, tidy=True)
+    return 0 < extra["copies"] == extra["allocations"] <= repacks(output)
 
 
-def _is_unchanged(value, argument):
-    loop = value.producer
-    if loop and loop.name == "scf.for":
-        inner = LOOP[loop](loop).iter_args[value.index]
-        handed_on = loop.body.terminator.operands[value.index]
-        return _is_unchanged(handed_on, inner.argument) and _is_unchanged(inner.init.value, argument)
-    return value is argument
+def compare_fixes(module, mlir_opt, **options):
+    """Each rewrite that `fix` keeps must leave the results alone, and have the stated effect in real MLIR."""
+    try:
+        trials = mlirlab.fix(module, **OPTIONS | options).evidence.trials
+    except mlirlab.Error:
+        return "refused" if compare(module, mlir_opt, **options) == "refused" else "fix: it fails"
+    for trial in trials:
+        if (
+            not mlirlab.check(module, trial.module, inputs=3).ok
+            and mlirlab.check(module, module, inputs=3).ok
+        ):
+            return f"meaning: {trial!r}"
+        try:
+            outcome = compare_costs(trial.after, mlir_opt)
+        except mlirlab.Error as error:
+            if any(fault in error.message for fault in MLIR_S_OWN_FAULTS):
+                return "no output"
+            raise
+        if outcome:
+            return outcome
+    return "fixed" if trials else "nothing to fix"
 
 
 def shrink(module, still_fails):
@@ -143,17 +168,22 @@ def _smaller(module):
             yield copy
 
 
-def _outcome(kind, seed):
+def _outcome(kind, judge, seed):
     text, options = KINDS[kind](seed)
     try:
-        outcome = compare(mlirlab.parse(text), real.require(), **options)
+        outcome = judge(mlirlab.parse(text), real.require(), **options)
     except mlirlab.Error as error:
         return f"seed {seed} has no answer: {error.message[:100]}"
     return AGREEMENTS.get(outcome, f"seed {seed} differs in {outcome}")
 
 
 if __name__ == "__main__":
-    count, kind, *_ = *sys.argv[1:], "plain"
+    kind, judge = (
+        "varied" if "varied" in sys.argv else "plain",
+        compare_fixes if "fix" in sys.argv else compare,
+    )
     with Pool() as pool:
-        for outcome, times in Counter(pool.map(partial(_outcome, kind), range(int(count)))).most_common():
-            print(f"{times:6} {outcome}")
+        outcomes = Counter(pool.map(partial(_outcome, kind, judge), range(int(sys.argv[1]))))
+    for outcome, times in outcomes.most_common():
+        print(f"{times:6} {outcome}")
+    sys.exit(not set(outcomes) <= set(AGREEMENTS.values()))

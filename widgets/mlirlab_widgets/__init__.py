@@ -21,6 +21,7 @@ from mlirlab_widgets.views.schedules import ScheduleExplorer
 from mlirlab_widgets.views.stepper import Stepper
 from mlirlab_widgets.views.threads import ThreadView
 from mlirlab_widgets.views.tiles import TileView
+from mlirlab_widgets.views.timeline import MemoryTimeline
 from mlirlab_widgets.views.verifier import Runner, Verifier
 from mlirlab_widgets.views.whatif import Staging, WhatIf
 
@@ -33,6 +34,7 @@ __all__ = [
     "Examples",
     "Explorer",
     "Figure",
+    "MemoryTimeline",
     "MemoryView",
     "Outlining",
     "Prediction",

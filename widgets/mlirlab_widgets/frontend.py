@@ -20,6 +20,7 @@ _SCRIPTS = (
     "heat",
     "pointing",
     "links",
+    "zoom",
     "controls",
     "editor",
     "panels",

@@ -60,3 +60,7 @@ def _reaches(start: Block, goal: Block, avoiding: Block | None) -> bool:
 def _block_in(region: Region | None, place: Place) -> Block | None:
     outer = lift(place, region)
     return outer.block if isinstance(outer, Op) else outer
+
+
+def is_in_a_cycle(block: Block) -> bool:
+    return bool(block.successors) and _reaches(block, block, avoiding=None)

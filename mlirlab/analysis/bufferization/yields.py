@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mlirlab.analysis.bufferization.advice import way_out
 from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.ir import Diagnostic, Error, Use, Value
 
@@ -40,7 +39,11 @@ def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Dia
         yield Diagnostic(
             "note", f"cause: {value!r} gets a new buffer, because {conflict.sentence}", value.owner.span
         )
-        yield Diagnostic("note", f"way out: {way_out(conflict, state)}", conflict.read and conflict.read.span)
+        yield Diagnostic(
+            "note",
+            "`mlirlab fix` tries to remove that conflict, such as by reading earlier",
+            conflict.read and conflict.read.span,
+        )
     else:
         yield Diagnostic(
             "note",

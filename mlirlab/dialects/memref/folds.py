@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from mlirlab.interfaces.folding import Replacement, fold, known_dimension, same_type, with_constants
+from mlirlab.interfaces.folding import (
+    Replacement,
+    before_cast,
+    fold,
+    known_dimension,
+    same_type,
+    with_constants,
+)
 from mlirlab.interfaces.ops import shape_of
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.tiling import cast, take
@@ -25,3 +32,40 @@ def constant_indices(op: Op, builder: Builder) -> Replacement:
 def onto_itself(op: Op, builder: Builder) -> Replacement:
     """A copy of a buffer onto itself does nothing."""
     return [] if op.operands[0] is op.operands[1] else None
+
+
+@fold("memref.copy")
+def nothing_to_copy(op: Op, builder: Builder) -> Replacement:
+    """The buffer has no elements."""
+    return [] if any(0 in shape_of(value) for value in op.operands) else None
+
+
+@fold("memref.copy", "memref.load", "memref.store", "memref.dim", "memref.dealloc")
+def through_cast(op: Op, builder: Builder) -> Replacement:
+    """The op can as well work on the buffer from before a cast."""
+    casts = [use for use in op.uses() if before_cast(use.value) is not use.value]
+    for use in casts:
+        use.set(before_cast(use.value))
+    return op.results if casts else None
+
+
+@fold("memref.subview")
+def whole_view(op: Op, builder: Builder) -> Replacement:
+    """The view is the whole buffer."""
+    source, shape = op.operands[0], shape_of(op.operands[0])
+    if None in shape or len(shape) != len(shape_of(op.result)):
+        return None
+    is_all = Slice.of(op).same_as(Slice([0] * len(shape), [size or 0 for size in shape], [1] * len(shape)))
+    return [cast(builder, source, op.result.type)] if is_all else None
+
+
+@fold("memref.store", "memref.dealloc")
+def never_read(op: Op, builder: Builder) -> Replacement:
+    """Nothing ever reads the buffer."""
+    buffer = op.operand("memref")
+    if buffer.producer is None or buffer.producer.name not in ("memref.alloc", "memref.alloca"):
+        return None
+    unread = all(
+        use.op.name in ("memref.store", "memref.dealloc") and use.role == "memref" for use in buffer.uses
+    )
+    return [] if unread else None

@@ -78,3 +78,35 @@ def constant_bounds(op: Op, builder: Builder) -> Replacement:
     for name, entries in bounds.items():
         op.set_group(name, entries)
     return op.results
+
+
+@fold("scf.for")
+def handed_on_unchanged(op: Op, builder: Builder) -> Replacement:
+    """Each round yields what the loop started with."""
+    changed = False
+    for entry, yielded in zip(LOOP[op](op).iter_args, list(op.body.terminator.operands), strict=True):
+        if yielded in (entry.argument, entry.init.value) and (entry.argument.uses or entry.result.uses):
+            entry.argument.replace_uses(entry.init.value)
+            entry.result.replace_uses(entry.init.value)
+            changed = True
+    return op.results if changed else None
+
+
+@fold("scf.if")
+def same_in_both(op: Op, builder: Builder) -> Replacement:
+    """Both branches yield the same value."""
+    changed = False
+    for result in op.results:
+        first, second = (region.blocks[0].terminator.operands[result.index] for region in op.regions)
+        if first is second and result.uses:
+            result.replace_uses(first)
+            changed = True
+    return op.results if changed else None
+
+
+@fold("scf.execute_region")
+def one_block(op: Op, builder: Builder) -> Replacement:
+    """A region with no branches can stand alone."""
+    if len(op.regions[0].blocks) > 1 or "no_inline" in op.attrs:
+        return None
+    return list(_inline(op.body, [], builder).operands)

@@ -16,7 +16,6 @@ from mlirlab.interfaces.options import UNSUPPORTED
 from mlirlab.ir import (
     Block,
     Builder,
-    Diagnostic,
     Error,
     Module,
     Op,
@@ -140,12 +139,3 @@ def _rewrite(analysis: Analysis, module: Module, recorder: Recorder) -> Analysis
         "destination, a slice becomes a view, and an insert of a slice that is already there disappears.",
     )
     return analysis
-
-
-def other_copies(analysis: Analysis) -> list[Diagnostic]:
-    """The copies that no conflict causes: data that an op must move, or that needs another layout."""
-    module = analysis.module.clone()
-    insert_copies(analysis, module, Recorder(module, keep_steps=False))
-    rewriter = BufferRewriter(module, analysis)
-    rewriter.rewrite_all()
-    return rewriter.remarks

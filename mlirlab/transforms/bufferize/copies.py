@@ -10,25 +10,28 @@ from mlirlab.transforms.bufferize.types import InferredTypes
 from mlirlab.transforms.steps import Recorder
 
 
-def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> None:
-    """`module` is a fresh clone of the program that was analysed."""
+def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> dict[Op, Copy]:
+    """`module` is a fresh clone of the program that was analysed. Gives the new ops, each with its reason."""
     twins = dict(zip(analysis.module.walk(), module.walk(), strict=True))
     spaces = any("memory_space" in op.attrs or any(map(_has_space, op.operands)) for op in twins)
     types = InferredTypes(analysis.module, analysis.state) if spaces else None
+    made = {}
     for copy in analysis.copies:
         op = twins[copy.use.op]
         space = types.space(copy.value) if types else None
         if copy.value is copy.use.value:
             anchor = twins[analysis.state.bufferizable(copy.use.op).copy_before(copy.use) or copy.use.op]
-            op.use(copy.use.number).set(
-                _allocate(analysis.state, Builder.before(anchor), op.operands[copy.use.number], copy, space)
+            fresh = _allocate(
+                analysis.state, Builder.before(anchor), op.operands[copy.use.number], copy, space
             )
+            op.use(copy.use.number).set(fresh)
         else:
             result = tensors_of(op)[tensors_of(copy.use.op).index(copy.value)]
             uses = list(result.uses)
             fresh = _allocate(analysis.state, Builder.after(op), result, copy, space)
             for use in uses:
                 use.set(fresh)
+        made[fresh.owner] = copy
         saving = (
             ""
             if copy.keeps_contents
@@ -36,6 +39,7 @@ def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> Non
         )
         title = f"Copy {copy.value!r}" if copy.keeps_contents else f"Give {copy.value!r} a new buffer"
         recorder.step(f"{title} for {op.name}", f"In place, {copy.reason}.{saving}")
+    return made
 
 
 def _has_space(value: Value) -> bool:

@@ -11,7 +11,7 @@ from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.bufferization.ops import tensor_type_of
 from mlirlab.interfaces.bufferizable import Alias
 from mlirlab.interfaces.ops import made_by
-from mlirlab.interfaces.subsets import is_parallel_insert
+from mlirlab.interfaces.subsets import INSERTION, is_parallel_insert
 from mlirlab.interfaces.tiling import cast, take
 from mlirlab.ir import UNIT, Builder, Module, Op, Trait, Use, Value, element_type, is_memref, is_tensor
 from mlirlab.releases import Release
@@ -27,7 +27,8 @@ def eliminate_empty_tensors(module: Module, release: int | Release = 22) -> Tran
         analysis = analyze(copy, release, allow_return_allocs_from_loops=True)
         for op in list(analysis.module.walk(post_order=True)):
             for use in empties_behind(analysis.state, op):
-                if build_in_place(analysis.state, use, op):
+                if can_build_in_place(analysis.state, use, op):
+                    build_in_place(use, op)
                     recorder.step(
                         f"Build on the destination of {op.name}", "That is where the result goes anyway."
                     )
@@ -61,28 +62,30 @@ def empties_behind(state: OneShotAnalysisState, insert: Op) -> list[Use]:
     return [uses[empty] for empty in empties]
 
 
-def build_in_place(state: OneShotAnalysisState, use: Use, insert: Op) -> bool:
-    """Let `use` take what `insert` overwrites. That cannot be done if the place is not known yet."""
-    insertion = state.bufferizable(insert).insertion(insert)
-    assert insertion
-    user = use.op.parent if is_parallel_insert(use.op) else use.op
-    assert user
-    needed = [operand.value for operand in insert.uses() if operand != insertion.source]
-    if element_type(insertion.dest.value.type) != element_type(use.value.type):
+def can_build_in_place(state: OneShotAnalysisState, use: Use, insert: Op) -> bool:
+    """The place that `insert` overwrites must be known by the time of `use`."""
+    source, dest = insert.operands[:2]
+    if element_type(dest.type) != element_type(source.type) or (
+        is_memref(dest.type) and "restrict" not in insert.attrs
+    ):
         return False
-    if not all(state.dominance.is_defined_at(value, user) for value in needed):
-        return False
-    builder, place = Builder.before(user), insertion.dest.value
-    if insertion.window:
-        place = take(builder, place, insertion.window, insertion.source.value.type).result
+    return all(state.dominance.is_defined_at(value, _anchor(use)) for value in insert.operands[1:])
+
+
+def _anchor(use: Use) -> Op:
+    return use.op.parent if use.op.parent and is_parallel_insert(use.op) else use.op
+
+
+def build_in_place(use: Use, insert: Op) -> None:
+    """Let `use` take what `insert` overwrites."""
+    builder, (source, place) = Builder.before(_anchor(use)), insert.operands[:2]
+    if insert in INSERTION:
+        place = take(builder, place, INSERTION[insert](insert), source.type).result
         place.name = "place"
-    elif is_memref(place.type):
-        attrs = dict.fromkeys(("restrict", "writable"), UNIT)
-        if insert.attrs.pop("restrict", None) is None:
-            return False
+    elif is_memref(place.type):  # the promise that no other tensor is made from it moves to the new op
+        attrs = {"restrict": insert.attrs.pop("restrict", UNIT), "writable": UNIT}
         type = tensor_type_of(place.type)
         place = builder.create(
             "bufferization.to_tensor", [type], attrs=attrs, buffer=place, name="place"
         ).result
     use.set(cast(builder, place, use.value.type))
-    return True

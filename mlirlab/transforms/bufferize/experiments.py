@@ -24,7 +24,7 @@ class Experiment:
 
     def __repr__(self) -> str:
         if self.verdict.ok:
-            return f"{self.verdict!r}, so the copy was only cautious for these inputs"
+            return f"not shown to matter: {self.verdict!r}"
         return repr(self.verdict).replace("the second program", "the program")
 
 

@@ -15,7 +15,6 @@ from mlirlab.ir import (
     UNIT,
     Attribute,
     Builder,
-    Diagnostic,
     IntAttr,
     MemRefType,
     Module,
@@ -47,7 +46,9 @@ class BufferRewriter:
         self.builder = Builder(module.body)
         alignment = self.state.options.buffer_alignment
         self.aligned = {"alignment": IntAttr(alignment)} if alignment else {}
-        self.remarks: list[Diagnostic] = []
+        self.in_hand: Op = module
+        self.origins: dict[Op, tuple[Op, str]] = {}
+        """For each allocation and copy: the op that was being rewritten, and its reason if it gave one."""
         self._globals: dict[tuple[Op, Attribute], SymbolRef] = {}
 
     def rewrite_all(self) -> None:
@@ -59,7 +60,7 @@ class BufferRewriter:
             for op in (op for block in dict.fromkeys(reachable + region.blocks) for op in block.ops):
                 behaviour = self.state.bufferizable(op)
                 if op in self.pending:
-                    self.builder = Builder.before(op)
+                    self.builder, self.in_hand = Builder.before(op), op
                     behaviour.rewrite(op, self)
                 self._rewrite_inside(op)
                 if op in self.pending:
@@ -78,13 +79,14 @@ class BufferRewriter:
         op.replace_with(buffers)
 
     def allocate(self, type: Type, sizes: Sequence[Value]) -> Value:
-        return self.builder.create("memref.alloc", [type], attrs=self.aligned, dynamicSizes=sizes).result
+        op = self.builder.create("memref.alloc", [type], attrs=self.aligned, dynamicSizes=sizes)
+        self.origins[op] = self.in_hand, ""
+        return op.result
 
     def copy(self, source: Value, target: Value, why: str = "") -> None:
         """`why` is for a copy that the analysis knows nothing of."""
         if source is not target:
-            self.builder.create("memref.copy", source=source, target=target)
-            self.remarks += [Diagnostic("remark", why, self.builder.span)] if why else []
+            self.origins[self.builder.create("memref.copy", source=source, target=target)] = self.in_hand, why
 
     def convert(self, use: Use, type: Type) -> None:
         """Give an operand another layout: by a cast if that is certain to be right, or else by a copy."""
@@ -102,6 +104,7 @@ class BufferRewriter:
         packed = self.allocate(type, dynamic_sizes(self.builder, use.value))
         packed.name = "packed"
         why = f"{use.op.name} copies {use.value!r}: it needs a row-major buffer, and has a {use.value.type}"
+        self.origins[packed.owner] = self.in_hand, why
         self.copy(use.value, packed, why)
         use.set(packed)
 

@@ -3,37 +3,66 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from mlirlab import explanation
-from mlirlab.analysis.bufferization import Analysis
+from mlirlab.diagrams.memory import draw_timeline
+from mlirlab.transforms.accounting.account import Account
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.page import page
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import Panel, details
+from mlirlab_widgets.panels import Panel, column, details, legend, picture
 from mlirlab_widgets.panels.panel import element
 from mlirlab_widgets.views.inspector import ConflictInspector, inspect, say
+from mlirlab_widgets.views.timeline import MEANINGS, MemoryTimeline, timeline
+
+DECISIONS = 12
+"""So many can be stepped through. Each needs a picture of its own, made ahead of time."""
 
 
-class _FixedInspector(Widget):
-    """The inspector for one analysis, with nothing to edit."""
+class _Fixed(Widget):
+    """A view of one account, with nothing to edit."""
 
-    title = ConflictInspector.title
-
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
+    def __init__(self, title: str, view: Callable[..., Panel], account: Account) -> None:
+        self.title, self.view, self.account = title, view, account
 
     def frame(self, ui: Controls) -> Panel:
-        return inspect(self, ui, self.analysis)
+        return self.view(self, ui, self.account)
 
 
-def report(title: str, sections: Sequence[tuple[str, Analysis, Sequence[str]]]) -> str:
-    """Each section is a heading, an analysis, and what real MLIR says to it."""
-    parts: list[Widget | Panel | str] = []
-    for heading, analysis, answer in sections:
-        parts += [heading] if heading else []
-        parts += [*(say(line, "focus") for line in answer), _FixedInspector(analysis)]
-        text = "\n\n".join(explanation.explain(analysis, run=False))
-        block = element("pre", html.escape(text), "scrolls", style="white-space:pre-wrap", tabindex=0)
-        parts.append(details("Every answer, as text", Panel(block, text)))
-    return page(title, *parts)
+def report(title: str, sections: Sequence[tuple[str, Account, Account, Sequence[str]]]) -> str:
+    """Each section is a heading, an account, the whole that it is a part of, and what real MLIR says."""
+    return page(title, *(part for section in sections for part in _section(*section)))
+
+
+def _section(
+    heading: str, account: Account, whole: Account, answer: Sequence[str]
+) -> Iterator[Widget | Panel | str]:
+    is_small = explanation.is_small(account)
+    if heading:
+        yield heading
+    if is_small:
+        yield _Fixed(MemoryTimeline.title, timeline, account)
+    else:
+        yield column(picture(draw_timeline({}, account)), legend(MEANINGS), title=MemoryTimeline.title)
+    yield from (say(line, "focus") for line in answer)
+    yield _text(
+        "\n\n".join(
+            explanation.explain(account, top=max(len(account.by_cause()), explanation.TOP), whole=whole)
+        )
+    )
+    for cause, part in account.by_cause().items():
+        lines = (
+            f"line {item.line}: {'copy' if item.is_copy else 'allocation'} of {item!r}" for item in part.items
+        )
+        yield details(f"Every entry for “{cause}”: {part!r}", _text("\n".join(lines)))
+    if is_small:
+        yield _Fixed(
+            ConflictInspector.title,
+            lambda widget, ui, one: inspect(widget, ui, one.analysis, DECISIONS),
+            account,
+        )
+
+
+def _text(text: str) -> Panel:
+    return Panel(element("pre", html.escape(text), "scrolls", style="white-space:pre-wrap", tabindex=0), text)

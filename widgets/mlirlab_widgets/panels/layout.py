@@ -10,6 +10,11 @@ from mlirlab.diagrams import Diagram
 from mlirlab.diagrams.palette import Tone
 from mlirlab_widgets.panels.panel import Click, Panel, element, titled
 
+_ZOOM = (
+    '<span class="zoom"><button data-zoom="-" aria-label="Zoom out" tabindex="-1">−</button>'
+    '<button data-zoom="+" aria-label="Zoom in" tabindex="-1">+</button></span>'
+)
+
 
 def row(
     *panels: Panel | None,
@@ -49,4 +54,5 @@ def picture(
         return tag.removesuffix("></g>")
 
     svg = re.sub(r'<g data-keys="([^"]*)"', link, diagram.inline_svg())
-    return titled(title, Panel(element("div", svg, "picture scrolls", tabindex=0), diagram.description))
+    html_text = element("div", _ZOOM + element("div", svg, "picture scrolls", tabindex=0), "zoomable")
+    return titled(title, Panel(html_text, diagram.description))

@@ -12,6 +12,7 @@ import { drawLinks } from "./links.js";
 import { applyMove, nextMove } from "./moves.js";
 import { revealMark, showPanels } from "./panels.js";
 import { Pointing } from "./pointing.js";
+import { makeZoomable } from "./zoom.js";
 
 const PATIENCE = 4000; // milliseconds before a missing answer is mentioned
 const WAITING = "Waiting for the kernel. If it has restarted, run this cell again.";
@@ -33,6 +34,7 @@ export class View {
     });
     this.host.attachShadow({ mode: "open" }).append(make("style", {}, STYLE), this.card);
     this.pointing = new Pointing(this.body, (move) => this.change(move));
+    makeZoomable(this.body);
     this.body.addEventListener("scroll", () => this.link(), true);
     new ResizeObserver(() => this.resized()).observe(this.body);
     this.start(frame);

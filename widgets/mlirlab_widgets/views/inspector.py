@@ -8,18 +8,32 @@ from typing import Any
 import mlirlab
 from mlirlab import explanation
 from mlirlab.analysis.bufferization import Analysis, Decision
-from mlirlab.analysis.bufferization.advice import way_out
 from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.diagrams.aliasing import draw_decisions
 from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Use
 from mlirlab.releases import RELEASES
+from mlirlab.transforms.accounting.account import Account, Item, account_of
+from mlirlab.transforms.accounting.causes import ELSEWHERE
 from mlirlab.transforms.bufferize.experiments import is_quick, what_if
+from mlirlab.transforms.fixing.trials import advise
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import Panel, chip, column, details, legend, listing, note, picture, problem, row
+from mlirlab_widgets.panels import (
+    Panel,
+    chip,
+    column,
+    details,
+    diff,
+    legend,
+    listing,
+    note,
+    picture,
+    problem,
+    row,
+)
 from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.views.parts.bridge import real_source
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
@@ -55,7 +69,7 @@ class ConflictInspector(Widget):
     def frame(self, ui: Controls) -> Panel:
         release = self.releases[-1]
         if len(self.releases) > 1:
-            release = ui.choice("release", "MLIR", self.releases, release, resets=["force"])
+            release = ui.choice("release", "MLIR", self.releases, release, resets=["force", "fix"])
         module, mlir_opt = real_source(ui, self.program, release, offered=self.real, suits=self.has_copies)
         analysis = self.once(self.analyze, module, release)
         answer = self.once(explanation.second_opinion, analysis, mlir_opt) if mlir_opt else []
@@ -68,20 +82,32 @@ class ConflictInspector(Widget):
         return mlirlab.analyze(module, release, **self.options)
 
 
-def inspect(widget: Widget, ui: Controls, analysis: Analysis) -> Panel:
-    """The controls `decision` and `force`, and what they show."""
+def inspect(widget: Widget, ui: Controls, analysis: Analysis, most: int = ON_A_PAGE) -> Panel:
+    """The controls `decision`, `force` and `fix`, and what they show."""
     index, decisions = widget.once(Index, analysis.module), analysis.decisions
-    labels = {number: f"{number + 1} of {len(decisions)}" for number in _on_offer(analysis, ui.live)}
+    labels = {
+        number: f"{number + 1} of {len(decisions)}"
+        for number in _on_offer(analysis, None if ui.live else most)
+    }
     stops = {label: number for number, label in labels.items()} | {OVERVIEW: -1}
-    number = ui.slider("decision", "Decision", stops, default=-1, resets=["force"])
+    number = ui.slider("decision", "Decision", stops, default=-1, resets=["force", "fix"])
     clicks: dict[Any, Any] = {
-        decisions[n].use: {"decision": text, "force": None} for n, text in labels.items()
+        decisions[n].use: {"decision": text, "force": None, "fix": None} for n, text in labels.items()
     }
     current = decisions[number] if number >= 0 else None
     made = decisions[: number + 1] if current else decisions
-    words = _why(analysis, current) if current else _overview(widget, analysis, clicks)
+    items = _items_at(widget, analysis, current.use) if current else ()
+    words = _why(analysis, current, items) if current else _overview(widget, analysis, clicks)
     can_run = ui.live or widget.once(is_quick, analysis.module)
-    if current and not current.in_place and can_run and ui.toggle("force", "Force it in place"):
+    forced = (
+        current
+        and not current.in_place
+        and can_run
+        and ui.toggle("force", "Force it in place", resets=["fix"])
+    )
+    if items and can_run and ui.toggle("fix", "Try this fix", resets=["force"]) and not forced:
+        return column(words, widget.once(_tried, widget.once(account_of, analysis), items))
+    if current and forced:
         words = widget.once(_experiment, analysis, current.use)
         analysis = widget.once(_forced, analysis, current.use)
         made = analysis.decisions[: number + 1]
@@ -89,6 +115,11 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis) -> Panel:
     suspects = made[-MARKED:] if widget.once(explanation.problems, analysis) else ()
     unsafe: dict[Part, Tone] = {d.use: "wrong" for d in suspects if _is_unsafe(analysis, d.use)}
     marks = _marks(analysis, made, current) | unsafe
+    marks |= {
+        item.origin.use(0): "copy"
+        for item in _items(widget, analysis)
+        if item.cause == ELSEWHERE and marks.get(item.origin.use(0)) == "good"
+    }
     return column(
         words,
         row(
@@ -100,47 +131,90 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis) -> Panel:
     )
 
 
-def _on_offer(analysis: Analysis, live: bool) -> list[int]:
+def _on_offer(analysis: Analysis, most: int | None) -> list[int]:
     def dullness(number: int) -> tuple[bool, bool, int]:
         decision = analysis.decisions[number]
         return decision.in_place, not analysis.state.writes(decision.use), -number
 
     numbers = range(len(analysis.decisions))
-    return list(numbers) if live else sorted(sorted(numbers, key=dullness)[:ON_A_PAGE])
+    return sorted(sorted(numbers, key=dullness)[:most])
 
 
 def say(sentence: str, tone: Tone | None = None) -> Panel:
     return note(with_code_names(sentence), tone)
 
 
-def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Panel:
-    copies = [
-        chip(with_code_names(copy.headline), "copy", click=clicks[copy.use])
-        for copy in analysis.copies[:ON_A_PAGE]
-        if copy.use in clicks
-    ]
-    others = widget.once(explanation.remaining_copies, analysis)
-    return column(
-        note(f"{explanation.summary(analysis)} Click a tensor operand to ask why.", "muted"),
-        row(*copies, tight=True) if copies else None,
-        *map(problem, widget.once(explanation.problems, analysis)[:ON_A_PAGE]),
-        details("Copies that no conflict causes", *map(problem, others[:ON_A_PAGE])) if others else None,
+def _items(widget: Widget, analysis: Analysis) -> tuple[Item, ...]:
+    """There are none if the program cannot be turned into buffers."""
+    try:
+        return widget.once(account_of, analysis).items
+    except Error:
+        return ()
+
+
+def _items_at(widget: Widget, analysis: Analysis, use: Use) -> tuple[Item, ...]:
+    """What is allocated or copied for the sake of this operand."""
+    items = (item for item in _items(widget, analysis) if item.origin is use.op)
+    return tuple(
+        item for item in items if (item.copy.use == use if item.copy else item.is_copy and use.number == 0)
     )
 
 
-def _why(analysis: Analysis, decision: Decision) -> Panel:
-    return column(*_reasons(analysis, decision))
+def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Panel:
+    offered = [copy for copy in analysis.copies if copy.use in clicks][:ON_A_PAGE]
+    copies = [chip(with_code_names(copy.headline), "copy", click=clicks[copy.use]) for copy in offered]
+    others = [item for item in _items(widget, analysis) if item.is_copy and not item.copy]
+    problems = widget.once(explanation.problems, analysis)
+    left_out = []
+    if len(clicks) < len(analysis.decisions):
+        left_out.append(
+            f"This page can show {len(clicks)} of the {len(analysis.decisions)} decisions; the lab shows all."
+        )
+    if len(offered) < len(analysis.copies) or len(problems) > ON_A_PAGE:
+        left_out.append("`mlirlab explain --all` lists every copy and warning.")
+    return column(
+        note(f"{explanation.summary(analysis)} Click a tensor operand to ask why.", "muted"),
+        row(*copies, tight=True) if copies else None,
+        note(" ".join(left_out), "muted") if left_out else None,
+        *map(problem, problems[:ON_A_PAGE]),
+        details(
+            "Copies that no conflict causes",
+            *(say(f"Line {item.line}, {item!r}.", "copy") for item in others),
+        )
+        if others
+        else None,
+    )
 
 
-def _reasons(analysis: Analysis, decision: Decision) -> Iterator[Panel]:
+def _tried(account: Account, items: tuple[Item, ...]) -> Panel:
+    advice = advise(account, items)
+    if advice.way_out is None:
+        return say(f"**Way out:** {explanation.no_way_out(advice)}", "muted")
+    trial = advice.way_out
+    return column(
+        say(f"**{trial.rewrite.title}.** {trial.rewrite.reason}", "good"),
+        say(f"Effect: {trial.effect}. {trial.checked.sentence}"),
+        diff(str(account.analysis.module), str(trial.module), editor="source"),
+    )
+
+
+def _why(analysis: Analysis, decision: Decision, items: Sequence[Item]) -> Panel:
+    return column(*_reasons(analysis, decision, [item for item in items if not item.copy]))
+
+
+def _reasons(analysis: Analysis, decision: Decision, others: Sequence[Item]) -> Iterator[Panel]:
     use, conflict = decision.use, decision.conflict
     verdict, _, reason = analysis.why(use).partition(": ")
-    tone: Tone = "wrong" if _is_unsafe(analysis, use) else "good" if decision.in_place else "copy"
+    tone: Tone = (
+        "wrong" if _is_unsafe(analysis, use) else "good" if decision.in_place and not others else "copy"
+    )
     yield say(f"**{use.value!r} of {mention(use.op)} is {verdict}:** {reason}.", tone)
+    for item in others:
+        yield say(f"Still, {item.reason}.", "copy")
     for clearance in sorted(analysis.clearances(use), key=lambda clearance: clearance.rule.sound)[:6]:
         yield say(f"Rule **{clearance.rule.name}**: {clearance.sentence}.")
     if conflict:
-        yield say(f"Rule **{conflict.rule}**. Way out: {way_out(conflict, analysis.state)}.")
+        yield say(f"Rule **{conflict.rule}**.")
     for copy in (copy for copy in analysis.copies if copy.use == use):
         if decision.in_place:
             yield say(f"Still, {copy.headline}: {copy.reason}.", "copy")
