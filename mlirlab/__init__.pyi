@@ -1,5 +1,6 @@
 # The public surface, for type checkers and for `__init__.py` alike.
 from .analysis.dominance import dominance as dominance
+from .bisection import bisect as bisect
 from .bounds import limits as limits
 from .diagrams import draw as draw
 from .ir import Error as Error

@@ -18,7 +18,7 @@ LAYERS = [
     ["parsing"],
     ["transforms"],
     ["diagrams", "real"],
-    ["explanation"],
+    ["bisection", "explanation"],
     ["mlirlab_widgets", "classroom", "cli"],
 ]
 HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in layer}

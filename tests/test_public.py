@@ -12,6 +12,7 @@ SIGNATURES = {
     "add_attribution": "module space type name kernel",
     "analyze": "module release force rules options",
     "apply_script": "module release",
+    "bisect": "module dumps function inputs seed",
     "bufferize": "module release options",
     "canonicalize": "module",
     "capture": "module",

@@ -13,15 +13,19 @@ from mlirlab.ir import Error
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", help="the program that is taken to be right")
     parser.add_argument("after", metavar="AFTER", help="the program to test; - is standard input")
-    parser.add_argument("--function", metavar="NAME", help="compare only this one (default: all public ones)")
-    parser.add_argument(
-        "--inputs", type=int, default=10, metavar="N", help="inputs for each function (default: 10)"
-    )
-    parser.add_argument("--seed", type=int, default=0, help="picks the inputs (default: 0)")
-    parser.set_defaults(failure=2)
+    add_search_arguments(parser)
     parser.epilog = (
         "Exit status: 0 if no difference was found, 1 with a counterexample, 2 if nothing was compared."
     )
+
+
+def add_search_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--function", metavar="NAME", help="compare only this one (default: all public ones)")
+    parser.add_argument(
+        "--inputs", type=int, default=10, metavar="N", help="ordinary inputs for each function (default: 10)"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="picks the inputs (default: 0)")
+    parser.set_defaults(failure=2)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -21,6 +21,7 @@ COMMANDS = {
     "fix": ("fix", "rewrite a program so that bufferization copies less"),
     "run": ("run", "run a function, and print or save its results"),
     "check": ("check", "look for an input on which two programs differ"),
+    "bisect": ("bisect", "name the pass that changed what a program means"),
     "class": ("classroom", "hand out exercises to a class, and grade them"),
 }
 """From a command to its module and summary. Only the chosen module is imported, to start quickly."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,12 +78,18 @@ class Sizes:
             self.trial = [kept if size == dropped else size for size in self.trial]
 
     def draw(self, around: int, alike: bool, lots: np.random.Generator) -> list[tuple[int, ...]]:
-        """Shapes whose free sizes are `around` or a little more."""
+        return self.shapes_with(self.choose(around, alike, lots))
+
+    def choose(self, around: int, alike: bool, lots: np.random.Generator) -> dict[int, int]:
+        """For each of `free`, the size `around` or a little more."""
         for shape in self.shapes:
             if rank := shape.count(None):
                 room = _MOST_ELEMENTS / math.prod(size or 1 for size in shape)
                 around = min(around, max(3, int(room ** (1 / rank))))
-        chosen = {size: around + (0 if alike else int(lots.integers(0, 3))) for size in sorted(self.free)}
+        return {size: around + (0 if alike else int(lots.integers(0, 3))) for size in sorted(self.free)}
+
+    def shapes_with(self, chosen: Mapping[int, int]) -> list[tuple[int, ...]]:
+        """The shapes, given a size for each of `free`."""
         return self._fill([chosen.get(size, size) for size in self.trial])
 
     def _fill(self, sizes: Sequence[int]) -> list[tuple[int, ...]]:
@@ -91,11 +97,15 @@ class Sizes:
         return [tuple(next(given) if size is None else size for size in shape) for shape in self.shapes]
 
 
+def written_sizes(scopes: Sequence[Op]) -> set[int]:
+    """The whole numbers in these ops' text, any of which may be a tile size or a bound."""
+    text = re.sub(r"dense<[^>]{200,}>", "", "\n".join(map(str, scopes)))
+    return {int(number) for number in re.findall(r"(?<![\w%#.^])\d{1,6}(?![\w.])", text)}
+
+
 def telling_sizes(functions: Sequence[Op], count: int) -> list[int]:
     """Growing sizes, up to beyond twice the numbers in the programs: one tile alone hides most bugs."""
-    text = "\n".join(map(str, functions))
-    written = {int(number) for number in re.findall(r"(?<![\w%#.^])\d{1,4}(?![\w.])", text)}
-    largest = 2 * max((number for number in written if number <= 4096), default=0) + 1
+    largest = 2 * max((number for number in written_sizes(functions) if number <= 4096), default=0) + 1
     top = max(largest, 9)
     return [round(top ** (step / max(count - 1, 1))) for step in range(count)]
 

@@ -52,10 +52,13 @@ class Interpreter:
     def run_region(self, region: Region, arguments: Values) -> Running:
         block, values, machine = region.blocks[0], self.values, self.machine
         watched = machine.observer.watches_ops and not self.in_body
+        coverage = machine.coverage
         while True:
             values.update(zip(block.arguments, arguments, strict=True))
             code = machine.code(block)
             machine.count(len(code))
+            if coverage:
+                coverage.entered(self, block)
             outcome: Any = ()
             for op, run, operands, results, suspends, is_turn in code:
                 if is_turn and not self.in_body:
@@ -69,6 +72,8 @@ class Interpreter:
                     raise self.located(op, fault) from fault
                 if results:
                     values.update(zip(results, outcome, strict=True))
+                if coverage and op in coverage.watched:
+                    coverage.finished(self, op, given)
                 if watched:
                     machine.observer.executed(self, op, given, outcome if results else ())
             if not isinstance(outcome, Jump):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from mlirlab.bounds import limits
@@ -14,6 +15,7 @@ from mlirlab.interfaces.semantics.protocol import MEANING, Run, Values
 from mlirlab.interfaces.semantics.values import Cause
 from mlirlab.ir import Block, Error, Op, SymbolTables, Value
 from mlirlab.runtime.accesses import Access
+from mlirlab.runtime.coverage import Coverage
 from mlirlab.runtime.progress import Progress
 
 if TYPE_CHECKING:
@@ -56,10 +58,20 @@ class Observer:
         """All threads of one loop or block are at `barrier`, or have ended."""
 
 
+@dataclass
+class Series:
+    """What the runs of one program in a search have in common."""
+
+    coverage: Coverage | None = None
+    most_steps: int | None = None
+    code: dict[Block, list[Instruction]] = field(default_factory=dict)
+
+
 class Machine:
     """The state of one run, apart from its threads."""
 
-    def __init__(self, observer: Observer, progress: Progress, reference_only: bool) -> None:
+    def __init__(self, observer: Observer, progress: Progress, reference_only: bool, series: Series) -> None:
+        self.coverage, self.most_steps = series.coverage, min(series.most_steps or limits.steps, limits.steps)
         self.observer, self.progress, self.reference_only = observer, progress, reference_only
         self.symbols = SymbolTables()
         self.globals: dict[Op, MemRef] = {}
@@ -67,7 +79,7 @@ class Machine:
         self.steps = self.next_report = 0
         self.causes: dict[int, Cause] = {}
         self._marks: dict[Cause, int] = {}
-        self._code: dict[Block, list[Instruction]] = {}
+        self._code = series.code
 
     def code(self, block: Block) -> list[Instruction]:
         if block not in self._code:
@@ -77,9 +89,9 @@ class Machine:
     def count(self, steps: int) -> None:
         self.steps += steps
         if self.steps > self.next_report:
-            if self.steps > limits.steps:
+            if self.steps > self.most_steps:
                 raise Fault(f"is still running after too many steps; {limits.describe('steps')}")
-            self.next_report = min(self.steps + _STEPS_BETWEEN_REPORTS, limits.steps)
+            self.next_report = min(self.steps + _STEPS_BETWEEN_REPORTS, self.most_steps)
             self.progress.report(self.steps)
 
     def mark(self, cause: Cause) -> int:

@@ -19,7 +19,7 @@ from mlirlab.runtime.accesses import op_text
 from mlirlab.runtime.arguments import bring_in, find_function, signature
 from mlirlab.runtime.concurrency import Scheduler
 from mlirlab.runtime.interpreter import Interpreter
-from mlirlab.runtime.machine import Machine, Observer
+from mlirlab.runtime.machine import Machine, Observer, Series
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.schedule import Schedule, as_schedule
 
@@ -81,9 +81,11 @@ def execute(
     progress: Progress,
     observer: Observer | None = None,
     reference_only: bool = False,
+    series: Series | None = None,
 ) -> Outcome:
     """Unfit arguments raise an error. What goes wrong in the program itself is part of the outcome."""
-    machine, scheduler = Machine(observer or Observer(), progress, reference_only), Scheduler(schedule)
+    machine = Machine(observer or Observer(), progress, reference_only, series or Series())
+    scheduler = Scheduler(schedule)
     main = Interpreter(machine, ThreadId())
     results, error = None, None
     with np.errstate(all="ignore"):  # overflow to infinity and NaN are ordinary results in MLIR

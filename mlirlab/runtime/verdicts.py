@@ -84,7 +84,13 @@ class Counterexample:
 def _brief(argument: Any) -> str:
     array = np.asarray(argument)
     if array.size > 16:
+        odd = np.argwhere(array != 1)
+        if 0 < len(odd) <= _ELEMENTS_SHOWN:
+            others = ", ".join(f"{array[tuple(at)]!s} at {at.tolist()}" for at in odd)
+            return f"{shape_text(array.shape)} ones, but {others}"
         return f"{shape_text(array.shape)} numbers from {array.min()!s} to {array.max()!s}"
+    if not array.size:
+        return f"{shape_text(array.shape)}, with no elements"
     return " ".join(np.array2string(array, separator=", ", formatter={"all": str}).split())
 
 

@@ -85,6 +85,17 @@ def given_to(flag: str, dumps: Sequence[Piece]) -> Piece:
     return dumps[-1]
 
 
+def after_each_pass(log: Source, program: str) -> list[Piece]:
+    """The dumps after passes. What a dump of one function leaves out is taken from `program`, as printed."""
+    if not has_dumps(log):
+        return []
+    found = pieces(log)
+    if found[0].when is not None:  # the log does not start with the program itself
+        above = program.rstrip() + "\n"
+        found = pieces(Source(above + log.text, log.name, log.first_line - above.count("\n")))
+    return [piece for piece in found if piece.when == "after"]
+
+
 def programs(source: Source, input_of: str | None = None) -> list[Source]:
     """Each piece between `// -----` lines. Of the dumps around several passes there is only one.
 

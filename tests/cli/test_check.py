@@ -10,7 +10,7 @@ TWICE = "func.func @f(%x: i32) -> i32 {\n %r = arith.OP %x, %x : i32\n return %r
 @pytest.mark.parametrize(
     ("op", "status", "message"),
     [
-        ("addi", 0, "no difference in 10 runs"),
+        ("addi", 0, "no difference in 15 runs"),
         ("muli", 1, "result 0 differs"),
         ("nonsense", 2, "after.mlir:2:"),
     ],

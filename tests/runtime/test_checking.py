@@ -7,6 +7,7 @@ import pytest
 
 import mlirlab
 from mlirlab.runtime import check, run
+from support import mutants
 
 MATMUL = """
 !m = tensor<?x?xf32>
@@ -40,7 +41,8 @@ def function(body, type="tensor<4xf32>"):
 def test_dynamic_sizes_are_fitted_together():
     verdict = compare(MATMUL, MATMUL)
     assert verdict.ok
-    assert str(verdict) == "no difference in 10 runs"
+    assert str(verdict) == f"no difference in {verdict.runs} runs"
+    assert verdict.runs >= 10
 
 
 def test_a_counterexample_is_small_and_can_be_run():
@@ -119,3 +121,134 @@ def test_what_cannot_be_compared_is_an_error():
     failing = function("%zero = arith.constant 0 : i32\n%r = arith.divsi %t, %zero : i32", "i32")
     with pytest.raises(mlirlab.Error, match="fails on every input"):
         compare(failing, failing)
+
+
+def scalars(type, *lines):
+    body = "\n".join(f"{line} : {type}" for line in lines)
+    return f"func.func @main(%x: {type}, %y: {type}) -> {type} {{\n{body}\nreturn %r : {type} }}"
+
+
+def constant(value):
+    return f"%c = arith.constant {value}"
+
+
+TELLING = {
+    "a constant's neighbour": (
+        "i16",
+        [constant(900), "%r = arith.minsi %x, %c"],
+        [constant(901), "%r = arith.minsi %x, %c"],
+    ),
+    "the ends of a type": (
+        "i64",
+        ["%s = arith.addi %x, %y", "%p = arith.cmpi sgt, %s, %x", "%r = arith.select %p, %x, %y"],
+        [constant(0), "%p = arith.cmpi sgt, %y, %c", "%r = arith.select %p, %x, %y"],
+    ),
+    "a sum at a threshold": tuple(
+        ["i32"]
+        + [
+            [
+                constant(7777),
+                "%s = arith.addi %x, %x",
+                "%t = arith.addi %s, %y",
+                f"%p = arith.cmpi {predicate}, %t, %c",
+                "%r = arith.select %p, %x, %s",
+            ]
+            for predicate in ("sge", "sgt")
+        ]
+    ),
+    "NaN": ("f32", ["%r = arith.minimumf %x, %y"], ["%r = arith.minnumf %x, %y"]),
+    "the sign of zero": ("f32", ["%r = arith.negf %x"], [constant(0.0), "%r = arith.subf %c, %x"]),
+    "tiny numbers": (
+        "f64",
+        [constant("1.0e-30"), "%r = arith.mulf %x, %c"],
+        [constant("3.0e-30"), "%r = arith.mulf %x, %c"],
+    ),
+    "an overflow on ordinary inputs": (
+        "f32",
+        ["%d = arith.subf %x, %y", "%r = math.exp %d"],
+        ["%a = math.exp %x", "%b = math.exp %y", "%r = arith.divf %a, %b"],
+    ),
+}
+HARMLESS = {
+    "another order": (
+        ["%s = arith.addf %x, %y", "%t = arith.subf %s, %x", "%r = arith.mulf %t, %x"],
+        ["%s = arith.subf %y, %x", "%t = arith.addf %s, %x", "%r = arith.mulf %x, %t"],
+    ),
+    "multiplying out": (
+        ["%s = arith.addf %x, %y", "%r = arith.mulf %s, %x"],
+        ["%a = arith.mulf %x, %x", "%b = arith.mulf %y, %x", "%r = arith.addf %a, %b"],
+    ),
+    "doubling": (["%r = arith.addf %x, %x"], [constant(2.0), "%r = arith.mulf %x, %c"]),
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", TELLING)
+def test_a_difference_at_an_edge_is_found_the_same_way_each_time(name, seed):
+    type, first, second = TELLING[name]
+    verdicts = [compare(scalars(type, *first), scalars(type, *second), seed=seed) for _ in range(2)]
+    assert not verdicts[0].ok
+    assert repr(verdicts[0]) == repr(verdicts[1])
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16", "f32", "f64"])
+@pytest.mark.parametrize("name", HARMLESS)
+def test_rounding_is_no_difference_even_at_the_edges(name, type):
+    first, second = HARMLESS[name]
+    for seed in range(3):
+        assert compare(scalars(type, *first), scalars(type, *second), seed=seed).ok
+
+
+def test_one_size_grows_past_a_large_tile_and_the_counterexample_is_the_smallest():
+    filled = MATMUL.replace("outs(%c", "outs(%z").replace(
+        "  %r =",
+        "%zero = arith.constant 0.0 : f32\n%z = linalg.fill ins(%zero : f32) outs(%c : !m) -> !m\n%r =",
+    )
+    module = mlirlab.parse(filled)
+    found = check(module, mlirlab.fuse(module, "%r", [32, 32, 500]).module).counterexample
+    assert [argument.shape for argument in found.arguments] == [(1, 501), (501, 1), (1, 1)]
+
+
+def test_a_global_that_only_the_second_program_writes():
+    text = """memref.global @g : memref<i32> = dense<0>
+    func.func @main(%x: i32) { %m = memref.get_global @g : memref<i32>
+      memref.store %x, %m[] : memref<i32>
+      return }"""
+    idle = "memref.global @g : memref<i32> = dense<0>\nfunc.func @main(%x: i32) { return }"
+    assert compare(idle, text).counterexample.output == compare(text, idle).counterexample.output == "@g"
+
+
+def test_no_difference_says_what_was_not_exercised():
+    text = """func.func @main(%a: memref<i32>, %b: memref<i32>, %n: index) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %few = arith.minsi %n, %c1 : index
+      scf.for %i = %c0 to %few step %c1 {
+        %never = arith.cmpi sgt, %i, %n : index
+        scf.if %never {
+          memref.copy %a, %b : memref<i32> to memref<i32>
+        }
+      }
+      return
+    }"""
+    said = repr(compare(text, f"// -----// IR Dump After CSE (cse) //----- //\nmodule {{\n{text}\n}}"))
+    assert "first program, scf.for on line 5 never ran twice" in said
+    assert "first program, the branch of scf.if on line 7 to line 8 was never taken" in said
+    assert "aliased arguments" in said
+    assert "the second program is dump '1: after cse'" in said
+
+
+@pytest.mark.parametrize(
+    "options", [{"inputs": 2.5}, {"inputs": 0}, {"seed": "a"}, {"seed": None}, {"function": 1}]
+)
+def test_wrong_arguments_are_our_error(options):
+    with pytest.raises(mlirlab.Error):
+        compare(MATMUL, MATMUL, **options)
+
+
+@pytest.mark.parametrize("kind", mutants.KINDS)
+def test_mutants_are_caught_and_correct_transformations_pass(kind, tool):
+    counts, faults = mutants.trial(kind, 2, tool("mlir-opt-22"), thorough=kind is mutants.scalar)
+    assert faults == []
+    assert counts["correct"] >= 3
+    assert counts["caught"] >= 1

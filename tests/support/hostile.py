@@ -31,6 +31,11 @@ def _same(module):
     return module
 
 
+def _dumps():
+    printed = mlirlab.parse(_of("04", "exchange").replace("constant 0", "constant 2"))
+    return f"// -----// IR Dump After Inliner (inline) //----- //\n{printed}"
+
+
 WIDGETS = {
     "CheckLines": lambda: widgets.CheckLines(_of("04", "exchange"), f"// CHECK: {MARKUP}", _same, _same),
     "Examples": lambda: widgets.Examples({TEXT: widgets.Example(TEXT, _of("04", "exchange"), [mlirlab.cse])}),
@@ -40,6 +45,7 @@ WIDGETS = {
     "Figure": lambda: widgets.Figure(widgets.panels.note(TEXT), title=TEXT),
     "MemoryView": lambda: widgets.MemoryView(_of("08", "reverse")),
     "Outlining": lambda: widgets.Outlining(_of("08", "reverse")),
+    "Passes": lambda: widgets.Passes(mlirlab.bisect(mlirlab.parse(_of("04", "exchange")), _dumps())),
     "Prediction": lambda: widgets.Prediction(TEXT, {TEXT: TEXT, "no": TEXT}, TEXT),
     "Runner": lambda: widgets.Runner(_of("04", "exchange"), edits={TEXT: {"constant 0": "constant 9"}}),
     "ScheduleExplorer": lambda: widgets.ScheduleExplorer(_of("05", "only_written")),

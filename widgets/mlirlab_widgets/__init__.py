@@ -16,6 +16,7 @@ from mlirlab_widgets.views.explorer import Explorer, TwoForms
 from mlirlab_widgets.views.inspector import ConflictInspector
 from mlirlab_widgets.views.memory import MemoryView
 from mlirlab_widgets.views.outlining import Outlining
+from mlirlab_widgets.views.passes import Passes
 from mlirlab_widgets.views.prediction import Prediction
 from mlirlab_widgets.views.schedules import ScheduleExplorer
 from mlirlab_widgets.views.stepper import Stepper
@@ -37,6 +38,7 @@ __all__ = [
     "MemoryTimeline",
     "MemoryView",
     "Outlining",
+    "Passes",
     "Prediction",
     "Runner",
     "ScheduleExplorer",

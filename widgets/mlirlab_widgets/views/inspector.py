@@ -240,7 +240,10 @@ def _experiment(analysis: Analysis, use: Use) -> Panel:
     except Error as error:
         return column(note("It could not be run, so nothing was tried.", "muted"), problem(error))
     if outcome.verdict.ok:
-        return column(heading, note(f"{outcome!r}.".capitalize(), "good"))
+        found, *caveats = repr(outcome).splitlines()
+        return column(
+            heading, note(f"{found.capitalize()}.", "good"), *(say(f"{line}.", "muted") for line in caveats)
+        )
     return column(heading, verdict_panel(outcome.before, outcome.after, outcome.verdict))
 
 

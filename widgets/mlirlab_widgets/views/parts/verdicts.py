@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.diagrams.index import count
 from mlirlab.interfaces.semantics.numbers import unequal
 from mlirlab.ir import Module
 from mlirlab.runtime import Counterexample, Verdict, trace
@@ -20,7 +21,8 @@ def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
     """The verdict in a sentence, and the expected and actual results with the wrong elements marked."""
     found = verdict.counterexample
     if found is None:
-        return note(f"{verdict!r}.".capitalize(), "good")
+        caveats = (note(with_code_names(f"Note: {caveat}."), "muted") for caveat in verdict.notes)
+        return column(note(f"No difference in {count(verdict.runs, 'run')}.", "good"), *caveats)
     call = found.function, *found.arguments
     if found.race:
         expected = trace(before, *call, events=False).results

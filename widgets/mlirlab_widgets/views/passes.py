@@ -1,0 +1,71 @@
+"""The passes of a pipeline in a row, each with its verdict, its diff, and its allocations and copies."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from mlirlab.bisection import Bisection, PassResult
+from mlirlab.diagrams.palette import Tone
+from mlirlab.ir import Error, Module
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.widget import Widget
+from mlirlab_widgets.panels import Panel, chip, column, details, diff, note, problem, table
+from mlirlab_widgets.views.parts.verdicts import verdict_panel
+
+
+class Passes(Widget):
+    """What `mlirlab.bisect` found, as in `Passes(mlirlab.bisect(module, dumps))`.
+
+    Each pass has its verdict, its diff, and its allocations and copies.
+    """
+
+    title = "Which pass broke it?"
+
+    def __init__(self, bisection: Bisection) -> None:
+        if not isinstance(bisection, Bisection):
+            raise Error(f"expected the result of mlirlab.bisect, not {type(bisection).__name__}")
+        self.bisection = bisection
+
+    def frame(self, ui: Controls) -> Panel:
+        found, suspects = self.bisection, self.bisection.suspects
+        stops = {f"{result.number}: {result.flag}": result for result in found.passes}
+        current = ui.slider("pass", "Pass", stops, default=suspects[-1] if suspects else None)
+        rows: list[list[object]] = [["the input", "", *_costs(found.program)]]
+        for label, result in stops.items():
+            button = chip(f"`{label}`", "focus" if result is current else None, click={"pass": label})
+            rows.append([button, _status(result, found), *_costs(result.module)])
+        before, headline = found.text_before(current), found.headline()
+        tone: Tone = "wrong" if suspects else "muted" if found.unchecked else "good"
+        return column(
+            note(f"**Result:** {headline}.", tone),
+            table(["After", "Verdict", "Allocations", "Copies"], rows),
+            column(self.once(_verdict, current), title=f"The program after `{current.flag}`"),
+            note("This pass changed nothing.", "muted")
+            if before == current.text
+            else diff(before, current.text, title=f"What `{current.flag}` changed"),
+        )
+
+
+def _status(result: PassResult, found: Bisection) -> Panel:
+    if result.is_cleared:
+        return chip("no difference", "good")
+    if result.skipped:
+        return chip("skipped, and so a suspect" if result in found.suspects else "skipped", "muted")
+    return chip("first to differ" if result in found.suspects else "differs", "wrong")
+
+
+def _costs(module: Module | None) -> list[object]:
+    """The ops as written; one in a loop counts once."""
+    if module is None:
+        return ["?", "?"]
+    ops = Counter(op.name for op in module.walk())
+    return [ops["memref.alloc"] + ops["memref.alloca"], ops["memref.copy"]]
+
+
+def _verdict(result: PassResult) -> Panel:
+    if result.verdict is None or result.reference is None or result.module is None:
+        reason = details("Why?", problem(result.skipped or ""))
+        return column(
+            note("It could not be read, run or compared, so this pass is not cleared.", "muted"), reason
+        )
+    return verdict_panel(result.reference, result.module, result.verdict)
