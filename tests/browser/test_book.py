@@ -95,6 +95,8 @@ def test_the_front_page_shows_a_bug_and_its_fix_on_one_screen(tab, site):
 def test_a_tall_widget_keeps_its_controls_in_sight(tab, address):
     tab.page.goto(f"{address}lessons/07-iter-args.html")
     widget = tab.page.locator(WIDGET, has_text="Tile size").first
+    widget.get_by_text("The tiled program, and its wiring").click()
+    widget.evaluate("host => scrollBy({top: host.getBoundingClientRect().top - 200, behavior: 'instant'})")
     toolbar = widget.locator(".toolbar")
     assert toolbar.bounding_box()["y"] == pytest.approx(widget.bounding_box()["y"], abs=2)
     widget.evaluate("host => host.scrollIntoView({block: 'end', behavior: 'instant'})")

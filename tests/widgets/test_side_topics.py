@@ -119,6 +119,16 @@ def test_the_capstones_script_runs_on_real_mlir(tool):
     assert (theirs.count("gpu.barrier"), theirs.count("memref.alloc")) == (1, 1)
 
 
+def test_real_mlir_copies_the_model_as_the_lesson_says(tool):
+    lesson, flags = run_lesson("11"), ("--one-shot-bufferize=bufferize-function-boundaries", "--cse")
+    copies = [
+        real(tool("mlir-opt-22"), str(module), *flags, "--canonicalize").stdout.count("memref.copy")
+        for module in (lesson.model, lesson.fixed, lesson.merged)
+    ]
+    assert copies == [2, 1, 2]
+    assert mlirlab.run(lesson.model, "main", lesson.x)[0][0].tolist() == [31, -79, 48, -58]
+
+
 def test_the_three_tests_of_the_testing_lesson():
     settings = [{}, {"bug": True}, {"rename": True}, {"bug": True, "rename": True}]
     passes = [
@@ -136,7 +146,11 @@ def test_the_test_file_passes_on_real_mlir_and_fails_under_the_old_rule(tool):
 
 @pytest.mark.parametrize(
     ("lesson", "answers"),
-    [("00", ["99", "Write, then read"]), ("12", ["One line is never searched for", "The pasted test"])],
+    [
+        ("00", ["99", "Write, then read"]),
+        ("11", ["One gets a copy", "2"]),
+        ("12", ["One line is never searched for", "The pasted test"]),
+    ],
 )
 def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
     assert [question.answer for question in shown(lesson, Prediction)] == answers

@@ -9,6 +9,7 @@ from mlirlab.ir import Source
 from mlirlab.syntax.pieces import whole
 from mlirlab_widgets.panels import Panel, column
 from mlirlab_widgets.panels.code import excerpt
+from mlirlab_widgets.panels.layout import details
 
 
 def cited_lines(panel: Panel, program: Source, in_prose: bool) -> list[int]:
@@ -35,9 +36,18 @@ def with_lines_marked(panel: Panel, program: Source, lines: list[int]) -> Panel:
     """Mark the lines in each listing of `program`, and add an excerpt for those that none shows."""
     on_show = _listed(panel, program)
     if missing := [line for line in lines if _number(line) not in on_show]:
-        shown = column(excerpt(program, missing), title="The lines that are named above")
+        title, cited = "The lines that are named above", excerpt(program, missing)
+        has_problem = _shows_a_problem(panel)
+        shown = column(cited, title=title) if has_problem else details(title, cited)
         panel = column(panel, _silent(shown))
     return _marked(panel, program, lines)
+
+
+def _shows_a_problem(panel: Panel) -> bool:
+    """Whether an error or a warning is in sight, and not folded away."""
+    if panel.box and panel.box.get("kind") == "details":
+        return False
+    return bool(panel.places) or any(map(_shows_a_problem, panel.children))
 
 
 def _number(line: int, classes: str = "number") -> str:

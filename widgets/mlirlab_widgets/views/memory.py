@@ -86,7 +86,9 @@ class MemoryView(Running):
         return column(
             findings(run) or note(_all_clear(gone is not None), "good"),
             note(_caption(phase, run), "focus"),
-            column(row(code, memories, weights=(6, 5)), key) if small else column(memories, key, code),
+            column(row(code, memories, weights=(6, 5)), key)
+            if small
+            else column(memories, key, details("The program", code)),
             note(more, "muted") if len(phases) < len(run.record.phases) else None,
             details("Elements read and written in the whole run", traffic({"": run.record})),
         )

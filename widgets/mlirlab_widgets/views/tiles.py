@@ -202,10 +202,9 @@ class TileView(Widget):
             for label, rule in rules.items()
         }
         below = [
-            tile_panels.comparison(outputs),
-            *map(problem, tiled.warnings),
-            tile_panels.wiring(index, tiled.evidence),
-            tile_panels.buffers(versions, tiled.module, call),
+            details("The result", tile_panels.comparison(outputs), *map(problem, tiled.warnings)),
+            details("The tiled program, and its wiring", tile_panels.wiring(index, tiled.evidence)),
+            details("Allocations and copies", tile_panels.buffers(versions, tiled.module, call)),
         ]
         return Scene(index, rounds, tile_panels.verdict(tiled.evidence, outputs, rounds), below)
 
