@@ -129,6 +129,17 @@ def test_real_mlir_copies_the_model_as_the_lesson_says(tool):
     assert mlirlab.run(lesson.model, "main", lesson.x)[0][0].tolist() == [31, -79, 48, -58]
 
 
+def test_bisect_blames_the_same_pass_in_our_dumps_and_in_real_ones(tool):
+    lesson = run_lesson("11")
+    flags = [f"--{flag}" for flag, _ in lesson.passes]
+    flags[-1] += "=bufferize-function-boundaries"
+    dumps = real(tool("mlir-opt-22"), str(lesson.with_script), *flags, "--mlir-print-ir-after-all").stderr
+    for found in lesson.found, mlirlab.bisect(lesson.model, dumps, inputs=2):
+        assert [suspect.flag for suspect in found.suspects] == ["transform-interpreter"]
+    wrong = lesson.compiled != lesson.right
+    assert (wrong[0].any(), wrong.any()) == (False, True)
+
+
 def test_the_three_tests_of_the_testing_lesson():
     settings = [{}, {"bug": True}, {"rename": True}, {"bug": True, "rename": True}]
     passes = [
