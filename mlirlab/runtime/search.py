@@ -77,7 +77,7 @@ class Search:
                 kind = KINDS[(number + attempt // 2) % len(KINDS)]
                 given = Input(chosen, self._drawn(self.sizes.shapes_with(chosen), kind))
                 if found := self._try(given, is_bounded=False):
-                    return self._smaller(given, found)
+                    return self._smaller(given, found)[1] if self.count > 1 else found
                 if not self.failure or self.comparison.steps > _ENOUGH_STEPS:
                     break
         return None
@@ -138,7 +138,7 @@ class Search:
             parent = parents[-1 - min(self.lots.integers(len(parents), size=2))]  # the newer ones more often
             given = variations.next(parent, number)
             if found := self._try(given, is_bounded=True):
-                return self._plainer(given, found)
+                return self._plainer(*self._smaller(given, found))
         return None
 
     def _has_goals(self) -> bool:
@@ -177,21 +177,20 @@ class Search:
             self.corpus.append(given)
         return found
 
-    def _smaller(self, given: Input, found: Counterexample) -> Counterexample:
-        """Halve each dynamic size, and then take single elements off, while the programs still differ."""
-        if self.count == 1:
-            return found
-        start, sizes = self.comparison.steps, given.sizes
-        for name in sorted(sizes):
-            step = sizes[name] // 2
+    def _smaller(self, given: Input, found: Counterexample) -> tuple[Input, Counterexample]:
+        """Halve each dynamic size, and then take ever less off, while the programs still differ."""
+        start = self.comparison.steps
+        for name in sorted(given.sizes):
+            step = given.sizes[name] // 2
             while step and self.comparison.steps - start < max(_CHEAP_STEPS, start):
-                fewer = sizes | {name: sizes[name] - step}
-                shorter = Input(fewer, self._drawn(self.sizes.shapes_with(fewer), "small"))
+                fewer = given.sizes | {name: given.sizes[name] - step}
+                pairs = zip(given.arguments, self.sizes.shapes_with(fewer), strict=True)
+                shorter = Input(fewer, [np.array(old)[tuple(map(slice, shape))] for old, shape in pairs])
                 if fewer[name] > 0 and (again := self._try(shorter, is_bounded=True)):
-                    sizes, found = fewer, again
+                    given, found = shorter, again
                 else:
                     step //= 2
-        return found
+        return given, found
 
     def _plainer(self, given: Input, found: Counterexample) -> Counterexample:
         """Put ones in place of ever smaller parts of each argument, while the programs still differ."""

@@ -44,7 +44,7 @@ class Variations:
         """The input of this number in the series. The first few are those that any pair gets."""
         if aimed := self._followed_up():
             return aimed
-        opening = [self.mixed, self.equal, self.with_specials, self.one_changed, self.sweep]
+        opening = [self.mixed, self.equal_indices, self.with_specials, self.one_changed, self.sweep]
         later = [self.sweep, self.one_changed, self.steered, self.sweep, self.mixed, self.steered, self.equal]
         vary = opening[number] if number < len(opening) else later[number % len(later)]
         given = Input(parent.sizes, list(parent.arguments), parent.gaps)
@@ -78,17 +78,26 @@ class Variations:
             values = [0, *extents, *(size - 1 for size in extents)]
         self._scatter(given, number, [self._pick(values)], 0)
 
+    def equal_indices(self, given: Input) -> None:
+        """The other numbers are drawn from a wide range, so that a wrong one is not right by chance."""
+        indices = [number for number in self.indices if self.types[number] == INDEX]
+        if len(indices) < 2:
+            self.equal(given)
+            return
+        fresh = draw_arguments(self.function, self.sizes.shapes_with(given.sizes), "wide", self.lots)
+        smallest = min(given.arguments[number] for number in indices)
+        for number in self.others:
+            given.arguments[number] = fresh[number]
+        for number in indices:
+            given.arguments[number] = smallest
+
     def equal(self, given: Input) -> None:
-        """An argument is copied to some others of its type and shape, and an index to all other indices."""
-        source = self._pick(self.indices * 2 + self.others)
+        """An argument is copied to some others of its type and shape. One array would be one buffer."""
+        source = self._pick(range(len(self.types)))
         for number, type in enumerate(self.types):
-            is_alike = type == self.types[source] and np.shape(given.arguments[number]) == np.shape(
-                given.arguments[source]
-            )
-            if is_alike and (number in self.indices or self.lots.random() < 0.7):
-                given.arguments[number] = np.copy(given.arguments[source])[
-                    ()
-                ]  # one array would be one buffer
+            same_shape = np.shape(given.arguments[number]) == np.shape(given.arguments[source])
+            if type == self.types[source] and same_shape and self.lots.random() < 0.8:
+                given.arguments[number] = np.copy(given.arguments[source])[()]
 
     def steered(self, given: Input) -> None:
         """Add one to an argument or a size. What that does to a comparison's gap says how far to go next."""

@@ -84,6 +84,8 @@ class Counterexample:
 def _brief(argument: Any) -> str:
     array = np.asarray(argument)
     if array.size > 16:
+        if np.all(array == array.flat[0]):
+            return f"{shape_text(array.shape)} times {array.flat[0]!s}"
         odd = np.argwhere(array != 1)
         if 0 < len(odd) <= _ELEMENTS_SHOWN:
             others = ", ".join(f"{array[tuple(at)]!s} at {at.tolist()}" for at in odd)

@@ -194,12 +194,15 @@ def test_an_edit_is_set_aside_when_the_cell_gives_another_program(tab, scratch):
 def test_a_learner_stops_the_lab_and_carries_on(tab, tmp_path):
     name, page = lessons()[0].name, tab.page
     explorer = page.locator(WIDGET, has=page.locator(".heading", has_text="Explorer")).first
-    verdict = page.locator(".jp-Cell", has_text="%%answer 01-running-sum").locator(WIDGET)
+    verdict = page.locator(WIDGET, has=page.locator(".heading", has_text="Exercise")).first
     mine = PROGRAM.replace("addi", "xori")
     with running_lab(tmp_path) as server:
         run_all(page, server, name)
         count = page.locator(WIDGET).count()
         act(verdict, verdict.get_by_role("button", name="Give me a hint").click)
+        run_cell(page, "%%answer", more="\n1 2 3")
+        expect(verdict).to_contain_text("Not yet")
+        expect(verdict).to_contain_text("Hint 1.")
         edit(explorer, mine)
         save_with_keys(page)  # at once, and with the focus in the editor
         open_notebook(page, server, name)  # a reload, with the kernel still there
@@ -214,7 +217,7 @@ def test_a_learner_stops_the_lab_and_carries_on(tab, tmp_path):
         expect(explorer.locator(".picture")).to_contain_text("arith.xori")
         expect(explorer.locator(".notice")).to_contain_text("Run All Cells")
         expect(page.get_by_text("Error displaying widget")).to_have_count(0)
-        run_cell(page, "%%answer 01-running-sum")
+        run_cell(page, "%%answer")
         expect(verdict.locator(".notice")).to_be_empty()
         expect(verdict).to_contain_text("Hint 1.")
         run_all(page, server, name)

@@ -209,6 +209,16 @@ def test_one_size_grows_past_a_large_tile_and_the_counterexample_is_the_smallest
     assert [argument.shape for argument in found.arguments] == [(1, 501), (501, 1), (1, 1)]
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_equal_indices_are_always_tried(seed):
+    text = """func.func @f(%t: tensor<100xf32>, %i: index, %j: index, %x: f32) -> f32 {
+      %u = tensor.insert %x into %t[%i] : tensor<100xf32>
+      %r = tensor.extract %u[%j] : tensor<100xf32>
+      return %r : f32
+    }"""
+    assert not compare(text, text.replace("%u[", "%t["), seed=seed).ok
+
+
 def test_a_global_that_only_the_second_program_writes():
     text = """memref.global @g : memref<i32> = dense<0>
     func.func @main(%x: i32) { %m = memref.get_global @g : memref<i32>

@@ -87,16 +87,17 @@ def shut_down_kernel(page):
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
 
-def run_cell(page, start):
-    """Run the one cell whose text starts like this."""
+def run_cell(page, start, more=""):
+    """Run the first cell whose text starts like this, after adding `more` to it."""
     page.evaluate(
-        """start => {
+        """([start, more]) => {
             const notebook = jupyterapp.shell.currentWidget.content;
             const cells = notebook.widgets.map(cell => cell.model.sharedModel.getSource());
             notebook.activeCellIndex = cells.findIndex(source => source.startsWith(start));
+            notebook.activeCell.model.sharedModel.source += more;
             return jupyterapp.commands.execute('notebook:run-cell').then(() => null);
         }""",
-        start,
+        [start, more],
     )
 
 
