@@ -192,7 +192,7 @@ def test_an_edit_is_set_aside_when_the_cell_gives_another_program(tab, scratch):
 
 
 def test_a_learner_stops_the_lab_and_carries_on(tab, tmp_path):
-    name, page = lessons()[0].name, tab.page
+    name, page = "01-reading-mlir.ipynb", tab.page
     explorer = page.locator(WIDGET, has=page.locator(".heading", has_text="Explorer")).first
     verdict = page.locator(WIDGET, has=page.locator(".heading", has_text="Exercise")).first
     mine = PROGRAM.replace("addi", "xori")
