@@ -85,9 +85,9 @@ def test_the_front_page_shows_a_bug_and_its_fix_on_one_screen(tab, site):
     tab.page.set_viewport_size({"width": 1280, "height": 720})
     tab.page.goto((site / "index.html").as_uri())  # and straight from the disk
     widget = tab.page.locator(WIDGET)
-    expect(widget.locator(".note.wrong")).to_be_in_viewport(ratio=1)
+    expect(widget.locator(".note.wrong").first).to_be_in_viewport(ratio=1)
     act(widget, widget.get_by_label("Privatize").click)
-    expect(widget.locator(".note.good")).to_be_in_viewport(ratio=1)
+    expect(widget.locator(".note.good").first).to_be_in_viewport(ratio=1)
     assert (tab.page.evaluate("scrollY"), tab.complaints) == (0, [])
 
 
