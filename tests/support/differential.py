@@ -31,8 +31,8 @@ AGREEMENTS = {
     "nothing to fix": "no rewrite helps",
 }
 MLIR_S_OWN_FAULTS = ("says: 'memref.", "failed: PLEASE submit a bug report", "could not infer buffer type")
-"""Our input has no memref op, but MLIR gets one wrong after a call that returns a tensor cast to `?` and back.
-Only the rewrite is excused, once the analysis has answered."""
+"""Our input has no memref op, but MLIR gets one wrong after a call that returns a tensor cast to `?` and
+back. Only the rewrite is excused, once the analysis has answered."""
 
 
 def compare(module, mlir_opt, **options):

@@ -10,7 +10,9 @@ from mlirlab.interfaces.folding import (
     same_type,
     with_constants,
 )
+from mlirlab.interfaces.layouts import can_cast
 from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.shapes import reassociation
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.tiling import cast, take
 from mlirlab.ir import Builder, Op
@@ -69,3 +71,24 @@ def never_read(op: Op, builder: Builder) -> Replacement:
         use.op.name in ("memref.store", "memref.dealloc") and use.role == "memref" for use in buffer.uses
     )
     return [] if unread else None
+
+
+@fold("memref.cast")
+def cast_of_cast(op: Op, builder: Builder) -> Replacement:
+    """Two casts in a row are one, if the first only forgets sizes."""
+    source = before_cast(op.operands[0])
+    if source is op.operands[0] or not can_cast(source.type, op.result.type):
+        return None
+    return [cast(builder, source, op.result.type)]
+
+
+@fold("memref.collapse_shape", "memref.expand_shape")
+def reshaped_back(op: Op, builder: Builder) -> Replacement:
+    """The reshape undoes the one before it."""
+    first = op.operands[0].producer
+    if first is None or {first.name, op.name} != {"memref.collapse_shape", "memref.expand_shape"}:
+        return None
+    source = first.operands[0]
+    undoes = reassociation(first) == reassociation(op) and source.type == op.result.type
+    is_plain = op.name == "memref.collapse_shape" or shape_of(source).count(None) < 2
+    return [source] if undoes and is_plain else None

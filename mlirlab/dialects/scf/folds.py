@@ -8,7 +8,7 @@ from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import LOOP, constant_int
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.value_bounds import known
-from mlirlab.ir import Block, Builder, Op, Value
+from mlirlab.ir import I1, Block, Builder, IntAttr, Op, Result, Use, Value
 
 _BOUNDS = ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep")
 
@@ -110,3 +110,82 @@ def one_block(op: Op, builder: Builder) -> Replacement:
     if len(op.regions[0].blocks) > 1 or "no_inline" in op.attrs:
         return None
     return list(_inline(op.body, [], builder).operands)
+
+
+@fold("scf.if")
+def known_condition(op: Op, builder: Builder) -> Replacement:
+    """Inside a branch, the condition is known."""
+    condition = op.operands[0]
+    inside = [use for use in condition.uses if use.op is not op and op.contains(use.op)]
+    for use in inside:
+        branch = next(outer for outer in use.op.ancestors() if outer.parent is op)
+        use.set(builder.constant(IntAttr(int(branch.block is op.body), I1)))
+    return op.results if inside else None
+
+
+@fold("scf.if", "scf.for")
+def unused_results(op: Op, builder: Builder) -> Replacement:
+    """Nothing needs one of the results."""
+    ends = [region.blocks[0].terminator for region in op.regions if region.blocks]
+    carried = LOOP[op](op).iter_args if op in LOOP else []
+    for result in reversed(op.results):
+        index = result.index
+        if result.uses or (
+            carried and any(use != ends[0].use(index) for use in carried[index].argument.uses)
+        ):
+            continue
+        for end in ends:
+            _drop_operand(end.use(index))
+        if carried:
+            op.body.remove_argument(carried[index].argument)
+            _drop_operand(carried[index].init)
+        _drop_result(result)
+        return op.results
+    return None
+
+
+@fold("scf.while")
+def passed_through(op: Op, builder: Builder) -> Replacement:
+    """A value goes round the loop unchanged."""
+    before, after = (region.blocks[0] for region in op.regions)
+    passed, replacements = before.terminator.operands[1:], dict[Value, Value]()
+    for init, argument, yielded in zip(op.operands, before.arguments, after.terminator.operands, strict=True):
+        sent = dict[Value, Value](zip(after.arguments, passed, strict=True)).get(yielded, yielded)
+        if sent in (argument, init):
+            replacements[argument] = init
+    for value, argument, result in zip(passed, after.arguments, op.results, strict=True):
+        if not op.contains(value.owner):
+            replacements[argument] = replacements[result] = value
+    changed = any(old.uses for old in replacements)
+    for old, new in replacements.items():
+        old.replace_uses(new)
+    return op.results if changed else None
+
+
+@fold("scf.while")
+def unused_in_while(op: Op, builder: Builder) -> Replacement:
+    """Nothing needs one of the values that the loop carries."""
+    before, after = (region.blocks[0] for region in op.regions)
+    for argument in before.arguments:
+        if not argument.uses:
+            _drop_operand(op.use(argument.index))
+            _drop_operand(after.terminator.use(argument.index))
+            before.remove_argument(argument)
+            return op.results
+    for argument, result in zip(after.arguments, op.results, strict=True):
+        if not argument.uses and not result.uses:
+            _drop_operand(before.terminator.use(result.index + 1))
+            after.remove_argument(argument)
+            _drop_result(result)
+            return op.results
+    return None
+
+
+def _drop_operand(dropped: Use) -> None:
+    dropped.op.set_operands(use.value for use in dropped.op.uses() if use != dropped)
+
+
+def _drop_result(result: Result) -> None:
+    del result.op.results[result.index]
+    for later in result.op.results[result.index :]:
+        later.index -= 1
