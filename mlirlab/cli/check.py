@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-import mlirlab
-from mlirlab.cli.files import read_source
+from mlirlab import real
+from mlirlab.cli.files import add_real_option, read_program, read_source
 from mlirlab.ir import Error
 
 
@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", help="the program that is taken to be right")
     parser.add_argument("after", metavar="AFTER", help="the program to test; - is standard input")
     add_search_arguments(parser)
+    add_real_option(parser)
     parser.epilog = (
         "Exit status: 0 if no difference was found, 1 with a counterexample, 2 if nothing was compared."
     )
@@ -34,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
     try:
         if args.before == args.after == "-":
             raise Error("only one of the two programs can come from standard input")
-        before, after = (mlirlab.parse(read_source(path)) for path in (args.before, args.after))
+        mlir_opt = real.require() if args.real else None
+        before, after = (read_program(read_source(path), mlir_opt) for path in (args.before, args.after))
         verdict = check(before, after, args.function, inputs=args.inputs, seed=args.seed)
     except Error as error:
         print(error, file=sys.stderr)

@@ -18,21 +18,18 @@ DIALECTS = (
 
 
 _LOADING = threading.RLock()
-_loaded: set[str] = set()
 
 
-def load(job: str) -> None:
+def load(job: str) -> bool:
     """Import the module `job` of each dialect that has one. Each is loaded when first needed."""
-    if job in _loaded:
-        return
     names = [f"{__name__}.{dialect}.{job}" for dialect in DIALECTS]
     with _LOADING:
         if any(_is_being_imported(name) for name in names):
-            return  # it is a built-in row that is being written
+            return False  # it is a built-in row that is being written
         for name in names:
             if importlib.util.find_spec(name):
                 importlib.import_module(name)
-        _loaded.add(job)
+    return True
 
 
 def _is_being_imported(name: str) -> bool:

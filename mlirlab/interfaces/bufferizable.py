@@ -235,7 +235,7 @@ class StructuredOp(Destination):
     """The behaviour of every op in `STRUCTURED`, including those that are added later."""
 
     def reads(self, use: Use, state: AnalysisState) -> bool:
-        return STRUCTURED[use.op](use.op).reads(use)
+        return bool(use.op.body.arguments[use.number].uses)
 
     def is_elementwise(self, read: Use, write: Use) -> bool:
         nest = STRUCTURED[read.op](read.op)

@@ -81,20 +81,10 @@ class Op:
         numbers = self.groups()[group] if group else range(len(self.operands))
         return [Use(self, number) for number in numbers]
 
-    def groups(self) -> dict[str, range]:
+    def groups(self) -> Mapping[str, range]:
         """The operand numbers that belong to each name in the declaration."""
         definition = DEFINITIONS.get(self.name)
-        constraints = definition.operands if definition else {}
-        lists = [constraint.count != "one" for constraint in constraints.values()]
-        if sum(lists) > 1 and SEGMENTS in self.attrs:
-            sizes = self.attrs[SEGMENTS].values
-        else:
-            share = (len(self.operands) - lists.count(False)) // max(sum(lists), 1)
-            sizes = [share if is_list else 1 for is_list in lists]
-        groups, start = {}, 0
-        for name, size in zip(constraints, sizes, strict=False):
-            groups[name] = range(start, start := start + size)
-        return groups
+        return definition.groups(len(self.operands), self.attrs.get(SEGMENTS)) if definition else {}
 
     def group(self, name: str) -> list[Value]:
         numbers = self.groups()[name]

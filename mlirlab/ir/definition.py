@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import enum
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.types import Type
@@ -80,8 +82,20 @@ class Definition:
     traits: frozenset[Trait] = frozenset()
     parents: tuple[str, ...] = ()
     """The ops that it may stand directly inside; any, if there are none."""
+    _groups: dict[Any, dict[str, range]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
-    @property
+    def groups(self, operands: int, segments: Any) -> Mapping[str, range]:
+        """How so many operands are shared out among the names. It is asked so often that it is remembered."""
+        key = operands, getattr(segments, "values", None)
+        if key not in self._groups:
+            lists = [constraint.count != "one" for constraint in self.operands.values()]
+            share = (operands - lists.count(False)) // max(sum(lists), 1)
+            sizes = key[1] if sum(lists) > 1 and key[1] else [share if is_list else 1 for is_list in lists]
+            bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+            self._groups[key] = dict(zip(self.operands, itertools.starmap(range, bounds), strict=False))
+        return self._groups[key]
+
+    @cached_property
     def has_segments(self) -> bool:
         """With several lists of operands, the attribute `operandSegmentSizes` says how long each is."""
         lists = sum(constraint.count != "one" for constraint in self.operands.values())
@@ -99,8 +113,9 @@ class Interface(Generic[T]):
     built-in rows are loaded before any other is read or written, so they never replace a learner's.
     """
 
-    load_job: ClassVar[Callable[[str], None]] = staticmethod(lambda job: None)
-    """Imports the file of that name in each dialect. `mlirlab/__init__.py` sets it."""
+    load_job: ClassVar[Callable[[str], bool]] = staticmethod(lambda job: False)
+    """Imports the file of that name in each dialect, and says whether that is done.
+    `mlirlab/__init__.py` sets it."""
 
     def __init__(self, question: str, job: str | None = None) -> None:
         self.question = question
@@ -109,8 +124,8 @@ class Interface(Generic[T]):
 
     @property
     def table(self) -> dict[str, T]:
-        if self._job:
-            Interface.load_job(self._job)
+        if self._job and Interface.load_job(self._job):
+            self._job = None
         return self._rows
 
     def register(self, *names: str) -> Callable[[T], T]:

@@ -6,7 +6,18 @@ from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
-from mlirlab.ir import Error, Op, ShapedType, Type, element_type, is_memref, is_tensor, sizes_agree
+from mlirlab.interfaces.semantics.constants import with_made_up_constants
+from mlirlab.ir import (
+    Error,
+    Op,
+    ShapedType,
+    Type,
+    element_type,
+    is_memref,
+    is_tensor,
+    require_module,
+    sizes_agree,
+)
 from mlirlab.runtime.arguments import find_function, functions, signature
 from mlirlab.runtime.comparison import Comparison
 from mlirlab.runtime.progress import Progress
@@ -30,8 +41,13 @@ def check(before: Op, after: Op, function: str | None = None, *, inputs: int = 1
     for name, value, least in (("inputs", inputs, 1), ("seed", seed, 0)):
         if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
             raise Error(f"`{name}` must be a whole number of at least {least}, not {value!r}")
-    pairs = _pairs(before, after, function)
+    require_module(before)
+    require_module(after)
     runs, notes = 0, [*_dump_read(before, "first"), *_dump_read(after, "second")]
+    (before, elided), (after, more) = with_made_up_constants(before), with_made_up_constants(after)
+    if elided or more:
+        notes.append("some constants have no bytes in the file, so both programs got the same made-up ones")
+    pairs = _pairs(before, after, function)
     with Progress("checking") as progress:
         for first, second in pairs:
             _check_signatures(first, second)

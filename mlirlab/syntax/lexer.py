@@ -36,6 +36,7 @@ _TOKEN = re.compile(
     | (?P<stray> (?s:.) ) )""",
     re.VERBOSE | re.ASCII,
 )
+_PLAIN_TYPE = re.compile(r"(?:[fi](?:16|32|64)|i[18]|bf16|index)>")
 _BRACKET = re.compile(rf"{_STRING}|//.*|->|>=|<=|[<>()\[\]{{}}]")
 _CLOSERS = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _LOOK_ALIKES = {'"': "“”„‟″«»‘’", " ": "\u00a0\u2007\u202f\u2009\u3000", "-": "–—−‑", "x": "×", "->": "→"}
@@ -49,15 +50,20 @@ class Token(NamedTuple):
     span: Span
 
 
-def tokens(source: Source) -> Iterator[tuple[str, int, int]]:
-    """The kind, start and end of each token, up to one of the kind `end`."""
+def tokens(source: Source, whole_types: bool = False) -> Iterator[tuple[str, int, int]]:
+    """The kind, start and end of each token, up to one of the kind `end`.
+
+    With `whole_types`, a type as plain as `tensor<4x8xf32>` is one token. Models repeat a few of those.
+    """
     text, position, depth = source.text, 0, 0
     while True:
         match = _TOKEN.match(text, position)
         assert match
         kind = match.lastgroup or ""
         start, position = match.span(kind)
-        if kind in ("mark", "SHAPE"):
+        if whole_types and kind == "SHAPE" and (rest := _PLAIN_TYPE.match(text, position)):
+            kind, position = "whole_type", rest.end()
+        elif kind in ("mark", "SHAPE"):
             depth += 1 if kind == "SHAPE" or text[start] in "<([{" else -(text[start] in ">)]}")
             if depth > limits.nesting:
                 raise Error(f"too deeply nested: {limits.describe('nesting')}", Span(source, start, position))

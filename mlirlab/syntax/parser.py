@@ -14,11 +14,11 @@ from typing import Any
 from lark.exceptions import UnexpectedToken
 
 from mlirlab.bounds import limits
-from mlirlab.ir import DEFINITIONS, Error, OpaqueAttr, OpaqueType, Source, Span, attribute_text
+from mlirlab.ir import DEFINITIONS, INDEX, Error, OpaqueAttr, OpaqueType, Source, Span, Type, attribute_text
 from mlirlab.syntax.forms import FORMS
 from mlirlab.syntax.grammar import current_grammar
 from mlirlab.syntax.lexer import Token, tokens
-from mlirlab.syntax.literals import scalar_type
+from mlirlab.syntax.literals import scalar_type, shaped_type
 from mlirlab.syntax.older import lacks_comma
 from mlirlab.syntax.tree import FILE, File, ParsedOp
 
@@ -55,6 +55,7 @@ class Parser:
         self.state = self.grammar.parser.parse_interactive("")
         self.file = File()
         self.resources = ""
+        self.types: dict[str, Type] = {}
         self.fed: list[Token] = []  # the tokens since the last op's name, kept to explain an error
         self.expanded = len(source.text)  # the text's length once each alias is written out
         self.alias_lengths: dict[str, int] = {}
@@ -64,7 +65,7 @@ class Parser:
         self._check_size(Span(self.source, 0, 0))
         reset = FILE.set(self.file)
         try:
-            for kind, start, end in tokens(self.source):
+            for kind, start, end in tokens(self.source, whole_types=True):
                 if token := self._classify(kind, Span(self.source, start, end)):
                     if kind == "VALUE" and lacks_comma(self.fed[-2:], token):
                         self._feed(Token("COMMA", ",", token.span))
@@ -87,6 +88,11 @@ class Parser:
         match kind:
             case "mark":
                 return Token(self.grammar.literals[text], text, span)
+            case "whole_type":
+                if text not in self.types:
+                    head, element = re.split(r"(?=b?f\d|i\d|index)", text[:-1], maxsplit=1)
+                    self.types[text] = shaped_type(head, scalar_type(element) or INDEX, (), span)
+                return Token("TYPE", self.types[text], span)
             case "word":
                 return self._word(text, span)
             case "sigil":

@@ -158,3 +158,21 @@ def test_a_front_ends_op_gets_a_command_that_works(mlir_opt):
     flag = re.search(r"--pass-pipeline=\S+", str(refusal.value))[0].replace("'", "")
     lowered = mlirlab.parse(mlir_opt().run(mlirlab.ir.Source(text), flag))
     assert mlirlab.run(lowered, "main", [1, 2])[0].tolist() == [2, 4]
+
+
+def test_check_makes_up_the_same_bytes_on_both_sides():
+    module = mlirlab.parse(ELIDED)
+    verdict = mlirlab.check(module, mlirlab.bufferize(module).module)
+    assert verdict.ok
+    assert "made-up" in repr(verdict)
+
+
+def test_check_leaves_out_a_script_that_it_cannot_read(tmp_path):
+    script = """module attributes {transform.with_named_sequence} {
+      transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+        transform.structured.vectorize %root vector_sizes [4] : !transform.any_op
+        transform.yield
+      }
+    }"""
+    (path := tmp_path / "after.mlir").write_text(f"{ELIDED}\n{script}")
+    assert main(["check", str(path), str(path)]) == 0

@@ -14,8 +14,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mlirlab.analysis.bufferization.order import straight_blocks
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, region_of
-from mlirlab.ir import Op, Use, Value
+from mlirlab.ir import Block, Op, Use, Value
 
 
 class Timed(NamedTuple):
@@ -82,20 +83,24 @@ class Timeline:
         self.state = state
         self.times: dict[Op, tuple[int, int]] = {}
         self._clock = itertools.count() if exact else itertools.repeat(0)
-        self._number(root, None)
+        self._number(root)
 
-    def _number(self, op: Op, tangle: list[Op] | None) -> None:
-        """Between several blocks or regions, the text has no order: all ops in there share one time."""
-        blocks = [block for region in op.regions for block in region.blocks]
-        group = [] if tangle is None and len(blocks) > 1 else tangle
-        start = next(self._clock)
-        for inner in (inner for block in blocks for inner in block.ops):
-            self._number(inner, group)
-        self.times[op] = (start, next(self._clock))
-        if tangle is not None:
-            tangle.append(op)
-        elif group:
-            self.times.update(dict.fromkeys(group, self.times[op]))
+    def _number(self, op: Op) -> None:
+        """An op that may not run, or may run again, lasts until the op around it ends."""
+        start, tangled = next(self._clock), list[tuple[int, Block]]()
+        for region in op.regions:
+            since, straight = start, straight_blocks(region) if len(op.regions) == 1 else {}
+            for block in {**straight, **dict.fromkeys(region.blocks)}:
+                if straight.get(block):
+                    for inner in block.ops:
+                        self._number(inner)
+                    since = next(self._clock)
+                else:
+                    tangled.append((since if block in straight else start, block))
+        end = next(self._clock)
+        self.times[op] = (start, end)
+        for since, block in tangled:
+            self.times.update((inner, (since, end)) for outer in block.ops for inner in outer.walk())
 
     def write(self, use: Use) -> Timed:
         return Timed(*self.times[use.op], use)

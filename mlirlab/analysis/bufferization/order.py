@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.analysis.dominance import Place, lift, reverse_post_order
 from mlirlab.ir import Block, Op, Region, Use, Value
@@ -62,5 +64,31 @@ def _block_in(region: Region | None, place: Place) -> Block | None:
     return outer.block if isinstance(outer, Op) else outer
 
 
-def is_in_a_cycle(block: Block) -> bool:
-    return bool(block.successors) and _reaches(block, block, avoiding=None)
+def straight_blocks(region: Region) -> dict[Block, bool]:
+    """The blocks that can run, in an order in which they can, each with whether it lies on the straight way.
+
+    Such a block runs once, and before all later ones: no branch leads past it, forwards or backwards.
+    """
+    order = reverse_post_order(region.blocks[:1], lambda block: block.successors)
+    position = {block: number for number, block in enumerate(order)}
+    changes = [0] * (len(order) + 1)
+    for here, block in enumerate(order):
+        for there in (position[successor] for successor in block.successors):
+            first, last = (here + 1, there - 1) if there > here else (there, here)
+            changes[first] += 1
+            changes[last + 1] -= 1
+    return {block: not passing for block, passing in zip(order, itertools.accumulate(changes), strict=False)}
+
+
+def blocks_in_cycles(root: Op) -> set[Block]:
+    found = set()
+    for region in (region for op in root.walk() for region in op.regions if len(region.blocks) > 1):
+        blocks = straight_blocks(region)
+        position = {block: number for number, block in enumerate(blocks)}
+        for block in blocks:
+            for head in (other for other in block.successors if position[other] <= position[block]):
+                between = list(blocks)[position[head] : position[block] + 1]
+                found |= {
+                    inner for inner in between if inner is block or _reaches(inner, block, avoiding=None)
+                }
+    return found

@@ -97,29 +97,37 @@ def summarize(function: Op, state: AnalysisState) -> Summary:
     return Summary(access | declared, returned, equivalent)
 
 
+def _at_boundary(type: Type, types: BufferTypes, space: str | None = None) -> Type:
+    if types.state.options.function_boundary_type_conversion == "identity-layout-map":
+        return types.fresh(Value(type), space)
+    return types.dynamic(Value(type), space)
+
+
+def _input_type(function: Op, index: int, types: BufferTypes) -> Type:
+    type: Type = function.attrs["function_type"].inputs[index]
+    if not is_tensor(type):
+        return type
+    buffer, layout = _at_boundary(type, types), argument_attribute(function, index, LAYOUT)
+    if layout is None or not isinstance(buffer, MemRefType):
+        return buffer
+    return replace(buffer, layout=None if getattr(layout, "is_identity", False) else layout)
+
+
+def _result_type(function: Op, index: int, types: BufferTypes) -> Type | None:
+    """None while the types of the returned values are still unknown."""
+    type: Type = function.attrs["function_type"].results[index]
+    if not is_tensor(type):
+        return type
+    returned = [end.operands[index] for end in returns(function)]
+    if types.state.options.function_boundary_type_conversion == "infer-layout-map" and returned:
+        return types.join(Value(type, span=function.span), returned)
+    return _at_boundary(type, types, types.space(returned[0]) if returned else None)
+
+
 def buffer_signature(function: Op, types: BufferTypes) -> tuple[list[Type], list[Type | None]]:
-    """A result's type is None while the types of the returned values are still unknown."""
-    signature, options = function.attrs["function_type"], types.state.options
-    at_boundary = (
-        types.fresh if options.function_boundary_type_conversion == "identity-layout-map" else types.dynamic
-    )
-
-    def input_type(index: int, type: Type) -> Type:
-        buffer, layout = at_boundary(Value(type)), argument_attribute(function, index, LAYOUT)
-        if layout is None or not isinstance(buffer, MemRefType):
-            return buffer
-        return replace(buffer, layout=None if getattr(layout, "is_identity", False) else layout)
-
-    def result_type(index: int, type: Type) -> Type | None:
-        returned = [end.operands[index] for end in returns(function)]
-        if options.function_boundary_type_conversion == "infer-layout-map" and returned:
-            return types.join(Value(type, span=function.span), returned)
-        return at_boundary(Value(type), types.space(returned[0]) if returned else None)
-
-    inputs = [input_type(i, type) if is_tensor(type) else type for i, type in enumerate(signature.inputs)]
-    return inputs, [
-        result_type(i, type) if is_tensor(type) else type for i, type in enumerate(signature.results)
-    ]
+    signature = function.attrs["function_type"]
+    inputs = [_input_type(function, index, types) for index in range(len(signature.inputs))]
+    return inputs, [_result_type(function, index, types) for index in range(len(signature.results))]
 
 
 def _convert_all(op: Op, types: Sequence[Type], rewriter: Rewriter) -> None:
@@ -146,7 +154,7 @@ class Function(BufferizableOpInterface):
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         assert isinstance(value, BlockArgument)
         if value.block is value.owner.body:
-            return buffer_signature(value.owner, types)[0][value.index]
+            return _input_type(value.owner, value.index, types)
         return super().buffer_type(value, types)
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
@@ -204,7 +212,7 @@ class Call(BufferizableOpInterface):
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         assert isinstance(value, Result)
-        return buffer_signature(callee(value.op, types.state), types)[1][value.index]
+        return _result_type(callee(value.op, types.state), value.index, types)
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         _convert_all(op, rewriter.signatures[callee(op, rewriter.types.state)].inputs, rewriter)

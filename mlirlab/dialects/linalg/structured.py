@@ -55,7 +55,8 @@ def implement(*names: str, check: Callable[[Op], None] | None = None) -> Callabl
 
         STRUCTURED.register(*names)(loops)
         VERIFY.register(*names)(verify)
-        DESTINATIONS.register(*names)(lambda op: loops(op).outputs)
+        # The destinations are the last group of operands.
+        DESTINATIONS.register(*names)(lambda op: op.uses([*op.groups()][-1]))
         EFFECTS.register(*names)(_effects)
         return loops
 

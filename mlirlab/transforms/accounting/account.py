@@ -14,6 +14,7 @@ from typing import Any
 
 from mlirlab import releases
 from mlirlab.analysis.bufferization import Analysis, Copy
+from mlirlab.analysis.bufferization.order import blocks_in_cycles
 from mlirlab.ir import Diagnostic, Module, Op, count
 from mlirlab.ir.collector import collector_paused
 from mlirlab.transforms.accounting.causes import WRITTEN, cause_of_copy, cause_of_op
@@ -136,7 +137,8 @@ class Account:
     def filled(self) -> Total:
         """A fill takes no less time than a copy for writing the same bytes."""
         fills = (op for op in self.buffers.walk() if op.name == "linalg.fill")
-        return Total.of(bytes_of(op.operands[1]) * times_run(op) for op in fills)
+        cyclic = blocks_in_cycles(self.buffers)
+        return Total.of(bytes_of(op.operands[1]) * times_run(op, cyclic) for op in fills)
 
     @cached_property
     def unknown_ops(self) -> list[Op]:
@@ -192,7 +194,7 @@ def account_of(analysis: Analysis) -> Account:
     simplify(buffers, quiet, fold=False, merge=True)
     simplify(buffers, quiet, fold=True, merge=False)
 
-    items = []
+    items, cyclic = [], blocks_in_cycles(buffers)
     for op in buffers.walk():
         if op.name not in ("memref.alloc", "memref.copy"):
             continue
@@ -205,6 +207,6 @@ def account_of(analysis: Analysis) -> Account:
             origin = originals[maker]
             cause, reason = cause_of_op(analysis, origin, why, op.name == "memref.copy")
         items.append(
-            Item(op, origin, copy, cause, reason, bytes_of(*op.results or op.operands), times_run(op))
+            Item(op, origin, copy, cause, reason, bytes_of(*op.results or op.operands), times_run(op, cyclic))
         )
     return Account(analysis, buffers, tuple(items))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
-from mlirlab.analysis.bufferization.order import is_in_a_cycle
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, constant_int, sizes_in
 from mlirlab.interfaces.value_bounds import FORMULA, Entry
 from mlirlab.ir import (
+    Block,
     FloatType,
     IndexType,
     IntType,
@@ -74,7 +75,7 @@ def element_bytes(type: Type) -> Amount:
     return Amount(1, (f"sizeof({type})",))
 
 
-def times_run(op: Op) -> Amount:
+def times_run(op: Op, cyclic: Container[Block | None]) -> Amount:
     """In one call of its function, if every branch on the way is taken."""
     amount = Amount()
     for inner, outer in itertools.pairwise(op.ancestors()):
@@ -89,7 +90,7 @@ def times_run(op: Op) -> Amount:
                 )
         elif outer.has(Trait.REPEATS) or outer in STRUCTURED or outer.name == "gpu.launch":
             amount *= Amount(1, (f"the runs of {outer.name}{line}",))
-        if inner.block and is_in_a_cycle(inner.block):
+        if inner.block in cyclic:
             amount *= Amount(1, (f"the runs of {inner.block!r}",))
     return amount
 

@@ -27,10 +27,9 @@ class InferredTypes(dict[Value, Type]):
         self.state = state
         tensors = [value for op in root.walk() for value in tensors_of(op)]
         self._settle(tensors)
-        self.update(
-            (value, self.dynamic(value)) for value in tensors if value not in self
-        )  # on a cycle with no way in
-        self._settle(tensors)
+        if unreached := [value for value in tensors if value not in self]:  # on a cycle with no way in
+            self.update((value, self.dynamic(value)) for value in unreached)
+            self._settle(tensors)
 
     def _settle(self, tensors: Sequence[Value]) -> None:
         changed, widened = True, set()
