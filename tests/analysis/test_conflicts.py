@@ -3,7 +3,6 @@
 import pytest
 
 import mlirlab
-from mlirlab.analysis.bufferization.advice import way_out
 from mlirlab.analysis.bufferization.places import places
 from mlirlab.analysis.bufferization.rules import RULES
 from support.corpus import case
@@ -29,14 +28,14 @@ def test_a_conflict_names_its_definition_write_read_and_rule():
     )
     assert conflict.rule == "read after write"
     assert copy.keeps_contents
-    assert "move tensor.extract on line 3 above tensor.insert on line 2" in way_out(conflict, analysis.state)
 
 
 def test_a_read_that_needs_the_write_is_not_told_to_move():
     analysis = mlirlab.analyze(
         function(WRITE, f"%s = linalg.add ins(%t, %new : {T}, {T}) outs(%new : {T}) -> {T}")
     )
-    assert "two buffers" in way_out(analysis.by_use[analysis.copies[0].use].conflict, analysis.state)
+    assert analysis.copies
+    assert not mlirlab.fix(analysis.module).steps
 
 
 CLEARED = {

@@ -4,7 +4,7 @@ import pytest
 
 import mlirlab
 from support.corpus import FILES
-from support.differential import OPTIONS, compare, costs
+from support.differential import OPTIONS, compare
 
 HAZARDS = [name for name in FILES if name.startswith("analysis/hazards")]
 LOOPS = {
@@ -85,7 +85,7 @@ def test_a_privatized_scratch_tensor_is_not_kept_for_its_dynamic_size(new, mlir_
         %first = tensor.extract %filled[%c0] : tensor<?xf32>
       }}
       return }}""")
-    assert costs(mlirlab.bufferize(module).module) == {"allocations": 1, "copies": 0}
+    assert [item.is_copy for item in mlirlab.account(module).items] == [False]
     assert compare(module, mlir_opt()) == "same"
 
 

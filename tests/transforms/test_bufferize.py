@@ -3,9 +3,8 @@ import pytest
 import mlirlab
 from mlirlab.analysis.bufferization import Options
 from mlirlab.ir import Source, is_tensor
-from mlirlab.transforms.bufferize import other_copies
 from support.corpus import FILES, case
-from support.differential import costs
+from support.differential import compare_costs
 from support.lessons import run_lesson
 
 UNKNOWN = """func.func @main(%t: tensor<4xf32>, %x: f32, %i: index) -> tensor<4xf32> {
@@ -31,7 +30,7 @@ def test_each_option_gives_what_real_mlir_gives(options, mlir_opt):
             mlir_opt().bufferize(module, Options(**options)),
         )
         assert ours.body.last.attrs["function_type"] == real.body.last.attrs["function_type"]
-        assert costs(ours) == costs(real)
+        assert compare_costs(mlirlab.account(module, **options), mlir_opt()) is None
         assert mlirlab.check(module, mlirlab.parse(mlir_opt().run(Source(str(ours))))).ok
 
 
@@ -89,5 +88,5 @@ def test_forcing_a_write_into_a_constant_is_caught():
 
 @pytest.mark.parametrize(("name", "copies"), [("half", 0), ("moved", 1)])
 def test_a_slice_is_copied_back_only_if_it_was_computed_elsewhere(name, copies):
-    result = mlirlab.bufferize(getattr(run_lesson("04"), name))
-    assert len(other_copies(result.evidence)) == costs(result.module)["copies"] == copies
+    account = mlirlab.account(getattr(run_lesson("04"), name))
+    assert [item.origin.name for item in account.copies] == ["tensor.insert_slice"] * copies
