@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-GROUPS = ("reading", "running", "drawing", "scaling")
+GROUPS = ("reading", "running", "drawing", "explaining", "scaling")
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads would spin, and count as processor time
 if not set(sys.argv[1:]) <= set(GROUPS):

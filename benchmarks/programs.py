@@ -104,3 +104,69 @@ func.func @main(%image: !image, %filters: !filters, %out: !out) -> !out {
   %r = linalg.conv_2d_nchw_fchw ins(%image, %filters : !image, !filters) outs(%out : !out) -> !out
   return %r : !out
 }"""
+
+
+def model(layers: int, width: int = 64) -> str:
+    """Like an exported transformer: named ops and generics, shared fills, constants, reshapes and slices."""
+    row, square, heads = (
+        f"tensor<1x{width}xf32>",
+        f"tensor<{width}x{width}xf32>",
+        f"tensor<1x2x{width // 2}xf32>",
+    )
+    weights = ", ".join(f"%w{n}: {square}" for n in range(layers))
+    lines = [
+        "%z = arith.constant 0.0 : f32",
+        f"%zeros = arith.constant dense<0.0> : {row}",
+        f"%e = tensor.empty() : {row}",
+        f"%fill = linalg.fill ins(%z : f32) outs(%e : {row}) -> {row}",
+    ]
+    for n in range(layers):
+        start = "%zeros" if n % 2 else "%fill"
+        lines.append(
+            f"%g{n}_0 = linalg.matmul ins(%x{n}, %w{n} : {row}, {square}) outs({start} : {row}) -> {row}"
+        )
+        for k, op in enumerate(("addf", "mulf", "subf", "maximumf")):
+            lines += [
+                f"%e{n}_{k} = tensor.empty() : {row}",
+                f"%g{n}_{k + 1} = linalg.generic {{indexing_maps = [#id, #id, #id], "
+                f'iterator_types = ["parallel", "parallel"]}} ins(%g{n}_{k}, %x{n} : {row}, {row}) '
+                f"outs(%e{n}_{k} : {row}) {{",
+                "^bb0(%in: f32, %other: f32, %out: f32):",
+                f"  %r = arith.{op} %in, %other : f32",
+                "  linalg.yield %r : f32",
+                f"}} -> {row}",
+            ]
+        lines += [
+            f"%h{n} = tensor.expand_shape %g{n}_4 [[0], [1, 2]] output_shape [1, 2, {width // 2}] "
+            f": {row} into {heads}",
+            f"%x{n + 1} = tensor.collapse_shape %h{n} [[0], [1, 2]] : {heads} into {row}",
+        ]
+    body = function(f"@main(%x0: {row}, {weights}) -> {row}", [*lines, f"return %x{layers} : {row}"])
+    return f"#id = affine_map<(d0, d1) -> (d0, d1)>\n{body}"
+
+
+def functions(count: int) -> str:
+    """Each calls the one before it, and needs a copy."""
+    signature, texts = "(tensor<4xf32>, f32, index) -> tensor<4xf32>", []
+    for n in range(count):
+        first = f"func.call @f{n - 1}(%t, %x, %i) : {signature}" if n else "tensor.cast %t : !t to !t"
+        lines = [
+            f"%u = {first}",
+            "%old = tensor.extract %t[%i] : !t",
+            "%r = tensor.insert %old into %u[%i] : !t",
+        ]
+        texts.append(function(f"@f{n}(%t: !t, %x: f32, %i: index) -> !t", [*lines, "return %r : !t"]))
+    return "!t = tensor<4xf32>\n" + "\n".join(texts)
+
+
+def blocks(count: int) -> str:
+    """One buffer is read and then written in each of a row of blocks."""
+    lines = []
+    for n in range(count):
+        lines += [
+            f"%x{n} = tensor.extract %t{n}[%i] : !t",
+            f"%t{n + 1} = tensor.insert %x{n} into %t{n}[%j] : !t",
+        ]
+        lines += [f"cf.br ^b{n}", f"^b{n}:"]
+    head = "@main(%t0: !t, %i: index, %j: index) -> !t"
+    return "!t = tensor<4xf32>\n" + function(head, [*lines, f"return %t{count} : !t"])

@@ -17,6 +17,7 @@ def test_each_described_member_exists():
     examples = [
         *(exchange, copy.use.op, copy.use.op.block, copy.value, copy.use, result, result.steps[0]),
         *(analysis, decision, decision.conflict, copy, experiment),
+        *(mlirlab.account(exchange), mlirlab.account(exchange).copies[0], mlirlab.fix(exchange).evidence),
         *(experiment.verdict, experiment.verdict.counterexample),
         mlirlab.tile(run_lesson("06").product, "%r", [2]).evidence,
         mlirlab.outline(run_lesson("08").reverse).evidence[0],

@@ -26,7 +26,8 @@ from mlirlab_widgets.core.widget import EMBED
 BOOK = Path(__file__).resolve().parent.parent
 
 FIRST_IN_MANUAL = [
-    *("install", "commands", "python-api", "bufferization", "tiling", "gpu", "running", "diagrams"),
+    *("install", "commands", "python-api", "bufferization", "your-own-model"),
+    *("tiling", "gpu", "running", "diagrams"),
     *("teaching", "supported-ops", "limits", "differences", "figures", "architecture", "adding-an-op"),
 ]
 """The other pages of `manual/` follow these, by name."""

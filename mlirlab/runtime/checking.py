@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -21,6 +21,7 @@ from mlirlab.ir import (
 from mlirlab.runtime.arguments import find_function, functions, signature
 from mlirlab.runtime.comparison import Comparison
 from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.schedule import Schedule
 from mlirlab.runtime.search import Search
 from mlirlab.runtime.verdicts import Compared, Counterexample, Verdict
 from mlirlab.syntax.dumps import has_dumps
@@ -62,13 +63,23 @@ def check(before: Op, after: Op, function: str | None = None, *, inputs: int = 1
 
 def replay(before: Op, after: Op, case: Counterexample) -> Counterexample | None:
     """Compare two programs on the input that told two others apart."""
+    return compare_on(before, after, case.function, case.arguments, case.schedule)
+
+
+def compare_on(
+    before: Op, after: Op, function: str, arguments: Sequence[Any], schedule: Schedule | None = None
+) -> Counterexample | None:
     with Progress("comparing") as progress:
         for first, second in _pairs(before, after, None):
-            if first.attrs["sym_name"] == case.function:
+            if first.attrs["sym_name"] == function:
                 _check_signatures(first, second)
                 comparison = Comparison(first, second, progress)
-                expected = comparison.first.run(case.arguments)
-                return None if expected.error else comparison.compare(case.arguments, expected, case.schedule)
+                expected = comparison.first.run(arguments)
+                return (
+                    None
+                    if expected.error
+                    else comparison.compare(arguments, expected, schedule or Schedule())
+                )
     return None
 
 

@@ -15,12 +15,23 @@ def test_the_page_answers_why_and_what_if_with_no_network(tab, tmp_path):
     source.write_text(text.replace("@main", f'@"{HOSTILE}"') + f"// {HOSTILE}")
     assert main(["explain", str(source), "-o", str(page)]) == 0
     tab.page.goto(page.as_uri())
-    widget = tab.page.locator(WIDGET).first
+    timeline = tab.page.locator(WIDGET).first
+    expect(timeline).to_contain_text("leaves 1 copy")
+    picture = timeline.locator(".picture svg")
+    width = picture.bounding_box()["width"]
+    timeline.get_by_label("Zoom in").click()
+    assert picture.bounding_box()["width"] > 1.2 * width
+    act(timeline, timeline.get_by_label("After fix").click)
+    expect(timeline).to_contain_text("no copy and no allocation")
+    widget = tab.page.locator(WIDGET).last
+    widget.scroll_into_view_if_needed()
     act(widget, widget.get_by_role("button", name="is copied").click)
     expect(widget).to_contain_text("would overwrite %t")
     act(widget, widget.get_by_label("Force it in place").click)
     expect(widget).to_contain_text("differs in 3 of 4 elements")
     expect(widget).to_contain_text(HOSTILE)
     expect(widget.locator("td.wrong")).to_have_count(3)
+    act(widget, widget.get_by_label("Try this fix").click)
+    expect(widget).to_contain_text("Move the read up")
     assert tab.page.locator("img").count() == 0
     assert not tab.complaints

@@ -19,7 +19,7 @@ def test_a_copy_has_its_definition_write_read_and_experiment(explain):
     out = explain("yield-is-another-buffer")
     for words in (
         *("not equivalent to the corresponding iter bbArg", "cause: %new gets a new buffer"),
-        *("read earlier", "allow-return-allocs-from-loops", "rule:        read after write"),
+        *("read earlier", "allow-return-allocs-from-loops", "Move the read up"),
         *("definition:  line 9", "write:       line 10", "read:        line 11", "result 0 differs"),
     ):
         assert words in out

@@ -40,6 +40,7 @@ WIDGETS = {
     "CheckLines": lambda: widgets.CheckLines(_of("04", "exchange"), f"// CHECK: {MARKUP}", _same, _same),
     "Examples": lambda: widgets.Examples({TEXT: widgets.Example(TEXT, _of("04", "exchange"), [mlirlab.cse])}),
     "ConflictInspector": lambda: widgets.ConflictInspector(_of("04", "exchange")),
+    "MemoryTimeline": lambda: widgets.MemoryTimeline(_of("04", "exchange")),
     "Destinations": lambda: widgets.Destinations(_of("03", "old")),
     "Explorer": lambda: widgets.Explorer(_of("04", "exchange")),
     "Figure": lambda: widgets.Figure(widgets.panels.note(TEXT), title=TEXT),

@@ -25,7 +25,8 @@ def in_function(line):
         ("%y = arith.constant 300 : i8", 23, "out of range"),
         ("%y = tensor.extract %t[] : tensor<4xf32>", 3, "incorrect number of indices"),
         ("%y = arith.adi %x, %x : i32", 8, "the nearest known op is 'arith.addi'"),
-        ("%y = tosa.add %x, %x : i32", 8, "mlir-opt --mlir-print-op-generic"),
+        ("%y = shape.add %x, %x : i32", 8, "mlir-opt --mlir-print-op-generic"),
+        ("%y = torch.aten.relu %x : i32", 8, "torch-mlir-opt"),
         ("“toy.op”() : () -> ()", 3, "LEFT DOUBLE QUOTATION MARK"),
         ("%y =\u00a0arith.addi %x, %x : i32", 7, "NO-BREAK SPACE"),
         ("cf.br ^nowhere", 9, "undefined block"),
@@ -50,11 +51,12 @@ def test_a_function_is_isolated():
     [
         ("nesting", '"a.b"() ({' * 5000),
         ("nesting", '"a.b"() {x = ' + "[" * 5000),
-        ("file_size", " " * 20_000_001),
+        ("file_size", " " * 100_001),
     ],
     ids=["regions", "brackets", "size"],
 )
-def test_past_a_limit_comes_a_refusal_that_says_how_to_raise_it(limit, text):
+def test_past_a_limit_comes_a_refusal_that_says_how_to_raise_it(limit, text, monkeypatch):
+    monkeypatch.setattr(mlirlab.limits, "file_size", 100_000)
     assert f"mlirlab.limits.{limit}" in str(refusal(text))
 
 

@@ -66,7 +66,7 @@ def test_explain_finds_the_copy_in_a_function_that_was_not_dumped_last(log, tmp_
     assert given_to("one-shot-bufferize", pieces(Source(text))).when == when
     (path := tmp_path / "log.txt").write_text(text)
     assert main(["explain", str(path)]) == 0
-    line = int(capfd.readouterr().out.partition("is copied for tensor.insert on line ")[2].split()[0])
+    line = int(capfd.readouterr().out.partition("is copied for tensor.insert on line ")[2].split(".")[0])
     assert "tensor.insert" in text.splitlines()[line - 1]
 
 

@@ -147,9 +147,10 @@ def test_an_unknown_op_makes_the_headline_say_so():
 def test_a_loop_that_mlir_does_not_see(mlir_opt):
     module = program("""{
       affine.for %k = 0 to 2 {
-        %old = tensor.extract %a[%i] : !t
+        %c0 = arith.constant 0 : index
+        %old = tensor.extract %a[%c0] : !t
         %new = tensor.insert %x into %a[%k] : !t
-        %same = tensor.extract %new[%i] : !t
+        %same = tensor.extract %new[%k] : !t
         vector.print %old : f32
         vector.print %same : f32
       }

@@ -12,9 +12,9 @@ from support.random_programs import tensor_program
 
 def test_a_click_asks_why_and_forcing_marks_the_wrong_element():
     inspector = ConflictInspector(run_lesson("04").exchange)
-    assert {"decision": "3 of 3", "force": None} in inspector.at().panel.clicks()
+    assert {"decision": "3 of 3", "force": None, "fix": None} in inspector.at().panel.clicks()
     assert "only reads it" in repr(inspector.at(decision="2 of 3"))
-    assert "Way out: read earlier" in repr(inspector.at(decision="3 of 3"))
+    assert "copies 1 → 0" in repr(inspector.at(decision="3 of 3", fix=True))
     forced = repr(inspector.at(decision="3 of 3", force=True))
     assert "Result 1 differs" in forced
     assert "Diagram of 1 buffer" in forced

@@ -41,7 +41,7 @@ def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Dia
         )
         yield Diagnostic(
             "note",
-            "`mlirlab fix` tries to remove that conflict, such as by reading earlier",
+            "it may help to read earlier; `mlirlab fix` tries that",
             conflict.read and conflict.read.span,
         )
     else:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from mlirlab.interfaces.bufferizable import incoming
 from mlirlab.interfaces.folding import Replacement, fold
-from mlirlab.interfaces.ops import BRANCH_OPERANDS
-from mlirlab.ir import Builder, Op
+from mlirlab.interfaces.ops import BRANCH_OPERANDS, constant_int
+from mlirlab.ir import I1, Builder, IntAttr, Op
 
 
 @fold("cf.br", "cf.cond_br")
@@ -23,3 +23,37 @@ def unused_argument(op: Op, builder: Builder) -> Replacement:
             block.remove_argument(unused)
             return op.results
     return None
+
+
+@fold("cf.cond_br")
+def known_condition(op: Op, builder: Builder) -> Replacement:
+    """In a block that only this branch leads to, the condition is known."""
+    condition, changed = op.operands[0], False
+    for truth, block in zip((1, 0), op.successors, strict=True):
+        assert block.region
+        if sum(other.successors.count(block) for other in block.region.blocks) == 1:
+            for use in [
+                use for use in condition.uses if any(outer.block is block for outer in use.op.ancestors())
+            ]:
+                use.set(builder.constant(IntAttr(truth, I1)))
+                changed = True
+    return op.results if changed else None
+
+
+@fold("cf.cond_br")
+def decided(op: Op, builder: Builder) -> Replacement:
+    """The condition is a constant. Blocks that nothing leads to any more go away."""
+    condition, region = constant_int(op.operands[0]), builder.block.region
+    if condition is None or region is None:
+        return None
+    taken = 0 if condition else 1
+    op.set_operands(use.value for use in BRANCH_OPERANDS[op](op)[taken])
+    op.name, op.attrs, op.successors = "cf.br", {}, [op.successors[taken]]
+    reachable = region.blocks[:1]
+    for block in reachable:
+        reachable += [other for other in dict.fromkeys(block.successors) if other not in reachable]
+    for block in [block for block in region.blocks if block not in reachable]:
+        region.blocks.remove(block)
+        for dead in block.ops:
+            dead.erase()
+    return op.results

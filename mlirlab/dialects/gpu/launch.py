@@ -251,7 +251,7 @@ def refuse_attributions(op: Op, release: int) -> None:
     _, workgroup, private = arguments_of(op)
     if workgroup or private:
         error = op.error(f"cannot have workgroup or private memory attributions in MLIR {release}")
-        raise error.note("there, only a gpu.func written by hand can declare such memory")
+        raise error.note("there, such memory takes a memref.global, or a gpu.func written by hand")
 
 
 DOWNGRADE.register("gpu.launch")(refuse_attributions)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import LOOP, constant_int
 from mlirlab.interfaces.subsets import Slice
-from mlirlab.interfaces.value_bounds import known
+from mlirlab.interfaces.value_bounds import expand, known
 from mlirlab.ir import I1, Block, Builder, IntAttr, Op, Result, Use, Value
 
 _BOUNDS = ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep")
@@ -36,11 +36,10 @@ def decided(op: Op, builder: Builder) -> Replacement:
 def never_runs(op: Op, builder: Builder) -> Replacement:
     """The loop never runs, so its results are what it starts with."""
     loop = LOOP[op](op)
-    return (
-        [entry.init.value for entry in loop.iter_args]
-        if 0 in loop.trip_counts() and "unsignedCmp" not in op.attrs
-        else None
-    )
+    lengths = [(expand(upper) - expand(lower)).number for lower, upper, _ in loop.bounds.values()]
+    if "unsignedCmp" not in op.attrs and any(length is not None and length <= 0 for length in lengths):
+        return [entry.init.value for entry in loop.iter_args]
+    return None
 
 
 @fold("scf.for")

@@ -17,7 +17,7 @@ from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.memref.views import only_reads
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, VIEW, effects, made_by, shape_of
-from mlirlab.interfaces.subsets import INSERTION, is_parallel_insert
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice, is_parallel_insert
 from mlirlab.interfaces.tiling import extent
 from mlirlab.ir import UNIT, Builder, DenseAttr, Op, TensorType, Trait, Use, Value
 from mlirlab.transforms.accounting.account import Item
@@ -194,9 +194,21 @@ def compute_in_place(analysis: Analysis, item: Item) -> Iterator[Edit]:
 
 def _build_in_place(state: OneShotAnalysisState, use: Use, insert: Op, twin: Twin) -> None:
     if can_build_in_place(state, use, insert):
-        use = twin[use.op].use(use.number)
+        use, insert = twin[use.op].use(use.number), twin[insert]
         old = use.value.owner
-        build_in_place(use, twin[insert])
+        build_in_place(use, insert)
+        new = use.value.owner
+        for other in insert.operands[1].users:  # MLIR would take two slices for two different places
+            same = new in EXTRACTION and other in EXTRACTION and Slice.of(other).same_as(Slice.of(new))
+            if (
+                same
+                and other is not new
+                and other.block is new.block
+                and other.result.type == new.result.type
+            ):
+                first, second = (other, new) if other.is_before(new) else (new, other)
+                second.replace_with(first.results)
+                break
         remove_unused([old])
 
 

@@ -1,4 +1,4 @@
-// Warns: MLIR does not see that a loop of branches repeats
+// Warns: MLIR does not see that the loop around these ops repeats
 func.func @main(%x: i32) -> i32 {
   %c0 = arith.constant 0 : index
   %zero = arith.constant 0 : i32

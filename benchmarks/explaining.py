@@ -1,0 +1,44 @@
+"""`explain` and `fix`, as commands and on growing programs."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import mlirlab
+from benchmarks import programs
+from benchmarks.measuring import Ratio, Work, race
+from mlirlab import explanation
+
+
+def command(name: str, *arguments: object) -> Work:
+    words = [Path(sys.executable).with_name(name), *map(str, arguments)]
+    return partial(subprocess.run, words, check=True, capture_output=True)
+
+
+def explain(text: str) -> list[str]:
+    return list(explanation.explain(mlirlab.account(mlirlab.parse(text))))
+
+
+def measure() -> Iterator[Ratio]:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.mlir")).write_text(programs.model(364), encoding="utf-8")
+        text, page = command("mlirlab", "explain", path), Path(folder, "report.html")
+        what = "`explain` on a model of 8,000 ops, against `xdsl-opt` reading and printing it"
+        yield race(what, text, command("xdsl-opt", path), target=0.5, rounds=2)
+        what = "Its HTML report, against the text"
+        yield race(what, command("mlirlab", "explain", path, "-o", page), text, target=2, rounds=2)
+        yield race(
+            "`fix` on it, against `explain`", command("mlirlab", "fix", path), text, target=4, rounds=2
+        )
+    for name, write, size in (
+        ("copies", programs.conflicts, 1_600),
+        ("functions", programs.functions, 320),
+        ("blocks", programs.blocks, 520),
+    ):
+        large, small = (partial(explain, write(amount)) for amount in (10 * size, size))
+        yield race(f"`explain` with ten times the {name}", large, small, target=15, rounds=1)

@@ -1,0 +1,59 @@
+"""Passes ask interfaces, so a learner's rows count from the start."""
+
+import subprocess
+import sys
+
+import pytest
+
+import mlirlab
+
+OVERRIDE = '''
+import mlirlab
+from mlirlab.interfaces.bufferizable import BufferizableOpInterface, bufferizable
+
+@bufferizable("tensor.extract")
+class Blind(BufferizableOpInterface):
+    def reads(self, use, state):
+        return False
+
+module = mlirlab.parse("""func.func @f(%t: tensor<4xf32>, %x: f32, %i: index) -> (tensor<4xf32>, f32) {
+  %new = tensor.insert %x into %t[%i] : tensor<4xf32>
+  %old = tensor.extract %t[%i] : tensor<4xf32>
+  return %new, %old : tensor<4xf32>, f32 }""")
+print(len(mlirlab.analyze(module).copies))
+'''
+
+
+def python(script):
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+
+
+def test_the_first_analysis_honours_an_override():
+    assert python(OVERRIDE) == "0\n"
+
+
+@pytest.mark.parametrize("first", ["arith.meaning", "memref.meaning", "tensor.buffers"])
+def test_any_file_of_rows_can_be_imported_first(first):
+    script = f"""import mlirlab.dialects.{first}
+from mlirlab.interfaces.semantics.protocol import MEANING
+print("index.add" in MEANING.table)"""
+    assert python(script) == "True\n"
+
+
+def test_threads_that_count_backwards_write_all_of_the_output():
+    module = mlirlab.parse("""!t = tensor<4xf32>
+    func.func @main(%x: f32, %out: !t) -> !t {
+      %c3 = arith.constant 3 : index
+      %init = linalg.fill ins(%x : f32) outs(%out : !t) -> !t
+      %r = scf.forall (%i) in (4) shared_outs(%o = %init) -> !t {
+        %j = arith.subi %c3, %i : index
+        %old = tensor.extract_slice %o[%j] [1] [1] : !t to tensor<1xf32>
+        %new = linalg.exp ins(%old : tensor<1xf32>) outs(%old : tensor<1xf32>) -> tensor<1xf32>
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %new into %o[%j] [1] [1] : tensor<1xf32> into !t
+        }
+      }
+      return %r : !t }""")
+    result = mlirlab.fuse_into(module, "%init", "%r")
+    assert result.warnings == ()
+    assert mlirlab.check(module, result.module).ok
