@@ -7,8 +7,8 @@ from collections.abc import Iterable
 T, HALF, SQUARE = "tensor<8xf32>", "tensor<4xf32>", "tensor<8x8xf32>"
 
 
-def function(signature: str, lines: Iterable[str]) -> str:
-    return "\n".join([f"func.func @main{signature} {{", *(f"  {line}" for line in lines), "}\n"])
+def function(signature: str, lines: Iterable[str], name: str = "main") -> str:
+    return "\n".join([f"func.func @{name}{signature} {{", *(f"  {line}" for line in lines), "}\n"])
 
 
 def mixed(ops: int) -> str:
@@ -141,7 +141,7 @@ def model(layers: int, width: int = 64) -> str:
             f": {row} into {heads}",
             f"%x{n + 1} = tensor.collapse_shape %h{n} [[0], [1, 2]] : {heads} into {row}",
         ]
-    body = function(f"@main(%x0: {row}, {weights}) -> {row}", [*lines, f"return %x{layers} : {row}"])
+    body = function(f"(%x0: {row}, {weights}) -> {row}", [*lines, f"return %x{layers} : {row}"])
     return f"#id = affine_map<(d0, d1) -> (d0, d1)>\n{body}"
 
 
@@ -155,7 +155,7 @@ def functions(count: int) -> str:
             "%old = tensor.extract %t[%i] : !t",
             "%r = tensor.insert %old into %u[%i] : !t",
         ]
-        texts.append(function(f"@f{n}(%t: !t, %x: f32, %i: index) -> !t", [*lines, "return %r : !t"]))
+        texts.append(function("(%t: !t, %x: f32, %i: index) -> !t", [*lines, "return %r : !t"], f"f{n}"))
     return "!t = tensor<4xf32>\n" + "\n".join(texts)
 
 
@@ -168,5 +168,5 @@ def blocks(count: int) -> str:
             f"%t{n + 1} = tensor.insert %x{n} into %t{n}[%j] : !t",
         ]
         lines += [f"cf.br ^b{n}", f"^b{n}:"]
-    head = "@main(%t0: !t, %i: index, %j: index) -> !t"
+    head = "(%t0: !t, %i: index, %j: index) -> !t"
     return "!t = tensor<4xf32>\n" + function(head, [*lines, f"return %t{count} : !t"])
