@@ -73,7 +73,8 @@ class MemoryView(Running):
         step = ui.slider("step", "Step", range(len(phases) + 1), default=1)
         phase = phases[step - 1] if step else None
 
-        accesses = [access for turn in (phase.turns if phase else ()) for access in turn.accesses]
+        turns = phase.turns if phase else ()
+        accesses = [access for turn in turns for access in turn.accesses]
         tones = _op_tones(phase, accesses, run.races)
         removed = {} if gone is None else {barriers(source)[gone]: "removed"}
         marks: dict[Op, Tone] = {op: tones[copy] for op, copy in copies.items() if copy in tones}

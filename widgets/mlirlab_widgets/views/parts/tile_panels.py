@@ -78,7 +78,7 @@ def iteration(index: Index, rounds: Sequence[Iteration], at: int) -> Panel:
     meanings |= {"muted": "not inserted yet"} if now.inserts else {}
     meanings |= {"wrong": "an earlier iteration has written here"} if now.spoiled else {}
     where = ", ".join(f"`{index.name(counter)} = {number}`" for counter, number in now.counters.items())
-    left_out = f" (the last {MOST_OPS} of {len(now.ops)} ops)" * (len(now.ops) > MOST_OPS)
+    left_out = f" (the last {MOST_OPS} of {len(now.ops)} ops)" if len(now.ops) > MOST_OPS else ""
     return column(*rows, legend(meanings), title=f"At {where}{left_out}" if where else "With no loop cut")
 
 
@@ -108,7 +108,7 @@ def _repeats(rounds: Sequence[Iteration], op: Op) -> str:
     if op is list(rounds[0].ops)[-1] or len({touch.tile.shape for touch in tiles}) != 1:
         return ""
     done, size = sum(int(touch.tile.sum()) for touch in tiles), tiles[0].tile.size
-    return f" computes {done:,} elements over all iterations, for a tensor of {size:,}" * (done > size)
+    return f" computes {done:,} elements over all iterations, for a tensor of {size:,}" if done > size else ""
 
 
 def comparison(outputs: Sequence[Compared]) -> Panel:
