@@ -123,7 +123,7 @@ def advice_lines(advice: Advice, expected: bool) -> Iterator[str]:
         if expected or advice.in_vain:
             yield _entry("way out", no_way_out(advice))
         return
-    diff = [textwrap.shorten(line, 150, placeholder=" ...") for line in trial.diff()]
+    diff = [line[:2] + textwrap.shorten(line[2:], 150, placeholder=" ...") for line in trial.diff()]
     if len(diff) > DIFF_LINES:
         diff[DIFF_LINES:] = [
             f"and {count(len(diff) - DIFF_LINES, 'more line')}; `mlirlab fix` writes them all"
@@ -163,7 +163,10 @@ def _entry(label: str, text: str) -> str:
 
 
 def _line(span: Span | None) -> str:
-    return f"line {span.line}: {span.excerpt().splitlines()[0].strip()}" if span else "not in the text"
+    if span is None:
+        return "not in the text"
+    text = span.excerpt().splitlines()[0]
+    return f"line {span.line}: {textwrap.shorten(text, WIDTH - 25, placeholder=' ...')}"
 
 
 def real_count(analysis: Analysis, mlir_opt: MlirOpt) -> dict[str, int]:

@@ -6,6 +6,7 @@ dominated by every block, because there is no path to say otherwise; MLIR sees i
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mlirlab.ir import Block, BlockArgument, Op, Region, Trait, Value, require_module
@@ -194,3 +195,19 @@ def isolating_op(value: Value, user: Op) -> Op | None:
             return outer
         outer = outer.parent
     return None
+
+
+def straight_blocks(region: Region) -> dict[Block, bool]:
+    """The blocks that can run, in an order in which they can, each with whether it lies on the straight way.
+
+    Such a block runs once, and before all later ones: no branch leads past it, forwards or backwards.
+    """
+    order = reverse_post_order(region.blocks[:1], lambda block: block.successors)
+    position = {block: number for number, block in enumerate(order)}
+    changes = [0] * (len(order) + 1)
+    for here, block in enumerate(order):
+        for there in (position[successor] for successor in block.successors):
+            first, last = (here + 1, there - 1) if there > here else (there, here)
+            changes[first] += 1
+            changes[last + 1] -= 1
+    return {block: not passing for block, passing in zip(order, itertools.accumulate(changes), strict=False)}

@@ -11,6 +11,7 @@ from mlirlab import explanation, real
 from mlirlab.cli.files import add_bufferize_options, read_program, read_source, write_output
 from mlirlab.cli.passes import parse_options
 from mlirlab.ir import Error
+from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax.pieces import programs
 from mlirlab.transforms.accounting.account import Account
 
@@ -39,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 1 if the file cannot be read, and 0 once it is explained."
 
 
+@collector_paused()
 def run(args: argparse.Namespace) -> int:
     source, options = read_source(args.file), parse_options(args.options)
     if args.top < 0:

@@ -67,7 +67,11 @@ class _AliasingView:
         return [link.value for link in links(self.analysis, [copy.use])]
 
     def is_eventful(self, buffer: Place) -> bool:
-        """Nothing happens to a buffer with one tensor in it, such as a weight that is only read."""
+        """With a conflict, only its own buffers count. Else any that has more than one tensor in it."""
+        if conflict := self.conflict:
+            uses = [use for use in (conflict.write, conflict.read) if use]
+            aliases = [link.value for link in links(self.analysis, uses)]
+            return not {conflict.definition, *(use.value for use in uses), *aliases}.isdisjoint(buffer.walk())
         first, *others = buffer.walk()
         touched = [copy.use.value for copy in self.copies] + [
             self.focus.value if isinstance(self.focus, Use) else self.focus

@@ -17,7 +17,7 @@ from mlirlab.transforms.accounting.account import Account, Item, account
 from mlirlab.transforms.accounting.lifetimes import Lifetime, Lifetimes
 from mlirlab.transforms.accounting.sizes import bytes_text
 
-WIDTH, THINNEST, THICKEST, LETTER = 380, 3, 26, 6
+WIDTH, THINNEST, THICKEST, LETTER = 380, 3, 26, 6.4
 """In points."""
 TICKS = 6
 
@@ -84,7 +84,7 @@ def draw_timeline(
         tone: Tone | None = "muted" if life.item is None else "copy" if life.item.copy else "write"
         graph.bar(x(life.first), x(life.last + 1), rows[life], height, keys_of(life.item), tone)
         label = _label(life)[:LINE_WIDTH]
-        graph.pin(-6 - LETTER * len(label) / 2, rows[life], [Line(label, faint=True)], keys_of(life.item))
+        graph.pin(-10 - LETTER * len(label) / 2, rows[life], [Line(label, faint=True)], keys_of(life.item))
     for time, item in lives.copies:
         ends = [
             next((rows[life] for life in lives.homes_of(value) if life in rows), None)
@@ -93,7 +93,7 @@ def draw_timeline(
         if ends[0] is not None and ends[1] is not None:
             start = ends[0] - 12 if ends[0] == ends[1] else ends[0]
             graph.edge(
-                graph.pin(x(time + 0.5), start), graph.pin(x(time + 0.5), ends[1]), "", keys_of(item), "read"
+                graph.pin(x(time + 0.5), start), graph.pin(x(time + 0.5), ends[1]), "", keys_of(item), "copy"
             )
     for time in range(0, len(lives.ops), max(1, math.ceil(len(lives.ops) / TICKS))):
         if span := lives.ops[time].span:

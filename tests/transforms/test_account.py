@@ -190,3 +190,19 @@ def test_the_command_keeps_names_and_weights(tmp_path, capfd):
 @pytest.mark.parametrize("seed", range(12))
 def test_random_programs_are_fixed_as_stated(seed, mlir_opt):
     assert compare_fixes(mlirlab.parse(KINDS["plain"](seed)[0]), mlir_opt()) in AGREEMENTS
+
+
+def test_a_fill_that_comes_too_early_is_moved_down():
+    module = program(f"""-> !t {{
+      {WEIGHTS}
+      %e = tensor.empty() : !t
+      %first = linalg.fill ins(%x : f32) outs(%e : !t) -> !t
+      %y = arith.negf %x : f32
+      %second = linalg.fill ins(%y : f32) outs(%e : !t) -> !t
+      %p = {SUM.format("%a", "%first")}
+      %sum = linalg.add ins(%p, %a : !t, !t) outs(%a : !t) -> !t
+      %q = {SUM.format("%sum", "%second")}
+      return %q : !t }}""")
+    result = mlirlab.fix(module)
+    assert [step.title for step in result.steps] == ["Move the write down"]
+    assert len(result.evidence.after.allocations) == len(result.evidence.before.allocations) - 1

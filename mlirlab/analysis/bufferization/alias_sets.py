@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mlirlab.analysis.bufferization.order import straight_blocks
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, region_of
+from mlirlab.analysis.dominance import straight_blocks
 from mlirlab.ir import Block, Op, Use, Value
 
 

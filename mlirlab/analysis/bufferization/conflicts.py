@@ -86,7 +86,7 @@ def repeating_op(state: OneShotAnalysisState, read: Use, write: Use, unseen_too:
             return loop
         for region in branching_around(read.op):
             seen = unseen_too or region_of(read.op) is region is region_of(write.op)
-            if seen and on_a_cycle(region, read.op, write.op, definition):
+            if seen and on_a_cycle(state, region, read.op, write.op, definition):
                 return region.op
     return None
 

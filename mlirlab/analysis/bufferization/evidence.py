@@ -16,7 +16,7 @@ from mlirlab.ir import Module, Op, Result, TensorType, Use, Value
 
 NEAREST = 16
 """A buffer can have thousands of reads. So many before a write, and after it, are accounted for.
-Where there are branches, so is every read of contents from another block, as MLIR can misjudge those."""
+Where there are branches, so is every read that MLIR can misjudge: of a block argument, or in a cycle."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,11 @@ class Analysis:
     @cached_property
     def _reads_across_blocks(self) -> dict[Value, list[Use]]:
         def crosses(read: Use) -> bool:
-            return any(value.block is not read.op.block for value in self.state.definitions(read.value))
+            others = [
+                value for value in self.state.definitions(read.value) if value.block is not read.op.block
+            ]
+            may_repeat = not all(self.state.is_straight(op.block) for op in read.op.ancestors() if op.block)
+            return any(may_repeat or value.producer is None for value in others)
 
         return defaultdict(
             list, {first: list(filter(crosses, reads)) for first, reads in self._reads.items()}

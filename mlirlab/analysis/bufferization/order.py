@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
-
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
-from mlirlab.analysis.dominance import Place, lift, reverse_post_order
+from mlirlab.analysis.dominance import Place, lift, reverse_post_order, straight_blocks
 from mlirlab.ir import Block, Op, Region, Use, Value
 
 
@@ -34,10 +32,12 @@ def overwritten_definition(state: OneShotAnalysisState, read: Use, write: Use) -
     return next((definition for definition in state.definitions(read.value) if not is_safe(definition)), None)
 
 
-def on_a_cycle(region: Region, a: Op, b: Op, definition: Value) -> bool:
+def on_a_cycle(state: OneShotAnalysisState, region: Region, a: Op, b: Op, definition: Value) -> bool:
     """Whether the region's branches lead from `a` to `b` and back, without making `definition` anew."""
     first, second, home = (_block_in(region, place) for place in (a, b, definition.block))
-    return bool(first and second and _reaches(first, second, home) and _reaches(second, first, home))
+    if first is None or second is None or state.is_straight(first) or state.is_straight(second):
+        return False
+    return _reaches(first, second, home) and _reaches(second, first, home)
 
 
 def destroys_from_later_block(write: Op, argument: Value, read: Op) -> bool:
@@ -62,22 +62,6 @@ def _reaches(start: Block, goal: Block, avoiding: Block | None) -> bool:
 def _block_in(region: Region | None, place: Place) -> Block | None:
     outer = lift(place, region)
     return outer.block if isinstance(outer, Op) else outer
-
-
-def straight_blocks(region: Region) -> dict[Block, bool]:
-    """The blocks that can run, in an order in which they can, each with whether it lies on the straight way.
-
-    Such a block runs once, and before all later ones: no branch leads past it, forwards or backwards.
-    """
-    order = reverse_post_order(region.blocks[:1], lambda block: block.successors)
-    position = {block: number for number, block in enumerate(order)}
-    changes = [0] * (len(order) + 1)
-    for here, block in enumerate(order):
-        for there in (position[successor] for successor in block.successors):
-            first, last = (here + 1, there - 1) if there > here else (there, here)
-            changes[first] += 1
-            changes[last + 1] -= 1
-    return {block: not passing for block, passing in zip(order, itertools.accumulate(changes), strict=False)}
 
 
 def blocks_in_cycles(root: Op) -> set[Block]:

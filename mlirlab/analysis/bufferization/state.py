@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
-from mlirlab.analysis.dominance import Dominance
+from mlirlab.analysis.dominance import Dominance, straight_blocks
 from mlirlab.interfaces.bufferizable import (
     BUFFERIZABLE,
     STRUCTURED_OP,
@@ -15,7 +16,7 @@ from mlirlab.interfaces.bufferizable import (
 )
 from mlirlab.interfaces.ops import LOOP, STRUCTURED
 from mlirlab.interfaces.options import Options
-from mlirlab.ir import Op, Region, Result, SymbolTables, Use, Value
+from mlirlab.ir import Block, Op, Region, Result, SymbolTables, Use, Value
 from mlirlab.releases import Release
 
 
@@ -50,6 +51,7 @@ class OneShotAnalysisState:
         """Values that are exactly the same memory. They are known only once a function is decided."""
         self._definitions: dict[Value, list[Value]] = {}
         self._is_read: dict[Value, bool] = {}
+        self._straight_blocks = cache(straight_blocks)
 
     # What the ops say
 
@@ -192,6 +194,10 @@ class OneShotAnalysisState:
             and op not in BUFFERIZABLE
             and any(n is None or n > 1 for n in LOOP[op](op).trip_counts())
         )
+
+    def is_straight(self, block: Block) -> bool:
+        """Whether no branch of its region leads past the block, or back to it."""
+        return self._straight_blocks(block.region).get(block, False)
 
     def threads_around(self, region: Region | None) -> Op | None:
         """The innermost parallel loop that the region is part of."""

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab.interfaces.bufferizable import tensors_of
-from mlirlab.ir import Diagnostic, Value
+from mlirlab.ir import Diagnostic, Value, is_tensor
 
 _BLIND = "Like MLIR, we write it in place, so the result may be wrong"
 
@@ -20,16 +20,28 @@ def unseen_aliases(analysis: Analysis) -> Iterator[Diagnostic]:
     state = analysis.state
     copied = {copy.use for copy in analysis.copies}
 
+    known: dict[Value, set[Value]] = {}
+    read_only = {
+        state.sharing(value)[0]: value
+        for op in analysis.module.walk()
+        for value in op.results
+        if is_tensor(value.type) and not state.is_writable(value)
+    }
+
     def origins(value: Value) -> set[Value]:
         """The first value of each other alias set whose buffer this one may get."""
         found: set[Value] = set()
         pending = [value]
         while pending:
             inner = pending.pop()
+            if inner in known:
+                found |= known[inner]
+                continue
             for use in state.bufferizable(inner.owner).unseen_sources(inner, state):
                 if use not in copied and (first := state.sharing(use.value)[0]) not in found:
                     found.add(first)
                     pending += state.sharing(first)
+        known[value] = found
         return found
 
     if state.options.copy_before_write:
@@ -44,11 +56,8 @@ def unseen_aliases(analysis: Analysis) -> Iterator[Diagnostic]:
                 )
         reach = {value: found for value in tensors_of(op) if (found := origins(value))}
         for value, found in reach.items():
-            sharers = (other for first in found for other in state.sharing(first))
-            frozen = next(
-                (other for other in sharers if other.producer and not state.is_writable(other)), None
-            )
-            if frozen and state.is_written(value):
+            if (sets := found & read_only.keys()) and state.is_written(value):
+                frozen = min((read_only[first] for first in sets), key=repr)
                 yield op.warning(f"{value!r} may be the buffer of {frozen!r}, which is read-only. {_BLIND}")
         for a, b in itertools.permutations(reach, 2):
             siblings = (a.producer, a.block) == (b.producer, b.block)

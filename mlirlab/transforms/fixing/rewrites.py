@@ -16,7 +16,7 @@ from mlirlab.analysis.bufferization.decisions import Conflict, Kind
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.memref.views import only_reads
-from mlirlab.interfaces.ops import LOOP, STRUCTURED, VIEW, effects, made_by, shape_of
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, STRUCTURED, VIEW, effects, made_by, shape_of
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice, is_parallel_insert
 from mlirlab.interfaces.tiling import extent
 from mlirlab.ir import UNIT, Builder, DenseAttr, Op, TensorType, Trait, Use, Value
@@ -146,8 +146,12 @@ def read_earlier(analysis: Analysis, item: Item) -> Iterator[Edit]:
 
 
 def write_later(analysis: Analysis, item: Item) -> Iterator[Edit]:
-    if pair := _in_one_block(analysis, item):
-        yield Edit(pair[0], lambda twin: _move_down(twin[pair[0]]))
+    """The write may go below the read. Or the op that wrote what is read may go below the write."""
+    conflict, pair = _conflict(analysis, item), _in_one_block(analysis, item)
+    if conflict and pair:
+        yield Edit(pair[0], partial(_move_down, pair[0]))
+        if conflict.definition.owner in DESTINATIONS and conflict.definition.producer:
+            yield Edit(conflict.definition.owner, partial(_move_down, conflict.definition.owner))
 
 
 def _needs(op: Op) -> set[Op | None]:
@@ -173,8 +177,9 @@ def _move_up(reader: Op, writer: Op) -> None:
             Builder.before(writer).insert(op)
 
 
-def _move_down(writer: Op) -> None:
+def _move_down(original: Op, twin: Twin) -> None:
     """To just before the first op that needs it."""
+    writer = twin[original]
     op = writer.next
     while op and op.next and writer not in _needs(op):
         op = op.next
@@ -259,7 +264,7 @@ REWRITES = [
         "Mark the to_buffer as read_only", "Nothing writes that buffer, but MLIR must be told so.", read_only
     ),
     Rewrite("Move the read up", "It is then over before the write starts.", read_earlier),
-    Rewrite("Move the write down", "The read is then over before it starts.", write_later),
+    Rewrite("Move the write down", "What the buffer held before is then no longer needed.", write_later),
     Rewrite(
         "Give the op a fresh destination",
         f"It never reads its old one, so a tensor.empty will do. {UNDONE_BY_CSE}",

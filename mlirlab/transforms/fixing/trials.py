@@ -54,11 +54,11 @@ class Trial:
         return effect(self.before, self.after)
 
     def diff(self) -> list[str]:
-        """The lines that go and those that come."""
+        """The lines that go and those that come. Where they only move, their neighbours are shown too."""
         old, new = (
             str(one.analysis.module).partition("\n\n{-#")[0].splitlines() for one in (self.before, self.after)
         )
-        lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
+        lines = list(difflib.unified_diff(old, new, n=int(sorted(old) == sorted(new)), lineterm=""))[2:]
         return [f"{line[0]} {line[1:].strip()}" for line in lines if not line.startswith("@@")]
 
     def __repr__(self) -> str:

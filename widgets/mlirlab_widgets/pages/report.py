@@ -16,8 +16,9 @@ from mlirlab_widgets.panels.panel import element
 from mlirlab_widgets.views.inspector import ConflictInspector, inspect, say
 from mlirlab_widgets.views.timeline import MEANINGS, MemoryTimeline, timeline
 
-DECISIONS = 12
-"""So many can be stepped through. Each needs a picture of its own, made ahead of time."""
+DECISIONS, EFFORT = 12, 600
+"""So many can be stepped through, but no more than `EFFORT` divided by the program's ops, and at least two.
+Each needs pictures and runs of its own, made ahead of time."""
 
 
 class _Fixed(Widget):
@@ -57,9 +58,10 @@ def _section(
         )
         yield details(f"Every entry for “{cause}”: {part!r}", _text("\n".join(lines)))
     if is_small:
+        most = min(DECISIONS, max(2, EFFORT // len(list(account.analysis.module.walk()))))
         yield _Fixed(
             ConflictInspector.title,
-            lambda widget, ui, one: inspect(widget, ui, one.analysis, DECISIONS),
+            lambda widget, ui, one: inspect(widget, ui, one.analysis, most),
             account,
         )
 

@@ -20,8 +20,7 @@ from mlirlab_widgets.panels.panel import with_code_names
 
 MEANINGS: dict[Tone, str] = {
     "write": "allocated for a new tensor",
-    "copy": "allocated to avoid a conflict",
-    "read": "arrow: a copy",
+    "copy": "allocated to avoid a conflict, or (an arrow) a copy",
     "muted": "not allocated here",
 }
 FUNCTIONS_ON_A_PAGE = 8
