@@ -64,3 +64,19 @@ def test_a_failure_leaves_the_page_as_it_was(tmp_path):
     (page := tmp_path / "page.html").write_text("precious")
     assert main(["explain", str(source), "-o", str(page)]) == 1
     assert page.read_text() == "precious"
+
+
+def test_the_page_leaves_a_model_s_weights_out(explain, tmp_path):
+    weights = "0000803F" * 300_000
+    (path := tmp_path / "model.mlir").write_text(f"""
+        func.func @main(%x: f32, %i: index) -> tensor<300000xf32> {{
+          %w = arith.constant dense_resource<w> : tensor<300000xf32>
+          %r = tensor.insert %x into %w[%i] : tensor<300000xf32>
+          return %r : tensor<300000xf32>
+        }}
+        {{-# dialect_resources: {{ builtin: {{ w: "0x04000000{weights}" }} }} #-}}""")
+    explain(path, "-o", str(tmp_path / "page.html"))
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "no listing and no inspector" in page
+    assert "line 4: copy of" in page
+    assert "0000803F" * 100 not in page

@@ -19,6 +19,8 @@ from mlirlab_widgets.views.timeline import MEANINGS, MemoryTimeline, timeline
 DECISIONS, EFFORT = 12, 600
 """So many can be stepped through, but no more than `EFFORT` divided by the program's ops, and at least two.
 Each needs pictures and runs of its own, made ahead of time."""
+LISTED_CHARACTERS = 2_000_000
+"""A longer text, such as one with a model's weights, is not put into the page."""
 
 
 class _Fixed(Widget):
@@ -39,13 +41,14 @@ def report(title: str, sections: Sequence[tuple[str, Account, Account, Sequence[
 def _section(
     heading: str, account: Account, whole: Account, answer: Sequence[str]
 ) -> Iterator[Widget | Panel | str]:
-    is_small = explanation.is_small(account)
+    is_small = explanation.is_small(account) and _characters(account) <= LISTED_CHARACTERS
     if heading:
         yield heading
     if is_small:
         yield _Fixed(MemoryTimeline.title, timeline, account)
     else:
         yield column(picture(draw_timeline({}, account)), legend(MEANINGS), title=MemoryTimeline.title)
+        yield say("The program is large, so this page has no listing and no inspector.", "muted")
     yield from (say(line, "focus") for line in answer)
     yield _text(
         "\n\n".join(
@@ -64,6 +67,11 @@ def _section(
             lambda widget, ui, one: inspect(widget, ui, one.analysis, most),
             account,
         )
+
+
+def _characters(account: Account) -> int:
+    spans = (op.span for op in account.analysis.module.walk())
+    return max((len(span.source.text) for span in spans if span), default=0)
 
 
 def _text(text: str) -> Panel:
