@@ -71,7 +71,9 @@ def _command(parser: argparse.ArgumentParser, summary: str, level: str) -> str:
         inner = (_command(command, summaries[name], f"{level}#") for name, command in group.choices.items())
         return text + "\n".join(inner)
     places = [_spelled(each) for each in actions if not each.option_strings]
-    usage = " ".join([parser.prog, *places, "[options]" * (len(places) < len(actions))]).strip()
+    usage = " ".join([parser.prog, *places])
+    if len(places) < len(actions):
+        usage += " [options]"
     rows = [[f"`{_spelled(each)}`", _help(each)] for each in actions]
     return f"{text}```text\n{usage}\n```\n\n{table(['Argument', 'Meaning'], rows) if rows else ''}"
 

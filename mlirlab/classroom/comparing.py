@@ -10,8 +10,8 @@ import numpy as np
 
 import mlirlab
 from mlirlab.classroom.chance import current_seed
-from mlirlab.classroom.feedback import Difference, Exhibit, Mismatch, Wrong, count, your_program
-from mlirlab.ir import Error, Module, Op, ShapedType, Type, is_memref
+from mlirlab.classroom.feedback import Difference, Exhibit, Mismatch, Wrong, your_program
+from mlirlab.ir import Error, Module, Op, ShapedType, Type, count, is_memref
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.inputs import draw_arguments
 

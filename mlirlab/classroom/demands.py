@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import mlirlab
 from mlirlab.classroom.comparing import arguments_for
-from mlirlab.classroom.feedback import ShownProgram, Wrong, count, your_program
+from mlirlab.classroom.feedback import ShownProgram, Wrong, your_program
 from mlirlab.classroom.programs import Demand
-from mlirlab.ir import Module, is_memref
+from mlirlab.ir import Module, count, is_memref
 from mlirlab.runtime import Trace, trace
 from mlirlab.runtime.arguments import find_function
 

@@ -8,10 +8,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from mlirlab.classroom.enrolment import recognize
-from mlirlab.classroom.feedback import count
 from mlirlab.classroom.people import Student
 from mlirlab.classroom.roster import Roster, is_canvas
 from mlirlab.classroom.tables import Spreadsheet, heading, number_in, rounded, tidy
+from mlirlab.ir import count
 
 
 def fill_export(

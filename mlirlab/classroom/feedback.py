@@ -60,7 +60,3 @@ class Wrong(Exception):
     def __init__(self, message: str, *evidence: Exhibit) -> None:
         super().__init__(message)
         self.feedback = Feedback(False, message, evidence)
-
-
-def count(number: float, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -12,8 +12,8 @@ import numpy as np
 
 import mlirlab
 from mlirlab.classroom.exercises import ExerciseTask
-from mlirlab.classroom.feedback import Exhibit, Feedback, Wrong, count
-from mlirlab.ir import Error, Module
+from mlirlab.classroom.feedback import Exhibit, Feedback, Wrong
+from mlirlab.ir import Error, Module, count
 
 TOLERANCE = 1e-6
 

@@ -10,8 +10,8 @@ from typing import Any
 from mlirlab.classroom.assignment import OWN_EXERCISES
 from mlirlab.classroom.course import lessons
 from mlirlab.classroom.exercises import LESSON, Exercise, is_built_in
-from mlirlab.classroom.feedback import count
 from mlirlab.classroom.people import Student
+from mlirlab.ir import count
 
 VERSION = 1
 """Of a sheet. An answer is a cell that starts with `%%answer ID VARIANT`."""

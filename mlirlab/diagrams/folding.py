@@ -19,14 +19,14 @@ RUN = 8
 
 
 @dataclass(eq=False)
-class Item:
+class Foldable:
     """An op, a block, or (with no `part`) a run of neighbours."""
 
     part: Op | Block | None
-    children: list[Item] = field(default_factory=list)
+    children: list[Foldable] = field(default_factory=list)
     is_open: bool = False
 
-    def walk(self) -> Iterator[Item]:
+    def walk(self) -> Iterator[Foldable]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -40,7 +40,7 @@ class Item:
         return len(self.children) + min(arguments, RUN) - (not isinstance(self.part, Op))
 
 
-def fold(root: Op, focus: Op | Block | None, size: int) -> Item:
+def fold(root: Op, focus: Op | Block | None, size: int) -> Foldable:
     """The tree of `root`, opened down to `focus`, and then outermost first until `size` nodes show."""
     tree = _item(root)
     room = checked_size(size)
@@ -72,7 +72,7 @@ def has_implied_body(op: Op) -> bool:
     return op in STRUCTURED and op.body.terminator.span == op.span
 
 
-def _item(part: Op | Block) -> Item:
+def _item(part: Op | Block) -> Foldable:
     inside: list[Op] | list[Block] = blocks_in(part) if isinstance(part, Op) else part.ops
     if isinstance(part, Op) and has_implied_body(part):
         inside = []
@@ -80,11 +80,11 @@ def _item(part: Op | Block) -> Item:
     while len(children) > 2 * RUN:
         *others, last = children  # a block's terminator is never folded away
         runs = [others[start : start + RUN] for start in range(0, len(others), RUN)]
-        children = [*(Item(None, run) if len(run) > 1 else run[0] for run in runs), last]
-    return Item(part, children)
+        children = [*(Foldable(None, run) if len(run) > 1 else run[0] for run in runs), last]
+    return Foldable(part, children)
 
 
-def _path(item: Item, focus: Op | Block | None) -> list[Item]:
+def _path(item: Foldable, focus: Op | Block | None) -> list[Foldable]:
     if focus is None:
         return []
     if item.part is focus:

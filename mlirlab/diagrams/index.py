@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TypeAlias
 
 from mlirlab.ir import Block, Error, Module, Op, Use, Value
-from mlirlab.ir import count as count
 from mlirlab.syntax import Listing, listing
 from mlirlab.syntax.names import Names
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from mlirlab.diagrams.diagram import Diagram
-from mlirlab.diagrams.folding import DEFAULT_SIZE, RUN, Item, fold, has_implied_body
+from mlirlab.diagrams.folding import DEFAULT_SIZE, RUN, Foldable, fold, has_implied_body
 from mlirlab.diagrams.graph import Graph, Line
 from mlirlab.diagrams.index import Focus, Index, Part
 from mlirlab.diagrams.palette import Tone
@@ -37,7 +37,7 @@ class _OpsView:
 
     # Nodes and boxes.
 
-    def add(self, item: Item) -> None:
+    def add(self, item: Foldable) -> None:
         if not item.is_open:
             self.add_folded(item)
         elif isinstance(item.part, Op):
@@ -50,7 +50,7 @@ class _OpsView:
         else:
             self.add_contents(item)
 
-    def add_contents(self, item: Item) -> None:
+    def add_contents(self, item: Foldable) -> None:
         first = len(self.order)
         if isinstance(item.part, Block):
             self.add_arguments(item.part)
@@ -66,7 +66,7 @@ class _OpsView:
         if rest := block.arguments[RUN:]:
             self.node([*rest], [Line(count(len(rest), "more argument"))], self.tone(*rest), "rounded,dashed")
 
-    def add_op(self, op: Op, item: Item) -> None:
+    def add_op(self, op: Op, item: Foldable) -> None:
         if not item.children:
             self.node([op, *op.results], self.label(op), self.tone(op, *op.results))
             return
@@ -79,7 +79,7 @@ class _OpsView:
                 self.add(child)
         self.exits[op] = next(reversed(self.order)), box
 
-    def add_folded(self, item: Item) -> None:
+    def add_folded(self, item: Foldable) -> None:
         ops = item.ops()
         parts: list[Part] = []
         for inner in item.walk():

@@ -104,6 +104,6 @@ class Error(Exception):
         return str(self).splitlines()
 
 
-def count(number: int, noun: str) -> str:
+def count(number: float, noun: str) -> str:
     """`1 op`, `2 ops`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

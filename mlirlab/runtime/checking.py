@@ -25,7 +25,7 @@ from mlirlab.runtime.schedule import Schedule
 from mlirlab.runtime.search import Search
 from mlirlab.runtime.verdicts import Compared, Counterexample, Verdict
 from mlirlab.syntax.dumps import has_dumps
-from mlirlab.syntax.pieces import Extract, pieces, whole
+from mlirlab.syntax.pieces import Excerpt, pieces, whole
 
 
 class Incomparable(Error):
@@ -86,7 +86,7 @@ def compare_on(
 def _dump_read(module: Op, which: str) -> Iterator[str]:
     """Of several dumps, `parse` takes only one."""
     source = next((op.span.source for op in module.walk() if op.span), None)
-    if isinstance(source, Extract) and has_dumps(file := whole(source)):
+    if isinstance(source, Excerpt) and has_dumps(file := whole(source)):
         dumps = pieces(file)
         label = next(dump.label for dump in reversed(dumps) if list(dump.lines) == list(source.numbers))
         yield f"the {which} program is dump '{label}' of the {len(dumps)} in {file.name}; bisect tries each"

@@ -76,9 +76,9 @@ class Counterexample:
             shapes = shape_text(self.expected.shape), shape_text(self.actual.shape)
             return f"{self.output} should be {shapes[0]}, but is {shapes[1]}"
         state = "is undefined" if self.kind == "undefined" else "differs"
-        return f"{self.output} {state}" + (
-            f" in {self.wrong.sum():,} of {self.wrong.size:,} elements" * bool(self.wrong.ndim)
-        )
+        if self.wrong.ndim == 0:
+            return f"{self.output} {state}"
+        return f"{self.output} {state} in {self.wrong.sum():,} of {self.wrong.size:,} elements"
 
 
 def _brief(argument: Any) -> str:

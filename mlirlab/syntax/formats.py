@@ -33,33 +33,33 @@ class Spelled(Property):
     write: Callable[[Attribute], str] = attribute_text
 
 
-class Piece(NamedTuple):
+class Element(NamedTuple):
     space: str
     kind: str
     text: str
-    inner: Sequence[Piece] = ()
+    inner: Sequence[Element] = ()
 
 
 class Format:
     def __init__(self, definition: Definition, text: str) -> None:
         self.definition = definition
         self.constraints = {**definition.operands, **definition.results}
-        self.pieces = list(self._cut(text if text.startswith(("(", "{{(")) else f" {text}"))
-        self.shown = [piece.text for piece in _flatten(self.pieces) if piece.kind == "property"]
+        self.elements = list(self._cut(text if text.startswith(("(", "{{(")) else f" {text}"))
+        self.shown = [element.text for element in _flatten(self.elements) if element.kind == "property"]
 
     def form(self) -> Form:
-        return Form(" ".join(map(self._grammar, self.pieces)), self.read, self.write)
+        return Form(" ".join(map(self._grammar, self.elements)), self.read, self.write)
 
-    def _cut(self, text: str) -> Iterator[Piece]:
+    def _cut(self, text: str) -> Iterator[Element]:
         for space, optional, typed, name, directive, literal in _PIECE.findall(text):
             if optional:
-                yield Piece(space, "optional", "", list(self._cut(optional)))
+                yield Element(space, "optional", "", list(self._cut(optional)))
             elif directive or literal:
-                yield Piece(space, directive or "literal", literal)
+                yield Element(space, directive or "literal", literal)
             elif typed in self.constraints or name in self.definition.operands:
-                yield Piece(space, "type" if typed else "operand", typed or name)
+                yield Element(space, "type" if typed else "operand", typed or name)
             elif name in self.definition.properties:
-                yield Piece(space, "property", name)
+                yield Element(space, "property", name)
             else:
                 raise Error(f"the format of '{self.definition.name}' has an unknown name, ${typed or name}")
 
@@ -67,21 +67,21 @@ class Format:
         property = self.definition.properties[name]
         return property if isinstance(property, Spelled) else Spelled("", property.accepts)
 
-    def _grammar(self, piece: Piece, opens_optional: bool = False) -> str:
-        match piece.kind:
+    def _grammar(self, element: Element, opens_optional: bool = False) -> str:
+        match element.kind:
             case "optional":
-                parts = [self._grammar(inner, inner is piece.inner[0]) for inner in piece.inner]
+                parts = [self._grammar(inner, inner is element.inner[0]) for inner in element.inner]
                 return f"[{' '.join(parts)}]"
             case "operand":
-                constraint = self.constraints[piece.text]
+                constraint = self.constraints[element.text]
                 several = "some_values" if opens_optional else "values"
                 return "mixed" if constraint.static else several if constraint.count == "many" else "VALUE"
             case "type":
-                return "types" if self.constraints[piece.text].count == "many" else "type"
+                return "types" if self.constraints[element.text].count == "many" else "type"
             case "property":
-                return self._spelling(piece.text).grammar
+                return self._spelling(element.text).grammar
         return {"attr-dict": "attrs", "functional-type": "function_type", "region": "region"}.get(
-            piece.kind, f'"{piece.text}"'
+            element.kind, f'"{element.text}"'
         )
 
     # Reading
@@ -91,18 +91,18 @@ class Format:
         types: dict[str, Any] = {}
         attrs: dict[str, Attribute] = {}
         regions = []
-        for piece, part in _match(self.pieces, parts):
-            if piece.kind == "attr-dict":
+        for element, part in _match(self.elements, parts):
+            if element.kind == "attr-dict":
                 attrs |= part
-            elif piece.kind == "region":
+            elif element.kind == "region":
                 regions.append(draft.region(part))
-            elif piece.kind == "property":
-                attrs[piece.text] = self._read_property(draft, piece.text, part)
-            elif piece.kind == "functional-type":
+            elif element.kind == "property":
+                attrs[element.text] = self._read_property(draft, element.text, part)
+            elif element.kind == "functional-type":
                 types = self._spread(draft, part.inputs, tokens)
                 return draft.make(part.results, attrs, regions, **self._operands(draft, tokens, types))
             else:
-                (tokens if piece.kind == "operand" else types)[piece.text] = part
+                (tokens if element.kind == "operand" else types)[element.text] = part
         results = [self._type(draft, name, types) for name in self.definition.results]
         flat = [type for entry in results for type in (entry if isinstance(entry, list) else [entry])]
         return draft.make(flat, attrs, regions, **self._operands(draft, tokens, types))
@@ -153,35 +153,37 @@ class Format:
     # Writing
 
     def write(self, printer: Printer, op: Op) -> str:
-        return self._write_all(printer, op, self.pieces)
+        return self._write_all(printer, op, self.elements)
 
-    def _write_all(self, printer: Printer, op: Op, pieces: Sequence[Piece]) -> str:
-        texts = ((piece.space, self._write(printer, op, piece)) for piece in pieces)
+    def _write_all(self, printer: Printer, op: Op, elements: Sequence[Element]) -> str:
+        texts = ((element.space, self._write(printer, op, element)) for element in elements)
         return "".join(space + text for space, text in texts if text)
 
-    def _write(self, printer: Printer, op: Op, piece: Piece) -> str:
-        match piece.kind:
+    def _write(self, printer: Printer, op: Op, element: Element) -> str:
+        match element.kind:
             case "optional":
-                anchor = next(inner for inner in piece.inner if inner.kind != "literal")
+                anchor = next(inner for inner in element.inner if inner.kind != "literal")
                 present = (
                     anchor.text in op.attrs if anchor.kind == "property" else self._values(op, anchor.text)
                 )
-                return self._write_all(printer, op, piece.inner) if present else ""
+                return self._write_all(printer, op, element.inner) if present else ""
             case "operand":
-                text = printer.values(self._values(op, piece.text))
-                return f"[{text}]" if self.constraints[piece.text].static else text
+                text = printer.values(self._values(op, element.text))
+                return f"[{text}]" if self.constraints[element.text].static else text
             case "type":
-                is_operand = piece.text in self.definition.operands
-                return printer.types(op.group(piece.text) if is_operand else self._results(op, piece.text))
+                is_operand = element.text in self.definition.operands
+                return printer.types(
+                    op.group(element.text) if is_operand else self._results(op, element.text)
+                )
             case "property":
-                return self._spelling(piece.text).write(op.attrs[piece.text])
+                return self._spelling(element.text).write(op.attrs[element.text])
             case "attr-dict":
                 return printer.attrs(op, *self.shown).lstrip()
             case "region":
                 return printer.region(op.regions[0], header=True).lstrip()
             case "functional-type":
                 return printer.signature(op)
-        return piece.text
+        return element.text
 
     def _values(self, op: Op, name: str) -> Sequence[int | Value]:
         if name in self.definition.results:
@@ -193,16 +195,18 @@ class Format:
         return op.results[index : index + 1 if self.constraints[name].count == "one" else None]
 
 
-def _flatten(pieces: Sequence[Piece]) -> Iterator[Piece]:
-    for piece in pieces:
-        yield from piece.inner or [piece]
+def _flatten(elements: Sequence[Element]) -> Iterator[Element]:
+    for element in elements:
+        yield from element.inner or [element]
 
 
-def _match(pieces: Sequence[Piece], parts: Sequence[Any]) -> Iterator[tuple[Piece, Any]]:
-    """Pair each piece with what the parser found for it. Literals leave nothing behind."""
-    for piece, part in zip((piece for piece in pieces if piece.kind != "literal"), parts, strict=True):
-        if piece.kind != "optional":
-            yield piece, part
+def _match(elements: Sequence[Element], parts: Sequence[Any]) -> Iterator[tuple[Element, Any]]:
+    """Pair each element with what the parser found for it. Literals leave nothing behind."""
+    for element, part in zip(
+        (element for element in elements if element.kind != "literal"), parts, strict=True
+    ):
+        if element.kind != "optional":
+            yield element, part
         elif part is not None:
-            several = sum(inner.kind != "literal" for inner in piece.inner) > 1
-            yield from _match(piece.inner, part if several else [part])
+            several = sum(inner.kind != "literal" for inner in element.inner) > 1
+            yield from _match(element.inner, part if several else [part])

@@ -15,7 +15,7 @@ _SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
-class Extract(Source):
+class Excerpt(Source):
     """Some lines of a file, which keep the numbers that they have there."""
 
     file: Source | None = None
@@ -27,7 +27,7 @@ class Extract(Source):
 
 def whole(source: Source) -> Source:
     """The file that an extract is from; any other source is whole already."""
-    return source.file if isinstance(source, Extract) and source.file else source
+    return source.file if isinstance(source, Excerpt) and source.file else source
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Piece:
         starts = [*file.line_starts, len(file.text)]
         indices = [number - file.first_line for number in self.lines]
         text = "".join(file.text[starts[at] : starts[at + 1]].removesuffix("\n") + "\n" for at in indices)
-        return Extract(text, file.name, self.lines[0], file, self.lines)
+        return Excerpt(text, file.name, self.lines[0], file, self.lines)
 
 
 def pieces(file: Source) -> list[Piece]:

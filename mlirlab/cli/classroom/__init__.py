@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 
 from mlirlab.classroom.catalog import catalog
-from mlirlab.classroom.feedback import count
 from mlirlab.classroom.processes import Allowance
 from mlirlab.cli.classroom import exporting, grading, handing_out
+from mlirlab.ir import count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

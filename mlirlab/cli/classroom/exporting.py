@@ -8,11 +8,10 @@ from pathlib import Path
 from mlirlab.classroom import gradebook, nbgrader
 from mlirlab.classroom.assignment import RECORD, read_assignment
 from mlirlab.classroom.export import fill_export
-from mlirlab.classroom.feedback import count
 from mlirlab.classroom.roster import read_roster
 from mlirlab.cli.classroom.folders import write_new
 from mlirlab.cli.files import write_output
-from mlirlab.ir import Error
+from mlirlab.ir import Error, count
 
 
 def export(args: argparse.Namespace) -> None:

@@ -15,7 +15,6 @@ from pathlib import Path
 
 from mlirlab.classroom import gradebook
 from mlirlab.classroom.assignment import DOWNLOADS, MEMORY, RECORD, read_assignment
-from mlirlab.classroom.feedback import count
 from mlirlab.classroom.grading import Grader, Report
 from mlirlab.classroom.processes import Allowance
 from mlirlab.classroom.returned import LARGEST_ARCHIVE, ReturnedFile, files_in
@@ -23,7 +22,7 @@ from mlirlab.classroom.submissions import GRADED, OUR_FILE, UNTOUCHED, collect
 from mlirlab.classroom.tables import as_text, to_csv
 from mlirlab.cli.classroom.folders import write_with_backup
 from mlirlab.cli.files import write_output
-from mlirlab.ir import Error
+from mlirlab.ir import Error, count
 
 NO_SANDBOX = (
     "Grading runs students' Python with your own rights. Its limits stop accidents, and it is no security "

@@ -15,14 +15,13 @@ from mlirlab.classroom import own
 from mlirlab.classroom.assignment import OWN_EXERCISES, RECORD, TO_SEND, Assignment, read_assignment
 from mlirlab.classroom.catalog import built_in, find
 from mlirlab.classroom.enrolment import enrol
-from mlirlab.classroom.feedback import count
 from mlirlab.classroom.people import student_called
 from mlirlab.classroom.roster import read_roster
 from mlirlab.classroom.sheets import sheets
 from mlirlab.classroom.start import start_notebook
 from mlirlab.cli.classroom.folders import write_new, write_with_backup
 from mlirlab.cli.files import write_output
-from mlirlab.ir import Error
+from mlirlab.ir import Error, count
 from mlirlab.syntax.text import decode
 
 START, ZIPS = Path(TO_SEND, "start.ipynb"), Path(TO_SEND, "zips")

@@ -141,7 +141,7 @@ def verify_alloc_tensor(op: Op) -> None:
 def verify_materialize(op: Op) -> None:
     source, dest = (value.type for value in op.operands)
     require(is_tensor(dest) or is_memref(dest), op, "'dest' must be a tensor or a memref")
-    expected = [dest] * is_tensor(dest)
+    expected = [dest] if is_tensor(dest) else []
     require(
         [result.type for result in op.results] == expected,
         op,

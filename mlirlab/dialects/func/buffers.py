@@ -185,7 +185,7 @@ class Return(BufferizableOpInterface):
 
 
 @bufferizable("func.call")
-class Call(BufferizableOpInterface):
+class CallOp(BufferizableOpInterface):
     is_boundary = True
 
     def _access(self, use: Use, state: AnalysisState) -> str:

@@ -81,8 +81,9 @@ def _read_transfer(
     map = attrs.setdefault("permutation_map", _default_map(base_type, vector))
     if not isinstance(map, AffineMap):
         raise draft.error("expected 'permutation_map' to be an affine map")
+    written = [base_type] if is_tensor(base_type) else []
     return draft.make(
-        [vector] if "padding" in more else [base_type] * is_tensor(base_type),
+        [vector] if "padding" in more else written,
         attrs,
         base=draft.use(base, base_type),
         indices=draft.uses(indices),
@@ -191,7 +192,7 @@ def verify_transfer(op: Op) -> None:
         )
     if op.name == "vector.transfer_write":
         require(
-            [r.type for r in op.results] == [base] * is_tensor(base),
+            [r.type for r in op.results] == ([base] if is_tensor(base) else []),
             op,
             "has a result exactly if it writes a tensor",
         )

@@ -13,9 +13,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlirlab.diagrams.index import Index, Part, count
+from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Module, Op, Source, Span, Use
+from mlirlab.ir import Module, Op, Source, Span, Use, count
 from mlirlab.syntax.pieces import whole
 from mlirlab_widgets.panels.highlight import tokens_by_line
 from mlirlab_widgets.panels.panel import Click, Panel, editable, element, plain_sign, prose, sign, titled

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from mlirlab.analysis.dominance import dominance
 from mlirlab.diagrams import VIEWS, draw
-from mlirlab.diagrams.index import Index, Part, count
+from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Block, Error, Value
+from mlirlab.ir import Block, Error, Value, count
 from mlirlab.syntax import print_op
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program, parsed

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.diagrams.index import Index, count
+from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Module, Op
+from mlirlab.ir import Module, Op, count
 from mlirlab.runtime import Access, Allocation, Phase, Race, Schedule
 from mlirlab.runtime.inputs import Call
 from mlirlab.transforms.gpu.edits import barriers, remove_barrier

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import mlirlab
-from mlirlab.diagrams.index import Index, count
+from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.dialects.gpu.launch import OWNERS, launches
-from mlirlab.ir import BlockArgument, Error, Module, Op
+from mlirlab.ir import BlockArgument, Error, Module, Op, count
 from mlirlab.transforms.gpu.edits import kernels
 from mlirlab.transforms.outline import Kernel, Link
 from mlirlab_widgets.core.controls import Controls

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import mlirlab
-from mlirlab.diagrams.index import Index, count, short_name
+from mlirlab.diagrams.index import Index, short_name
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Module
+from mlirlab.ir import Module, count
 from mlirlab.releases import Release
 from mlirlab.runtime import Access, Allocation, Race, Schedule, ThreadId, Trace, Turn, racing, trace
 from mlirlab.runtime.inputs import Call

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from mlirlab.diagrams.index import Index, count
+from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Error, Module
+from mlirlab.ir import Error, Module, count
 from mlirlab.runtime import Allocation, Schedule, ThreadId, Turn, trace
 from mlirlab.runtime.inputs import Call
 from mlirlab_widgets.core.controls import Controls

@@ -14,7 +14,7 @@ from mlirlab.bounds import is_limit
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, is_memref
 from mlirlab.runtime.arguments import find_function
-from mlirlab.syntax.pieces import Extract
+from mlirlab.syntax.pieces import Excerpt
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program, read, text_of
 from mlirlab_widgets.core.widget import Widget
@@ -53,7 +53,7 @@ class Verifier(Widget):
             verdict = problem(error)
             if error.line and not is_limit(error):
                 marks[error.line] = "wrong"
-        if text == self.original or isinstance(source, Extract):
+        if text == self.original or isinstance(source, Excerpt):
             return column(code(source, marks=marks, editor="source"), verdict)
         return column(diff(self.original, text, editor="source"), verdict)
 

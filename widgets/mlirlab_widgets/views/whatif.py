@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 import mlirlab
-from mlirlab.diagrams.index import count
-from mlirlab.ir import Module
+from mlirlab.ir import Module, count
 from mlirlab.runtime import Schedule
 from mlirlab.transforms.gpu.edits import make_argument, make_private, workgroup_buffers
 from mlirlab.transforms.gpu.staging import stageable

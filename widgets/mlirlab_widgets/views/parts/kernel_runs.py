@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 import mlirlab
-from mlirlab.diagrams.index import count
-from mlirlab.ir import Error, Module
+from mlirlab.ir import Error, Module, count
 from mlirlab.runtime import Allocation, Race, Schedule, Trace, trace
 from mlirlab.runtime.inputs import Call
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row, table

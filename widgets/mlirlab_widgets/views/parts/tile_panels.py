@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 import mlirlab
-from mlirlab.diagrams.index import Index, count
+from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.diagrams.wiring import draw_wiring, wire_tones
-from mlirlab.ir import Error, Module, Op
+from mlirlab.ir import Error, Module, Op, count
 from mlirlab.runtime import trace
 from mlirlab.runtime.verdicts import Compared
 from mlirlab.transforms.tiling import Tiling

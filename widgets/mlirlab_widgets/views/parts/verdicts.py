@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.diagrams.index import count
 from mlirlab.interfaces.semantics.numbers import unequal
-from mlirlab.ir import Module
+from mlirlab.ir import Module, count
 from mlirlab.runtime import Counterexample, Verdict, trace
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
 from mlirlab_widgets.panels.arrays import value_range
