@@ -21,10 +21,10 @@ from mlirlab.transforms.steps import Recorder, Transformed
 
 def capture_loop(loop: Op, rule: Callable[[Use, Op], CapturedUse], recorder: Recorder) -> list[CapturedUse]:
     """Give one loop its `shared_outs`. Upstream: the block arguments of scf::ForallOp."""
-    inserts = loop.body.terminator.body.ops
+    inserts = loop.body.terminator.body.ops  # the terminator has a region, which holds the inserts
     outputs = [_destination_of(insert, loop) for insert in inserts]
     arguments = [loop.body.add_argument(output.type, _name_for(output)) for output in outputs]
-    become_forall(loop, list(loop.operands), outputs)
+    become_forall(loop, list(loop.operands), outputs)  # the old operands are the thread counts
     _tell_of_capture(recorder, outputs)
 
     decisions = []
@@ -40,9 +40,9 @@ def capture_loop(loop: Op, rule: Callable[[Use, Op], CapturedUse], recorder: Rec
 
 def judge(use: Use, insert: Op) -> CapturedUse:
     """Whether a use of `insert`'s destination may move to the block argument."""
-    if use == insert.use(1):
+    if use == insert.use(1):  # operand 0 is the piece, and operand 1 the destination
         return CapturedUse(use, True, "an insert may only write into a shared output")
-    taken = extracts_from(use)
+    taken = extracts_from(use)  # None, unless the op takes a slice of it
     if taken and taken.same_as(Slice.of(insert)):
         return CapturedUse(use, True, "it takes exactly the slice that this thread writes back")
     return CapturedUse(

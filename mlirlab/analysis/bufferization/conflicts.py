@@ -1,7 +1,14 @@
 """Conflict detection with privatization: may an operand use its buffer in place?
 
-Suppose that it does. Its alias set and those of its results then become one. Three things can go wrong
-in that set, and each is answered with a copy. `rules.py` has the ways to know that a write is harmless.
+An alias set is the tensors that may share one buffer. Suppose that the operand is in place. Its set and
+those of the results that reuse its buffer then become one. Three things can go wrong in that set:
+
+- a buffer is written that must not be, such as a constant's;
+- all threads of a loop write one buffer from outside the loop, and something reads it;
+- a write lands between a read and its definition, the value that gave the buffer the contents to be read.
+
+Each is answered with a new buffer. `rules.py` has the ways to know that a write is harmless to a read.
+Reads and writes are `Use`s: each is one operand of one op.
 """
 
 from __future__ import annotations
@@ -17,7 +24,7 @@ from mlirlab.ir import Op, Use, Value
 
 def decide(operand: Use, sets: AliasSets, rules: Sequence[Rule]) -> Decision:
     """In place, unless that makes a conflict. Upstream: bufferizableInPlaceAnalysisImpl."""
-    if operand in sets.state.in_place:
+    if operand in sets.state.in_place:  # settled already
         return Decision(operand, in_place=True)
     aliases = sets.if_in_place(operand)
     conflicts = find_conflicts(sets.state, aliases, rules)
@@ -78,13 +85,14 @@ def repeating_op(state: OneShotAnalysisState, read: Use, write: Use, unseen_too:
 
     In such a loop, dominance says nothing: the read of the second round comes after the write of the
     first, and still expects the contents from before the loop. The loop may be made of branches. MLIR
-    overlooks some loops; without `unseen_too`, so does this.
+    overlooks some loops, such as `affine.for`. With `unseen_too` off, so does this, which lets `rules.py`
+    tell where MLIR misses a conflict.
     """
     for definition in state.definitions(read.value):
         loop = state.outermost_loop_without(read.op, definition, unseen_too)
         if loop and loop.contains(write.op):
             return loop
-        for region in branching_around(read.op):
+        for region in branching_around(read.op):  # the same question, for loops made of jumps
             seen = unseen_too or region_of(read.op) is region is region_of(write.op)
             if seen and on_a_cycle(state, region, read.op, write.op, definition):
                 return region.op
@@ -101,7 +109,10 @@ def shared_by_threads(state: OneShotAnalysisState, aliases: Aliases) -> Conflict
 
 
 def is_racy(state: OneShotAnalysisState, write: Use) -> bool:
-    """Whether every thread would make this write to the same buffer, and the release looks for that."""
+    """Whether every thread would make this write to the same buffer, and the release looks for that.
+
+    The alias sets keep such writes, and `shared_by_threads` is handed one as `racy_write`.
+    """
     if not (state.release.privatize_written and state.options.check_parallel_regions):
         return False
     return outside_definition(state, write) is not None
@@ -112,6 +123,7 @@ def outside_definition(state: OneShotAnalysisState, write: Use) -> Value | None:
     loop = state.threads_around(region_of(write.op))
     if loop is None:
         return None
+    # Walk back through the aliases. A dead end is a value at which the walk stops with no definition.
     definitions, dead_ends = state.trace_back(write.value, state.is_definition)
     for value in definitions + dead_ends:
         if state.threads_around(value.block.region) is not loop:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import permutations
 
 import mlirlab
+from mlirlab.analysis.bufferization.decisions import Conflict
+from mlirlab.analysis.bufferization.state import region_of
 from mlirlab.classroom import Choose, Implement, Optimize, exercise, fill, no_copies
 from mlirlab.classroom.catalog.conflict_trials import READ, RETURN, WRITE, program, random_program, try_rule
 from mlirlab.classroom.chance import trial_random
@@ -30,9 +32,32 @@ def copied_arguments(module: Module, release: int = 22) -> dict[str, tuple[bool,
     for argument in analysis.module.body.ops[0].body.arguments:
         copies = [copy for copy in analysis.copies if copy.use.value is argument]
         writes = [use for use in argument.uses if use in analysis.by_use and analysis.state.writes(use)]
-        reason = copies[0].reason if copies else analysis.why(writes[0]) if writes else "nothing writes it"
+        if copies:
+            reason = copies[0].reason + _reminder(analysis.by_use[copies[0].use].conflict)
+        elif writes:
+            reason = f"it is written in place, as MLIR {release} finds no read that this would spoil"
+            if analysis.state.threads_around(region_of(writes[0].op)):
+                reason += ". So the threads share it, and race"
+        else:
+            reason = "nothing writes it"
         facts[repr(argument)] = bool(copies), reason
     return facts
+
+
+def _reminder(conflict: Conflict | None) -> str:
+    """What a student who does not see this conflict has probably forgotten."""
+    if conflict is None or conflict.read is None:
+        return ""
+    read, write = conflict.read.op, conflict.write.op
+    if read.name == "tensor.insert":
+        return ". An insert reads its destination, to keep the other elements"
+    if (
+        read.name == "tensor.extract"
+        and write.name == "tensor.insert"
+        and read.operands[1:] != write.operands[2:]
+    ):
+        return ". The analysis does not ask whether the two indices differ"
+    return ""
 
 
 @exercise("04-which-copied", "Which are copied?", 1, fates=list(permutations(_FATES, 4)))

@@ -34,9 +34,7 @@ def _scripted(release: int) -> Callable[[Module], Module]:
 
 def _with_tiles_marked(module: Module) -> ShownProgram:
     tiles = (op for op in module.walk() if op.name.startswith("linalg.") and op.results)
-    return ShownProgram(
-        "After fusion", module, {op: f"where does {op.operands[-1]!r} come from?" for op in tiles}
-    )
+    return ShownProgram("After fusion", module, dict.fromkeys(tiles, "where does its destination come from?"))
 
 
 def _with_slices_marked(module: Module) -> ShownProgram:
@@ -67,7 +65,12 @@ def which_rewired(names: Sequence[str], release: int) -> Choose:
             cut = source is not None and source.name == "tensor.extract_slice"
             whole = source.operands[0] if source and cut else tile.operands[-1]
             moved = cut and whole.owner.name == "scf.for"
-            origin = f"cut from {whole!r}" if cut else repr(whole)
+            if moved:
+                origin = f"cut from the iter_arg {whole!r}"
+            elif cut:
+                origin = f"cut from {whole!r}, a tensor from before the loop"
+            else:
+                origin = f"no slice, but {whole!r}, the tile that another fused op has just computed"
             facts[f"%{name}"] = moved, f"its destination is {origin}"
         return facts
 

@@ -36,7 +36,11 @@ from mlirlab.transforms.outline.narration import Narrator
 
 
 def outline_launch(launch: Op, modules: KernelModules, say: Narrator) -> Kernel:
-    """Upstream: outlineKernelFuncImpl, createKernelModule and convertToLaunchFuncOp."""
+    """Make the function, give each value its new source, copy the body, and call the function.
+
+    A `Link` pairs a value with its new source. `say` only takes notes for the steps.
+    Upstream: outlineKernelFuncImpl, createKernelModule and convertToLaunchFuncOp.
+    """
     captured = captured_values(launch)
     function = modules.declare_kernel(launch, parameters=captured)
     links = []
@@ -54,7 +58,7 @@ def outline_launch(launch: Op, modules: KernelModules, say: Narrator) -> Kernel:
     record_known_sizes(launch, function, say)
     copies = copy_body(launch, function, {link.before: link.after for link in links})
     say.copied_body()
-    modules.copy_symbols(function)
+    modules.copy_symbols(function)  # each @name that the body refers to must be in its gpu.module too
     call = replace_launch(launch, function, captured)
     say.replaced(call)
     return Kernel(function, call, tuple(links), copies)
@@ -70,7 +74,7 @@ def map_attributions(launch: Op, function: Op) -> Iterator[Link]:
 def inject_indices(launch: Op, function: Op) -> list[Link]:
     """A kernel asks the hardware for each id and size. Upstream: injectGpuIndexOperations."""
     builder, links = Builder(function.body, span=launch.span), []
-    for argument in arguments_of(launch).leading:
+    for argument in arguments_of(launch).leading:  # the ids and sizes, each as x, y and z
         name, axis = INDEX_OPS[argument.index // 3], AXES["xyz"[argument.index % 3]]
         op = builder.insert(Op(f"gpu.{name}", (), [argument.type], {"dimension": axis}, span=launch.span))
         op.result.name, op.inherent = argument.name, ["dimension"]
@@ -79,18 +83,21 @@ def inject_indices(launch: Op, function: Op) -> list[Link]:
 
 
 def record_known_sizes(launch: Op, function: Op, say: Narrator) -> None:
+    """If all three sizes of the block, or of the grid, are constants, note them on the function."""
     for kind, names in (("block", BLOCK), ("grid", GRID)):
         known = map(constant_int, sizes_of(launch, names))
         sizes = [size for size in known if size is not None and 0 <= size < 2**32]
         if len(sizes) == 3:
+            # The attribute holds signed 32-bit numbers, so a size from 2**31 up wraps around.
             signed = tuple(size if size < 2**31 else size - 2**32 for size in sizes)
             function.attrs[f"known_{kind}_size"] = IntArray(signed, I32)
             say.recorded(kind, sizes)
 
 
 def copy_body(launch: Op, function: Op, replacements: dict[Value, Value]) -> dict[Any, Any]:
+    """Clone the launch, and move the clone's ops into the function. Returns the copy of each part."""
     copies: dict[Any, Any] = dict(replacements)
-    copy = launch.clone(copies)
+    copy = launch.clone(copies)  # this replaces the captured values, but makes new region arguments
     entry, *others = copy.regions[0].blocks
     for argument, twin in zip(launch.body.arguments, entry.arguments, strict=True):
         twin.replace_uses(replacements[argument])
@@ -98,7 +105,7 @@ def copy_body(launch: Op, function: Op, replacements: dict[Value, Value]) -> dic
         function.body.insert(op)
     for block in others:
         function.regions[0].add(block)
-    copy.set_operands(())
+    copy.set_operands(())  # the emptied clone is thrown away, and must not count as a user of anything
     for block in function.regions[0].blocks:
         if block.terminator.name == "gpu.terminator":
             block.terminator.name, block.terminator.attrs = "gpu.return", {}
@@ -106,6 +113,7 @@ def copy_body(launch: Op, function: Op, replacements: dict[Value, Value]) -> dic
 
 
 def replace_launch(launch: Op, function: Op, captured: Sequence[Value]) -> Op:
+    """Put a `gpu.launch_func` in the launch's place, with the same sizes and the captured values."""
     assert function.parent
     kernel = SymbolRef((function.parent.attrs["sym_name"], function.attrs["sym_name"]))
     names = (*GRID, *BLOCK, *CLUSTER, "dynamicSharedMemorySize")

@@ -3,6 +3,9 @@
 Tiling first cuts every slice from the tensors that the untiled op used. But the loop builds its result in
 the `iter_arg`, so a tile's destination must be cut from that. MLIR 15 moved *every* use of the init there.
 If an input happens to be the same tensor, it then reads the tiles that earlier iterations have written.
+
+The init is the tensor that an `iter_arg` starts as. A `Wire` is one use of it inside the loops, with the
+`iter_arg` that could take its place. A rule says yes or no to each wire.
 """
 
 from __future__ import annotations
@@ -18,17 +21,20 @@ from mlirlab.releases import Release
 
 
 def rewire(loops: Sequence[Op], rule: RewiringRule) -> tuple[list[Wire], list[Wire]]:
-    """Put each use of an init to the rule. Upstream: updateDestinationOperandsForTiledOp."""
+    """Put each use of an init to the rule. Upstream: updateDestinationOperandsForTiledOp.
+
+    `loops` is a nest, outermost first. Returns the wires that moved, and those that stayed.
+    """
     moved, kept = [], []
     for use in uses_inside(loops[-1]):
-        candidates = wires(loops, use)
+        candidates = wires(loops, use)  # none if it is no init; several if iter_args share that init
         for wire in candidates:
             if rule(wire):
                 use.set(wire.iter_arg)
                 moved.append(wire)
                 break
         else:
-            kept += candidates[:1]
+            kept += candidates[:1]  # the use stays, and is listed once
     return moved, kept
 
 
@@ -45,9 +51,10 @@ def destinations_only(wire: Wire) -> bool:
 def destination_slice(iter_arg: Value) -> Op | None:
     """Start at the tile that is inserted into the iter_arg, and follow its `outs` back to a slice."""
     for use in iter_arg.uses:
-        if use.op in INSERTION and use.number == 1:
+        if use.op in INSERTION and use.number == 1:  # operand 1 is the destination, and operand 0 the tile
             tile = use.op.operands[0]
             while isinstance(tile, Result) and tile.op in DESTINATIONS:
+                # Step from a result to the `outs` operand that it starts from.
                 tile = DESTINATIONS[tile.op](tile.op)[tile.index].value
             return tile.producer
     return None
@@ -86,7 +93,7 @@ def rule_of(release: Release) -> RewiringRule:
 
 
 def uses_inside(loop: Op) -> list[Use]:
-    """Those that ask only for a size do not count: the init and the `iter_arg` are equally large."""
+    """All uses in the body but those that ask for a size: the init and the `iter_arg` are equally large."""
     ops = (inner for outer in loop.body.ops for inner in outer.walk())
     return [use for op in ops if not (op.has(Trait.DIM) and op.result.type == INDEX) for use in op.uses()]
 
