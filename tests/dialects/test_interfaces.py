@@ -57,3 +57,51 @@ def test_threads_that_count_backwards_write_all_of_the_output():
     result = mlirlab.fuse_into(module, "%init", "%r")
     assert result.warnings == ()
     assert mlirlab.check(module, result.module).ok
+
+
+TOY_OPS = '''
+import mlirlab
+from mlirlab.interfaces.bufferizable import Alias, BufferizableOpInterface, Destination, bufferizable
+from mlirlab.interfaces.ods import RANKED_TENSOR, define
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, LoopLike
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice
+from mlirlab.ir import Trait
+
+FORMAT, RESULT = "attr-dict : functional-type", {"result": RANKED_TENSOR}
+define("toy.head", f"$whole {FORMAT}", operands={"whole": RANKED_TENSOR}, results=RESULT)
+BOTH = {"part": RANKED_TENSOR, "whole": RANKED_TENSOR}
+define("toy.set_head", f"$part into $whole {FORMAT}", operands=BOTH, results=RESULT)
+define("toy.thrice", "region", regions=1, traits=[Trait.RECURSIVE_EFFECTS, Trait.NO_TERMINATOR])
+DESTINATIONS.register("toy.set_head")(lambda op: op.uses("whole"))
+bufferizable("toy.set_head")(Destination)
+
+@bufferizable("toy.head")
+class Head(BufferizableOpInterface):
+    def reads(self, use, state):
+        return False
+    def aliases(self, use, state):
+        return [Alias(use, use.op.result, equivalent=False)]
+
+bufferizable("toy.thrice")(BufferizableOpInterface)
+
+slices = """func.func @f(%t: tensor<4xf32>, %x: f32) -> tensor<4xf32> {
+  %head = toy.head %t : (tensor<4xf32>) -> tensor<2xf32>
+  %new = linalg.fill ins(%x : f32) outs(%head : tensor<2xf32>) -> tensor<2xf32>
+  %all = toy.set_head %new into %t : (tensor<2xf32>, tensor<4xf32>) -> tensor<4xf32>
+  return %all : tensor<4xf32> }"""
+print(len(mlirlab.analyze(mlirlab.parse(slices)).copies))
+EXTRACTION.register("toy.head")(lambda op: Slice([0], [2], [1]))
+INSERTION.register("toy.set_head")(lambda op: Slice([0], [2], [1]))
+print(len(mlirlab.analyze(mlirlab.parse(slices)).copies))
+
+LOOP.register("toy.thrice")(lambda op: LoopLike(op, [], [0], [3], [1], [], parallel=False))
+loop = """func.func @f(%from: memref<4xf32>, %to: memref<4xf32>) {
+  toy.thrice { memref.copy %from, %to : memref<4xf32> to memref<4xf32> }
+  return }"""
+print(*[copy.runs.number for copy in mlirlab.account(mlirlab.parse(loop)).copies])
+'''
+
+
+def test_a_new_slice_op_or_loop_needs_only_its_own_rows():
+    """The fill needs a copy until the ops say which slice they mean, and the account counts the rounds."""
+    assert python(TOY_OPS).split() == ["1", "0", "3"]
