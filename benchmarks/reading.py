@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import compileall
 import subprocess
 import sys
 import tempfile
@@ -34,7 +33,6 @@ def xdsl_parse(context: Context, text: str) -> ModuleOp:
 
 
 def measure() -> Iterator[Ratio]:
-    compileall.compile_dir(Path(mlirlab.__file__).parent, quiet=1)  # as pip has done for xDSL
     scripts = Path(sys.executable).parent
     command = partial(subprocess.run, check=True, capture_output=True)
     with tempfile.TemporaryDirectory() as folder:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -29,6 +31,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     _prepare_streams()
+    atexit.register(gc.freeze)  # or Python would take a large program apart, op by op, on its way out
     args = argparse.Namespace(failure=1)  # a command may set another status for "it could not be done"
     try:
         status = _run(list(sys.argv[1:] if argv is None else argv), args)
