@@ -1,4 +1,4 @@
-"""Run `python tasks.py lab`, `test`, `lint`, `book`, `bench` or `refresh`.
+"""Run `python tasks.py lab`, `test`, `lint`, `book`, `serve`, `bench` or `refresh`.
 
 It needs only Python 3.11 or later: it makes the environment `.venv` and installs the rest there.
 Further arguments go to the tool, as in `python tasks.py test -k dominance`.
@@ -34,6 +34,7 @@ def lab(arguments: list[str]) -> None:
 def test(arguments: list[str]) -> None:
     """Run the tests, the lessons and the browser tests."""
     install("test", "book")
+    install_from_npm()
     run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadscope", *arguments)
 
 
@@ -43,8 +44,7 @@ def lint(arguments: list[str]) -> None:
     run(PYTHON, "-m", "ruff", "check", *arguments)
     run(PYTHON, "-m", "ruff", "format", "--check")
     run(PYTHON, "-m", "mypy")
-    if npm := shutil.which("npm"):
-        run(npm, "install", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error")
+    if npm := install_from_npm():
         run(npm, "run", "--silent", "lint")
     elif os.environ.get("CI"):
         sys.exit("npm is missing, and CI must lint the JavaScript")
@@ -55,7 +55,16 @@ def lint(arguments: list[str]) -> None:
 def book(arguments: list[str]) -> None:
     """Build the book into book/_build/html."""
     install("book")
+    install_from_npm()
     run(PYTHON, "-m", "book.tools.build", *arguments)
+
+
+def serve(arguments: list[str]) -> None:
+    """Serve the built book on this machine, at port 8000 or the given one."""
+    site = ROOT / "book" / "_build" / "html"
+    if not site.is_dir():
+        sys.exit("There is no book yet. Build it with `python tasks.py book`.")
+    run(sys.executable, "-m", "http.server", "--bind", "127.0.0.1", "--directory", site, *arguments)
 
 
 def bench(arguments: list[str]) -> None:
@@ -99,6 +108,13 @@ def install(*extras: str) -> None:
         stamp.touch()
 
 
+def install_from_npm() -> str | None:
+    """Make `node_modules` hold what package.json pins, and return npm's path. Without npm, do nothing."""
+    if npm := shutil.which("npm"):
+        run(npm, "install", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error")
+    return npm
+
+
 def run(*command: str | Path, cwd: Path = ROOT) -> None:
     """Run a command with the environment's programs first on the path, and stop if it fails."""
     path = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")])
@@ -115,7 +131,7 @@ def run(*command: str | Path, cwd: Path = ROOT) -> None:
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("mlirlab needs Python 3.11 or later")
-    tasks = {task.__name__: task for task in (lab, test, lint, book, bench, refresh)}
+    tasks = {task.__name__: task for task in (lab, test, lint, book, serve, bench, refresh)}
     if arguments and arguments[0] in tasks:
         tasks[arguments[0]](arguments[1:])
         return

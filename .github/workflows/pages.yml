@@ -20,6 +20,9 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
       - run: python tasks.py book
       - uses: actions/upload-pages-artifact@v5
         with:

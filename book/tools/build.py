@@ -11,14 +11,18 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import nbformat
+from myst_nb.core.read import read_myst_markdown_notebook
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
+from book.tools import runtime
 from book.tools.generated import PARTS
 from book.tools.lesson_map import read_lesson
+from book.tools.recipes import add_recipes, answer_recipe
 from book.tools.terms import link_terms
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.widget import EMBED
@@ -26,58 +30,82 @@ from mlirlab_widgets.core.widget import EMBED
 BOOK = Path(__file__).resolve().parent.parent
 
 FIRST_IN_MANUAL = [
-    *("install", "commands", "python-api", "bufferization", "your-own-model"),
+    *("in-the-browser", "install", "commands", "python-api", "bufferization", "your-own-model"),
     *("tiling", "gpu", "running", "diagrams"),
     *("teaching", "supported-ops", "limits", "differences", "figures", "architecture", "adding-an-op"),
 ]
 """The other pages of `manual/` follow these, by name."""
 
-LAB_HINT = (
-    "{{.lab-hint}}\n{time}Every switch, slider and picture on this page works as it is. "
-    "To type programs or answers of your own, [open the lesson in the lab](../manual/install.md)."
+LAB_HINT = "{{.lab-hint}}\n{time}Every switch, slider and picture on this page works as it is. {typing}"
+TYPING = {
+    True: "You can also edit the programs and answer the exercises, [right here](../manual/in-the-browser.md).",
+    False: "To type programs or answers of your own, [open the lesson in the lab](../manual/install.md).",
+}
+"""By whether the book has Python in it."""
+HOW_TO = "Answer right here, and choose **Check**. Your answers stay in this browser."
+LEFT_OUT = (
+    "Left out, because Node.js is missing: editing and answering in the pages, and JupyterLite. "
+    "They need Node.js 20.19 or later."
 )
 SET_UP = "# In the lab, choose Run"
 """So begins a lesson's cell of imports. The book hides it, to get the surprise onto the first screen."""
 
 
-def gather(source: Path) -> None:
+def gather(source: Path, computes: bool) -> None:
     """Sphinx wants all sources in one folder, so copy them there."""
     shutil.copytree(
-        BOOK, source, ignore=shutil.ignore_patterns("_build", "tools", "*.py", "__pycache__", ".*")
+        BOOK, source, ignore=shutil.ignore_patterns("_build", "tools", "browser", "*.py", "__pycache__", ".*")
     )
-    for page in source.rglob("*.md"):
+    for page in list(source.rglob("*.md")):
         text = page.read_text(encoding="utf-8").replace("../notebooks/", "lessons/")
         text = re.sub(
             r"^<!-- generated: (\S+) -->$", lambda match: PARTS[match[1]](), text, flags=re.MULTILINE
         )
         page.write_text(text, encoding="utf-8")
+        if text.startswith("---\nfile_format: mystnb"):
+            notebook = read_myst_markdown_notebook(text)
+            for number, cell in enumerate(notebook.cells):
+                cell.id = f"cell-{number}"  # a reader's edits are kept under it
+            nbformat.write(executed(notebook, page.name, computes), page.with_suffix(".ipynb"))
+            page.unlink()
     (source / "lessons").mkdir()
     slowest_first = sorted(lessons(), key=lambda path: -path.stat().st_size)  # more output, more work
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as kernels:
-        for path, notebook in zip(slowest_first, kernels.map(as_page, slowest_first), strict=True):
+        notebooks = kernels.map(partial(as_page, computes=computes), slowest_first)
+        for path, notebook in zip(slowest_first, notebooks, strict=True):
             nbformat.write(notebook, source / "lessons" / path.name)
     (source / "_toc.yml").write_text(json.dumps(contents(source)), encoding="utf-8")  # JSON is YAML too
 
 
-def as_page(path: Path) -> nbformat.NotebookNode:
+def as_page(path: Path, computes: bool) -> nbformat.NotebookNode:
     """A lesson with its outputs. Sphinx could run it too, but only one lesson after another."""
     notebook: nbformat.NotebookNode = nbformat.read(path, as_version=4)
     minutes = read_lesson(path).minutes
     title, _, rest = notebook.cells[0].source.partition("\n")
-    hint = LAB_HINT.format(time=f"About {minutes} minutes. " if minutes else "")
+    hint = LAB_HINT.format(time=f"About {minutes} minutes. " if minutes else "", typing=TYPING[computes])
     notebook.cells[0].source = f"{title}\n\n{hint}\n{rest}"
     linked: set[str] = set()
     for cell in notebook.cells:
+        if cell.id == "task-how-to" and computes:
+            cell.source = HOW_TO
         if cell.cell_type == "markdown":
             cell.source = link_terms(cell.source, linked)
-        if cell.source.startswith(SET_UP):
+        if cell.source.startswith((SET_UP, "%%answer")):
             cell.metadata.tags = ["remove-input"]
+        if cell.source.startswith("%%answer"):
+            cell.source = answer_recipe(cell.source.split()[1])
+    return executed(notebook, path.name, computes)
+
+
+def executed(notebook: nbformat.NotebookNode, name: str, computes: bool) -> nbformat.NotebookNode:
     with tempfile.TemporaryDirectory() as folder:
         client = NotebookClient(notebook, kernel_name="python3", timeout=300, store_widget_state=False)
         try:
             client.execute(cwd=folder, env=os.environ | {EMBED: "1"})
         except CellExecutionError as failure:
-            raise SystemExit(f"A cell of {path.name} failed.\n{failure}") from None
+            raise SystemExit(f"A cell of {name} failed.\n{failure}") from None
+    if computes:
+        add_recipes(notebook)
     notebook.metadata.mystnb = {"execution_mode": "off"}
     return notebook
 
@@ -88,7 +116,7 @@ def contents(source: Path) -> dict[str, object]:
         {"file": f"lessons/{each.name}", "title": each.numbered} for each in map(read_lesson, lessons())
     ]
     parts = {
-        "Lessons": [{"file": "lesson-map"}, *course, {"file": "glossary"}],
+        "Lessons": [{"file": "lesson-map"}, *course, {"file": "your-ir"}, {"file": "glossary"}],
         "Manual": [{"file": f"manual/{name}"} for name in dict.fromkeys(FIRST_IN_MANUAL + found)],
     }
     chapters = [{"caption": name, "chapters": pages} for name, pages in parts.items()]
@@ -99,14 +127,23 @@ def build(output: Path) -> int:
     """The pages land in `output/_build/html`."""
     source = output / "_build" / "source"
     shutil.rmtree(output / "_build", ignore_errors=True)
-    gather(source)
+    computes = runtime.is_available()
+    if not computes and os.environ.get("CI"):
+        raise SystemExit("Node.js or its packages are missing, and CI must build the whole book")
+    gather(source, computes)
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(source)]
     options = ["--warningiserror", "--keep-going", "--nitpick", "--quiet", "--path-output", str(output)]
     built = subprocess.run(command + options, cwd=BOOK.parent, env=os.environ | {EMBED: "1"}, check=False)
-    if built.returncode == 0:
-        for path in lessons():  # a page's download button gives the lesson itself, without the packed frames
-            shutil.copyfile(path, output / "_build" / "html" / "_sources" / "lessons" / path.name)
-    return built.returncode
+    if built.returncode:
+        return built.returncode
+    site = output / "_build" / "html"
+    for path in lessons():  # a page's download button gives the lesson itself, without the packed frames
+        shutil.copyfile(path, site / "_sources" / "lessons" / path.name)
+    if computes:
+        runtime.build_runtime(site / "python")
+    else:
+        print(LEFT_OUT)
+    return 0
 
 
 if __name__ == "__main__":

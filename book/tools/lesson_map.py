@@ -22,6 +22,8 @@ class Lesson:
     summary: str
     minutes: int | None
     needs: list[str]
+    exercises: list[str]
+    """The ids of their answer cells."""
 
     @property
     def numbered(self) -> str:
@@ -44,7 +46,8 @@ def read_lesson(path: Path) -> Lesson:
     needs = facts.get("needs", [])
     if unknown := set(needs) - {lesson.stem for lesson in lessons() if lesson.name < path.name}:
         raise SystemExit(f"{path} needs lessons that do not come before it: {', '.join(sorted(unknown))}")
-    return Lesson(path.stem, heading[1], facts["summary"], facts.get("minutes"), needs)
+    exercises = [cell["id"] for cell in notebook["cells"] if cell["id"].startswith("answer-")]
+    return Lesson(path.stem, heading[1], facts["summary"], facts.get("minutes"), needs, exercises)
 
 
 def lesson_map() -> str:
@@ -52,9 +55,10 @@ def lesson_map() -> str:
     entries = []
     for lesson in known.values():
         needs = ", ".join(known[need].link(known[need].title) for need in lesson.needs) or "nothing"
+        progress = f'<span class="solved" data-lesson="{lesson.name}" data-cells="{" ".join(lesson.exercises)}"></span>'
         entries.append(
             f"{lesson.link(lesson.numbered)}\n: {lesson.summary}\n\n"
-            f"  {{.faint}}\n  {lesson.time.capitalize()}. Builds on {needs}.\n"
+            f"  {{.faint}}\n  {lesson.time.capitalize()}. Builds on {needs}. {progress}\n"
         )
     return "\n".join([f'```{{raw}} html\n<div class="lesson-map">{_picture(known)}</div>\n```\n', *entries])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,6 +20,8 @@ _ONE_AT_A_TIME = threading.Lock()
 @lru_cache(maxsize=512)
 def lay_out(dot: str, format: str) -> bytes:
     """The picture for this DOT text. Layout is the slow part of drawing, so each is remembered."""
+    if sys.platform == "emscripten":
+        return _in_a_browser(dot, format)
     import pygraphviz  # slow to import, and not needed for DOT alone
 
     try:
@@ -26,6 +29,18 @@ def lay_out(dot: str, format: str) -> bytes:
             return bytes(graph.draw(format=format, prog="dot"))
     except ValueError as problem:
         raise Error(f"Graphviz could not draw this diagram ({problem}); try a smaller size") from None
+
+
+def _in_a_browser(dot: str, format: str) -> bytes:
+    """The book gives Pyodide the module `viz_js`, which is Graphviz compiled to WebAssembly."""
+    if format != "svg":
+        raise Error(f"in a browser, Graphviz draws only SVG; for {format.upper()}, install mlirlab")
+    import viz_js
+
+    drawn = viz_js.svg(dot)
+    if drawn.status != "success":
+        raise Error("Graphviz could not draw this diagram; try a smaller size")
+    return str(drawn.output).encode()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 
@@ -135,6 +136,8 @@ def find(release: int = 22) -> MlirOpt | None:
 
 
 def require(release: int = 22) -> MlirOpt:
+    if sys.platform == "emscripten":
+        raise Error("a browser cannot run mlir-opt: to ask it, install mlirlab and MLIR on your computer")
     if found := find(release):
         return found
     if chosen := os.environ.get("MLIR_OPT"):

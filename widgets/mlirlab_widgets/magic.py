@@ -7,12 +7,19 @@ import sys
 from typing import Any
 
 from mlirlab import real
-from mlirlab.ir import Error, Source
+from mlirlab.ir import Error, Module, Source
 from mlirlab.syntax.pieces import pieces
 from mlirlab.syntax.text import clean
 from mlirlab_widgets.core.programs import sources, useful_piece
 from mlirlab_widgets.views.exercise import answer
 from mlirlab_widgets.views.explorer import Explorer
+
+
+def read_cell(cell: str, with_mlir_opt: bool = False) -> tuple[Module, str, int]:
+    """The program under `%%mlir`, the label of its piece, and the number of pieces."""
+    found = pieces(Source(clean(cell), "<cell>", first_line=2))  # line 1 is the magic itself
+    piece = found[list(sources(cell)).index(useful_piece(cell))]
+    return real.read(piece.source, real.require() if with_mlir_opt else None), piece.label, len(found)
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -26,13 +33,11 @@ def load_ipython_extension(shell: Any) -> None:
         name = " ".join(word for word in line.split() if word != "--real")
         if name and (not name.isidentifier() or keyword.iskeyword(name)):
             raise Error(f"%%mlir takes one Python name to keep the module under, or nothing, not '{name}'")
-        found = pieces(Source(clean(cell), "<cell>", first_line=2))  # line 1 is the magic itself
-        piece = found[list(sources(cell)).index(useful_piece(cell))]
-        module = real.read(piece.source, real.require() if "--real" in line.split() else None)
+        module, label, count = read_cell(cell, "--real" in line.split())
         if not name:
             return Explorer(module)
-        if len(found) > 1:
-            print(f"Of {len(found)} pieces, {name} is '{piece.label}'. Widgets let you choose another.")
+        if count > 1:
+            print(f"Of {count} pieces, {name} is '{label}'. Widgets let you choose another.")
         shell.user_ns[name] = module
         return None
 

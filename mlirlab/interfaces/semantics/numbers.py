@@ -7,6 +7,7 @@ op is written once.
 
 from __future__ import annotations
 
+import sys
 from contextvars import ContextVar
 from typing import Any
 
@@ -53,6 +54,8 @@ def exact_dtype(type: Type) -> np.dtype[Any]:
         case FloatType("f16" | "f32" | "f64"):
             return np.dtype(f"float{type.width}")
         case FloatType("bf16"):
+            if sys.platform == "emscripten":
+                raise Fault("cannot compute with bf16 in a browser: use f16 or f32, or install mlirlab")
             import ml_dtypes
 
             brain_float: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)

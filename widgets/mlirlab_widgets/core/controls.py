@@ -36,6 +36,8 @@ class Controls:
         """The text that messages mean when they name a line."""
         self.footnotes: list[Panel] = []
         """These stand under the frame, even if it ends in an error."""
+        self.solved = False
+        """Whether the frame shows a right answer to an exercise. The book counts these."""
         self._wanted = wanted
 
     def choice(
@@ -80,10 +82,15 @@ class Controls:
             self.state[name] = value
         return value
 
-    def text(self, default: str, name: str = "source", label: str = "Edit the IR") -> str:
-        """Text that the learner can edit in the lab. Panels with `editor=name` make room for the editor."""
+    def text(self, default: str, name: str = "source", label: str = "Edit the IR", sent_with: str = "") -> str:
+        """Text that the learner can edit. Panels with `editor=name` make room for the editor.
+
+        It is sent as it is typed, unless `sent_with` names the hidden value that a button sets to send it.
+        """
         text = self.hidden(name, default)
         self.shown.append({"kind": "text", "name": name, "label": label, "text": text, "default": default})
+        if sent_with:
+            self.shown[-1]["sentWith"] = sent_with
         if name == "source":
             self.program = Source(text, EDITOR)
         return text

@@ -29,6 +29,7 @@ class Frame:
     lines: Sequence[int] = ()
     """The lines of the program that its messages name."""
     kept: Sequence[str] = ()
+    solved: bool = False
 
     def data(self) -> dict[str, Any]:
         """The frame as JSON."""
@@ -38,7 +39,7 @@ class Frame:
             "controls": self.controls,
             "root": self.panel.data(),
         }
-        optional: dict[str, Any] = {"covered": self.covered, "lines": self.lines, "kept": self.kept}
+        optional: dict[str, Any] = {"covered": self.covered, "lines": self.lines, "kept": self.kept, "solved": self.solved}
         if self.error:
             line = self.error.line if self.error.line in self.lines else None
             optional["error"] = {"html": problem(self.error).html, "line": line}
@@ -76,7 +77,7 @@ def build_frame(title: str, draw: Callable[[Controls], Panel], ui: Controls, cov
         panel = with_lines_marked(panel, source, cited)
         if source is ui.program:
             lines = cited
-    return Frame(title, ui.state, ui.shown, panel, error, covered, lines, ui.kept)
+    return Frame(title, ui.state, ui.shown, panel, error, covered, lines, ui.kept, ui.solved)
 
 
 def answer(widget: Renderer, state: Mapping[str, str]) -> Frame:

@@ -23,7 +23,9 @@ export class Editor {
     this.element = make("div", { className: "control text" }, this.redo, this.undo, this.copy, this.switch);
     this.input.oninput = () => this.typed();
     this.input.onkeydown = (event) => this.press(event);
-    this.setOpen(false);
+    const staysOpen = Boolean(control.sentWith && view.backend.live);
+    this.switch.hidden = staysOpen;
+    this.setOpen(staysOpen);
   }
 
   get isEdited() {
@@ -69,7 +71,8 @@ export class Editor {
 
   refresh() {
     const tone = this.view.body.querySelector(".problem") || this.message.firstChild ? "wrong" : "cited";
-    const numbers = this.input.value.split("\n").map((_, index) => index + 1);
+    const firstLine = this.control.sentWith ? 2 : 1; // an answer is numbered as in its cell, under `%%answer`
+    const numbers = this.input.value.split("\n").map((_, index) => index + firstLine);
     const line = (number) => make("div", { className: this.marked.includes(number) ? tone : "" }, number);
     if (this.isOpen) this.lines.replaceChildren(...numbers.map(line));
     const aside = this.view.aside[this.name];
@@ -83,13 +86,14 @@ export class Editor {
     this.refresh();
     this.view.drafted();
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.send(), pause);
+    if (!this.control.sentWith || !pause) this.timer = setTimeout(() => this.send(), pause);
   }
 
   send() {
     clearTimeout(this.timer);
     this.timer = null;
-    this.view.change({ [this.name]: this.input.value });
+    const unchecked = this.control.sentWith ? { [this.control.sentWith]: null } : {};
+    this.view.change({ [this.name]: this.input.value, ...unchecked });
   }
 
   replace(text) {
@@ -113,8 +117,11 @@ export class Editor {
   }
 
   press(event) {
-    if (event.key === "Escape") this.open(false);
-    if (event.key === "Enter" && !event.isComposing) {
+    if (event.key === "Escape" && !this.switch.hidden) this.open(false);
+    if (event.key === "Enter" && event.shiftKey && this.control.sentWith) {
+      event.preventDefault();
+      this.view.change({ [this.control.sentWith]: "yes" });
+    } else if (event.key === "Enter" && !event.isComposing) {
       const before = this.input.value.slice(0, this.input.selectionStart);
       const indent = before.slice(before.lastIndexOf("\n") + 1).match(/^ */)[0];
       // This old command is still the only way to insert text that the browser's undo knows about.

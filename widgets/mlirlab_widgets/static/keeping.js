@@ -16,8 +16,9 @@ export function recordOf(origin, state, edits, aside, kept) {
 }
 
 // If the cell now gives another program, that one is shown, and the edit is set aside.
+// A record with no origin, such as an answer from a notebook, fits any.
 export function restored(record, origin) {
   if (!record) return { move: {}, aside: {} };
-  if (record.origin === origin) return { move: { ...record.state, ...record.edits }, aside: { ...record.aside } };
+  if ((record.origin ?? origin) === origin) return { move: { ...record.state, ...record.edits }, aside: { ...record.aside } };
   return { move: {}, aside: { ...record.aside, ...record.edits } };
 }

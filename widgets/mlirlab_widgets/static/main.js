@@ -37,8 +37,11 @@ class RecordedWidget extends HTMLElement {
     this.started = true;
     const lookUp = await unpack(this.dataset.frames);
     this.style.display = "block";
-    const backend = this.dataset.asleep ? { ask() {}, ...ASLEEP } : { ask: lookUp, ...RECORDED };
-    this.replaceChildren(new View(lookUp({}), backend).host);
+    const recorded = this.dataset.asleep ? { ask() {}, ...ASLEEP } : { ask: lookUp, ...RECORDED };
+    const backend = (await window.mlirlabBook?.(this, recorded)) ?? recorded; // from the book's _static/book.js
+    const view = new View(lookUp({}), backend);
+    this.replaceChildren(view.host);
+    backend.started?.(view);
   }
 }
 

@@ -1,8 +1,9 @@
 // One widget on a page. It shows frames, and gets them from a back end, which has:
-//   ask(state)   the frame for a state, or a promise of it; nothing if the back end has none
+//   ask(state, view, move)   the frame for a state, or a promise of it; nothing if the back end has none
+//   status       an element in which it says what it is doing; it may be missing
 //   live         whether every state has a frame, so that text can be edited
 //   noFrame, cannotEdit, greeting   what to tell the learner, if it is not live
-//   shelf        where edits are kept, with load() and store(record); it may be missing
+//   shelf        where edits are kept, with load() and store(record, frame); it may be missing
 /* global STYLE */
 import { buildControl, controlIdentity } from "./controls.js";
 import { make, setChildren } from "./dom.js";
@@ -42,7 +43,8 @@ export class View {
 
   start(frame) {
     this.origin = originOf(frame);
-    const { move, aside } = restored(this.backend.shelf?.load(), this.origin);
+    const record = this.backend.shelf?.load();
+    const { move, aside } = restored(record, this.origin);
     Object.assign(this, { aside, state: frame.state });
     this.show(frame);
     if (frame.covered) this.cover();
@@ -50,6 +52,10 @@ export class View {
       if (name in move) editor.input.value = move[name];
       editor.isAhead = name in move;
       editor.refresh();
+    }
+    // An edit whose editor comes with a later frame must not be lost if that frame never does.
+    for (const [name, text] of Object.entries(record?.edits ?? {})) {
+      if (!this.editors.has(name)) this.aside[name] ??= text;
     }
     if (Object.keys(move).length) this.change(move);
     this.dim();
@@ -74,13 +80,16 @@ export class View {
   async work() {
     this.host.ariaBusy = true;
     while (this.waiting.length) {
-      const move = nextMove(this.waiting);
+      let move = nextMove(this.waiting);
       if (!move) continue;
+      for (const [name, editor] of this.editors) {
+        if (move[editor.control.sentWith]) move = { ...move, [name]: editor.input.value };
+      }
       const texts = [...this.editors].map(([name, editor]) => [name, this.state[name] ?? editor.control.default]);
       const [before, wanted] = [this.state, applyMove(this.state, move, Object.fromEntries(texts))];
       this.state = wanted;
-      const slow = setTimeout(() => this.tell(WAITING), PATIENCE);
-      const frame = await this.backend.ask(wanted);
+      const slow = setTimeout(() => this.backend.status || this.tell(WAITING), PATIENCE);
+      const frame = await this.backend.ask(wanted, this, move);
       clearTimeout(slow);
       if (frame) {
         if (!frame.error) this.state = frame.state; // an error may have come before some controls were read
@@ -125,7 +134,7 @@ export class View {
     const edited = [...this.editors].filter(([, editor]) => editor.isEdited);
     const edits = Object.fromEntries(edited.map(([name, editor]) => [name, editor.input.value]));
     const others = Object.fromEntries(Object.entries(this.state).filter(([name]) => !this.editors.has(name)));
-    this.backend.shelf?.store(recordOf(this.origin, others, edits, this.aside, this.drawn.kept ?? []));
+    this.backend.shelf?.store(recordOf(this.origin, others, edits, this.aside, this.drawn.kept ?? []), this.frame);
   }
 
   tell(text) {
@@ -176,7 +185,7 @@ export class View {
       if (!moved || isText) known.get(identity).show(control);
       return known.get(identity).element;
     });
-    setChildren(this.toolbar, [this.heading, ...elements]);
+    setChildren(this.toolbar, [this.heading, ...elements, this.backend.status].filter(Boolean));
   }
 
   // The first frame is drawn before the widget is in the page, when nothing has a size yet.

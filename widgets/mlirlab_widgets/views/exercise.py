@@ -9,7 +9,7 @@ from mlirlab.classroom import exercises
 from mlirlab.classroom.catalog import find
 from mlirlab.classroom.feedback import Difference, Exhibit, Feedback, Mismatch, ShownProgram
 from mlirlab.classroom.nbgrader import autograde, is_autograding
-from mlirlab.classroom.predictions import Choose, Predict, Question
+from mlirlab.classroom.predictions import Question
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Op, Source
 from mlirlab_widgets.core.controls import Controls
@@ -45,7 +45,7 @@ def _drawn(evidence: Exhibit) -> Panel:
 
 
 class Answer(Widget):
-    """What an `%%answer` cell shows. With no kernel, a prediction can be answered by clicking."""
+    """What an `%%answer` cell shows."""
 
     title = "Exercise"
 
@@ -63,9 +63,8 @@ class Answer(Widget):
             return column(self._panel, None if self.feedback.right else self._hints(ui))
         if isinstance(self.task, Question):
             waiting = note("Not answered yet. Write your answer in the cell above, and run it.")
-            return column(waiting if ui.live else self._asked_on_a_page(ui), self._hints(ui))
-        where = "Change" if ui.live else "In the lab, change"
-        waiting = note(f"Not answered yet. {where} the cell above, and run it.")
+            return column(waiting, self._hints(ui))
+        waiting = note("Not answered yet. Change the cell above, and run it.")
         tried = ui.toggle("try", "Check it as it stands")
         return column(waiting, self.once(self._verdict, self.text) if tried else None, self._hints(ui))
 
@@ -83,29 +82,6 @@ class Answer(Widget):
             else None
         )
         return column(*given, more)
-
-    def _asked_on_a_page(self, ui: Controls) -> Panel:
-        task, checked = self.task, ui.hidden("check")
-        if isinstance(task, Predict):
-            if checked:
-                return note(f"It is **{', '.join(map(str, task.numbers))}**.", "good")
-            reveal = row(chip("Show the answer", click={"check": "yes"}), tight=True)
-            return column(note("Work it out first. In the lab, your own answer is checked."), reveal)
-        assert isinstance(task, Choose)
-        picked, chips = set(ui.hidden("picked").split()), []
-        for number, option in enumerate(task.options):
-            click = {"picked": " ".join(sorted(picked ^ {option})) or None, "check": None}
-            chips.append(
-                chip(
-                    f"{'☑' if option in picked else '☐'} `{option}`",
-                    keys=[f"option{number}"],
-                    click=click,
-                )
-            )
-        choices = row(*chips, chip("**Check**", click={"check": "yes"}), tight=True)
-        return column(
-            choices, self.once(self._verdict, " ".join(sorted(picked)) or "none") if checked else None
-        )
 
 
 _latest: dict[str, tuple[str, str]] = {}

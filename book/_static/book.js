@@ -1,0 +1,27 @@
+// Joins the page's widgets to the scripts in python/, where a browser can run them. Those are small, and
+// download Python only once it is needed.
+(() => {
+  const root = new URL("..", document.currentScript.src);
+  const LAB = "Or install mlirlab, and run “mlirlab lab”.";
+  let missing = "";
+  if (location.protocol === "file:") {
+    missing = `Python cannot start in a page that is opened from the disk. Run “python tasks.py serve”. ${LAB}`;
+  } else if (!window.WebAssembly) {
+    missing = `This needs WebAssembly, which is turned off in this browser. Turn it on. ${LAB}`;
+  }
+  const load = (name) => import(new URL(`python/${name}.js`, root));
+
+  window.mlirlabBook = async (element, recorded) => {
+    if (!element.dataset.recipe) return recorded;
+    const without = (reason) => ({ ...recorded, cannotEdit: reason, noFrame: reason });
+    if (missing) return without(missing);
+    return load("backend").then(
+      ({ backendFor }) => backendFor(element, recorded.ask),
+      () => without("A script of this page could not be loaded. Check your connection, and reload the page."),
+    );
+  };
+
+  addEventListener("DOMContentLoaded", async () => {
+    if (!missing && document.querySelector(".solved[data-cells]")) (await load("progress")).showProgress();
+  });
+})();

@@ -1,0 +1,25 @@
+// The row of buttons at the top of a page.
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+export const button = (label, onclick) => make("button", { onclick }, label);
+
+export function fileButton(label, opened) {
+  const input = make("input", { type: "file", hidden: true });
+  input.onchange = () => {
+    if (input.files.length) opened(input.files[0]);
+    input.value = "";
+  };
+  return make("span", {}, button(label, () => input.click()), input);
+}
+
+// Returns a function that says something under the buttons.
+export function addButtons(after, ...buttons) {
+  const status = make("div", { role: "status" });
+  after.after(make("div", { className: "your-work" }, ...buttons, status));
+  return (...words) => status.replaceChildren(...words);
+}

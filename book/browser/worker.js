@@ -1,0 +1,24 @@
+// Calls a function of mlirlab_widgets.core.browser for each message, away from the page's own thread.
+let started;
+
+async function start() {
+  const { loadPyodide } = await import("./start.mjs");
+  const pyodide = await loadPyodide({}, (share) => postMessage({ share }));
+  return pyodide.pyimport("mlirlab_widgets.core.browser");
+}
+
+onmessage = async ({ data: { name, values } }) => {
+  let python;
+  try {
+    python = await (started ??= start());
+  } catch (error) {
+    postMessage({ failure: `Python could not be loaded (${error.message}). Check your connection.` });
+    return;
+  }
+  postMessage({ running: true });
+  try {
+    postMessage({ result: python[name](...values) });
+  } catch (error) {
+    postMessage({ failure: `Python gave up: ${String(error.message).trim().split("\n").at(-1)}.` });
+  }
+};

@@ -1,0 +1,61 @@
+"""Puts together the Python that the book's pages run, from pinned packages of npm and PyPI."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+NPM = ROOT / "node_modules"
+SCRIPTS = ROOT / "book" / "browser"
+
+FOR_PYODIDE = ["--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "--only-binary=:all:"]
+NUMPY = "numpy==2.6.0rc1"
+"""The first that PyPI has for Pyodide. The other versions are those of constraints.txt."""
+PURE = ["charset-normalizer", "filecheck", "graphviz", "lark", "lazy-loader", "packaging", "platformdirs", "pygments"]
+LARGE = ["pyodide.asm.wasm", "python_stdlib.zip", "packages.zip"]
+"""A page shows how much of these it has downloaded."""
+
+
+def is_available() -> bool:
+    return bool(shutil.which("node")) and (NPM / "pyodide").is_dir()
+
+
+def pip(*arguments: str | Path) -> None:
+    """pip, for Pyodide's platform. It would choose dependencies for this machine, so callers name them."""
+    quiet = ["--quiet", "--disable-pip-version-check", "--no-deps"]
+    subprocess.run([sys.executable, "-m", "pip", *arguments, *quiet, *FOR_PYODIDE], cwd=ROOT, check=True)
+
+
+def install(folder: Path, *requirements: str) -> None:
+    pip("install", "--no-compile", "--ignore-requires-python", "--target", folder, *requirements)
+    shutil.rmtree(folder / "bin", ignore_errors=True)
+
+
+def build_runtime(output: Path) -> None:
+    shutil.copytree(SCRIPTS, output, ignore=shutil.ignore_patterns("prepare.mjs"), dirs_exist_ok=True)
+    for name in ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json"):
+        shutil.copyfile(NPM / "pyodide" / name, output / name)
+    shutil.copyfile(NPM / "@viz-js" / "viz" / "dist" / "viz.js", output / "viz.js")
+    with tempfile.TemporaryDirectory() as scratch:
+        _gather(Path(scratch) / "packages")
+        subprocess.run(["node", SCRIPTS / "prepare.mjs", ROOT / "book/tools/precompile.py", scratch], check=True)
+        for archive in Path(scratch).glob("*.zip"):
+            shutil.copyfile(archive, output / archive.name)
+    sizes = {name: (output / name).stat().st_size for name in LARGE}
+    (output / "sizes.json").write_text(json.dumps(sizes), encoding="utf-8")
+
+
+def _gather(packages: Path) -> None:
+    install(packages, NUMPY)
+    for tests in list(packages.glob("numpy/**/tests")):
+        shutil.rmtree(tests)
+    for stub in packages.glob("numpy/**/*.pyi"):
+        stub.unlink()
+    install(packages, "--constraint=constraints.txt", *PURE)
+    for source in (ROOT / "mlirlab", ROOT / "widgets" / "mlirlab_widgets"):
+        shutil.copytree(source, packages / source.name, ignore=shutil.ignore_patterns("__pycache__"))

@@ -1,0 +1,87 @@
+"""The book's page for your own IR: one program, and the other widgets in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import mlirlab
+from mlirlab import explanation
+from mlirlab.ir import Module
+from mlirlab.transforms.accounting.account import Account
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import text_of
+from mlirlab_widgets.core.widget import Widget
+from mlirlab_widgets.panels import Panel, code, column, listing, note, row
+from mlirlab_widgets.views.explorer import Explorer
+from mlirlab_widgets.views.inspector import ConflictInspector
+from mlirlab_widgets.views.parts.verdicts import verdict_panel
+from mlirlab_widgets.views.passes import Passes
+from mlirlab_widgets.views.stepper import Stepper
+from mlirlab_widgets.views.timeline import MemoryTimeline, timeline
+from mlirlab_widgets.views.verifier import Runner
+
+NO_DUMPS = "// Paste here what mlir-opt --mlir-print-ir-after-all printed for your program.\n"
+
+
+class Workbench(Widget):
+    """Every tool reads the control `source`, so the text stays while the tool changes."""
+
+    title = "Your own IR"
+    frame_limit = 30
+
+    def __init__(self, examples: Mapping[str, str]) -> None:
+        self.examples = {name: text_of(program) for name, program in examples.items()}
+
+    def frame(self, ui: Controls) -> Panel:
+        example = ui.choice("example", "Example", self.examples, resets=["source", "second"])
+        tools: dict[str, Callable[[Controls], Panel]] = {
+            "explain": partial(self._explain, example),
+            "conflicts": self.once(ConflictInspector, example).frame,
+            "fix": self.once(Stepper, example, mlirlab.fix).frame,
+            "diagrams": self.once(Explorer, example).frame,
+            "run": self.once(Runner, example).frame,
+            "check": partial(self._check, example),
+            "bisect": partial(self._bisect, example),
+        }
+        return ui.choice("tool", "Tool", tools)(ui)
+
+    def _explain(self, example: str, ui: Controls) -> Panel:
+        view = self.once(MemoryTimeline, example)
+        account = view.once(view.account, ui.source(example, suits=view.has_items))
+        words = self.once(_explained, account)
+        return column(timeline(view, ui, account), code(words, language="text", title="Why"))
+
+    def _check(self, example: str, ui: Controls) -> Panel:
+        text = ui.text(example, "second", "Edit the second program")
+        first, second = ui.source(example), self.once(_second, text)
+        return column(
+            verdict_panel(first, second, self.once(mlirlab.check, first, second)),
+            row(
+                listing(first, written=True, editor="source", title="The first program"),
+                listing(second, written=True, editor="second", title="The second program"),
+            ),
+        )
+
+    def _bisect(self, example: str, ui: Controls) -> Panel:
+        dumps = ui.text(NO_DUMPS, "dumps", "Edit the dumps")
+        module = ui.source(example)
+        given = row(
+            listing(module, written=True, editor="source", title="The program"),
+            code(dumps, editor="dumps", title="The dumps"),
+        )
+        if dumps == NO_DUMPS:
+            return column(note("Give the dumps too, to see which pass changed the meaning."), given)
+        return column(given, self.once(_passes, module, dumps).frame(ui))
+
+
+def _explained(account: Account) -> str:
+    return "\n\n".join(explanation.explain(account))
+
+
+def _second(text: str) -> Module:
+    return mlirlab.parse(text, "<second program>")
+
+
+def _passes(module: Module, dumps: str) -> Passes:
+    return Passes(mlirlab.bisect(module, dumps))
