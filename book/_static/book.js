@@ -21,7 +21,17 @@
     );
   };
 
+  // Sphinx takes a search hit's snippet from all of the page, and a glossary term's from the term alone.
+  function textOfHit(html, anchor) {
+    const article = new DOMParser().parseFromString(html, "text/html").querySelector("article");
+    article.querySelectorAll(".headerlink, .lab-hint, script, style, svg").forEach((element) => element.remove());
+    const place = (anchor && article.ownerDocument.getElementById(anchor.slice(1))) || article;
+    return place.matches("dt") ? `${place.textContent}: ${place.nextElementSibling.textContent}` : place.textContent;
+  }
+
   addEventListener("DOMContentLoaded", async () => {
+    /* global Search */
+    if (typeof Search !== "undefined") Search.htmlToText = textOfHit;
     if (!missing && document.querySelector(".solved[data-cells]")) (await load("progress")).showProgress();
   });
 })();

@@ -22,6 +22,7 @@ from nbclient.exceptions import CellExecutionError
 from book.tools import runtime
 from book.tools.generated import PARTS
 from book.tools.lesson_map import read_lesson
+from book.tools.lite import build_lite
 from book.tools.recipes import add_recipes, answer_recipe
 from book.tools.terms import link_terms
 from mlirlab.classroom.course import lessons
@@ -38,7 +39,7 @@ FIRST_IN_MANUAL = [
 
 LAB_HINT = "{{.lab-hint}}\n{time}Every switch, slider and picture on this page works as it is. {typing}"
 TYPING = {
-    True: "You can also edit the programs and answer the exercises, [right here](../manual/in-the-browser.md).",
+    True: "You can edit the programs and answer the exercises [right here](../manual/in-the-browser.md).",
     False: "To type programs or answers of your own, [open the lesson in the lab](../manual/install.md).",
 }
 """By whether the book has Python in it."""
@@ -141,6 +142,7 @@ def build(output: Path) -> int:
         shutil.copyfile(path, site / "_sources" / "lessons" / path.name)
     if computes:
         runtime.build_runtime(site / "python")
+        build_lite(site / "lite")
     else:
         print(LEFT_OUT)
     return 0

@@ -55,7 +55,8 @@ def lesson_map() -> str:
     entries = []
     for lesson in known.values():
         needs = ", ".join(known[need].link(known[need].title) for need in lesson.needs) or "nothing"
-        progress = f'<span class="solved" data-lesson="{lesson.name}" data-cells="{" ".join(lesson.exercises)}"></span>'
+        cells = " ".join(lesson.exercises)
+        progress = f'<span class="solved" data-lesson="{lesson.name}" data-cells="{cells}"></span>'
         entries.append(
             f"{lesson.link(lesson.numbered)}\n: {lesson.summary}\n\n"
             f"  {{.faint}}\n  {lesson.time.capitalize()}. Builds on {needs}. {progress}\n"

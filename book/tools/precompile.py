@@ -23,25 +23,32 @@ def bytecode(source: Path, name: str) -> bytes:
 
 
 def pack_packages(used: set[str]) -> None:
+    """Our own sources stay, since lessons show them. For the others, bytecode takes the source's place."""
     tables = Path.home().glob(".cache/mlirlab/*")
-    with zipfile.ZipFile(BUILD / "packages.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in sorted([*PACKAGES.rglob("*"), *tables]):
-            if path.is_file():
+    with zipfile.ZipFile(BUILD / "packages.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive:
+        for path in sorted(filter(Path.is_file, [*PACKAGES.rglob("*"), *tables])):
+            name = str(path).lstrip("/")
+            if path.suffix == ".py" and path.is_relative_to(PACKAGES / "mlirlab"):
                 archive.write(path)
-            is_ours = path.is_relative_to(PACKAGES / "mlirlab") and path.suffix == ".py"
-            if is_ours or (str(path) in used and path.suffix == ".py"):
-                cached = importlib.util.cache_from_source(str(path))
-                archive.writestr(cached.lstrip("/"), bytecode(path, str(path)))
+                archive.writestr(importlib.util.cache_from_source(name), bytecode(path, str(path)))
+            elif path.suffix == ".py" and str(path) in used:
+                archive.writestr(f"{name}c", bytecode(path, str(path)))
+            else:
+                archive.write(path)
 
 
 def pack_standard_library(used: set[str]) -> None:
-    original = next(entry for entry in sys.path if entry.endswith(".zip"))
-    shutil.copyfile(original, BUILD / "python_stdlib.zip")
-    with zipfile.ZipFile(BUILD / "python_stdlib.zip", "a", zipfile.ZIP_DEFLATED) as archive:
-        for name in archive.namelist():
-            if f"{original}/{name}" in used and name.endswith(".py"):
-                source = Path(archive.extract(name, "/tmp/library"))
-                archive.writestr(f"{name}c", bytecode(source, f"{original}/{name}"))
+    place = next(entry for entry in sys.path if entry.endswith(".zip"))
+    with (
+        zipfile.ZipFile(place) as original,
+        zipfile.ZipFile(BUILD / "python_stdlib.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive,
+    ):
+        for name in original.namelist():
+            if name.endswith(".py") and f"{place}/{name}" in used:
+                source = Path(original.extract(name, "/tmp/library"))
+                archive.writestr(f"{name}c", bytecode(source, f"{place}/{name}"))
+            else:
+                archive.writestr(name, original.read(name))
 
 
 def main() -> None:

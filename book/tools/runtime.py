@@ -16,7 +16,27 @@ SCRIPTS = ROOT / "book" / "browser"
 FOR_PYODIDE = ["--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "--only-binary=:all:"]
 NUMPY = "numpy==2.6.0rc1"
 """The first that PyPI has for Pyodide. The other versions are those of constraints.txt."""
-PURE = ["charset-normalizer", "filecheck", "graphviz", "lark", "lazy-loader", "packaging", "platformdirs", "pygments"]
+PURE = [
+    "charset-normalizer",
+    "filecheck",
+    "graphviz",
+    "lark",
+    "lazy-loader",
+    "packaging",
+    "platformdirs",
+    "pygments",
+]
+UNUSED = [
+    *("numpy/**/tests", "numpy/**/*.pyi", "numpy/**/*.a", "numpy/**/*_tests.*", "numpy/f2py"),
+    *(
+        "numpy/_core/include",
+        "numpy/_core/_simd.*",
+        "pygments/lexers/[!_]*.py",
+        "pygments/lexers/_*_builtins.py",
+    ),
+]
+"""No reader should have to download these."""
+LEXERS = ["python.py"]
 LARGE = ["pyodide.asm.wasm", "python_stdlib.zip", "packages.zip"]
 """A page shows how much of these it has downloaded."""
 
@@ -43,7 +63,9 @@ def build_runtime(output: Path) -> None:
     shutil.copyfile(NPM / "@viz-js" / "viz" / "dist" / "viz.js", output / "viz.js")
     with tempfile.TemporaryDirectory() as scratch:
         _gather(Path(scratch) / "packages")
-        subprocess.run(["node", SCRIPTS / "prepare.mjs", ROOT / "book/tools/precompile.py", scratch], check=True)
+        subprocess.run(
+            ["node", SCRIPTS / "prepare.mjs", ROOT / "book/tools/precompile.py", scratch], check=True
+        )
         for archive in Path(scratch).glob("*.zip"):
             shutil.copyfile(archive, output / archive.name)
     sizes = {name: (output / name).stat().st_size for name in LARGE}
@@ -52,10 +74,12 @@ def build_runtime(output: Path) -> None:
 
 def _gather(packages: Path) -> None:
     install(packages, NUMPY)
-    for tests in list(packages.glob("numpy/**/tests")):
-        shutil.rmtree(tests)
-    for stub in packages.glob("numpy/**/*.pyi"):
-        stub.unlink()
     install(packages, "--constraint=constraints.txt", *PURE)
+    for pattern in UNUSED:
+        for path in list(packages.glob(pattern)):
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.name not in LEXERS:
+                path.unlink()
     for source in (ROOT / "mlirlab", ROOT / "widgets" / "mlirlab_widgets"):
         shutil.copytree(source, packages / source.name, ignore=shutil.ignore_patterns("__pycache__"))

@@ -14,6 +14,7 @@ from mlirlab.ir import Source
 from mlirlab_widgets import points
 from mlirlab_widgets.core.embed import record
 from mlirlab_widgets.views.exercise import Answer, answer
+from mlirlab_widgets.views.page_answer import PageAnswer
 from solutions import SOLUTIONS, solve
 
 EDITS = [id for id in SOLUTIONS if isinstance(find(id).task(), ProgramTask)]
@@ -37,18 +38,18 @@ def test_a_wrong_answer_gets_a_picture_and_then_one_hint_at_a_time():
 
 @pytest.mark.parametrize("id", SOLUTIONS)
 def test_an_unanswered_exercise_works_with_no_kernel(id):
-    widget = Answer(id, find(id).task().starter)
+    widget = PageAnswer(id)
     recording = record(widget)
     assert recording.complete
     assert not any(frame.error for frame in recording.frames)
-    assert "Not answered yet" in repr(widget)
+    assert "Not answered yet" in repr(Answer(id, find(id).task().starter))
     assert any(re.search(r"Not yet|It is \*\*", repr(frame)) for frame in recording.frames)
 
 
 def test_a_choice_can_be_made_on_a_page():
-    widget = Answer("02-usable-values", "")
+    widget = PageAnswer("02-usable-values")
     right = [frame.state for frame in record(widget).frames if "**Right" in repr(frame)]
-    assert {state["picked"] for state in right} == {solve("02-usable-values")}
+    assert {state["answer"] for state in right} == {solve("02-usable-values")}
 
 
 def test_a_damaged_first_line_gets_a_sentence():

@@ -1,4 +1,4 @@
-"""A widget in the book, once a reader edits it: Pyodide makes the widget again, and answers with its frames."""
+"""A widget in the book, once a reader edits it: Pyodide makes it again, and answers with its frames."""
 
 from __future__ import annotations
 

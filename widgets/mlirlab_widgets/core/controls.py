@@ -82,7 +82,9 @@ class Controls:
             self.state[name] = value
         return value
 
-    def text(self, default: str, name: str = "source", label: str = "Edit the IR", sent_with: str = "") -> str:
+    def text(
+        self, default: str, name: str = "source", label: str = "Edit the IR", sent_with: str = ""
+    ) -> str:
         """Text that the learner can edit. Panels with `editor=name` make room for the editor.
 
         It is sent as it is typed, unless `sent_with` names the hidden value that a button sets to send it.

@@ -39,7 +39,12 @@ class Frame:
             "controls": self.controls,
             "root": self.panel.data(),
         }
-        optional: dict[str, Any] = {"covered": self.covered, "lines": self.lines, "kept": self.kept, "solved": self.solved}
+        optional: dict[str, Any] = {
+            "covered": self.covered,
+            "lines": self.lines,
+            "kept": self.kept,
+            "solved": self.solved,
+        }
         if self.error:
             line = self.error.line if self.error.line in self.lines else None
             optional["error"] = {"html": problem(self.error).html, "line": line}

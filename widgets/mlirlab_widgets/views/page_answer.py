@@ -40,7 +40,9 @@ class PageAnswer(Answer):
             ui.solved, verdict = self.once(self._marked, text)
         if ui.solved:
             return column(asked, verdict)
-        return column(asked, verdict, self._hints(ui), _reveal(ui, task) if isinstance(task, Predict) else None)
+        return column(
+            asked, verdict, self._hints(ui), _reveal(ui, task) if isinstance(task, Predict) else None
+        )
 
     def _marked(self, text: str) -> tuple[bool, Panel]:
         with contextlib.redirect_stdout(io.StringIO()) as printed:
