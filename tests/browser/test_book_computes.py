@@ -72,7 +72,7 @@ def test_a_program_can_be_edited_in_each_lesson_that_has_one(tab, address, lesso
     assert editable.count() or lesson == "00-why"
     for widget in editable.all()[:1]:
         edit(widget, lambda text: f"no.such_op\n{text}")
-        expect(widget.locator(".problem")).to_contain_text("no.such_op")
+        expect(widget.locator(".problem", has_text="no.such_op").first).to_be_visible()
         act(widget, button(widget, "Reset").click)
         expect(widget.locator(".problem", has_text="no.such_op")).to_have_count(0)
     assert tab.complaints == []
