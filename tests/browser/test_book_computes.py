@@ -14,7 +14,7 @@ from mlirlab.classroom.catalog import find
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.browser import frame
 from solutions import SOLUTIONS, solve
-from support.browsing import WIDGET, Tab, act
+from support.browsing import WIDGET, Tab, act, contents
 
 pytestmark = pytest.mark.browser
 
@@ -69,13 +69,24 @@ def test_a_program_can_be_edited_in_each_lesson_that_has_one(tab, address, lesso
     expect(tab.page.locator(WIDGET)).to_have_count(tab.page.locator("mlirlab-frames").count())
     assert not [url for url in asked if re.search(r"pyodide|\.zip", url)]
     editable = tab.page.locator(WIDGET, has=tab.page.locator("button", has_text="Edit the IR"))
-    assert editable.count() or lesson == "00-why"
+    assert editable.count() or lesson in ("00-why", "12-testing")
     for widget in editable.all()[:1]:
         edit(widget, lambda text: f"no.such_op\n{text}")
         expect(widget.locator(".problem", has_text="no.such_op").first).to_be_visible()
         act(widget, button(widget, "Reset").click)
         expect(widget.locator(".problem", has_text="no.such_op")).to_have_count(0)
     assert tab.complaints == []
+
+
+def test_a_test_can_be_edited(tab, address):
+    tab.page.goto(f"{address}lessons/12-testing.html")
+    widget = tab.page.locator(WIDGET, has=tab.page.locator("button", has_text="Edit the test")).last
+    widget.get_by_role("button", name="Edit the test").click()
+    before = contents(widget)
+    widget.get_by_role("textbox").fill("// CHECK: no.such_op")
+    expect(widget.locator(".card.behind")).to_have_count(0)
+    assert "no.such_op" in contents(widget)
+    assert "no.such_op" not in before
 
 
 def test_every_widget_is_made_again_as_it_was_recorded(tab, address, site):

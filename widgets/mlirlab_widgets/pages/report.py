@@ -50,7 +50,7 @@ def _section(
         yield column(picture(draw_timeline({}, account)), legend(MEANINGS), title=MemoryTimeline.title)
         yield say("The program is large, so this page has no listing and no inspector.", "muted")
     yield from (say(line, "focus") for line in answer)
-    yield _text(
+    yield preformatted(
         "\n\n".join(
             explanation.explain(account, top=max(len(account.by_cause()), explanation.TOP), whole=whole)
         )
@@ -59,7 +59,7 @@ def _section(
         lines = (
             f"line {item.line}: {'copy' if item.is_copy else 'allocation'} of {item!r}" for item in part.items
         )
-        yield details(f"Every entry for “{cause}”: {part!r}", _text("\n".join(lines)))
+        yield details(f"Every entry for “{cause}”: {part!r}", preformatted("\n".join(lines)))
     if is_small:
         most = min(DECISIONS, max(2, EFFORT // len(list(account.analysis.module.walk()))))
         yield _Fixed(
@@ -74,5 +74,5 @@ def _characters(account: Account) -> int:
     return max((len(span.source.text) for span in spans if span), default=0)
 
 
-def _text(text: str) -> Panel:
+def preformatted(text: str) -> Panel:
     return Panel(element("pre", html.escape(text), "scrolls", style="white-space:pre-wrap", tabindex=0), text)

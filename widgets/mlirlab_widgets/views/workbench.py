@@ -12,6 +12,7 @@ from mlirlab.transforms.accounting.account import Account
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import text_of
 from mlirlab_widgets.core.widget import Widget
+from mlirlab_widgets.pages.report import preformatted
 from mlirlab_widgets.panels import Panel, code, column, listing, note, row
 from mlirlab_widgets.views.explorer import Explorer
 from mlirlab_widgets.views.inspector import ConflictInspector
@@ -50,7 +51,7 @@ class Workbench(Widget):
         view = self.once(MemoryTimeline, example)
         account = view.once(view.account, ui.source(example, suits=view.has_items))
         words = self.once(_explained, account)
-        return column(timeline(view, ui, account), code(words, language="text", title="Why"))
+        return column(timeline(view, ui, account), column(preformatted(words), title="Why"))
 
     def _check(self, example: str, ui: Controls) -> Panel:
         text = ui.text(example, "second", "Edit the second program")
