@@ -1,9 +1,6 @@
 import os
 import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -11,7 +8,6 @@ import pytest
 from support import browsing
 
 ROOT = Path(__file__).parents[2]
-SUB_PATH = "/courses/mlirlab/"
 
 
 @pytest.fixture(scope="module")
@@ -37,19 +33,7 @@ def site(tmp_path_factory):
     return output / "_build" / "html"
 
 
-class UnderSubPath(SimpleHTTPRequestHandler):
-    def translate_path(self, path):
-        return super().translate_path(
-            path.removeprefix(SUB_PATH[:-1]) if path.startswith(SUB_PATH) else "/nothing"
-        )
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture(scope="module")
 def address(site):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(UnderSubPath, directory=site)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
-        server.shutdown()
+    with browsing.serving(site) as served:
+        yield served

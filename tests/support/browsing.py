@@ -1,10 +1,14 @@
 """Chromium with outside requests blocked, and a way to work any widget without knowing it."""
 
+import threading
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
+SUB_PATH = "/courses/mlirlab/"
 WIDGET = ".mlirlab-widget"
 PATIENCE = 90_000  # milliseconds; only a failing test waits this long
 
@@ -16,6 +20,27 @@ def chromium(path):
         browser = playwright.chromium.launch(executable_path=path)
         yield browser
         browser.close()
+
+
+class UnderSubPath(SimpleHTTPRequestHandler):
+    def translate_path(self, path):
+        return super().translate_path(
+            path.removeprefix(SUB_PATH[:-1]) if path.startswith(SUB_PATH) else "/nothing"
+        )
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(folder):
+    """The address of a folder, served as on GitHub Pages: under a sub-path, with no special headers."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(UnderSubPath, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
+        finally:
+            server.shutdown()
 
 
 class Tab:
