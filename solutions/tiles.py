@@ -70,3 +70,14 @@ def moves(operand):
         return True
     return operand.role == "outputs" and any(moves(use) for use in operand.op.result.uses)
 """
+
+
+@solution("07-walk-back")
+def walk_back() -> str:
+    """Follow the `outs` from the inserted tile back to a slice. That slice moves, and no other."""
+    return """\
+def moves(cut, tile):
+    while tile.producer.name == "linalg.matmul":
+        tile = tile.producer.operands[-1]
+    return tile.producer is cut
+"""

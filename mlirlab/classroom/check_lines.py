@@ -33,7 +33,10 @@ def file_check(checks: str, output: str) -> str:
         failed = matcher.run()
     except (CheckError, re.error):  # filecheck can fail while it describes a bad pattern
         return complaints.getvalue().strip() or "test: error: a pattern is not valid"
-    return re.sub(r"\x1b\[\d+m", "", complaints.getvalue()).strip() if failed else ""
+    if not failed:
+        return ""
+    plain = re.sub(r"\x1b\[\d+m", "", complaints.getvalue())
+    return re.sub(r"(?m)^output:\d+\.\d+:\d+\n", "", plain).strip()  # it gives its guess no real line
 
 
 def renamed(module: Module) -> Module:
@@ -92,9 +95,13 @@ class WriteTest(ExerciseTask):
             right.append((f"Your test asks for too much: it fails if {change}.", run(self.module)))
         for message, output in right:
             if complaint := file_check(checks, str(output)):
-                raise Wrong(message, Error(complaint), ShownProgram("The output", output))
+                raise Wrong(
+                    message, Error(complaint.replace(": error:", ":", 1)), ShownProgram("The output", output)
+                )
         for output in broken, renamed(broken):
             if not file_check(checks, str(output)):
                 message = "Your test also passes under the old rule, so it would not notice the bug."
+                if re.search(r"CHECK[-A-Z]*\s", answer):
+                    message += " One of its lines has no colon after `CHECK`, and is only a comment."
                 raise Wrong(message, ShownProgram("The output under the old rule", output))
         return Feedback(True, "Your test passes with the fix and fails without it, whatever the names are.")

@@ -68,7 +68,8 @@ def require_computes(module: Module, wanted: Op, meaning: Callable[..., Any]) ->
         actual = mlirlab.run(module, "main", *mine, schedule="reverse" if seed % 2 else "forward")
         if len(actual) != len(expected):
             raise Wrong("Keep the results of `@main`.", main.error(f"must have {len(expected)} results"))
-        outputs = {f"Result {n}": pair for n, pair in enumerate(zip(expected, actual, strict=True))}
+        names = ["The result"] if len(expected) == 1 else [f"Result {n}" for n in range(len(expected))]
+        outputs = dict(zip(names, zip(expected, actual, strict=True), strict=True))
         for parameter, *pair in zip(parameters, theirs, mine, strict=True):
             if is_memref(parameter.type):
                 outputs[repr(parameter)] = pair[0], pair[1]
@@ -107,7 +108,11 @@ def _as_results(returned: Any) -> tuple[Any, ...]:
 def _require_no_race(module: Module, arguments: list[Any]) -> None:
     for race in mlirlab.races(module, "main", *arguments):
         remarks = dict.fromkeys((race.first.op, race.second.op), "in the race")
-        raise Wrong(f"There is a {str(race).splitlines()[0]}.", your_program(module, remarks))
+        raise Wrong(
+            "There is a race, so the result can depend on which thread goes first.",
+            race,
+            your_program(module, remarks),
+        )
 
 
 def _agree(expected: Any, actual: Any) -> bool:

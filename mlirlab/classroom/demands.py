@@ -25,7 +25,8 @@ def no_copies(module: Module) -> None:
             raise Wrong("Stay with tensors.", op.error("works on a buffer"))
     analysis = mlirlab.analyze(module)
     for copy in analysis.copies:
-        raise Wrong(f"{copy.headline}: {copy.reason}.", mlirlab.draw(module, "aliasing"))
+        cost = "a copy" if copy.keeps_contents else "a new buffer"
+        raise Wrong(f"It still needs {cost}, because {copy.reason}.", mlirlab.draw(module, "aliasing"))
     buffers = mlirlab.bufferize(module, function_boundary_type_conversion="identity-layout-map").module
     tidy = mlirlab.canonicalize(mlirlab.cse(buffers).module).module
     costly = ("memref.alloc", "memref.alloca", "memref.copy")

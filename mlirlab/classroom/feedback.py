@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from mlirlab.diagrams import Diagram
 from mlirlab.ir import Error, Module, Op
-from mlirlab.runtime import Verdict
+from mlirlab.runtime import Race, Verdict
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def your_program(module: Module, remarks: Mapping[Op, str] | None = None) -> Sho
     return ShownProgram("Your program", module, remarks or {}, as_written=True)
 
 
-Exhibit: TypeAlias = Difference | Mismatch | ShownProgram | Diagram | Error
+Exhibit: TypeAlias = Difference | Mismatch | Race | ShownProgram | Diagram | Error
 
 
 @dataclass(frozen=True)

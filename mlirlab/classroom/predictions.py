@@ -96,9 +96,9 @@ class Predict(Question):
         for numbers, reply in self.mistakes:
             if np.ravel(numbers).tolist() == given:
                 return reply
-        place = f"The number in place {wrong + 1}" if len(given) > 1 else "It"
+        place = f"Number {wrong + 1} of your {len(given)}" if len(given) > 1 else "It"
         advice = f" {self.hints[0]}" if self.hints else ""
-        return f"{place} is not {given[wrong]:g}.{advice}"
+        return f"{place} should not be {given[wrong]:g}.{advice}"
 
 
 @dataclass
@@ -141,5 +141,6 @@ class Choose(Question):
         for option in self.options:
             belongs, reason = self.facts[option]
             if belongs != (option.lstrip("%") in chosen):
-                raise Wrong(f"Look again at {option}: {reason}.", self._picture)
+                fault = "is missing" if belongs else "does not belong"
+                raise Wrong(f"{option} {fault}: {reason}.", self._picture)
         return Feedback(True, " ".join(f"{option}: {self.facts[option][1]}." for option in self.options))

@@ -180,3 +180,15 @@ def test_the_teacher_sets_the_tolerance_of_a_prediction():
     assert [strict.mark(each).right for each in ("0.33", "0.3333333")] == [False, True]
     assert [loose.mark(each).right for each in ("0.3", "0.33")] == [False, True]
     assert "off by 2%" in loose.statement
+
+
+def test_a_check_line_with_no_colon_is_pointed_out():
+    task = find("12-silent-test").task()
+    assert "no colon" in task.mark(task.starter).message
+    assert "no colon" not in task.mark("// CHECK: scf.forall").message
+
+
+def test_a_wrong_choice_is_told_whether_to_add_or_to_drop():
+    task = find("02-usable-values").task()
+    assert task.mark("%d").message.startswith("%a is missing")
+    assert task.mark("%a %b %d").message.startswith("%b does not belong")

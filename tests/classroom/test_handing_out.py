@@ -9,7 +9,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from mlirlab.classroom.catalog import catalog
+from mlirlab.classroom.assignment import read_assignment
+from mlirlab.classroom.catalog import SUPERSEDED, catalog
 from solutions import SOLUTIONS, solve
 from support.classes import command, contents, grades, hand_out, write_answers
 
@@ -35,10 +36,25 @@ def test_the_whole_course_is_valid_holds_no_solution_and_grades_to_nothing(tmp_p
     for notebook in notebooks:
         nbformat.validate(notebook)
     cells = {cell.id: cell.source for notebook in notebooks for cell in notebook.cells}
-    for id in SOLUTIONS:
+    assert not any(f"answer-{id}" in cells for id in SUPERSEDED)
+    for id in SOLUTIONS.keys() - SUPERSEDED.keys():
         assert cells[f"answer-{id}"].partition("\n")[2] == catalog()[id].task(student.variant).starter
         assert cells[f"answer-{id}"].partition("\n")[2] != solve(id, student.variant)
     assert grades(folder)["Al"]["total"] == "0"
+
+
+def test_a_superseded_exercise_is_handed_out_only_by_name_or_again(tmp_path):
+    hand_out(tmp_path / "new", ["Al"], "--only", "5,7")
+    ids = read_assignment(tmp_path / "new").exercises
+    assert set(SUPERSEDED.values()) <= set(ids)
+    assert not set(SUPERSEDED) & set(ids)
+
+    former = {new: old for old, new in SUPERSEDED.items()}
+    old_ids = [former.get(id, id) for id in ids]
+    hand_out(tmp_path / "old", ["Al"], "--only", ",".join(old_ids))
+    for options in ["--only", "5,7"], []:
+        hand_out(tmp_path / "old", ["Al", "Bo"], *options)
+        assert set(read_assignment(tmp_path / "old").exercises) == set(old_ids)
 
 
 def test_variants_depend_on_the_seed_and_the_student_alone(tmp_path):

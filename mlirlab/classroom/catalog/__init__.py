@@ -13,8 +13,8 @@ from functools import cache
 from mlirlab.classroom.exercises import BUILT_IN, OWN, Exercise
 from mlirlab.ir import Error
 
-SUPERSEDED = {"05-break-16"}
-"""A newer exercise has the place of each of these in its lesson. Assignments can still use them."""
+SUPERSEDED = {"05-break-16": "05-slip-past-16", "07-rewire": "07-walk-back"}
+"""Each with the exercise that has taken its place. It is still graded, and handed out if it is named."""
 
 
 @cache

@@ -35,7 +35,7 @@ def copied_arguments(module: Module, release: int = 22) -> dict[str, tuple[bool,
         if copies:
             reason = copies[0].reason + _reminder(analysis.by_use[copies[0].use].conflict)
         elif writes:
-            reason = f"it is written in place, as MLIR {release} finds no read that this would spoil"
+            reason = f"it may be overwritten, as MLIR {release} finds no later read of its old contents"
             if analysis.state.threads_around(region_of(writes[0].op)):
                 reason += ". So the threads share it, and race"
         else:
@@ -56,7 +56,7 @@ def _reminder(conflict: Conflict | None) -> str:
         and write.name == "tensor.insert"
         and read.operands[1:] != write.operands[2:]
     ):
-        return ". The analysis does not ask whether the two indices differ"
+        return ". MLIR does not ask whether the two indices differ"
     return ""
 
 
@@ -81,7 +81,7 @@ def which_copied(fates: Sequence[str]) -> Choose:
         lambda module: mlirlab.draw(module, "aliasing"),
         hints=[
             "For each insert: does any later op still need the **old** tensor?",
-            "The analysis never compares indices. And an insert reads its destination, to keep the rest.",
+            "MLIR never compares indices. And an insert reads its destination, to keep the rest.",
         ],
     )
 

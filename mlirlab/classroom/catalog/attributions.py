@@ -64,9 +64,9 @@ def parameters(names: Sequence[str], sink: bool) -> Choose:
         memref.store %y, {data}[%tx] : !m"""
     host = [f"{constant} = arith.constant 7 : i32", f"{sum} = arith.addi {hosts}, {hosts} : i32"]
     reasons = {
-        "captured": "the body captures it, so it becomes a parameter",
-        "workgroup": "an attribution stays an attribution",
-        "sunk": "it is copied into the kernel",
+        "captured": "it is defined outside the launch and used inside, so the host has to pass it",
+        "workgroup": "it is a workgroup buffer, which the kernel declares for itself",
+        "sunk": "sinking has copied this constant into the kernel",
         None: "only the host uses it",
     }
 

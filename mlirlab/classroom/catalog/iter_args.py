@@ -13,9 +13,10 @@ from mlirlab.classroom.chance import in_trial_order, trial_random
 from mlirlab.classroom.comparing import require_same
 from mlirlab.classroom.demands import traced
 from mlirlab.classroom.feedback import ShownProgram
-from mlirlab.classroom.functions import Decider
 from mlirlab.classroom.programs import Demand
-from mlirlab.ir import Module
+from mlirlab.interfaces.subsets import INSERTION
+from mlirlab.ir import Module, Value
+from mlirlab.transforms.tiling.rewiring import RewiringRule, Wire
 
 _MATMUL = "%{} = linalg.matmul ins(%{}, %{} : !m, !m) outs(%{} : !m) -> !m"
 _ADD = _MATMUL.replace("matmul", "add")
@@ -220,7 +221,7 @@ def _random_matmuls(random: Random, to_output: int, to_input: int) -> list[str]:
     return [*first, *second, _MATMUL.format("r", *random.sample([random.choice("ABC"), input], 2), output)]
 
 
-def _tile_with(decide: Decider) -> str:
+def _tile_with(rule: RewiringRule) -> str:
     cases = [
         ([2, 2, 2], [_MATMUL.format("r", "A", "B", "C")]),
         ([2, 2], [_MATMUL.format("r", "A", "C", "C")]),
@@ -232,7 +233,7 @@ def _tile_with(decide: Decider) -> str:
         cases.append(([2, 2], _random_matmuls(random, to_output, to_input)))
     for sizes, lines in in_trial_order(cases):
         module = mlirlab.parse(_program(4, 4, "ABC", *lines))
-        result = mlirlab.fuse(module, "%r", sizes, rewire=lambda wire: decide(wire.operand))
+        result = mlirlab.fuse(module, "%r", sizes, rewire=rule)
         left = {wire.use.op: "your rule left this" for wire in result.evidence.kept if wire.is_destination}
         moved = {wire.use.op: "your rule moved this" for wire in result.evidence.miswired}
         if not left and not moved:
@@ -241,7 +242,9 @@ def _tile_with(decide: Decider) -> str:
         require_same(module, result.module, "With your rule, tiling changes the result.", listing)
         if left:
             raise Wrong(
-                "The numbers are right, but a tile of the result cannot be computed in place.", listing
+                "The numbers are right, but your rule left the destination of the loop's own tile on the "
+                "init. That tile can then not be computed in place.",
+                listing,
             )
     return f"mlirlab's pass tiled and fused {len(cases)} programs by your rule, and all are right."
 
@@ -261,10 +264,38 @@ def rewire() -> Implement:
         place with a `tensor.insert_slice`. Your rule runs inside mlirlab's tiling and fusion pass.""",
         fill(code),
         "moves",
-        _tile_with,
+        lambda decide: _tile_with(lambda wire: decide(wire.operand)),
         hints=[
             "An input must keep the old tensor. But not every output may move.",
             "A fused producer has a destination too. It may move only if its tile becomes the inserted one.",
             "Follow the result forwards. It must reach the insert, and be an output of each op on the way.",
+        ],
+    )
+
+
+def _inserted_tile(wire: Wire) -> Value:
+    return next(op.operands[0] for op in wire.iter_arg.users if op in INSERTION)
+
+
+@exercise("07-walk-back", "Walk back from the insert", 2)
+def walk_back() -> Implement:
+    code = """
+        def moves(cut, tile):
+            return True  # MLIR 15"""
+    return Implement(
+        """
+        Write the fix. `cut` is a `tensor.extract_slice` of the loop's init, and `tile` is the value that
+        the loop inserts into its `iter_arg`. Should `cut` take its slice from the `iter_arg` instead?
+        A value's `.producer` is the op that made it, and an op has a `.name` and a list of `.operands`.
+        The last operand of a `linalg.matmul` is its `outs`. Your rule runs inside mlirlab's tiling and
+        fusion, on programs made of matmuls.""",
+        fill(code),
+        "moves",
+        lambda decide: _tile_with(lambda wire: decide(wire.use.op, _inserted_tile(wire))),
+        hints=[
+            "Only one slice may move: the one on top of which `tile` is computed.",
+            "Go from `tile` to its producer, and on to that op's `outs`. After fusion, the producer of that "
+            "may be a matmul too.",
+            "Walk back for as long as the producer is a `linalg.matmul`. Is the op at which you stop `cut`?",
         ],
     )

@@ -147,7 +147,8 @@ def private_buffer(n: int, factor: int) -> Repair:
         }"""
     return Repair(
         f"This loop on buffers should set `%out` to {factor} × `%in`, and it does when the threads run one "
-        f"after another. Remove its race, and keep the {n} threads.",
+        f"after another. Remove its race, and keep the {n} threads. (A `memref<i32>` holds a single number, "
+        "so it takes no index.)",
         fill(text, n=n, factor=factor),
         lambda given, out: np.copyto(out, factor * given),
         demands=[threads(n)],

@@ -6,7 +6,7 @@ import argparse
 import os
 from pathlib import Path
 
-from mlirlab.classroom.catalog import catalog
+from mlirlab.classroom.catalog import SUPERSEDED, catalog
 from mlirlab.classroom.processes import Allowance
 from mlirlab.cli.classroom import exporting, grading, handing_out
 from mlirlab.ir import count
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     out.add_argument("--seed", help="any word; another seed gives other variants (default: 0)")
     out.add_argument(
-        "--only", metavar="LIST", help="lessons and exercises, such as 3,5,07-rewire (default: all)"
+        "--only", metavar="LIST", help="lessons and exercises, such as 3,5,07-walk-back (default: all)"
     )
     out.add_argument("--own", metavar="FILE.py", type=Path, help="your exercises; --only adds others to them")
     out.add_argument(
@@ -112,4 +112,5 @@ def run(args: argparse.Namespace) -> int:
 
 def list_exercises(_: argparse.Namespace) -> None:
     for each in catalog().values():
-        print(f"{each.id:20} {each.task().kind:10} {count(each.points, 'point'):9} {each.title}")
+        title = f"{each.title} (superseded by {SUPERSEDED[each.id]})" if each.id in SUPERSEDED else each.title
+        print(f"{each.id:20} {each.task().kind:10} {count(each.points, 'point'):9} {title}")

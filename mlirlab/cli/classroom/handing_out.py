@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mlirlab.classroom import own
 from mlirlab.classroom.assignment import OWN_EXERCISES, RECORD, TO_SEND, Assignment, read_assignment
-from mlirlab.classroom.catalog import built_in, find
+from mlirlab.classroom.catalog import SUPERSEDED, built_in, find
 from mlirlab.classroom.enrolment import enrol
 from mlirlab.classroom.people import student_called
 from mlirlab.classroom.roster import read_roster
@@ -105,21 +105,26 @@ def _assignment(args: argparse.Namespace, old: Assignment | None, own_file: Path
     elif old:
         ids = [*(id for id in old.exercises if id in built_in()), *own_ids]
     else:
-        ids = own_ids or list(built_in())
+        ids = own_ids or [id for id in built_in() if id not in SUPERSEDED]
     if not old:
         return Assignment(args.seed or "0", ids, bool(own_ids))
-    if args.seed not in (None, old.seed) or set(ids) != set(old.exercises):
+    if args.seed not in (None, old.seed) or _successors(ids) != _successors(old.exercises):
         raise Error(
             f"'{args.folder}' holds an assignment with another seed or other exercises; use a new folder"
         )
     return old
 
 
+def _successors(ids: list[str]) -> set[str]:
+    """The options that made a folder still fit it after one of its exercises has been superseded."""
+    return {SUPERSEDED.get(id, id) for id in ids}
+
+
 def _selected(only: str, ids: list[str]) -> list[str]:
     wanted = set()
     for word in re.findall(r"[^\s,]+", only) or [only]:
         lesson = [id for id in ids if id.startswith(f"{word.zfill(2)}-") and word.isdecimal()]
-        wanted |= set(lesson or [find(word).id])
+        wanted |= set(lesson) - SUPERSEDED.keys() if lesson else {find(word).id}
     return [id for id in ids if id in wanted]
 
 

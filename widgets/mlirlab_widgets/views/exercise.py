@@ -12,10 +12,12 @@ from mlirlab.classroom.nbgrader import autograde, is_autograding
 from mlirlab.classroom.predictions import Question
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Op, Source
+from mlirlab.runtime import Race
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, details, grid, listing, note, picture, problem, row
 from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.views.parts.races import race_note
 from mlirlab_widgets.views.parts.verdicts import expected_and_actual, verdict_panel
 
 
@@ -29,6 +31,8 @@ def _drawn(evidence: Exhibit) -> Panel:
         match evidence:
             case Error():
                 return problem(evidence)
+            case Race():
+                return race_note(evidence)
             case Difference(before, after, verdict):
                 return verdict_panel(before, after, verdict)
             case Mismatch(arguments, expected, actual):

@@ -34,7 +34,7 @@ def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
             [] if found.wrong is None else [expected_and_actual(found.expected, found.actual, found.wrong)]
         )
     return column(
-        race_note(found.race, str) if found.race else note(with_code_names(_headline(found)), "wrong"),
+        race_note(found.race) if found.race else note(with_code_names(_headline(found)), "wrong"),
         note(f"These are the results when it is run {found.schedule}.") if found.race and pictures else None,
         problem(found.error) if found.error else None,
         *pictures,
