@@ -25,7 +25,7 @@ AROUND_A_CONFLICT = 10
 def draw_aliasing(
     module: Module, *, focus: Focus = None, size: int = DEFAULT_SIZE, release: int | Release = 22
 ) -> Diagram:
-    """The conflict that `focus` takes part in is drawn; with no focus, the first of the program."""
+    """The conflict that `focus` takes part in is drawn; with no focus, the first that costs a copy."""
     index = Index(module)
     part = index.find(focus)
     analysis = analyze(module, release)
@@ -54,7 +54,7 @@ class _AliasingView:
         decided = {decision.use for decision in made}
         self.in_place = [decision.use for decision in reversed(made) if decision.in_place]
         self.copies = [copy for copy in analysis.copies if copy.use in decided]
-        self.conflict = _conflict_at(focus, made)
+        self.conflict = _conflict_at(focus, made, self.copies)
         self.buffers = places(analysis, self.in_place)
         self.fresh = {value: copy for copy in self.copies for value in self.receivers(copy)}
         self.shown = self.choose(size)
@@ -206,8 +206,10 @@ def _action(copy: Copy) -> str:
     return "a copy" if copy.keeps_contents else "new"
 
 
-def _conflict_at(focus: Part | None, made: Sequence[Decision]) -> Conflict | None:
-    for decision in reversed(made):
+def _conflict_at(focus: Part | None, made: Sequence[Decision], copies: Sequence[Copy]) -> Conflict | None:
+    """One that costs a copy goes before one that costs only a buffer."""
+    copied = {copy.use for copy in copies if copy.keeps_contents}
+    for decision in sorted(made[::-1], key=lambda decision: decision.use not in copied):
         use, conflict = decision.use, decision.conflict
         if conflict and (focus is None or focus in (use, use.op, use.value, *use.op.results)):
             return conflict

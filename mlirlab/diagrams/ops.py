@@ -9,7 +9,8 @@ from mlirlab.diagrams.folding import DEFAULT_SIZE, RUN, Foldable, fold, has_impl
 from mlirlab.diagrams.graph import Graph, Line
 from mlirlab.diagrams.index import Focus, Index, Part
 from mlirlab.diagrams.palette import Tone
-from mlirlab.interfaces.ops import LOOP, LoopLike
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, LoopLike
+from mlirlab.interfaces.subsets import INSERTION
 from mlirlab.ir import Block, FloatAttr, IntAttr, Module, Op, Trait, Use, Value, count
 
 EDGES_PER_NODE = 2
@@ -156,7 +157,8 @@ class _OpsView:
         producer = values[0].producer
         if producer in self.exits and not producer.contains(uses[0].op):
             tail, leaving["ltail"] = self.exits[producer]
-        tone: Tone | None = "read" if self.focus in values else None
+        tones = [tone_of_use(use) for use in uses if use.value is self.focus]
+        tone: Tone | None = "write" if "write" in tones else "read" if tones else None
         self.graph.edge(tail, head, label, self.keys(*values, *uses), tone, **leaving)
 
     def add_carried_values(self, loop: LoopLike) -> None:
@@ -205,3 +207,10 @@ def _role(use: Use) -> str:
     if use.role in ("operands", "results") or (use.role in ("lhs", "rhs") and use.op.has(Trait.COMMUTATIVE)):
         return ""
     return use.role
+
+
+def tone_of_use(use: Use) -> Tone:
+    """A destination is marked as written, here as in every other view."""
+    inserted_into = use.op in INSERTION and use.number == 1
+    is_outs = use.op in DESTINATIONS and use in DESTINATIONS[use.op](use.op)
+    return "write" if inserted_into or is_outs else "read"

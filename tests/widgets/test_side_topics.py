@@ -101,7 +101,7 @@ def test_release_16_outlines_a_global_in_workgroup_memory(tool):
     [
         ({}, ["**0 of 16**", "No race", "Copy ops: **2**"]),
         ({"shared": False}, ["**0 of 16**", "No race", "Copy ops: **5**"]),
-        ({"private": False}, ["race on %bias"]),
+        ({"private": False}, ["race on `%bias`"]),
         ({"rewire": False}, ["**16 of 16**", "No race"]),
         ({"attributions": False}, ["No kernel"]),
     ],

@@ -18,7 +18,7 @@ def widgets(lesson, kind):
 
 
 @pytest.mark.parametrize(
-    ("lesson", "answers"), [("06", ["4", "[0 1 2 3 4 5 6]"]), ("07", ["0", "[4, 2]", "4"])]
+    ("lesson", "answers"), [("06", ["4", "[0 1 2 3 4 5 6]"]), ("07", ["0", "[4, 2]", "2"])]
 )
 def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
     assert [question.answer for question in widgets(lesson, Prediction)] == answers
@@ -76,11 +76,11 @@ def test_mlir_22_miscompiles_silently_and_the_safe_order_helps(tool):
     lesson, real = run_lesson("07"), tool("mlir-opt-22")
     done = ask(real, text_of(lesson.today), "--transform-interpreter")
     assert done.stderr == ""
-    assert (mlirlab.run(mlirlab.parse(done.stdout), "main", *lesson.all_ones)[0] == 4).all()
+    assert (mlirlab.run(mlirlab.parse(done.stdout), "main", *lesson.all_ones)[0] == 2).all()
     safe = script(
         transform(["%op"], 'structured.match ops{["linalg.matmul"]} in %root'),
-        transform(["%tile", "%i", "%j"], "structured.fuse %op tile_sizes [3, 3, 0]"),
-        transform(["%inner", "%k"], "structured.tile_using_for %tile tile_sizes [0, 0, 4]"),
+        transform(["%tile", "%i", "%j"], "structured.fuse %op tile_sizes [2, 2, 0]"),
+        transform(["%inner", "%k"], "structured.tile_using_for %tile tile_sizes [0, 0, 2]"),
     )
     theirs = answer(real, text_of(lesson.today).partition("!ops")[0] + safe, "--transform-interpreter")
     assert wiring(theirs) == wiring(lesson.safe.module)

@@ -119,7 +119,7 @@ def _heat_map(
         area, edge = _outline(mark.where[:height, :width])
         paths = element("path", "", "area", d=area) + element("path", "", "edge", d=edge)
         shapes += element("g", paths, tone=mark.tone, keys=[mark.key] if mark.key else []) if area else ""
-    cell = max(2, min(14, 240 // max(height, width)))
+    cell = max(2, min(14, 180 // max(height, width)))
     heat = element(
         "div",
         element("canvas", "", width=width, height=height)

@@ -18,6 +18,7 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Op, Source, Span, Use, count
 from mlirlab.syntax.pieces import whole
 from mlirlab_widgets.panels.highlight import tokens_by_line
+from mlirlab_widgets.panels.layout import column
 from mlirlab_widgets.panels.panel import Click, Panel, editable, element, plain_sign, prose, sign, titled
 
 SHORT = 20
@@ -191,9 +192,11 @@ def code(
 
 def python_source(*functions: Callable[..., object]) -> Panel:
     """Functions as they stand in the library, so that a lesson cannot drift from the code."""
-    text = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
-    names = ", ".join(f"`{function.__module__}.{function.__qualname__}`" for function in functions)
-    return code(text, language="python", title=f"From the library: {names}")
+    parts = []
+    for function in functions:
+        title = f"From the library: `{function.__module__}.{function.__qualname__}`"
+        parts.append(code(textwrap.dedent(inspect.getsource(function)), language="python", title=title))
+    return column(*parts)
 
 
 def diff(before: str, after: str, *, editor: str | None = None, title: str = "") -> Panel:
@@ -244,6 +247,9 @@ def _mark_words(removed: list[_Line], added: list[_Line]) -> None:
         if change != "equal":
             for line, (offset, _, _) in old[old_start:old_end] + new[new_start:new_end]:
                 line.dressed[offset] = {"tone": line.tone}
+    for line in removed + added:
+        if all(offset in line.dressed for offset, _, text in line.tokens if text.strip()):
+            line.dressed.clear()  # a wholly new line has no word to point out
 
 
 def excerpt(source: Source, numbers: Collection[int]) -> Panel:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from mlirlab.analysis.dominance import dominance
 from mlirlab.diagrams import VIEWS, draw
 from mlirlab.diagrams.index import Index, Part
+from mlirlab.diagrams.ops import tone_of_use
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Block, Error, Value, count
 from mlirlab.syntax import print_op
@@ -78,7 +79,8 @@ def _used(index: Index, focus: Part | None) -> tuple[Mapping[Part, Tone], Panel]
     )
     users = ", ".join(dict.fromkeys(f"`{user.name}`" for user in focus.users))
     uses = f"has {count(len(focus.uses), 'use')}, in {users}" if users else "is never used"
-    marks: dict[Part, Tone] = {focus: "definition", **dict.fromkeys(focus.uses, "read")}
+    marks: dict[Part, Tone] = {use: tone_of_use(use) for use in focus.uses}
+    marks[focus] = "definition"
     return marks, note(f"`{index.name(focus)} : {focus.type}` is {origin}. It {uses}.", "definition")
 
 

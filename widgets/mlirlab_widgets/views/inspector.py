@@ -44,7 +44,7 @@ ON_A_PAGE = 40
 MARKED = 150
 MEANINGS: dict[Tone, str] = {
     "good": "in place",
-    "copy": "gets a new buffer",
+    "copy": "gets a new buffer, or is copied",
     "definition": "definition",
     "write": "write",
     "read": "read",

@@ -84,9 +84,9 @@ class MemoryView(Running):
         memories = _memories(run, phases[:step], accesses, small) if step else _at_the_start(phases[0])
         key = legend({tone: text for tone, text in MEANINGS.items() if tone != "wrong" or run.races})
         more = f"The slider has the first {len(phases)} of {len(run.record.phases):,} steps."
+        verdict = findings(run) or note(_all_clear(gone is not None), "good")
         return column(
-            findings(run) or note(_all_clear(gone is not None), "good"),
-            note(_caption(phase, run), "focus"),
+            row(verdict, note(_caption(phase, run), "focus"), tight=True),
             column(row(code, memories, weights=(6, 5)), key)
             if small
             else column(memories, key, details("The program", code)),

@@ -204,7 +204,7 @@ def _memory(record: Trace, clashes: Clashes, taken: Sequence[Turn]) -> Panel:
                 marks.append(Mark(clashes[access].where, "wrong"))
         writers = np.ndenumerate(_writers(buffer, taken)) if math.prod(buffer.shape) <= 256 else ()
         labels = {
-            at: f"t{'.'.join(map(str, writer.path))}" for at, writer in writers if writer and writer.path
+            at: f"T{'.'.join(map(str, writer.path))}" for at, writer in writers if writer and writer.path
         }
         owner = f"of {buffer.thread}" if buffer.thread.path else "shared"
         grids.append(grid(memory[buffer], marks=marks, labels=labels, title=f"`{buffer.name}`, {owner}"))

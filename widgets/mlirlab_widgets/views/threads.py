@@ -159,7 +159,7 @@ def _slice_text(mask: NDArray[np.bool_]) -> str:
 def _verdict(overlap: int, outcomes: int) -> Panel:
     tried = f"The {len(ORDERS)} orders here give {count(outcomes, 'different result')}."
     if overlap:
-        clash = f"More than one thread writes {count(overlap, 'element')}"
+        clash = f"{count(overlap, 'element')} {'has' if overlap == 1 else 'have'} more than one writer"
         return note(f"{clash}. The last writer wins, and MLIR does not say who is last. {tried}", "wrong")
     if outcomes > 1:
         return note(f"No two inserts overlap, yet the threads affect one another. {tried}", "wrong")

@@ -106,13 +106,13 @@ class TileView(Widget):
         stops = {tile_panels.stop(number, scene.rounds): number for number in range(len(scene.rounds))}
         at = ui.slider("iteration", "Thread" if settings.parallel else "Iteration", stops)
         original = listing(module, written=True, prefix="old-", editor="source" if several else None)
+        arguments = shown_arguments(module, call.function, call.arguments)
         return column(
             original if several else None,
             scene.verdict,
             tile_panels.iteration(scene.index, scene.rounds, at),
             *scene.below,
-            None if several else details("The program before tiling", original),
-            shown_arguments(module, call.function, call.arguments),
+            arguments if several else details("The program before tiling", original, arguments),
         )
 
     # The controls.

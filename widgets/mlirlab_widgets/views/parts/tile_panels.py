@@ -63,23 +63,24 @@ def verdict(tiling: Tiling, outputs: Sequence[Compared], rounds: Sequence[Iterat
 
 
 def iteration(index: Index, rounds: Sequence[Iteration], at: int) -> Panel:
-    """A row for each op, with the tensors that its operands are cut from."""
-    now, rows = rounds[at], []
+    """Each op, with the tensors that its operands are cut from."""
+    now, rows, remarks = rounds[at], [], []
     for op, touches in list(now.ops.items())[-MOST_OPS:]:
         grids = [_operand(index, touch) for touch in touches]
         if op is list(now.ops)[-1]:
             grids += [_inserted(index, touch) for touch in now.inserts]
         names = ", ".join(map(index.name, op.results))
         heading = f"`{names} = {op.name}`" if names else f"`{op.name}`"
-        rows.append(
-            column(note(heading + _repeats(rounds, op), keys=[index.keys[op]]), row(*grids, tight=True))
-        )
+        rows.append(column(note(heading, keys=[index.keys[op]]), row(*grids, tight=True)))
+        if repeats := _repeats(rounds, op):
+            remarks.append(note(f"{heading} {repeats}."))
     meanings: dict[Tone, str] = {"read": "the tile of an input", "write": "the tile of a destination"}
     meanings |= {"muted": "not inserted yet"} if now.inserts else {}
     meanings |= {"wrong": "an earlier iteration has written here"} if now.spoiled else {}
     where = ", ".join(f"`{index.name(counter)} = {number}`" for counter, number in now.counters.items())
     left_out = f" (the last {MOST_OPS} of {len(now.ops)} ops)" if len(now.ops) > MOST_OPS else ""
-    return column(*rows, legend(meanings), title=f"At {where}{left_out}" if where else "With no loop cut")
+    title = f"At {where}{left_out}" if where else "With no loop cut"
+    return column(row(*rows, tight=True), *remarks, legend(meanings), title=title)
 
 
 def _operand(index: Index, touch: Touch) -> Panel:
@@ -108,7 +109,7 @@ def _repeats(rounds: Sequence[Iteration], op: Op) -> str:
     if op is list(rounds[0].ops)[-1] or len({touch.tile.shape for touch in tiles}) != 1:
         return ""
     done, size = sum(int(touch.tile.sum()) for touch in tiles), tiles[0].tile.size
-    return f" computes {done:,} elements over all iterations, for a tensor of {size:,}" if done > size else ""
+    return f"computes {done:,} elements over all iterations, for a tensor of {size:,}" if done > size else ""
 
 
 def comparison(outputs: Sequence[Compared]) -> Panel:
