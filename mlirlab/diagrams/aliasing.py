@@ -209,7 +209,8 @@ def _action(copy: Copy) -> str:
 def _conflict_at(focus: Part | None, made: Sequence[Decision], copies: Sequence[Copy]) -> Conflict | None:
     """One that costs a copy goes before one that costs only a buffer."""
     copied = {copy.use for copy in copies if copy.keeps_contents}
-    for decision in sorted(made[::-1], key=lambda decision: decision.use not in copied):
+    from_the_top = list(reversed(made))
+    for decision in sorted(from_the_top, key=lambda decision: decision.use not in copied):
         use, conflict = decision.use, decision.conflict
         if conflict and (focus is None or focus in (use, use.op, use.value, *use.op.results)):
             return conflict
