@@ -33,7 +33,8 @@ def _same(module):
 
 def _dumps():
     printed = mlirlab.parse(_of("04", "exchange").replace("constant 0", "constant 2"))
-    return f"// -----// IR Dump After Inliner (inline) //----- //\n{printed}"
+    passes = "Inliner (inline)", "CSE (cse)"
+    return "".join(f"// -----// IR Dump After {name} //----- //\n{printed}\n" for name in passes)
 
 
 WIDGETS = {

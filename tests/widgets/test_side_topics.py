@@ -12,7 +12,7 @@ from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.classroom.check_lines import file_check
 from mlirlab.classroom.course import lessons
 from mlirlab.transforms.respell import spell
-from mlirlab_widgets import CheckLines, Examples, Prediction
+from mlirlab_widgets import CheckLines, Examples, Explorer, Prediction
 from mlirlab_widgets.core.programs import parsed, text_of
 from support.lessons import run_lesson
 
@@ -178,3 +178,14 @@ def test_a_term_is_linked_once_and_never_in_code_headings_or_links():
         "## Tiles\n`tile` [a tile](x) Two {term}`tiles <tile>`, a tile, "
         "a {term}`block argument <block argument>`, a block, a **{term}`block <block>`**."
     )
+
+
+def test_the_explorer_marks_a_destination_as_written():
+    shown = repr(Explorer(run_lesson("04").exchange, focus="%t"))
+    assert "into [W]%t" in shown
+    assert "tensor.extract [R]%t" in shown
+
+
+def test_the_picture_of_the_model_shows_the_conflict_that_costs_a_copy():
+    picture = mlirlab.draw(run_lesson("11").model, "aliasing")
+    assert "linalg.matmul on line 16 would overwrite %2" in picture.description
