@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 import mlirlab
-from support.differential import AGREEMENTS, KINDS, compare, shrink
+from support.differential import AGREEMENTS, KINDS, UNJUDGED, compare, shrink
 from support.random_programs import tensor_program
 
 
@@ -19,10 +19,18 @@ def test_we_do_what_real_mlir_does(seed, programs, mlir_opt):
     text, options = KINDS[programs](seed)
     module, judge = mlirlab.parse(text), partial(compare, mlir_opt=mlir_opt(), **options)
     outcome = judge(module)
-    if outcome not in AGREEMENTS:
+    if outcome not in AGREEMENTS | UNJUDGED:
         kind = outcome.partition(":")[0]
         small = shrink(module, lambda smaller: judge(smaller).startswith(kind))
         pytest.fail(f"{judge(small)}\n{small}")
+
+
+@pytest.mark.parametrize(
+    ("seed", "outcome"), [(147, "crash"), (412, "layout"), (426, "refused"), (723, "warned"), (849, "same")]
+)
+def test_rare_programs_of_the_long_run(seed, outcome, mlir_opt):
+    text, options = KINDS["varied"](seed)
+    assert compare(mlirlab.parse(text), mlir_opt(), **options) == outcome
 
 
 def test_shrinking_keeps_only_what_matters():

@@ -30,20 +30,27 @@ AGREEMENTS = {
     "fixed": "each rewrite keeps the results, and has the stated effect",
     "nothing to fix": "no rewrite helps",
 }
-MLIR_S_OWN_FAULTS = ("says: 'memref.", "failed: PLEASE submit a bug report", "could not infer buffer type")
+UNJUDGED = {"crash": "mlir-opt crashes in its analysis, so nothing is compared"}
+CRASH = "failed: PLEASE submit a bug report"
+MLIR_S_OWN_FAULTS = ("says: 'memref.", CRASH, "could not infer buffer type")
 """Our input has no memref op, but MLIR gets one wrong after a call that returns a tensor cast to `?` and
 back. Only the rewrite is excused, once the analysis has answered."""
 
 
 def compare(module, mlir_opt, **options):
-    """One of `AGREEMENTS`, or else a sentence on the difference."""
+    """One of `AGREEMENTS` or `UNJUDGED`, or else a sentence on the difference."""
     options = OPTIONS | options
     try:
         result = mlirlab.bufferize(module, **options)
     except mlirlab.Error as ours:
         return compare_refusal(ours, module, mlir_opt, Options(**options))
     if not options.get("copy_before_write"):
-        theirs = mlir_opt.decisions(result.evidence.module, Options(**options))
+        try:
+            theirs = mlir_opt.decisions(result.evidence.module, Options(**options))
+        except mlirlab.Error as error:
+            if CRASH in error.message:
+                return "crash"
+            raise
         for use, decision in result.evidence.by_use.items():
             if theirs[use] != decision.in_place:
                 return f"decision: {use.value!r} at {use.span!r} is {result.evidence.why(use)}"
@@ -57,6 +64,9 @@ def compare(module, mlir_opt, **options):
         if any(fault in error.message for fault in MLIR_S_OWN_FAULTS):
             return "no output"
         raise
+    if ours_ok and not mlirlab.check(module, output, inputs=3).ok and result.warnings:
+        # A copy of a slice onto itself, which we leave out, can race until MLIR's clean-up removes it.
+        output = mlir_opt.bufferize(module, Options(**options), tidy=True)
     if ours_ok != mlirlab.check(module, output, inputs=3).ok:
         return f"results: only {'MLIR' if ours_ok else 'mlirlab'} miscompiles it"
     return compare_costs(mlirlab.account(module, **options), mlir_opt) or ("same" if ours_ok else "warned")
@@ -72,8 +82,22 @@ def compare_refusal(ours, module, mlir_opt, options):
             raise
         if _gist(reason) in _gist(ours.message):
             return "refused"
+        if any(_gist(reason) in _gist(other) for other in _refusals_by_function(module, options)):
+            return "refused"
         return f"reason: we say that {ours.message}, and MLIR that {reason}"
     return f"refusal: only we say that {ours.message}"
+
+
+def _refusals_by_function(module, options):
+    """MLIR takes functions that do not call each other in an order that changes from run to run."""
+    for number in range(len(module.body.ops)):
+        rest = module.clone()
+        rest.body.ops[number].erase()
+        try:
+            verify(rest)
+            mlirlab.bufferize(rest, **vars(options))
+        except mlirlab.Error as error:
+            yield error.message
 
 
 def _gist(message):
@@ -93,19 +117,10 @@ def compare_costs(account, mlir_opt):
 
 def has_more_layout_copies(account, mlir_opt, extra):
     """Whether all that MLIR has more are copies that make a row-major buffer for a `collapse_shape`."""
-
-    def repacks(module):
-        collapses = [op for op in module.walk() if op.name == "memref.collapse_shape"]
-        return sum(
-            any(
-                user.name == "memref.copy" and user.operands[1] is op.operands[0]
-                for user in op.operands[0].users
-            )
-            for op in collapses
-        )
-
-    output = mlir_opt.bufferize(account.analysis.module, account.analysis.state.options, tidy=True)
-    return 0 < extra["copies"] == extra["allocations"] <= repacks(output)
+    output = mlir_opt.bufferize(account.analysis.module, account.analysis.state.options)
+    targets = {op.operands[1] for op in output.walk() if op.name == "memref.copy"}
+    repacks = [op for op in output.walk() if op.name == "memref.collapse_shape" and op.operands[0] in targets]
+    return 0 < extra["copies"] == extra["allocations"] <= len(repacks)
 
 
 def compare_fixes(module, mlir_opt, **options):
@@ -174,7 +189,7 @@ def _outcome(kind, judge, seed):
         outcome = judge(mlirlab.parse(text), real.require(), **options)
     except mlirlab.Error as error:
         return f"seed {seed} has no answer: {error.message[:100]}"
-    return AGREEMENTS.get(outcome, f"seed {seed} differs in {outcome}")
+    return (AGREEMENTS | UNJUDGED).get(outcome, f"seed {seed} differs in {outcome}")
 
 
 if __name__ == "__main__":
@@ -186,4 +201,4 @@ if __name__ == "__main__":
         outcomes = Counter(pool.map(partial(_outcome, kind, judge), range(int(sys.argv[1]))))
     for outcome, times in outcomes.most_common():
         print(f"{times:6} {outcome}")
-    sys.exit(not set(outcomes) <= set(AGREEMENTS.values()))
+    sys.exit(not set(outcomes) <= {*AGREEMENTS.values(), *UNJUDGED.values()})

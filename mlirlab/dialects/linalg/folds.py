@@ -24,3 +24,10 @@ def absorb_casts(op: Op, builder: Builder) -> Replacement:
         copy.erase()
         return None
     return [cast(builder, new, old.type) for new, old in zip(copy.results, op.results, strict=True)]
+
+
+@fold("linalg.copy")
+def copy_onto_itself(op: Op, builder: Builder) -> Replacement:
+    """The source is the destination."""
+    source, destination = op.operands
+    return [source for _ in op.results] if source is destination else None

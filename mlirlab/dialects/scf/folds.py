@@ -122,10 +122,10 @@ def known_condition(op: Op, builder: Builder) -> Replacement:
     return op.results if inside else None
 
 
-@fold("scf.if", "scf.for")
+@fold("scf.if", "scf.for", "scf.execute_region")
 def unused_results(op: Op, builder: Builder) -> Replacement:
     """Nothing needs one of the results."""
-    ends = [region.blocks[0].terminator for region in op.regions if region.blocks]
+    ends = [block.terminator for region in op.regions for block in region.blocks if not block.successors]
     carried = LOOP[op](op).iter_args if op in LOOP else []
     for result in reversed(op.results):
         index = result.index
