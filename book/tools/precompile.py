@@ -3,7 +3,9 @@
 It packs `/build/packages` with bytecode and the parser's tables, and adds bytecode to the standard library.
 """
 
+import gzip
 import importlib.util
+import json
 import py_compile
 import shutil
 import site
@@ -13,6 +15,9 @@ from pathlib import Path
 
 BUILD = Path("/build")
 PACKAGES = Path(site.getsitepackages()[0])
+RECIPE = "from mlirlab_widgets import Explorer\nExplorer('func.func @main() { return }')"
+"""What this imports gets bytecode, and it leaves the parser's tables in mlirlab's cache."""
+IMPORTED_LATER = ["numpy.random", "numpy.ma", "pygments.lexers.python"]
 
 
 def bytecode(source: Path, name: str) -> bytes:
@@ -22,19 +27,24 @@ def bytecode(source: Path, name: str) -> bytes:
     return Path("/tmp/compiled").read_bytes()
 
 
-def pack_packages(used: set[str]) -> None:
-    """Our own sources stay, since lessons show them. For the others, bytecode takes the source's place."""
-    tables = Path.home().glob(".cache/mlirlab/*")
-    with zipfile.ZipFile(BUILD / "packages.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive:
-        for path in sorted(filter(Path.is_file, [*PACKAGES.rglob("*"), *tables])):
-            name = str(path).lstrip("/")
-            if path.suffix == ".py" and path.is_relative_to(PACKAGES / "mlirlab"):
-                archive.write(path)
-                archive.writestr(importlib.util.cache_from_source(name), bytecode(path, str(path)))
-            elif path.suffix == ".py" and str(path) in used:
-                archive.writestr(f"{name}c", bytecode(path, str(path)))
-            else:
-                archive.write(path)
+def pack_packages(used: set[str], tables: list[Path]) -> None:
+    """Our own sources stay, since lessons show them. For the others, bytecode takes the source's place.
+
+    The format is gzip, of a line of JSON with each file's name and size, and then of the files. A browser
+    unpacks that while Pyodide starts, and Python would need a second more for a zip file.
+    """
+    files: dict[str, bytes] = {}
+    for path in sorted(filter(Path.is_file, [*PACKAGES.rglob("*"), *tables])):
+        name = str(path)
+        if path.suffix == ".py" and path.relative_to(PACKAGES).parts[0].startswith("mlirlab"):
+            files[name] = path.read_bytes()
+            files[importlib.util.cache_from_source(name)] = bytecode(path, name)
+        elif path.suffix == ".py" and name in used:
+            files[f"{name}c"] = bytecode(path, name)
+        else:
+            files[name] = path.read_bytes()
+    listing = json.dumps([[name, len(contents)] for name, contents in files.items()])
+    (BUILD / "packages.bin").write_bytes(gzip.compress(b"".join([f"{listing}\n".encode(), *files.values()])))
 
 
 def pack_standard_library(used: set[str]) -> None:
@@ -54,12 +64,13 @@ def pack_standard_library(used: set[str]) -> None:
 def main() -> None:
     shutil.copytree(BUILD / "packages", PACKAGES, dirs_exist_ok=True)
     importlib.invalidate_caches()
-    for name in ("mlirlab_widgets.core.browser", "numpy.random", "pygments.lexers.python", "graphviz"):
+    for name in IMPORTED_LATER:
         importlib.import_module(name)
     importlib.import_module("mlirlab.classroom.catalog").catalog()
-    importlib.import_module("mlirlab").parse("")
+    importlib.import_module("mlirlab_widgets.core.browser").frame(RECIPE, "{}")
+    tables = list(importlib.import_module("platformdirs").user_cache_path("mlirlab").iterdir())
     used = {str(getattr(module, "__file__", "")) for module in list(sys.modules.values())}
-    pack_packages(used)
+    pack_packages(used, tables)
     pack_standard_library(used)
 
 

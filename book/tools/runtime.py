@@ -29,6 +29,8 @@ PURE = [
 UNUSED = [
     *("numpy/**/tests", "numpy/**/*.pyi", "numpy/**/*.a", "numpy/**/*_tests.*", "numpy/f2py"),
     *(
+        "*.dist-info/sboms",
+        "*.dist-info/RECORD",
         "numpy/_core/include",
         "numpy/_core/_simd.*",
         "pygments/lexers/[!_]*.py",
@@ -37,7 +39,7 @@ UNUSED = [
 ]
 """No reader should have to download these."""
 LEXERS = ["python.py"]
-LARGE = ["pyodide.asm.wasm", "python_stdlib.zip", "packages.zip"]
+LARGE = ["pyodide.asm.wasm", "python_stdlib.zip", "packages.bin"]
 """A page shows how much of these it has downloaded."""
 
 
@@ -66,8 +68,8 @@ def build_runtime(output: Path) -> None:
         subprocess.run(
             ["node", SCRIPTS / "prepare.mjs", ROOT / "book/tools/precompile.py", scratch], check=True
         )
-        for archive in Path(scratch).glob("*.zip"):
-            shutil.copyfile(archive, output / archive.name)
+        for name in ("python_stdlib.zip", "packages.bin"):
+            shutil.copyfile(Path(scratch) / name, output / name)
     sizes = {name: (output / name).stat().st_size for name in LARGE}
     (output / "sizes.json").write_text(json.dumps(sizes), encoding="utf-8")
 
