@@ -49,7 +49,7 @@ def lint(arguments: list[str]) -> None:
     elif os.environ.get("CI"):
         sys.exit("npm is missing, and CI must lint the JavaScript")
     else:
-        print("The JavaScript was not linted: that needs Node.js 20.19 or later.")
+        print("The JavaScript was not linted: that needs Node.js 18 or later.")
 
 
 def book(arguments: list[str]) -> None:
@@ -68,8 +68,8 @@ def serve(arguments: list[str]) -> None:
 
 
 def bench(arguments: list[str]) -> None:
-    """Measure the speed, against xDSL where it can do the same."""
-    install("bench")
+    """Measure the speed, against xDSL where it can do the same. `bench book` measures the built book."""
+    install("bench", "test", "book")
     run(PYTHON, "-m", "benchmarks", *arguments)
 
 
