@@ -29,9 +29,11 @@
     return place.matches("dt") ? `${place.textContent}: ${place.nextElementSibling.textContent}` : place.textContent;
   }
 
-  addEventListener("DOMContentLoaded", async () => {
+  addEventListener("DOMContentLoaded", () => {
     /* global Search */
     if (typeof Search !== "undefined") Search.htmlToText = textOfHit;
-    if (!missing && document.querySelector(".solved[data-cells]")) (await load("progress")).showProgress();
+    if (!missing && document.querySelector(".solved[data-cells]")) {
+      load("progress").then(({ showProgress }) => showProgress(), () => {}); // a book built without Node.js has none
+    }
   });
 })();

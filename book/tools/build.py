@@ -45,9 +45,11 @@ TYPING = {
 """By whether the book has Python in it."""
 HOW_TO = "Answer right here, and choose **Check**. Your answers stay in this browser."
 LEFT_OUT = (
-    "Left out, because Node.js is missing: editing and answering in the pages, and JupyterLite. "
-    "They need Node.js 20.19 or later."
+    "This book was built without Node.js, so it leaves out editing programs and typing answers in its pages, "
+    "and JupyterLite. To have them, install Node.js 18 or later, and run `python tasks.py book` again."
 )
+IF_LEFT_OUT = "<!-- if left out -->"
+"""In a page that promises those things, this marks the place for the warning."""
 SET_UP = "# In the lab, choose Run"
 """So begins a lesson's cell of imports. The book hides it, to get the surprise onto the first screen."""
 
@@ -62,6 +64,8 @@ def gather(source: Path, computes: bool) -> None:
         text = re.sub(
             r"^<!-- generated: (\S+) -->$", lambda match: PARTS[match[1]](), text, flags=re.MULTILINE
         )
+        if not computes:
+            text = text.replace(IF_LEFT_OUT, f"```{{warning}}\n{LEFT_OUT}\n```")
         page.write_text(text, encoding="utf-8")
         if text.startswith("---\nfile_format: mystnb"):
             notebook = read_myst_markdown_notebook(text)

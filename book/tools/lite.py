@@ -44,7 +44,13 @@ def build_lite(output: Path) -> None:
         "output_dir": str(output),
     }
     plugins = {"@jupyterlite/pyodide-kernel-extension:kernel": KERNEL}
-    site = {"jupyter-config-data": {"appName": "mlirlab", "litePluginSettings": plugins}}
+    site = {
+        "jupyter-config-data": {
+            "appName": "mlirlab",
+            "exposeAppInBrowser": True,
+            "litePluginSettings": plugins,
+        }
+    }
     with tempfile.TemporaryDirectory() as folder:
         _write(Path(folder) / "jupyter_lite_config.json", {"LiteBuildConfig": build})
         _write(Path(folder) / "jupyter-lite.json", site)

@@ -37,3 +37,9 @@ def site(tmp_path_factory):
 def address(site):
     with browsing.serving(site) as served:
         yield served
+
+
+@pytest.fixture
+def with_python(site, tool):
+    tool("npm")
+    assert (site / "python").is_dir()

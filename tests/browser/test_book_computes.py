@@ -1,4 +1,4 @@
-"""Editing, answering and JupyterLite in the built book, where Python runs in the browser."""
+"""Editing and answering in the built book, where Python runs in the browser."""
 
 import gzip
 import html
@@ -14,9 +14,9 @@ from mlirlab.classroom.catalog import find
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.browser import frame
 from solutions import SOLUTIONS, solve
-from support.browsing import WIDGET, Tab, act, contents
+from support.browsing import WIDGET, Tab, act, contents, edit
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("with_python")]
 
 PROGRAM = """func.func @mine(%t: tensor<5xi32>, %x: i32, %i: index) -> (tensor<5xi32>, tensor<5xi32>) {
   %changed = tensor.insert %x into %t[%i] : tensor<5xi32> // <img src=x onerror=alert(1)>
@@ -29,23 +29,8 @@ CALL = """async ([recipe, state]) => {
 }"""
 
 
-@pytest.fixture(autouse=True)
-def _with_python(site, tool):
-    tool("npm")
-    assert (site / "python").is_dir()
-
-
 def button(place, name):
     return place.get_by_role("button", name=name, exact=True)
-
-
-def edit(widget, change):
-    for cover in widget.locator(".cover").all():
-        cover.click()
-    widget.get_by_role("button", name="Edit the IR").click()
-    field = widget.get_by_role("textbox", name="Edit the IR")
-    field.fill(change(field.input_value()))
-    expect(widget.locator(".card.behind")).to_have_count(0)
 
 
 def exercise(page, id):
@@ -67,7 +52,7 @@ def test_a_program_can_be_edited_in_each_lesson_that_has_one(tab, address, lesso
     tab.context.on("request", lambda request: asked.append(request.url))
     tab.page.goto(f"{address}lessons/{lesson}.html")
     expect(tab.page.locator(WIDGET)).to_have_count(tab.page.locator("mlirlab-frames").count())
-    assert not [url for url in asked if re.search(r"pyodide|\.zip", url)]
+    assert not [url for url in asked if re.search(r"pyodide|packages", url)]
     editable = tab.page.locator(WIDGET, has=tab.page.locator("button", has_text="Edit the IR"))
     assert editable.count() or lesson in ("00-why", "12-testing")
     for widget in editable.all()[:1]:
@@ -236,14 +221,12 @@ def test_the_first_edit_downloads_little(site):
     assert sum(len(gzip.compress(path.read_bytes(), 6)) for path in (site / "python").iterdir()) <= 15_000_000
 
 
-def test_a_lesson_runs_in_jupyterlite(tab, address):
-    tab.page.goto(f"{address}lessons/10-playground.html")
-    tab.page.goto(tab.page.get_by_role("link", name="Open in JupyterLite").get_attribute("href"))
-    expect(tab.page.get_by_text("Python (Pyodide) | Idle")).to_be_visible()
-    tab.page.get_by_role("menuitem", name="Run", exact=True).click()
-    tab.page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
-    widget = tab.page.locator(WIDGET, has_text="Explorer")
-    expect(widget.locator("svg")).to_be_attached()
-    edit(widget, lambda _: PROGRAM)
-    expect(widget.locator("svg")).to_contain_text("%changed")
-    assert [each for each in tab.complaints if each.startswith("outside")] == []
+def test_an_edit_neither_builds_the_parsers_tables_nor_compiles_a_package(tab, address):
+    recipe = """
+import lark.parsers.lalr_analysis as lalr, importlib.machinery as machinery
+def refuse(*arguments): raise AssertionError(arguments[-1])
+lalr.LALR_Analyzer.compute_lalr = machinery.SourceFileLoader.source_to_code = refuse
+from mlirlab_widgets import Runner
+Runner("func.func @main() { return }")"""
+    tab.page.goto(address)
+    assert tab.page.evaluate(CALL, [recipe, {"source": PROGRAM}]).get("error") is None

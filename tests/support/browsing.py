@@ -79,6 +79,15 @@ def act(widget, action):
     assert widget.get_attribute("data-shown") != shown, widget.locator(".notice").inner_text()
 
 
+def edit(widget, change):
+    for cover in widget.locator(".cover").all():
+        cover.click()
+    widget.get_by_role("button", name="Edit the IR").click()
+    field = widget.get_by_role("textbox", name="Edit the IR")
+    field.fill(change(field.input_value()))
+    expect(widget.locator(".card.behind")).to_have_count(0)
+
+
 def operate(control):
     """What moves this control away from its present value, or None if nothing can."""
     for selector in ("input[type=checkbox]", "button:not([aria-pressed=true]):not([aria-disabled=true])"):

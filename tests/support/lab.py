@@ -67,13 +67,22 @@ def _wait_for(server, home):
 def open_notebook(page, server, name):
     stem = name.removesuffix(".ipynb")
     page.goto(f"{server['url']}lab/workspaces/{stem}/tree/{name}?reset&token={server['token']}")
+    wait_for_kernel(page, name)
+
+
+def wait_for_kernel(page, name):
+    page.wait_for_function(f"name => {NOTEBOOK}?.context?.path.endsWith(name)", arg=name)
     page.wait_for_function(f"{NOTEBOOK}?.sessionContext?.session?.kernel?.status === 'idle'")
     page.evaluate("jupyterapp.restored")
 
 
 def run_all(page, server, name):
-    """Open a notebook, choose Run All, and wait until its last cell is done."""
     open_notebook(page, server, name)
+    return run_all_cells(page)
+
+
+def run_all_cells(page):
+    """Choose Run All, and wait until the last cell is done."""
     page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
     outputs = page.evaluate(f"{NOTEBOOK}.model.toJSON().cells.flatMap(cell => cell.outputs ?? [])")
@@ -87,17 +96,18 @@ def shut_down_kernel(page):
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
 
-def run_cell(page, start, more=""):
-    """Run the first cell whose text starts like this, after adding `more` to it."""
+def run_cell(page, start, more="", instead=None):
+    """Run the first cell whose text starts like this, after adding `more` to it or to the text `instead`."""
     page.evaluate(
-        """([start, more]) => {
+        """([start, more, instead]) => {
             const notebook = jupyterapp.shell.currentWidget.content;
             const cells = notebook.widgets.map(cell => cell.model.sharedModel.getSource());
             notebook.activeCellIndex = cells.findIndex(source => source.startsWith(start));
-            notebook.activeCell.model.sharedModel.source += more;
+            const text = instead ?? cells[notebook.activeCellIndex];
+            notebook.activeCell.model.sharedModel.source = text + more;
             return jupyterapp.commands.execute('notebook:run-cell').then(() => null);
         }""",
-        [start, more],
+        [start, more, instead],
     )
 
 
