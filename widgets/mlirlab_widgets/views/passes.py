@@ -39,7 +39,7 @@ class Passes(Widget):
         return column(
             note(f"**Result:** {headline}.", tone),
             table(["After", "Verdict", "Allocations", "Copies"], rows),
-            details(f"What the program computes after `{current.flag}`", self.once(_verdict, current)),
+            details(f"What the program computes after {current.flag}", self.once(_verdict, current)),
             note("This pass changed nothing.", "muted")
             if before == current.text
             else diff(before, current.text, title=f"What `{current.flag}` changed"),
