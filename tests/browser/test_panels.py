@@ -1,5 +1,7 @@
 """The parts of the front end that no lesson's generic test is sure to reach, on an offline page."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -91,7 +93,9 @@ def test_a_link_draws_a_line_and_lights_both_ends(show):
     index = Index(mlirlab.parse(PROGRAM))
     link = (index.keys[index.find("%x")], "b" + index.keys[index.find("%y")], "read")
     widget = show(panels.row(panels.listing(index), panels.listing(index, prefix="b"), links=[link]))
-    assert widget.locator(".link").bounding_box()["width"] > 40
+    expect(widget.locator(".link")).to_have_attribute("d", re.compile("^M"))
+    width = "row => row.querySelector('.link').getBBox().width"  # in one step, as a resize redraws the line
+    assert widget.locator(".linked").evaluate(width) > 40
     widget.locator(".t-value").first.hover()
     expect(widget.locator(".code").last.locator(".lit")).to_have_text(["%y", "%y"])
 
