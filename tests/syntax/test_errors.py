@@ -65,3 +65,21 @@ def test_a_limit_can_be_changed(monkeypatch):
     mlirlab.parse(text)
     monkeypatch.setattr(mlirlab.limits, "nesting", 3)
     assert "the limit is 3" in str(refusal(text))
+
+
+def test_an_empty_reduce_must_end_its_block():
+    loop = "scf.parallel (%i) = (%c) to (%c) step (%c) { scf.reduce %y = arith.addi %x, %x : i32 }"
+    assert "must be the last operation" in str(refusal(in_function(f"%c = arith.constant 1 : index {loop}")))
+
+
+def test_a_dim_is_a_symbol_if_the_size_that_it_asks_for_is_one():
+    text = """func.func @f(%n: index) {
+      %axis = arith.constant AXIS : index
+      affine.for %i = 0 to %n {
+        %m = memref.alloc(%n, %i) : memref<?x?xf32>
+        %size = memref.dim %m, %axis : memref<?x?xf32>
+        affine.for %j = 0 to %size {}
+      }
+      return }"""
+    mlirlab.parse(text.replace("AXIS", "0"))
+    assert "cannot be used as a symbol" in str(refusal(text.replace("AXIS", "1")))

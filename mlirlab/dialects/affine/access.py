@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.interfaces.ods import INDICES, MAP, RANKED_MEMREF, define, element_of, require
-from mlirlab.interfaces.ops import EFFECTS, SIZES, VERIFY, always, shape_of
+from mlirlab.interfaces.ops import EFFECTS, SIZES, VERIFY, always, constant_int, shape_of
 from mlirlab.ir import AffineMap, MemRefType, Op, Trait, Value
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
@@ -31,10 +31,17 @@ def is_symbol(value: Value, user: Op) -> bool:
             return False
         sources = producer.operands
         if producer.has(Trait.DIM) and (maker := sources[0].producer) and maker in SIZES:
-            sources = list(SIZES[maker](maker))
+            sources = _sizes_asked_for(producer, maker)
         pending += [source for source in sources if source not in seen]
         seen.update(sources)
     return True
+
+
+def _sizes_asked_for(dim: Op, maker: Op) -> list[Value]:
+    """The operands of `maker` that the answer of a `dim` op may depend on."""
+    dynamic = [axis for axis, size in enumerate(shape_of(dim.operands[0])) if size is None]
+    asked = constant_int(dim.operands[1])
+    return [size for axis, size in zip(dynamic, SIZES[maker](maker), strict=False) if asked in (axis, None)]
 
 
 def _is_scope(op: Op) -> bool:

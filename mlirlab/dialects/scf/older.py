@@ -157,6 +157,8 @@ def gather_reductions(op: Op) -> None:
     if not (op.regions and op.regions[0].blocks and op.body.last):
         return
     parts = [inner for inner in op.body.ops if inner.name == "scf.reduce"]
+    if any(len(part.operands) != 1 for part in parts[:-1]):
+        return  # the old op always had one operand, so this is a terminator in the wrong place
     if op.body.last.name == "scf.yield" and not op.body.last.operands:
         parts.append(op.body.last)
     if parts and parts[-1] is op.body.last and (len(parts) > 1 or parts[0].name == "scf.yield"):
