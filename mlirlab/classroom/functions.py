@@ -1,4 +1,4 @@
-"""Tasks whose answer is a Python function, which a real pass then asks for its decisions.
+"""Tasks whose answer is a Python function, which one of mlirlab's passes then asks for its decisions.
 
 Each such function answers yes or no, and the passes are deterministic. So the list of its replies is all
 that a grader needs: one process runs the learner's code and *records* them, and another, which that code

@@ -4,6 +4,7 @@ import subprocess
 from collections import Counter
 
 import nbformat
+import numpy as np
 import pytest
 
 import mlirlab
@@ -12,9 +13,10 @@ from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.classroom.check_lines import file_check
 from mlirlab.classroom.course import lessons
 from mlirlab.transforms.respell import spell
-from mlirlab_widgets import CheckLines, Examples, Explorer, Prediction
+from mlirlab_widgets import CheckLines, Examples, Explorer, Prediction, Stepper
 from mlirlab_widgets.core.programs import parsed, text_of
 from support.lessons import run_lesson
+from support.runner import real_outputs
 
 REFUSED = {"How many arguments?"}
 FOR_15 = {"thread_dim_mapping"}
@@ -81,6 +83,62 @@ def test_real_16_frees_the_private_buffer_before_its_last_read(tool):
     assert (
         "memref.copy %alloc," in real(tool("mlir-opt-16"), text, flag).stdout.partition("dealloc %alloc")[2]
     )
+
+
+def test_real_15_lets_the_mirror_read_what_other_threads_write(tool):
+    lesson, flag = run_lesson("03"), "--one-shot-bufferize=bufferize-function-boundaries"
+    outputs = [
+        real(tool("mlir-opt-15"), text_of(lesson.mirror), f"{flag} create-deallocs=0").stdout,
+        real(tool("mlir-opt-22"), str(lesson.captured), flag).stdout,
+    ]
+    results = [mlirlab.run(mlirlab.parse(text), "main", np.arange(1, 5))[0].tolist() for text in outputs]
+    assert results == [[5, 5, 8, 9], [5, 5, 5, 5]]
+
+
+def test_an_argument_is_overwritten_only_with_function_boundaries(tool):
+    text = text_of(run_lesson("04").harmless["same operand"].program)
+    flags = "--one-shot-bufferize", "--one-shot-bufferize=bufferize-function-boundaries"
+    assert [real(tool("mlir-opt-22"), text, flag).stdout.count("memref.copy") for flag in flags] == [1, 0]
+
+
+@pytest.mark.parametrize(("release", "inserts", "copied"), [(16, 1, True), (16, 0, False), (22, 0, True)])
+def test_when_a_loop_reads_its_shared_output(tool, release, inserts, copied):
+    insert = "tensor.parallel_insert_slice %piece into %o[%i] [1] [1] : tensor<1xi32> into !t"
+    module = mlirlab.parse(f"""!t = tensor<4xi32>
+        func.func @main(%t: !t, %piece: tensor<1xi32>) -> (!t, !t) {{
+          %r = scf.forall (%i) in (2) shared_outs(%o = %t) -> !t {{
+            scf.forall.in_parallel {{ {insert * inserts} }}
+          }}
+          return %r, %t : !t, !t
+        }}""")
+    flag = "--one-shot-bufferize=bufferize-function-boundaries"
+    if release == 16:
+        flag += " allow-return-allocs"
+    output = real(tool(f"mlir-opt-{release}"), spell(module, release), flag).stdout
+    assert "memref.alloc" in output
+    assert ("memref.copy %arg0" in output) == copied
+
+
+def test_threads_that_share_a_reduction_get_it_right_on_buffers_when_run_in_turn():
+    lesson = run_lesson("06")
+    text = text_of(lesson.scripted).replace("num_threads [2]", "num_threads [0, 0, 2]")
+    inputs = lesson.ones, lesson.ones, lesson.zeros
+    ((on_buffers,),) = real_outputs(text, lesson.product, [("main", inputs)])
+    (on_tensors,) = mlirlab.run(mlirlab.apply_script(mlirlab.parse(text)).module, "main", *inputs)
+    assert (on_tensors[0, 0], on_buffers[0, 0]) == (2, 4)
+
+
+def test_the_older_tiling_of_release_15_has_no_iter_args_bug(tool):
+    twice = run_lesson("07").twice
+    tiled = real(tool("mlir-opt-15"), text_of(twice), "--linalg-tile=tile-sizes=10,20").stdout
+    assert "iter_args" in tiled
+    assert mlirlab.check(twice, mlirlab.parse(tiled), inputs=2).ok
+
+
+def test_the_warning_about_cse_comes_after_the_question_about_it():
+    widgets = run_lesson("11").widgets
+    naming = [type(widget) for widget in widgets if "cse" in repr(widget)]
+    assert naming[:2] == [Prediction, Stepper]
 
 
 def test_the_shared_init_is_a_program_of_release_15(tool):

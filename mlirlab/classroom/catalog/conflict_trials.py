@@ -1,4 +1,4 @@
-"""Runs a learner's conflict rule inside the real bufferization analysis."""
+"""Runs a learner's conflict rule inside mlirlab's bufferization analysis."""
 
 from __future__ import annotations
 
