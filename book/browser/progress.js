@@ -8,7 +8,8 @@ export function showProgress() {
     const solved = cells.filter((cell) => stored(`lessons/${lesson}`, cell)?.solved).length;
     if (!solved) continue;
     place.textContent = `${solved === cells.length ? "✓ " : ""}You have solved ${solved} of ${cells.length}.`;
-    const time = [...document.querySelectorAll(`.lesson-map a[href="lessons/${lesson}.html"] text`)].at(-1);
-    time.textContent = `✓ ${solved} of ${cells.length} solved`;
+    for (const box of document.querySelectorAll(`.lesson-map a[href="lessons/${lesson}.html"]`)) {
+      [...box.querySelectorAll("text")].at(-1).textContent = `✓ ${solved} of ${cells.length}`; // in place of the time
+    }
   }
 }

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import re
+import textwrap
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from mlirlab.classroom.course import lessons
@@ -61,19 +63,30 @@ def lesson_map() -> str:
             f"{lesson.link(lesson.numbered)}\n: {lesson.summary}\n\n"
             f"  {{.faint}}\n  {lesson.time.capitalize()}. Builds on {needs}. {progress}\n"
         )
-    return "\n".join([f'```{{raw}} html\n<div class="lesson-map">{_picture(known)}</div>\n```\n', *entries])
+    pictures = (
+        f'<div class="lesson-map wide">{_picture(known, in_a_column=False)}</div>'
+        f'<div class="lesson-map narrow">{_picture(known, in_a_column=True)}</div>'
+    )
+    return "\n".join([f"```{{raw}} html\n{pictures}\n```\n", *entries])
 
 
-def _picture(known: dict[str, Lesson]) -> str:
-    """A box for each lesson that links to it. An arrow that follows from others is left out."""
+def _picture(known: dict[str, Lesson], in_a_column: bool) -> str:
+    """A box for each lesson that links to it. An arrow that follows from others is left out.
+
+    In one column it fits a phone.
+    """
     graph, nodes = Graph(), {}
     behind: dict[str, set[str]] = {}
     for name, lesson in known.items():
-        lines = [Line(lesson.numbered, bold=True), Line(lesson.time, faint=True)]
+        title = textwrap.wrap(lesson.numbered, 18) if in_a_column else [lesson.numbered]
+        lines = [*(Line(part, bold=True) for part in title), Line(lesson.time, faint=True)]
         nodes[name] = graph.node(lines, style="rounded", href=f"lessons/{name}.html", tooltip=lesson.title)
         implied = {earlier for need in lesson.needs for earlier in behind[need]}
         behind[name] = implied | set(lesson.needs)
         for need in sorted(set(lesson.needs) - implied):
-            graph.edge(nodes[need], nodes[name], minlen="2")
+            graph.edge(nodes[need], nodes[name], minlen="1" if in_a_column else "2")
+    if in_a_column:
+        for upper, lower in pairwise(nodes.values()):
+            graph.edge(upper, lower, style="invis", weight="100")
     words = "The lessons, each with arrows from those it builds on. The list below says the same."
     return graph.finish(words).inline_svg().replace("xlink:", "").replace('role="img"', 'role="group"')

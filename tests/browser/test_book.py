@@ -71,6 +71,20 @@ def test_a_tall_widget_keeps_its_controls_in_sight(tab, address):
 
 
 @pytest.mark.browser
+@pytest.mark.parametrize("width", [360, 720, 1300])
+def test_all_of_the_map_can_be_read(tab, address, width):
+    tab.page.set_viewport_size({"width": width, "height": 760})
+    tab.page.goto(f"{address}lesson-map.html")
+    labels = tab.page.locator(".lesson-map:visible text").evaluate_all(
+        """all => all.map(text => [
+            text.getAttribute("font-size") * text.getScreenCTM().a, text.getBoundingClientRect().right
+        ])"""
+    )
+    assert min(pixels for pixels, _ in labels) >= 11
+    assert max(right for _, right in labels) <= width
+
+
+@pytest.mark.browser
 def test_a_lesson_works_by_keyboard_alone(tab, address):
     def tab_to(target):
         for _ in range(200):
@@ -157,7 +171,7 @@ def test_the_generated_pages_are_complete(site):
     mlirlab.parse("")  # loads the dialects
     listed = texts("manual/supported-ops.html", "td:first-child")
     assert {"scf.forall", "gpu.launch"} <= listed <= DEFINITIONS.keys()
-    for links in ("svg a", "dt a"):
+    for links in (".wide svg a", ".narrow svg a", "dt a"):
         mapped = [link["href"] for link in soup(site / "lesson-map.html").select(f"article {links}")]
         assert sorted(mapped) == [name for name in PAGES if name.startswith("lessons/")]
 
