@@ -11,7 +11,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     # Debian 12 packages every release of MLIR that the tests need. This image adds Node.js 22 to it.
     container: node:22-bookworm
     steps:
