@@ -3,7 +3,7 @@ let started;
 
 async function start() {
   const { loadPyodide } = await import("./start.mjs");
-  const pyodide = await loadPyodide({}, (share) => postMessage({ share }));
+  const pyodide = await loadPyodide({ stdin: () => null }, (share) => postMessage({ share }));
   return pyodide.pyimport("mlirlab_widgets.core.browser");
 }
 

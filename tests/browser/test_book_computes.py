@@ -157,6 +157,11 @@ def test_an_endless_loop_can_be_stopped_and_a_failed_download_tried_again(tab, a
     expect(widget.get_by_role("textbox")).to_have_value(endless)
     check(widget, f"print('hello')\n{solve('02-dominates')}")
     expect(widget).to_contain_text(re.compile(r"Right\..*printed.*hello", re.DOTALL))
+    widget.get_by_role("textbox").fill(endless)
+    record = tab.page.evaluate(
+        "JSON.parse(Object.entries(localStorage).find(([key]) => /dominates/.test(key))[1])"
+    )
+    assert (record["record"]["edits"], record["record"]["state"]) == ({"answer": endless}, {})
 
 
 def test_a_dropped_file_goes_through_every_tool_and_into_a_link(tab, browser, address, tmp_path):

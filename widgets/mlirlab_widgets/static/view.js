@@ -133,7 +133,10 @@ export class View {
   keep() {
     const edited = [...this.editors].filter(([, editor]) => editor.isEdited);
     const edits = Object.fromEntries(edited.map(([name, editor]) => [name, editor.input.value]));
-    const others = Object.fromEntries(Object.entries(this.state).filter(([name]) => !this.editors.has(name)));
+    // An answer that has had no verdict is not checked on return: it may be an endless loop.
+    const unchecked = [...this.editors.values()].filter((editor) => editor.isAhead).map((editor) => editor.control.sentWith);
+    const isKept = ([name]) => !this.editors.has(name) && !unchecked.includes(name);
+    const others = Object.fromEntries(Object.entries(this.state).filter(isKept));
     this.backend.shelf?.store(recordOf(this.origin, others, edits, this.aside, this.drawn.kept ?? []), this.frame);
   }
 

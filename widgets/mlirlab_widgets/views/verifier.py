@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 from collections.abc import Mapping
+from difflib import SequenceMatcher
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,7 +54,8 @@ class Verifier(Widget):
             verdict = problem(error)
             if error.line and not is_limit(error):
                 marks[error.line] = "wrong"
-        if text == self.original or isinstance(source, Excerpt):
+        is_another = SequenceMatcher(None, self.original.splitlines(), text.splitlines()).quick_ratio() < 0.25
+        if text == self.original or is_another or isinstance(source, Excerpt):
             return column(code(source, marks=marks, editor="source"), verdict)
         return column(diff(self.original, text, editor="source"), verdict)
 

@@ -7,13 +7,13 @@ from functools import partial
 
 import mlirlab
 from mlirlab import explanation
-from mlirlab.ir import Module
+from mlirlab.ir import Error, Module
 from mlirlab.transforms.accounting.account import Account
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import text_of
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.pages.report import preformatted
-from mlirlab_widgets.panels import Panel, code, column, listing, note, row
+from mlirlab_widgets.panels import Panel, code, column, listing, note, problem, row
 from mlirlab_widgets.views.explorer import Explorer
 from mlirlab_widgets.views.inspector import ConflictInspector
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
@@ -56,8 +56,14 @@ class Workbench(Widget):
     def _check(self, example: str, ui: Controls) -> Panel:
         text = ui.text(example, "second", "Edit the second program")
         first, second = ui.source(example), self.once(_second, text)
+        try:
+            verdict = verdict_panel(first, second, self.once(mlirlab.check, first, second))
+        except Error as error:
+            verdict = problem(error)
+            if text == example:
+                verdict = column(note("The second program is still the example. Give your own too."), verdict)
         return column(
-            verdict_panel(first, second, self.once(mlirlab.check, first, second)),
+            verdict,
             row(
                 listing(first, written=True, editor="source", title="The first program"),
                 listing(second, written=True, editor="second", title="The second program"),
