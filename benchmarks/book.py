@@ -18,7 +18,8 @@ from tests.support.browsing import WIDGET, chromium, serving
 from tests.support.lab import run_all, running_lab
 
 SITE = ROOT / "book" / "_build" / "html"
-LESSONS = ["01-reading-mlir", "05-privatization", "09-capstone"]
+LESSONS = ["05-privatization", "09-capstone"]
+"""A usual one, and the one that computes most."""
 ROUNDS, LATER_EDITS = 3, 9
 
 BARE_WORKER = """
