@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import nbformat
+
 from book.tools.runtime import NPM, ROOT, pip
 from mlirlab.classroom.course import lessons
 
@@ -37,7 +39,7 @@ def build_lite(output: Path) -> None:
     """`output` must lie beside the folder `python`."""
     build = {
         "apps": ["lab"],
-        "contents": [str(lesson) for lesson in lessons()],
+        "contents": [lesson.name for lesson in lessons()],
         "federated_extensions": [str(folder) for folder in EXTENSIONS],
         "ignore_sys_prefix": True,
         "no_sourcemaps": True,
@@ -52,6 +54,10 @@ def build_lite(output: Path) -> None:
         }
     }
     with tempfile.TemporaryDirectory() as folder:
+        for (
+            lesson
+        ) in lessons():  # reading joins an output's lines, between which JupyterLite would put commas
+            _write(Path(folder) / lesson.name, nbformat.read(lesson, as_version=4))
         _write(Path(folder) / "jupyter_lite_config.json", {"LiteBuildConfig": build})
         _write(Path(folder) / "jupyter-lite.json", site)
         command = [sys.executable, "-m", "jupyterlite_core", "build"]

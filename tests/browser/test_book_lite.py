@@ -52,6 +52,9 @@ def test_a_lesson_runs_and_its_saved_copy_outlasts_a_new_edition(tab, site, tmp_
         link = page.get_by_role("link", name="Open in JupyterLite").get_attribute("href")
         page.goto(link)
         wait_for_kernel(page, name)
+        expect(page.locator(".jp-OutputArea-output", has_text="does not dominate").first).not_to_contain_text(
+            ",<program>"
+        )
         run_without_errors(page)
         run_cell(page, "%%answer 02-dominates", "\n# my own note")
         widget = page.locator(WIDGET, has=page.locator("button", has_text="Edit the IR")).last
