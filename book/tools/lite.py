@@ -54,9 +54,8 @@ def build_lite(output: Path) -> None:
         }
     }
     with tempfile.TemporaryDirectory() as folder:
-        for (
-            lesson
-        ) in lessons():  # reading joins an output's lines, between which JupyterLite would put commas
+        # Reading joins an output's lines, between which JupyterLite would put commas.
+        for lesson in lessons():
             _write(Path(folder) / lesson.name, nbformat.read(lesson, as_version=4))
         _write(Path(folder) / "jupyter_lite_config.json", {"LiteBuildConfig": build})
         _write(Path(folder) / "jupyter-lite.json", site)
