@@ -206,3 +206,15 @@ def test_a_fill_that_comes_too_early_is_moved_down():
     result = mlirlab.fix(module)
     assert [step.title for step in result.steps] == ["Move the write down"]
     assert len(result.evidence.after.allocations) == len(result.evidence.before.allocations) - 1
+
+
+def test_a_rewrite_passes_over_places_in_a_loop_that_it_has_removed():
+    module = program("""-> !t {
+      %unused = scf.for %k = %i to %j step %j iter_args(%t = %a) -> !t {
+        %p = linalg.copy ins(%a : !t) outs(%t : !t) -> !t
+        %q = linalg.add ins(%t, %p : !t, !t) outs(%a : !t) -> !t
+        scf.yield %t : !t
+      }
+      return %a : !t }""")
+    fixes = mlirlab.fix(module).evidence
+    assert len(fixes.before.allocations) > len(fixes.after.allocations) == 0

@@ -108,7 +108,7 @@ def apply(edits: Iterable[Edit], seen: Module, copy: Module) -> None:
     """`copy` has the same ops as the program that the edits were proposed for."""
     twin = dict(zip(seen.walk(), copy.walk(), strict=True))
     for edit in edits:
-        if twin[edit.op].block:  # an earlier edit may have left it unused, and removed it
+        if copy.contains(twin[edit.op]):  # an earlier edit may have removed it, or a loop around it
             edit.apply(twin)
 
 
