@@ -6,7 +6,8 @@ import argparse
 import sys
 
 from mlirlab import real
-from mlirlab.cli.files import add_real_option, read_program, read_source
+from mlirlab.cli.files import read_source
+from mlirlab.cli.programs import add_real_option, read_program
 from mlirlab.ir import Error
 
 

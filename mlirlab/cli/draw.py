@@ -6,7 +6,8 @@ import argparse
 from pathlib import Path
 
 from mlirlab import real
-from mlirlab.cli.files import add_real_option, read_program, read_source, write_output
+from mlirlab.cli.files import read_source, write_output
+from mlirlab.cli.programs import add_real_option, read_program
 from mlirlab.diagrams import VIEWS, draw
 from mlirlab.diagrams.folding import DEFAULT_SIZE
 from mlirlab.ir import Error

@@ -8,8 +8,9 @@ from typing import Any
 
 import mlirlab
 from mlirlab import explanation, real
-from mlirlab.cli.files import add_bufferize_options, read_program, read_source, write_output
+from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.passes import parse_options
+from mlirlab.cli.programs import add_bufferize_options, read_program
 from mlirlab.ir import Error
 from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax.pieces import programs

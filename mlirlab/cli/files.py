@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import shutil
 import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from mlirlab import real
 from mlirlab.bounds import limits
-from mlirlab.ir import Error, Module, Source
-from mlirlab.releases import RELEASES
-from mlirlab.syntax.scripts import without_script
+from mlirlab.ir import Error, Source
 from mlirlab.syntax.text import decode
 
 
@@ -54,32 +50,3 @@ def _replace(target: Path, data: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def add_real_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--real", action="store_true", help="let an installed mlir-opt read ops that we do not know"
-    )
-
-
-def read_program(source: Source, mlir_opt: real.MlirOpt | None) -> Module:
-    """A program to look at or to run. A transform script that we cannot read is left out."""
-    try:
-        return real.read(source, mlir_opt)
-    except Error as error:
-        if (bare := without_script(source)) is not source:
-            return read_program(bare, mlir_opt)
-        if not mlir_opt and "custom op" in error.message and "generic form" in str(error):
-            error.note("if mlir-opt is installed, --real does that for you")
-        raise
-
-
-def add_bufferize_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--mlir-release", type=int, choices=RELEASES, default=22, help="whose rules to use (default: 22)"
-    )
-    parser.add_argument(
-        "--options",
-        default="",
-        help="those of --one-shot-bufferize; here bufferize-function-boundaries is on unless set to 0",
-    )

@@ -13,7 +13,8 @@ import numpy as np
 
 import mlirlab
 from mlirlab import real
-from mlirlab.cli.files import add_real_option, read_program, read_source, write_output
+from mlirlab.cli.files import read_source, write_output
+from mlirlab.cli.programs import add_real_option, read_program
 from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error, count, is_memref
