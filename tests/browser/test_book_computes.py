@@ -110,12 +110,13 @@ def test_answers_outlast_a_reload_and_travel_as_a_notebook(tab, browser, address
     for option in solve("03-which-move").split():
         act(choice, choice.get_by_role("button", name=option).click)
     act(choice, button(choice, "Check").click)
-    edit(page.locator(WIDGET, has_text="Explorer").first, lambda _: PROGRAM)
+    edit(page.locator(WIDGET, has_text="Ask the verifier").first, lambda _: PROGRAM)
 
     def assert_all_is_there(page):
         for id in [*typed, "03-which-move"]:
             expect(exercise(page, id)).to_contain_text("Right.")
-        expect(page.locator(WIDGET, has_text="Explorer").first.locator("svg")).to_contain_text("%changed")
+        verifier = page.locator(WIDGET, has_text="Ask the verifier").first
+        expect(verifier.locator(".preview")).to_contain_text("%changed")  # the listing comes from Python
 
     page.reload()
     assert_all_is_there(page)
