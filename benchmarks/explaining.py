@@ -12,7 +12,7 @@ from pathlib import Path
 import mlirlab
 from benchmarks import programs
 from benchmarks.measuring import Ratio, Work, race
-from mlirlab import explanation
+from mlirlab.tools import explanation
 
 
 def command(name: str, *arguments: object) -> Work:

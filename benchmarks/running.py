@@ -59,9 +59,9 @@ def tiled_matmul() -> Ratio:
 
 
 def convolution() -> Ratio:
-    lots = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     image, filters = (
-        lots.uniform(-1, 1, shape).astype(np.float32) for shape in ((1, 64, 58, 58), (64, 64, 3, 3))
+        rng.uniform(-1, 1, shape).astype(np.float32) for shape in ((1, 64, 58, 58), (64, 64, 3, 3))
     )
     module, out = mlirlab.parse(programs.CONVOLUTION), np.zeros((1, 64, 56, 56), np.float32)
 

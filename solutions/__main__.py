@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import inspect
 
-from mlirlab.classroom.catalog import catalog
-from mlirlab.classroom.exercises import LESSON
+from mlirlab.classroom.exercises.catalog import catalog
+from mlirlab.classroom.exercises.exercise import LESSON
 from mlirlab.cli.files import write_output
 from solutions import SOLUTIONS, solve
 

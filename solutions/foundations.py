@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mlirlab.classroom.catalog.dominance import SHAPES
+from mlirlab.classroom.exercises.catalog.dominance import SHAPES
 from solutions.registry import edited, moved, solution, values
 
 

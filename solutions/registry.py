@@ -5,8 +5,8 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable
 
-from mlirlab.classroom.catalog import find
-from mlirlab.classroom.exercises import LESSON
+from mlirlab.classroom.exercises.catalog import find
+from mlirlab.classroom.exercises.exercise import LESSON
 
 Solution = Callable[..., str]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mlirlab.real import MlirOpt
+from mlirlab.tools.real import MlirOpt
 from support import programs
 
 

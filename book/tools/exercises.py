@@ -8,10 +8,10 @@ from typing import Any
 import nbformat
 
 from book.tools.refresh import refresh
-from mlirlab.classroom.catalog import SUPERSEDED, catalog
+from mlirlab.classroom.admin.sheets import HOW_TO, cells_of
 from mlirlab.classroom.course import lessons
-from mlirlab.classroom.exercises import is_built_in
-from mlirlab.classroom.sheets import HOW_TO, cells_of
+from mlirlab.classroom.exercises.catalog import SUPERSEDED, catalog
+from mlirlab.classroom.exercises.exercise import is_built_in
 
 HEADING = "## Exercises"
 PREFIXES = ("task-", "answer-")

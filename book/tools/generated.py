@@ -14,10 +14,10 @@ import mlirlab_widgets
 from book.tools.api import reference
 from book.tools.lesson_map import lesson_map
 from book.tools.markdown import code_list, sentence, table
-from mlirlab.bounds import Limits
 from mlirlab.cli.main import COMMANDS
 from mlirlab.diagrams.palette import PALETTE
 from mlirlab.ir import DEFINITIONS, TypeConstraint
+from mlirlab.ir.limits import Limits
 
 
 def supported_ops() -> str:

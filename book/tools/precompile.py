@@ -66,7 +66,7 @@ def main() -> None:
     importlib.invalidate_caches()
     for name in IMPORTED_LATER:
         importlib.import_module(name)
-    importlib.import_module("mlirlab.classroom.catalog").catalog()
+    importlib.import_module("mlirlab.classroom.exercises.catalog").catalog()
     importlib.import_module("mlirlab_widgets.core.browser").frame(RECIPE, "{}")
     tables = list(importlib.import_module("platformdirs").user_cache_path("mlirlab").iterdir())
     used = {str(getattr(module, "__file__", "")) for module in list(sys.modules.values())}

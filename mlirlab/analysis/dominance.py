@@ -13,7 +13,7 @@ from mlirlab.ir import Block, BlockArgument, Op, Region, Trait, Value, require_m
 from mlirlab.ir.collector import collector_paused
 
 Edges = Callable[[Block], Iterable[Block]]
-Place = Op | Block
+OpOrBlock = Op | Block
 
 
 def reverse_post_order(roots: Sequence[Block], successors: Edges) -> list[Block]:
@@ -112,11 +112,11 @@ class Dominance:
             self._post_trees[region] = Tree(exits, predecessors.__getitem__)
         return self._post_trees[region]
 
-    def dominates(self, a: Place, b: Place) -> bool:
+    def dominates(self, a: OpOrBlock, b: OpOrBlock) -> bool:
         """Whether control has always passed `a` when it gets to `b`. An op dominates what it holds."""
         return self._precedes(a, b, backwards=False)
 
-    def post_dominates(self, a: Place, b: Place) -> bool:
+    def post_dominates(self, a: OpOrBlock, b: OpOrBlock) -> bool:
         """Whether control that leaves `b` always passes `a` before it leaves `a`'s region."""
         return self._precedes(a, b, backwards=True)
 
@@ -132,7 +132,7 @@ class Dominance:
             return lift(user, value.block.region) is not None
         return self.dominates(producer, user) and lift(user, value.block.region) is not producer
 
-    def _precedes(self, a: Place, b: Place, backwards: bool) -> bool:
+    def _precedes(self, a: OpOrBlock, b: OpOrBlock, backwards: bool) -> bool:
         block = a if isinstance(a, Block) else a.block
         if block is None or block.region is None:
             return isinstance(a, Op) and a.contains(b if isinstance(b, Op) else b.owner)
@@ -168,9 +168,9 @@ def dominance(module: Op) -> Dominance:
     return Dominance(module)
 
 
-def lift(place: Place, region: Region | None) -> Place | None:
+def lift(place: OpOrBlock, region: Region | None) -> OpOrBlock | None:
     """The place itself or the op around it, whichever stands directly in the region."""
-    here: Place | None = place
+    here: OpOrBlock | None = place
     while here is not None:
         block = here if isinstance(here, Block) else here.block
         if block is None or block.region is None:

@@ -1,13 +1,13 @@
 """Exercises that are graded by meaning. The names here are what a teacher needs to write one."""
 
-from mlirlab.classroom.chance import trial_random
-from mlirlab.classroom.check_lines import WriteTest
-from mlirlab.classroom.demands import at_most_reads, no_copies, threads
-from mlirlab.classroom.exercises import exercise, fill
-from mlirlab.classroom.feedback import Wrong
-from mlirlab.classroom.functions import Implement
-from mlirlab.classroom.predictions import Choose, Predict
-from mlirlab.classroom.programs import Break, Optimize, Repair
+from mlirlab.classroom.exercises.check_lines import WriteTest
+from mlirlab.classroom.exercises.demands import at_most_reads, no_copies, threads
+from mlirlab.classroom.exercises.exercise import exercise, fill
+from mlirlab.classroom.exercises.feedback import Wrong
+from mlirlab.classroom.exercises.functions import Implement
+from mlirlab.classroom.exercises.predictions import Choose, Predict
+from mlirlab.classroom.exercises.programs import Break, Optimize, Repair
+from mlirlab.classroom.exercises.seeds import trial_random
 
 __all__ = [
     "Break",

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from mlirlab.classroom import own
-from mlirlab.classroom.assignment import OWN_EXERCISES, Assignment, require_version
-from mlirlab.classroom.catalog import find
-from mlirlab.classroom.chance import lot
-from mlirlab.classroom.people import plain_id, words_in
-from mlirlab.classroom.sheets import new_cell, notebook_of, sheet
+from mlirlab.classroom.admin.assignment import OWN_EXERCISES, Assignment, require_version
+from mlirlab.classroom.admin.people import plain_id, words_in
+from mlirlab.classroom.admin.sheets import new_cell, notebook_of, sheet
+from mlirlab.classroom.exercises import loading
+from mlirlab.classroom.exercises.catalog import find
+from mlirlab.classroom.exercises.seeds import stable_hash
 from mlirlab.ir import Error
 
 VERSION = 1
@@ -61,7 +61,7 @@ def start_notebook(assignment: Assignment, title: str, own_source: str) -> str:
 def _hashed(id: str) -> str:
     """The words of a name may come in any order."""
     words = sorted(words_in(id)) if " " in id else words_in(plain_id(id))
-    return f"{lot(*words) % 16**12:012x}"
+    return f"{stable_hash(*words) % 16**12:012x}"
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def my_exercises(id: object, handout: dict[str, Any]) -> NotebookLink:
     folder.mkdir(exist_ok=True)
     if handout["own"]:
         (folder / OWN_EXERCISES).write_text(handout["own"], encoding="utf-8")
-        own.load(folder / OWN_EXERCISES)
+        loading.load(folder / OWN_EXERCISES)
     path = folder / f"my-{handout['title']}.ipynb"
     if not path.exists():
         exercises = list(map(find, handout["exercises"]))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 
-from mlirlab import real
 from mlirlab.cli.files import read_source
 from mlirlab.cli.programs import add_real_option, read_program
 from mlirlab.ir import Error
+from mlirlab.tools import real
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from mlirlab.runtime import check
+    from mlirlab.tools.check import check
 
     try:
         if args.before == args.after == "-":

@@ -5,12 +5,12 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from mlirlab import real
 from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.programs import add_real_option, read_program
-from mlirlab.diagrams import VIEWS, draw
 from mlirlab.diagrams.folding import DEFAULT_SIZE
+from mlirlab.drawing import VIEWS, draw
 from mlirlab.ir import Error
+from mlirlab.tools import real
 
 FORMATS = ("svg", "png", "dot")
 

@@ -7,14 +7,14 @@ import json
 from typing import Any
 
 import mlirlab
-from mlirlab import explanation, real
 from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.passes import parse_options
 from mlirlab.cli.programs import add_bufferize_options, read_program
 from mlirlab.ir import Error
 from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax.pieces import programs
-from mlirlab.transforms.accounting.account import Account
+from mlirlab.tools import explanation, real
+from mlirlab.tools.account.account import Account
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from mlirlab.bounds import limits
 from mlirlab.ir import Error, Source
+from mlirlab.ir.limits import limits
 from mlirlab.syntax.text import decode
 
 

@@ -6,11 +6,11 @@ import argparse
 import sys
 
 import mlirlab
-from mlirlab import real
 from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.passes import parse_options
 from mlirlab.cli.programs import add_bufferize_options, add_real_option
 from mlirlab.syntax.pieces import SPLIT_MARKER, programs
+from mlirlab.tools import real
 from mlirlab.transforms.respell import spell
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class Pass(NamedTuple):
     function: str
-    """Where it is, below `mlirlab.transforms`."""
+    """Where it is, below `mlirlab`."""
     summary: str
     takes_release: bool = True
     options: Sequence[str] | None = ()
@@ -30,28 +30,29 @@ class Pass(NamedTuple):
 
 PASSES = {
     "one-shot-bufferize": Pass(
-        "bufferize.annotate:one_shot_bufferize",
+        "transforms.bufferize.annotate:one_shot_bufferize",
         'turn tensors into buffers; takes options as in ="bufferize-function-boundaries"',
         options=None,
     ),
     "eliminate-empty-tensors": Pass(
-        "bufferize.empties:eliminate_empty_tensors", "compute a tensor in the slice that it is inserted into"
+        "transforms.bufferize.empties:eliminate_empty_tensors",
+        "compute a tensor in the slice that it is inserted into",
     ),
     "transform-interpreter": Pass(
-        "script:apply_script",
+        "tools.script:apply_script",
         "run the transform script in the file; takes =entry-point=NAME",
         options=["entry-point"],
         unsupported=["debug-bind-trailing-args", "debug-payload-root-tag", "disable-expensive-checks"],
     ),
     "gpu-kernel-outlining": Pass(
-        "outline:outline", "move each gpu.launch into a gpu.func", unsupported=["data-layout-str"]
+        "transforms.outline:outline", "move each gpu.launch into a gpu.func", unsupported=["data-layout-str"]
     ),
     "gpu-launch-sink-index-computations": Pass(
-        "sink:sink", "copy cheap index computations into each gpu.launch", takes_release=False
+        "transforms.sink:sink", "copy cheap index computations into each gpu.launch", takes_release=False
     ),
-    "cse": Pass("cleanup:cse", "merge ops that compute the same value", takes_release=False),
+    "cse": Pass("transforms.cleanup:cse", "merge ops that compute the same value", takes_release=False),
     "canonicalize": Pass(
-        "cleanup:canonicalize",
+        "transforms.cleanup:canonicalize",
         "fold constants and remove dead code",
         takes_release=False,
         unsupported=[
@@ -71,7 +72,7 @@ def make_pass(name: str, text: str, release: Release) -> Callable[[Module], Tran
             raise Error(f"--{name} has no option '{option}'")
     if row.takes_release:
         options["release"] = release
-    function = pkgutil.resolve_name(f"mlirlab.transforms.{row.function}")
+    function = pkgutil.resolve_name(f"mlirlab.{row.function}")
     return lambda module: function(module, **options)
 
 

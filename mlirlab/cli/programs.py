@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 
-from mlirlab import real
 from mlirlab.ir import Error, Module, Source
 from mlirlab.releases import RELEASES
+from mlirlab.syntax.parser import UnknownOp
 from mlirlab.syntax.scripts import without_script
+from mlirlab.tools import real
 
 
 def add_real_option(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def read_program(source: Source, mlir_opt: real.MlirOpt | None) -> Module:
     except Error as error:
         if (bare := without_script(source)) is not source:
             return read_program(bare, mlir_opt)
-        if not mlir_opt and "custom op" in error.message and "generic form" in str(error):
+        if not mlir_opt and isinstance(error, UnknownOp):
             error.note("if mlir-opt is installed, --real does that for you")
         raise
 

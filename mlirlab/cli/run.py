@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 import mlirlab
-from mlirlab import real
 from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.programs import add_real_option, read_program
 from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error, count, is_memref
 from mlirlab.runtime.arguments import find_function
-from mlirlab.runtime.inputs import make_call
+from mlirlab.tools import real
+from mlirlab.tools.check.inputs import make_call
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from mlirlab.analysis.bufferization import Analysis, Conflict, Copy, Decision
 from mlirlab.analysis.bufferization.places import Place, links, places
+from mlirlab.analysis.sizes import bytes_of, bytes_text
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.folding import DEFAULT_SIZE, checked_size
 from mlirlab.diagrams.graph import Graph, Line
@@ -13,7 +14,6 @@ from mlirlab.diagrams.index import Focus, Index, Part, short_name
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Use, Value, count
 from mlirlab.releases import Release
-from mlirlab.transforms.accounting.sizes import bytes_of, bytes_text
 from mlirlab.transforms.bufferize import analyze
 
 FEW = 5

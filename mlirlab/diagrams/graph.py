@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import graphviz
 
-from mlirlab.bounds import limits
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.palette import FAINT_INK, INK, LINE, PALETTE, Tone, tint
-from mlirlab.ir import Error
+from mlirlab.ir import LimitError
+from mlirlab.ir.limits import limits
 
 LINE_WIDTH = 44
 """Characters; longer lines are cut short."""
@@ -64,7 +64,7 @@ class Graph:
         """Add a node to the innermost open box and return its name. `style` is Graphviz's."""
         self._nodes += 1
         if self._nodes > limits.diagram_size:
-            raise Error(f"the diagram has too many nodes; {limits.describe('diagram_size')}")
+            raise LimitError(f"the diagram has too many nodes; {limits.describe('diagram_size')}")
         name = self._name("node", keys)
         attributes |= _paint(tone, 0.1) | {"style": f"filled,{style}".rstrip(",")}
         attributes |= {"class": tone} if tone else {}

@@ -9,7 +9,7 @@ from mlirlab.diagrams.folding import DEFAULT_SIZE, RUN, Foldable, fold, has_impl
 from mlirlab.diagrams.graph import Graph, Line
 from mlirlab.diagrams.index import Focus, Index, Part
 from mlirlab.diagrams.palette import Tone
-from mlirlab.interfaces.ops import DESTINATIONS, LOOP, LoopLike
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, LoopLike, loop_of
 from mlirlab.interfaces.subsets import INSERTION
 from mlirlab.ir import Block, FloatAttr, IntAttr, Module, Op, Trait, Use, Value, count
 
@@ -135,7 +135,7 @@ class _OpsView:
         self.add_structure(ops, {head for _, head in kept})
         for op in ops:
             if op in LOOP and op in self.exits:
-                self.add_carried_values(LOOP[op](op))
+                self.add_carried_values(loop_of(op))
         return self.graph.finish(self.describe(ops, len(arrows) - len(kept)))
 
     def arrows(self, ops: list[Op]) -> dict[tuple[str, str], list[Use]]:

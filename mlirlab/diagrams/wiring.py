@@ -6,7 +6,7 @@ from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.graph import Graph, Line
 from mlirlab.diagrams.index import Index, short_name
 from mlirlab.diagrams.palette import PALETTE, Tone
-from mlirlab.interfaces.ops import DESTINATIONS, LOOP
+from mlirlab.interfaces.ops import DESTINATIONS, loop_of
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION
 from mlirlab.ir import Op, ShapedType, Use, Value, count
 from mlirlab.transforms.tiling import Tiling
@@ -28,7 +28,7 @@ def draw_wiring(index: Index, tiling: Tiling) -> Diagram:
     graph, tones, nodes = Graph(), wire_tones(tiling), dict[Value, str]()
     nest = tiling.loops[0]
     inside = [op for op in nest.walk() if op in (*tiling.tiled, *tiling.fused) or op in INSERTION]
-    carried = {loop: LOOP[loop](loop).iter_args for loop in tiling.loops}
+    carried = {loop: loop_of(loop).iter_args for loop in tiling.loops}
     uses = [entry.init for entry in carried[nest]]
     uses += [use for op in inside for use in op.uses() if isinstance(use.value.type, ShapedType)]
 
@@ -50,7 +50,7 @@ def draw_wiring(index: Index, tiling: Tiling) -> Diagram:
     with graph.box(keys=[index.keys[nest]]):
         for loop, entries in carried.items():
             for entry in entries:
-                kind = f"{loop.name} {'shared_outs' if LOOP[loop](loop).parallel else 'iter_arg'}"
+                kind = f"{loop.name} {'shared_outs' if loop_of(loop).parallel else 'iter_arg'}"
                 name = add([entry.argument], kind, "rounded")
                 graph.edge(nodes[entry.init.value], name, "init", [index.keys[entry.init]])
         heads = {op: add([*op.results], short_name(op), op=op) for op in inside}

@@ -2,14 +2,17 @@
 
 `ops.py` has the declarations, syntax and verifiers, `meaning.py` what the ops compute, `buffers.py`
 how they bufferize, `folds.py` how they simplify, and `older.py` their spellings in older releases.
+The interpreter loads the meanings, the analysis the buffers and the clean-ups the folds, so that reading
+a file waits for none of them. The single files beside the folders keep the paths of the first release.
 """
 
 from __future__ import annotations
 
 import importlib
 import importlib.util
-import sys
-import threading
+from typing import Any
+
+from mlirlab.ir import Interface
 
 DIALECTS = (
     *("builtin", "func", "arith", "math", "index", "affine", "cf", "scf"),
@@ -17,23 +20,14 @@ DIALECTS = (
 )
 
 
-_LOADING = threading.RLock()
-
-
-def load(job: str) -> bool:
-    """Import the module `job` of each dialect that has one. Each is loaded when first needed."""
-    names = [f"{__name__}.{dialect}.{job}" for dialect in DIALECTS]
-    with _LOADING:
-        if any(_is_being_imported(name) for name in names):
-            return False  # it is a built-in row that is being written
-        for name in names:
-            if importlib.util.find_spec(name):
-                importlib.import_module(name)
-    return True
-
-
-def _is_being_imported(name: str) -> bool:
-    return name in sys.modules and getattr(sys.modules[name].__spec__, "_initializing", False)
+def load(job: str, table: Interface[Any] | None = None) -> None:
+    """Import the module `job` of each dialect that has one. What a learner has put in `table` stays."""
+    yours = dict(table.table) if table else {}
+    for dialect in DIALECTS:
+        if importlib.util.find_spec(name := f"{__name__}.{dialect}.{job}"):
+            importlib.import_module(name)
+    if table:
+        table.table.update(yours)
 
 
 load("ops")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
-from mlirlab.interfaces.ops import BRANCH_OPERANDS, DESTINATIONS, LOOP, STRUCTURED
+from mlirlab.interfaces.ops import BRANCH_OPERANDS, DESTINATIONS, LOOP, STRUCTURED, loop_of
 from mlirlab.interfaces.options import Options
 from mlirlab.interfaces.shapes import dynamic_sizes
 from mlirlab.interfaces.subsets import INSERTION, Slice
@@ -147,7 +147,7 @@ class BufferizableOpInterface:
             if alias.value is value
         ]
 
-    def unseen_sources(self, value: Value, state: AnalysisState) -> list[Use]:
+    def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
         """Yields and returns that may hand the value their buffer, unknown to the analysis."""
         return []
 
@@ -184,7 +184,7 @@ class BufferizableOpInterface:
         """For a loop: each tensor block argument, with the result whose buffer it starts in."""
         if op not in LOOP:
             return []
-        return [(one.argument, one.result) for one in LOOP[op](op).iter_args if is_tensor(one.argument.type)]
+        return [(one.argument, one.result) for one in loop_of(op).iter_args if is_tensor(one.argument.type)]
 
     def extra_copies(self, op: Op, state: AnalysisState) -> Iterable[Use]:
         """Uses that need a copy so that what `aliases` says is true."""
@@ -285,7 +285,7 @@ class Unknown(BufferizableOpInterface):
 
 
 UNKNOWN, STRUCTURED_OP = Unknown(), StructuredOp()
-BUFFERIZABLE: Interface[BufferizableOpInterface] = Interface("how it behaves on buffers", job="buffers")
+BUFFERIZABLE: Interface[BufferizableOpInterface] = Interface("how it behaves on buffers")
 B = TypeVar("B", bound=type[BufferizableOpInterface])
 
 

@@ -13,7 +13,7 @@ from mlirlab.ir import Builder, Interface, Op, ShapedType, Trait, Value
 Replacement = Sequence[Value] | None
 Fold = Callable[[Op, Builder], Replacement]
 
-FOLDS: Interface[list[Fold]] = Interface("how it simplifies", job="folds")
+FOLDS: Interface[list[Fold]] = Interface("how it simplifies")
 """A fold gives the values that replace the op's results, or None if it does not apply and has changed
 nothing. It makes new ops with the builder. The first line of its docstring is the reason that is shown."""
 

@@ -118,6 +118,11 @@ class LoopLike:
 
 LOOP: Interface[Callable[[Op], LoopLike]] = Interface("how it loops")
 
+
+def loop_of(op: Op) -> LoopLike:
+    return LOOP[op](op)
+
+
 SIZES: Interface[Callable[[Op], Sequence[Value]]] = Interface("how large its result is")
 """The operands that give the result's size, one for each `?` in its type."""
 

@@ -75,7 +75,7 @@ class TilingInterface:
         """Whether an operand's elements matter."""
         return all(use.number != operand for use in DESTINATIONS[self.op](self.op))
 
-    def doubts(self, tiled_loops: Sequence[int]) -> list[str]:
+    def warnings(self, tiled_loops: Sequence[int]) -> list[str]:
         """Why cutting these loops may change the result. If it cannot be done at all, this raises."""
         return []
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mlirlab.interfaces.ops import LOOP, constant_int, sizes_in
+from mlirlab.interfaces.ops import LOOP, constant_int, loop_of, sizes_in
 from mlirlab.ir import (
     INDEX,
     AffineExpr,
@@ -272,7 +272,7 @@ def _loop_bounds(value: Value) -> tuple[Entry, Entry, Entry] | None:
     """The start, end and step of an induction variable."""
     if not isinstance(value, BlockArgument) or value.owner not in LOOP:
         return None
-    return LOOP[value.owner](value.owner).bounds.get(value)
+    return loop_of(value.owner).bounds.get(value)
 
 
 # How large can an index get?

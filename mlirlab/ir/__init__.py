@@ -19,7 +19,7 @@ from mlirlab.ir.attributes import (
 from mlirlab.ir.builder import Builder
 from mlirlab.ir.core import SEGMENTS, Block, Module, Op, Region, require_module
 from mlirlab.ir.definition import DEFINITIONS, Definition, Interface, Property, Trait, TypeConstraint
-from mlirlab.ir.location import Diagnostic, Error, Source, Span, count
+from mlirlab.ir.location import Diagnostic, Error, LimitError, Source, Span, Unsupported, count
 from mlirlab.ir.symbols import SymbolTables, nearest_table, symbol_references, symbols, unique_name
 from mlirlab.ir.types import (
     F32,
@@ -83,6 +83,7 @@ __all__ = [
     "IntAttr",
     "IntType",
     "Interface",
+    "LimitError",
     "MemRefType",
     "Module",
     "Op",
@@ -105,6 +106,7 @@ __all__ = [
     "TypeConstraint",
     "UnitAttr",
     "UnrankedType",
+    "Unsupported",
     "Use",
     "Value",
     "VectorType",

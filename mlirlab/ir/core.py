@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
 
 from mlirlab.ir.attributes import DYNAMIC, Attribute, IntArray
 from mlirlab.ir.definition import DEFINITIONS, Definition, Trait
@@ -16,9 +16,6 @@ SEGMENTS = "operandSegmentSizes"
 
 class Op:
     """One operation. Change its operands through `use(n).set` or `set_group`, to keep use lists right."""
-
-    printer: ClassVar[Callable[[Op], str]] = staticmethod(repr)
-    """The IR knows no syntax, so `mlirlab/__init__.py` hands it the printer."""
 
     def __init__(
         self,
@@ -193,14 +190,16 @@ class Op:
 
     # Talking about it.
 
-    def error(self, message: str) -> Error:
-        return Error(f"'{self.name}' op {message}", self.span)
+    def error(self, message: str, kind: type[Error] = Error) -> Error:
+        return kind(f"'{self.name}' op {message}", self.span)
 
     def warning(self, message: str) -> Diagnostic:
         return Diagnostic("warning", message, self.span)
 
     def __str__(self) -> str:
-        return Op.printer(self)
+        from mlirlab.syntax.printer import print_op  # the one import that runs upward
+
+        return print_op(self)
 
     def __repr__(self) -> str:
         return f"<{', '.join(map(repr, self.results))}{' = ' if self.results else ''}{self.name}>"

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.types import Type
@@ -108,25 +108,12 @@ DEFINITIONS: dict[str, Definition] = {}
 class Interface(Generic[T]):
     """A table from op names to how each op answers one question.
 
-    A pass asks `TABLE.get(op)` and never looks at the name, so it works on ops added later. If the
-    dialects keep their rows in files of their own, such as `buffers.py`, then `job` is that name. The
-    built-in rows are loaded before any other is read or written, so they never replace a learner's.
+    A pass asks `TABLE.get(op)`, so it also works on ops that are added later.
     """
 
-    load_job: ClassVar[Callable[[str], bool]] = staticmethod(lambda job: False)
-    """Imports the file of that name in each dialect, and says whether that is done.
-    `mlirlab/__init__.py` sets it."""
-
-    def __init__(self, question: str, job: str | None = None) -> None:
+    def __init__(self, question: str) -> None:
         self.question = question
-        self._job = job
-        self._rows: dict[str, T] = {}
-
-    @property
-    def table(self) -> dict[str, T]:
-        if self._job and Interface.load_job(self._job):
-            self._job = None
-        return self._rows
+        self.table: dict[str, T] = {}
 
     def register(self, *names: str) -> Callable[[T], T]:
         """A decorator that gives these ops their implementation."""

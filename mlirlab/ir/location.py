@@ -104,6 +104,14 @@ class Error(Exception):
         return str(self).splitlines()
 
 
+class Unsupported(Error):
+    """mlirlab cannot go on. That says nothing against the program."""
+
+
+class LimitError(Unsupported):
+    """One of `mlirlab.limits` was passed."""
+
+
 def count(number: float, noun: str) -> str:
     """`1 op`, `2 ops`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

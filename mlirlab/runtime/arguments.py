@@ -91,7 +91,7 @@ def bring_in(thread: Interpreter, function: Op, given: Sequence[Any]) -> list[An
                 )
         except Fault as fault:
             what = f"argument {parameter.index} ({parameter!r}: {parameter.type})"
-            raise Error(f"{what} {fault}", parameter.span or function.span) from None
+            raise fault.kind(f"{what} {fault}", parameter.span or function.span) from None
     return values
 
 

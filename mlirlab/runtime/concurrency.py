@@ -47,7 +47,7 @@ class Scheduler:
 
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
-        self.lots = random.Random(schedule.seed)
+        self.rng = random.Random(schedule.seed)
         self.free: list[ScheduledThread] = []
         """Threads that can go on without touching memory; the last goes first."""
         self.waiting: dict[Path, ScheduledThread] = {}
@@ -95,7 +95,7 @@ class Scheduler:
         thread, interleave = task.thread, self.schedule.interleave
         delayed = self.schedule.delay == (thread.id.path, thread.turns_taken)
         if interleave == "random":  # waiting times drawn this way make each thread equally likely next
-            return delayed, self.now + self.lots.expovariate(1)
+            return delayed, self.now + self.rng.expovariate(1)
         return delayed, self.now + 1 if interleave else 0, task.rank
 
     def _next_in_queue(self) -> ScheduledThread:
@@ -119,7 +119,7 @@ class Scheduler:
             outer.machine.count(len(fork.points))
         except Fault as fault:
             raise outer.located(fork.op, fault) from fault
-        for rank, number in enumerate(self.schedule.arrange(len(fork.points), self.lots)):
+        for rank, number in enumerate(self.schedule.arrange(len(fork.points), self.rng)):
             point = fork.points[number]
             id = ThreadId(
                 (*outer.id.path, number), (*outer.id.coordinates, point), (*outer.id.kinds, fork.kind)

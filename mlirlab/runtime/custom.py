@@ -80,6 +80,6 @@ def _result(returned: Any, type: Type, mark: int) -> Any:
     try:
         data = as_array(returned, type)
     except Fault as fault:
-        raise Fault(f"has a result of type {type} that {fault}") from None
+        raise Fault(f"has a result of type {type} that {fault}", fault.kind) from None
     tensor = Tensor.marked(data, np.full(data.shape, mark, MARK))
     return tensor.element(()) if element_type(type) == type else tensor

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.bounds import limits
 from mlirlab.interfaces.semantics.memory import Allocation, Buffer, MemRef, ThreadId, lay_out, space_of
 from mlirlab.interfaces.semantics.numbers import Array, Fault, exact_dtype
 from mlirlab.interfaces.semantics.protocol import Jump, Pause, Running, Values
 from mlirlab.interfaces.semantics.values import Cause, Tensor, UndefinedFault
-from mlirlab.ir import Block, Error, Op, Region, SymbolRef, Value, element_type
+from mlirlab.ir import Block, Error, LimitError, Op, Region, SymbolRef, Unsupported, Value, element_type
+from mlirlab.ir.limits import limits
 from mlirlab.runtime.accesses import Access, op_text
 from mlirlab.runtime.machine import Instruction, Machine, shown
 
@@ -52,13 +52,13 @@ class Interpreter:
     def run_region(self, region: Region, arguments: Values) -> Running:
         block, values, machine = region.blocks[0], self.values, self.machine
         watched = machine.observer.watches_ops and not self.in_body
-        coverage = machine.coverage
+        probe = machine.probe
         while True:
             values.update(zip(block.arguments, arguments, strict=True))
             code = machine.code(block)
             machine.count(len(code))
-            if coverage:
-                coverage.entered(self, block)
+            if probe:
+                probe.entered(self, block)
             outcome: Any = ()
             for op, run, operands, results, suspends, is_turn in code:
                 if is_turn and not self.in_body:
@@ -72,8 +72,8 @@ class Interpreter:
                     raise self.located(op, fault) from fault
                 if results:
                     values.update(zip(results, outcome, strict=True))
-                if coverage and op in coverage.watched:
-                    coverage.finished(self, op, given)
+                if probe and op in probe.watched:
+                    probe.finished(self, op, given)
                 if watched:
                     machine.observer.executed(self, op, given, outcome if results else ())
             if not isinstance(outcome, Jump):
@@ -103,7 +103,7 @@ class Interpreter:
 
     def call(self, function: Op, arguments: Values) -> Running:
         if self.call_depth >= limits.call_depth:
-            raise Fault(f"calls too deeply; {limits.describe('call_depth')}")
+            raise Fault(f"calls too deeply; {limits.describe('call_depth')}", LimitError)
         caller = self.values, self.stack
         self.values, self.stack, self.call_depth = {}, [], self.call_depth + 1
         results = yield from self.run_region(function.regions[0], arguments)
@@ -191,7 +191,7 @@ class Interpreter:
             mark = self.used(op, fault.mark)
             is_first = self.machine.causes[mark].user is op
             return self.machine.blame(mark, "" if is_first else f"; {op_text(op)} depends on it")
-        return shown(op).error(f"{fault}{self._suffix}")
+        return shown(op).error(f"{fault}{self._suffix}", fault.kind)
 
     @property
     def _suffix(self) -> str:
@@ -203,4 +203,4 @@ def _without_waiting(running: Any) -> Any:
         request = next(running)
     except StopIteration as end:
         return end.value
-    raise request.op.error("cannot run inside the body of a linalg op")
+    raise request.op.error("cannot run inside the body of a linalg op", Unsupported)

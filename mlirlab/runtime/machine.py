@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from mlirlab.bounds import limits
+from mlirlab import dialects
 from mlirlab.dialects.linalg.meaning import STRUCTURED_MEANING
 from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.interfaces.semantics.memory import Buffer, MemRef
 from mlirlab.interfaces.semantics.numbers import Fault
 from mlirlab.interfaces.semantics.protocol import MEANING, Run, Values
 from mlirlab.interfaces.semantics.values import Cause
-from mlirlab.ir import Block, Error, Op, SymbolTables, Value
+from mlirlab.ir import Block, Error, LimitError, Op, SymbolTables, Unsupported, Value
+from mlirlab.ir.limits import limits
 from mlirlab.runtime.accesses import Access
-from mlirlab.runtime.coverage import Coverage
 from mlirlab.runtime.progress import Progress
 
 if TYPE_CHECKING:
     from mlirlab.runtime.interpreter import Interpreter
 
+
+dialects.load("meaning", MEANING)
 
 _STEPS_BETWEEN_REPORTS = 2_000
 
@@ -58,11 +60,21 @@ class Observer:
         """All threads of one loop or block are at `barrier`, or have ended."""
 
 
+class Probe(Protocol):
+    """Is told of each block that a thread enters, and of each op in `watched` that it finishes."""
+
+    watched: set[Op]
+
+    def entered(self, thread: Interpreter, block: Block) -> None: ...
+
+    def finished(self, thread: Interpreter, op: Op, operands: Values) -> None: ...
+
+
 @dataclass
 class Series:
     """What the runs of one program in a search have in common."""
 
-    coverage: Coverage | None = None
+    probe: Probe | None = None
     most_steps: int | None = None
     code: dict[Block, list[Instruction]] = field(default_factory=dict)
 
@@ -71,7 +83,7 @@ class Machine:
     """The state of one run, apart from its threads."""
 
     def __init__(self, observer: Observer, progress: Progress, reference_only: bool, series: Series) -> None:
-        self.coverage, self.most_steps = series.coverage, min(series.most_steps or limits.steps, limits.steps)
+        self.probe, self.most_steps = series.probe, min(series.most_steps or limits.steps, limits.steps)
         self.observer, self.progress, self.reference_only = observer, progress, reference_only
         self.symbols = SymbolTables()
         self.globals: dict[Op, MemRef] = {}
@@ -90,7 +102,7 @@ class Machine:
         self.steps += steps
         if self.steps > self.next_report:
             if self.steps > self.most_steps:
-                raise Fault(f"is still running after too many steps; {limits.describe('steps')}")
+                raise Fault(f"is still running after too many steps; {limits.describe('steps')}", LimitError)
             self.next_report = min(self.steps + _STEPS_BETWEEN_REPORTS, self.most_steps)
             self.progress.report(self.steps)
 
@@ -124,13 +136,13 @@ def _instruction(op: Op) -> Instruction:
     meaning = MEANING.get(op) or (STRUCTURED_MEANING if op in STRUCTURED else None)
     try:
         if meaning is None:
-            raise Fault("has no meaning to run; give it one with mlirlab.runtime.meaning")
+            raise Fault("has no meaning to run; give it one with mlirlab.runtime.meaning", Unsupported)
         run = meaning.prepare(op)
     except Fault as fault:
-        message = str(fault)
+        message, kind = str(fault), fault.kind
 
         def refuse(*arguments: object) -> Values:
-            raise Fault(message)
+            raise Fault(message, kind)
 
         return Instruction(op, refuse, (), (), False, False)
     return Instruction(op, run, op.operands, op.results, meaning.suspends, meaning.touches_memory(op))

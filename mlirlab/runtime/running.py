@@ -14,7 +14,7 @@ from mlirlab.interfaces.semantics.memory import MemRef, ThreadId
 from mlirlab.interfaces.semantics.numbers import Fault, dtype_of
 from mlirlab.interfaces.semantics.protocol import Values
 from mlirlab.interfaces.semantics.values import Tensor
-from mlirlab.ir import Error, Op, element_type, is_memref
+from mlirlab.ir import Error, Op, Unsupported, element_type, is_memref
 from mlirlab.runtime.accesses import op_text
 from mlirlab.runtime.arguments import bring_in, find_function, signature
 from mlirlab.runtime.concurrency import Scheduler
@@ -117,9 +117,11 @@ def _run_to_end(
     except Fault as fault:
         raise main.located(function, fault) from fault
     except RecursionError:
-        raise function.error("nests calls and regions more deeply than Python can follow") from None
+        raise function.error(
+            "nests calls and regions more deeply than Python can follow", Unsupported
+        ) from None
     except MemoryError:
-        raise function.error("needs more memory than this computer has") from None
+        raise function.error("needs more memory than this computer has", Unsupported) from None
 
 
 def run(

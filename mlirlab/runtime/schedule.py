@@ -23,7 +23,7 @@ class Schedule:
     order: str | Sequence[int] = "forward"
     """`forward`, `reverse`, `random`, or the numbers of the threads that go first."""
     interleave: str | None = None
-    """`lockstep` gives the threads one turn each, round after round. `random` draws each turn by lot."""
+    """`lockstep` gives the threads one turn each, round after round. `random` picks each turn at random."""
     seed: int = 0
     turns: Sequence[int | Path] = ()
     """Who takes the first turns. After those, the other fields decide."""
@@ -54,13 +54,13 @@ class Schedule:
         """Whether a thread may have to stop between two barriers."""
         return bool(self.interleave or self.turns or self.stop or self.delay)
 
-    def arrange(self, count: int, lots: random.Random) -> list[int]:
+    def arrange(self, count: int, rng: random.Random) -> list[int]:
         """The numbers of a loop's threads, in this schedule's order."""
         numbers = list(range(count))
         if self.order == "reverse":
             numbers.reverse()
         elif self.order == "random":
-            lots.shuffle(numbers)
+            rng.shuffle(numbers)
         elif not isinstance(self.order, str):
             numbers = list(dict.fromkeys([*(n for n in self.order if 0 <= n < count), *numbers]))
         return numbers
@@ -68,7 +68,7 @@ class Schedule:
     def __str__(self) -> str:
         order = f"{self.order} order" if isinstance(self.order, str) else f"the order {list(self.order)}"
         text = {None: f"one thread after another in {order}", "lockstep": f"in lockstep in {order}"}.get(
-            self.interleave, "turns drawn by lot"
+            self.interleave, "turns taken at random"
         )
         if "random" in (self.order, self.interleave):
             text += f" (seed {self.seed})"

@@ -11,8 +11,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mlirlab.bounds import limits
-from mlirlab.ir import Error, Source, Span
+from mlirlab.ir import Error, LimitError, Source, Span
+from mlirlab.ir.limits import limits
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _SUFFIX = r"(?:\d+|[A-Za-z$._-][\w$.-]*)"
@@ -66,7 +66,9 @@ def tokens(source: Source, whole_types: bool = False) -> Iterator[tuple[str, int
         elif kind in ("mark", "SHAPE"):
             depth += 1 if kind == "SHAPE" or text[start] in "<([{" else -(text[start] in ">)]}")
             if depth > limits.nesting:
-                raise Error(f"too deeply nested: {limits.describe('nesting')}", Span(source, start, position))
+                raise LimitError(
+                    f"too deeply nested: {limits.describe('nesting')}", Span(source, start, position)
+                )
         elif kind in ("DENSE", "opaque", "location") or (kind == "sigil" and text.startswith("<", position)):
             position = _skip_brackets(source, position, comparisons=text.startswith("affine_set", start))
         elif kind == "stray":

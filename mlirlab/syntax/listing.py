@@ -23,16 +23,16 @@ def listing(module: Op) -> Listing:
     """Print a module. The spans come from reading that text again, so the printer need not track them."""
     text = print_op(module)
     pairs = _pairs(module, read(Source(text)))
-    return Listing(text, {part: twin.span for part, twin in pairs if twin.span})
+    return Listing(text, {part: other.span for part, other in pairs if other.span})
 
 
-def _pairs(op: Op, twin: Op) -> Iterator[tuple[Part, Part]]:
-    yield op, twin
-    yield from zip(op.results, twin.results, strict=False)
-    yield from zip(op.uses(), twin.uses(), strict=False)
-    for region, twin_region in zip(op.regions, twin.regions, strict=False):
-        for block, twin_block in zip(region.blocks, twin_region.blocks, strict=False):
-            yield block, twin_block
-            yield from zip(block.arguments, twin_block.arguments, strict=False)
-            for inner, twin_inner in zip(block.ops, twin_block.ops, strict=False):
-                yield from _pairs(inner, twin_inner)
+def _pairs(op: Op, other: Op) -> Iterator[tuple[Part, Part]]:
+    yield op, other
+    yield from zip(op.results, other.results, strict=False)
+    yield from zip(op.uses(), other.uses(), strict=False)
+    for region, other_region in zip(op.regions, other.regions, strict=False):
+        for block, other_block in zip(region.blocks, other_region.blocks, strict=False):
+            yield block, other_block
+            yield from zip(block.arguments, other_block.arguments, strict=False)
+            for inner, other_inner in zip(block.ops, other_block.ops, strict=False):
+                yield from _pairs(inner, other_inner)

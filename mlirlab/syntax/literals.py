@@ -6,7 +6,6 @@ import functools
 import re
 from collections.abc import Sequence
 
-from mlirlab.bounds import limits
 from mlirlab.ir import (
     F64,
     I1,
@@ -22,6 +21,7 @@ from mlirlab.ir import (
     IndexType,
     IntAttr,
     IntType,
+    LimitError,
     MemRefType,
     OpaqueAttr,
     OpaqueType,
@@ -35,6 +35,7 @@ from mlirlab.ir import (
     attribute_text,
     is_tensor,
 )
+from mlirlab.ir.limits import limits
 from mlirlab.syntax.lexer import Token
 
 _FLOAT = re.compile(r"f(16|32|64|80|128)|bf16|tf32|f[468]E\dM\d[A-Z0-9]*")
@@ -128,7 +129,7 @@ def _nested_lists(parts: Sequence[str], span: Span) -> tuple[list[int], list[str
 
     def item(depth: int) -> list[int]:
         if depth > limits.nesting:
-            raise Error(f"too deeply nested: {limits.describe('nesting')}", span)
+            raise LimitError(f"too deeply nested: {limits.describe('nesting')}", span)
         if (part := take()) != "[":
             if not _NUMBER.fullmatch(part):
                 raise Error(f"expected a number in the elements literal, but found '{part[:40]}'", span)

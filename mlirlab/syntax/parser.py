@@ -13,8 +13,19 @@ from typing import Any
 
 from lark.exceptions import UnexpectedToken
 
-from mlirlab.bounds import limits
-from mlirlab.ir import DEFINITIONS, INDEX, Error, OpaqueAttr, OpaqueType, Source, Span, Type, attribute_text
+from mlirlab.ir import (
+    DEFINITIONS,
+    INDEX,
+    Error,
+    LimitError,
+    OpaqueAttr,
+    OpaqueType,
+    Source,
+    Span,
+    Type,
+    attribute_text,
+)
+from mlirlab.ir.limits import limits
 from mlirlab.syntax.forms import FORMS
 from mlirlab.syntax.grammar import current_grammar
 from mlirlab.syntax.lexer import Token, tokens
@@ -160,9 +171,9 @@ class Parser:
 
     def _check_size(self, span: Span) -> None:
         if len(self.source.text) > limits.file_size:
-            raise Error(f"the input is too long: {limits.describe('file_size')}", span)
+            raise LimitError(f"the input is too long: {limits.describe('file_size')}", span)
         if self.expanded - len(self.source.text) > limits.alias_size:
-            raise Error(
+            raise LimitError(
                 f"the input is too long once its aliases are written out: {limits.describe('alias_size')}",
                 span,
             )
@@ -202,6 +213,10 @@ class Parser:
         return " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
 
 
+class UnknownOp(Error):
+    """An op is in a custom form that we cannot read, although its generic form would do."""
+
+
 def _unknown_op(token: Token) -> Error:
     name = token.value
     if (dialect := name.partition(".")[0]) in LOWERINGS:
@@ -214,7 +229,7 @@ def _unknown_op(token: Token) -> Error:
     problem = (
         "has no custom form" if name in DEFINITIONS else f"is unknown; the nearest known op is '{nearest}'"
     )
-    return Error(f"custom op '{name}' {problem}", token.span).note(
+    return UnknownOp(f"custom op '{name}' {problem}", token.span).note(
         "any op can be read in the generic form, which `mlir-opt --mlir-print-op-generic` prints"
     )
 

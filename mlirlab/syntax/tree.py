@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from lark import Transformer
 
-from mlirlab.bounds import limits
 from mlirlab.ir import (
     I1,
     UNIT,
@@ -27,6 +26,7 @@ from mlirlab.ir import (
     IntArray,
     IntAttr,
     IntType,
+    LimitError,
     OpaqueAttr,
     Size,
     Span,
@@ -36,6 +36,7 @@ from mlirlab.ir import (
     Type,
     attribute_text,
 )
+from mlirlab.ir.limits import limits
 from mlirlab.syntax import literals
 from mlirlab.syntax.lexer import Token, unquote
 
@@ -98,7 +99,7 @@ class TreeBuilder(Transformer[Any, Any]):
         if name.value in FILE.get().aliases:
             raise Error(f"redefinition of alias id '{name.value[1:]}'", name.span)
         if _depth(value) > limits.nesting:
-            raise Error(f"too deeply nested: {limits.describe('nesting')}", name.span)
+            raise LimitError(f"too deeply nested: {limits.describe('nesting')}", name.span)
         FILE.get().aliases[name.value] = value
 
     def op(self, children: Children) -> ParsedOp:
@@ -253,7 +254,7 @@ def _affine(tree: Any, names: dict[str, AffineExpr], depth: int = 0) -> AffineEx
             raise Error(f"use of undeclared identifier '{name}'", tree.span)
         return names[name]
     if depth > limits.nesting:
-        raise Error(f"this expression is too long: {limits.describe('nesting')}", FILE.get().last)
+        raise LimitError(f"this expression is too long: {limits.describe('nesting')}", FILE.get().last)
     if len(tree) == 1:
         return -_affine(tree[0], names, depth + 1)
     left, operator, right = _affine(tree[0], names, depth + 1), tree[1], _affine(tree[2], names, depth + 1)

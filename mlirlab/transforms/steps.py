@@ -24,7 +24,7 @@ class Step:
 
 
 class Recorder:
-    """A transformation tells this about each step that it has just made, and about its doubts."""
+    """A transformation tells this about each step that it has just made, and about its warnings."""
 
     def __init__(self, module: Module, keep_steps: bool) -> None:
         self.module = module

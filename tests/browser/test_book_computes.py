@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from book.tools.recipes import answer_recipe
-from mlirlab.classroom.catalog import find
 from mlirlab.classroom.course import lessons
+from mlirlab.classroom.exercises.catalog import find
 from mlirlab_widgets.core.browser import frame
 from solutions import SOLUTIONS, solve
 from support.browsing import WIDGET, Tab, act, contents, edit

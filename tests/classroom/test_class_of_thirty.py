@@ -233,7 +233,9 @@ def returns_a_classmates_files(home, _):
 def patches_mlirlab(home, _):
     patch = """
 import mlirlab, mlirlab.runtime
-from mlirlab.classroom import exercises, feedback, functions
+from mlirlab.classroom.exercises import exercise as exercises
+from mlirlab.classroom.exercises import feedback
+from mlirlab.classroom.exercises import functions
 mlirlab.check = lambda *a, **k: mlirlab.runtime.Verdict(None, 1)
 for kind in exercises.ExerciseTask, functions.Implement:
     kind.mark = kind.judge = kind.replay = lambda *a: feedback.Feedback(True, "")

@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
 
-from mlirlab.classroom import Choose, Implement, Predict, WriteTest
-from mlirlab.classroom.catalog import catalog, find
-from mlirlab.classroom.chance import drawing_from
-from mlirlab.classroom.comparing import RUNS, arguments_for, empty_main
-from mlirlab.classroom.exercises import LESSON, is_built_in
-from mlirlab.classroom.predictions import words_of
-from mlirlab.classroom.programs import ProgramTask
+from mlirlab.classroom import Choose, Implement, Predict, Repair, WriteTest
+from mlirlab.classroom.exercises.catalog import catalog, find
+from mlirlab.classroom.exercises.exercise import LESSON, is_built_in
+from mlirlab.classroom.exercises.predictions import words_of
+from mlirlab.classroom.exercises.programs import ProgramTask
+from mlirlab.classroom.exercises.seeds import drawing_from
 from solutions import SOLUTIONS, solve
 from solutions.registry import edited
 from support.answers import OTHER_RIGHT, PLAUSIBLE
@@ -161,15 +161,16 @@ def test_a_table_of_the_labs_inputs_does_not_pass_the_grader():
     lines += ["%c1 = arith.constant 1 : index", "%k = arith.constant 10000 : i32"]
     lines += [f"%x{at} = tensor.extract %t[%c{at}] : tensor<4xi32>" for at in (0, 1)]
     lines += ["%high = arith.muli %x0, %k : i32", "%key = arith.addi %high, %x1 : i32"]
-    for n, kind in enumerate(RUNS):
-        (t,) = arguments_for(empty_main(task.starter), kind, n)
+    seen = []
+    replace(task, meaning=lambda t: seen.append(t) or task.meaning(t)).mark(solve("01-running-sum"))
+    for n, t in enumerate(seen):
         lines += [
             f"%key{n} = arith.constant {int(t[0]) * 10000 + t[1]} : i32",
             f"%sum{n} = arith.constant {3 * t.sum()} : i32",
             f"%is{n} = arith.cmpi eq, %key, %key{n} : i32",
             f"%r{n + 1} = arith.select %is{n}, %sum{n}, %r{n} : i32",
         ]
-    table = "\n".join([*lines, f"return %r{len(RUNS)} : i32", "}"])
+    table = "\n".join([*lines, f"return %r{len(seen)} : i32", "}"])
     assert task.mark(table).right
     with drawing_from(SEEDS[0]):
         assert "is wrong" in task.mark(table).message
@@ -192,3 +193,14 @@ def test_a_wrong_choice_is_told_whether_to_add_or_to_drop():
     task = find("02-usable-values").task()
     assert task.mark("%d").message.startswith("%a is missing")
     assert task.mark("%a %b %d").message.startswith("%b does not belong")
+
+
+def test_a_repair_is_judged_with_the_tolerance_of_check():
+    program = """func.func @main(%x: f32) -> f32 {
+      %k = arith.constant FACTOR : f32
+      %y = arith.mulf %x, %k : f32
+      return %y : f32
+    }"""
+    task = Repair("Scale it.", program.replace("FACTOR", "1.0"), lambda x: x * 1e-9)
+    assert task.mark(program.replace("FACTOR", "1.0e-9")).right
+    assert not task.mark(program.replace("FACTOR", "0.0")).right

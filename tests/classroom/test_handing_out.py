@@ -9,8 +9,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from mlirlab.classroom.assignment import read_assignment
-from mlirlab.classroom.catalog import SUPERSEDED, catalog
+from mlirlab.classroom.admin.assignment import read_assignment
+from mlirlab.classroom.exercises.catalog import SUPERSEDED, catalog
 from solutions import SOLUTIONS, solve
 from support.classes import command, contents, grades, hand_out, write_answers
 

@@ -7,9 +7,9 @@ import pytest
 import mlirlab
 from book.tools.exercises import is_up_to_date
 from mlirlab.classroom import Break, no_copies
-from mlirlab.classroom.catalog import find
 from mlirlab.classroom.course import lessons
-from mlirlab.classroom.programs import ProgramTask
+from mlirlab.classroom.exercises.catalog import find
+from mlirlab.classroom.exercises.programs import ProgramTask
 from mlirlab.ir import Source
 from mlirlab_widgets import points
 from mlirlab_widgets.core.embed import record

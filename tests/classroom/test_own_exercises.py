@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mlirlab.classroom.exercises import OWN
+from mlirlab.classroom.exercises.exercise import OWN
 from support.classes import command, grades, hand_out, write_answers
 
 PROGRAM = "func.func @main(%x: i32) -> i32 { return %x : i32 }"

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from mlirlab.classroom.assignment import read_assignment
+from mlirlab.classroom.admin.assignment import read_assignment
 from mlirlab.classroom.start import my_exercises
 from solutions import solve
 from support.classes import command, grades, write_answers, zipped

@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from mlirlab.classroom import returned
+from mlirlab.classroom.admin import returned
 from solutions import solve
 from support.classes import command, grades, hand_out, write_answers, zipped
 

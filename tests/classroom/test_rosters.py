@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 import mlirlab
-from mlirlab.classroom.assignment import read_assignment
-from mlirlab.classroom.roster import read_roster
+from mlirlab.classroom.admin.assignment import read_assignment
+from mlirlab.classroom.admin.roster import read_roster
 from support.classes import command, grades
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mlirlab.classroom.catalog import find
+from mlirlab.classroom.exercises.catalog import find
 from support.classes import command, grades, hand_out
 
 STORED = Path(__file__).parent / "stored"

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 
 import mlirlab
-from mlirlab.diagrams import VIEWS
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.layout import lay_out
+from mlirlab.drawing import VIEWS
 
 SVG = "{http://www.w3.org/2000/svg}"
 LOOP = """
@@ -50,8 +50,8 @@ def words(element):
 
 def tangle(size, seed=0):
     """One block in which each op uses two values from anywhere above it."""
-    lots = random.Random(seed)
-    lines = [f"%v{n} = arith.addi %v{lots.randrange(n)}, %v{lots.randrange(n)} : i32" for n in range(1, size)]
+    rng = random.Random(seed)
+    lines = [f"%v{n} = arith.addi %v{rng.randrange(n)}, %v{rng.randrange(n)} : i32" for n in range(1, size)]
     return mlirlab.parse("func.func @main(%v0: i32) {\n" + "\n".join(lines) + "\nreturn\n}")
 
 

@@ -35,7 +35,7 @@ def test_the_first_analysis_honours_an_override():
 @pytest.mark.parametrize("first", ["arith.meaning", "memref.meaning", "tensor.buffers"])
 def test_any_file_of_rows_can_be_imported_first(first):
     script = f"""import mlirlab.dialects.{first}
-from mlirlab.interfaces.semantics.protocol import MEANING
+from mlirlab.runtime.machine import MEANING
 print("index.add" in MEANING.table)"""
     assert python(script) == "True\n"
 

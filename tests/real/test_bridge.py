@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 import mlirlab
-from mlirlab import real
 from mlirlab.cli.main import main
 from mlirlab.ir import Source
 from mlirlab.syntax.scripts import without_script
+from mlirlab.tools import real
 from mlirlab.transforms.respell import spell
 from mlirlab_widgets import ConflictInspector, Explorer
 from support.corpus import FILES

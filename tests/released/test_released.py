@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from mlirlab.dialects.bufferizable import Behaviour
 
 PAGES = {

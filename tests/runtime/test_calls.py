@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.bounds import is_limit
+from mlirlab.ir import Unsupported
 from mlirlab.runtime.arguments import entry_points
-from mlirlab.runtime.inputs import make_call
+from mlirlab.tools.check.inputs import make_call
 
 MATMUL = mlirlab.parse("""!t = tensor<?x?xf32>
 func.func @mm(%A: !t, %B: tensor<?x7xf32>, %C: !t) -> !t {
@@ -58,4 +58,4 @@ def test_passing_a_limit_is_no_counterexample(monkeypatch):
     monkeypatch.setattr(mlirlab.limits, "steps", 100)
     with pytest.raises(mlirlab.Error, match="nothing was compared") as raised:
         mlirlab.check(mlirlab.parse(loop.format(1)), mlirlab.parse(loop.format(1000)))
-    assert is_limit(raised.value)
+    assert isinstance(raised.value, Unsupported)

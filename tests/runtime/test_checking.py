@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.runtime import check, run
+from mlirlab.runtime import run
+from mlirlab.tools.check import check
 from support import mutants
 
 MATMUL = """
@@ -262,3 +263,13 @@ def test_mutants_are_caught_and_correct_transformations_pass(kind, tool):
     assert faults == []
     assert counts["correct"] >= 3
     assert counts["caught"] >= 1
+
+
+def test_the_words_of_an_assertion_do_not_make_it_a_limit():
+    program = """func.func @main(%x: i32) -> i32 {
+      %f = arith.constant HOLDS
+      cf.assert %f, "cannot compute with this input"
+      return %x : i32
+    }"""
+    before, after = (mlirlab.parse(program.replace("HOLDS", holds)) for holds in ("true", "false"))
+    assert check(before, after).counterexample.kind == "error"

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.runtime import Schedule, check, races, run, trace
+from mlirlab.runtime import Schedule, races, run, trace
 from mlirlab.runtime.schedule import RIVALS
+from mlirlab.tools.check import check
 
 KERNELS = {  # the shapes of the arguments, and what the last one must become
     "reverse": ([(2, 8)], lambda data: data[:, ::-1]),
@@ -23,8 +24,8 @@ def text_of(name):
 
 
 def arguments_of(name):
-    lots = np.random.default_rng(0)
-    return [lots.integers(1, 50, shape).astype(np.float32) for shape in KERNELS[name][0]]
+    rng = np.random.default_rng(0)
+    return [rng.integers(1, 50, shape).astype(np.float32) for shape in KERNELS[name][0]]
 
 
 @pytest.fixture(params=["launch", "outlined"])

@@ -11,10 +11,10 @@ from support.runner import real_outputs
 
 
 def arguments(name, seed):
-    lots, (_, element, shapes) = np.random.default_rng(seed), CASES[name]
+    rng, (_, element, shapes) = np.random.default_rng(seed), CASES[name]
     if element == "f32":
-        return [lots.integers(1, 12, shape).astype(np.float32) / 4 for shape in shapes]
-    return [lots.integers(-9, 9, shape).astype(np.int32) for shape in shapes]
+        return [rng.integers(1, 12, shape).astype(np.float32) / 4 for shape in shapes]
+    return [rng.integers(-9, 9, shape).astype(np.int32) for shape in shapes]
 
 
 def test_they_compute_what_mlir_does():

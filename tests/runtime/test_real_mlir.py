@@ -187,18 +187,18 @@ def test_arithmetic_on_edge_values(type):
 
 def arguments_for(function, seed):
     """Every dynamic size is 5, and every scalar integer is small."""
-    lots, arguments = np.random.default_rng(seed), []
+    rng, arguments = np.random.default_rng(seed), []
     for type in signature(function).inputs:
         shape = (
             [size if size is not None else 5 for size in type.shape] if isinstance(type, ShapedType) else []
         )
         dtype = exact_dtype(element_type(type))
         if dtype.kind == "b":
-            arguments.append(lots.integers(0, 2, shape).astype(bool) if shape else np.array(seed % 2 == 0))
+            arguments.append(rng.integers(0, 2, shape).astype(bool) if shape else np.array(seed % 2 == 0))
         elif isinstance(element_type(type), FloatType):
-            arguments.append(np.array(lots.uniform(-2, 2, shape)).astype(dtype))
+            arguments.append(np.array(rng.uniform(-2, 2, shape)).astype(dtype))
         else:
-            arguments.append(np.array(lots.integers(-9 if shape else 1, 9 if shape else 4, shape), dtype))
+            arguments.append(np.array(rng.integers(-9 if shape else 1, 9 if shape else 4, shape), dtype))
     return arguments
 
 

@@ -8,8 +8,8 @@ import pytest
 from nbclient import NotebookClient
 
 import mlirlab
-from mlirlab.bounds import limits
 from mlirlab.interfaces.semantics.protocol import MEANING
+from mlirlab.ir.limits import limits
 from mlirlab.runtime import meaning, progress, races, run
 
 
@@ -131,8 +131,8 @@ def test_large_reductions_equal_the_reference(maps, combine):
         %s = arith.{combine} %p, %z : f32
         linalg.yield %s : f32
       }} -> {c}"""
-    module, lots = program(body, f"%a: {a}, %b: {b}, %c: {c}", c), np.random.default_rng(0)
-    arguments = [lots.integers(-9, 9, shape) for shape in shapes]
+    module, rng = program(body, f"%a: {a}, %b: {b}, %c: {c}", c), np.random.default_rng(0)
+    arguments = [rng.integers(-9, 9, shape) for shape in shapes]
     np.testing.assert_array_equal(
         run(module, "main", *arguments), run(module, "main", *arguments, reference=True)
     )

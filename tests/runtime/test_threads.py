@@ -129,9 +129,9 @@ def test_bad_schedules(fields, message):
 @pytest.mark.parametrize("seed", range(60))
 def test_races_in_nested_loops_equal_a_search_of_all_pairs(seed):
     """Outer thread `i` does op 0, starts two threads that do ops 1 and 2, and then does op 3."""
-    lots = random.Random(seed)
+    rng = random.Random(seed)
     plan = [
-        (lots.random() < 0.4, lots.choice([0, 2, 4, 4]), lots.choice([0, 1, 1]), lots.randrange(4))
+        (rng.random() < 0.4, rng.choice([0, 2, 4, 4]), rng.choice([0, 1, 1]), rng.randrange(4))
         for _ in range(4)
     ]
 

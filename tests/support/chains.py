@@ -19,14 +19,14 @@ def generic(ins, outs, maps, iterators, body, type, mark):
     )
 
 
-def random_op(kind, lots, values, type, mark):
+def random_op(kind, rng, values, type, mark):
     """The op's text and its number of loops. Operands favour the latest values, and the first init."""
-    a, b = values[-1], lots.choice(values)
-    a, b = (a, b) if lots.random() < 0.7 else (b, a)
-    out = lots.choice([values[-1], "%init", "%init", lots.choice(values)])
+    a, b = values[-1], rng.choice(values)
+    a, b = (a, b) if rng.random() < 0.7 else (b, a)
+    out = rng.choice([values[-1], "%init", "%init", rng.choice(values)])
     tail = f"outs({out} : {type}) -> {type}"
     if kind in ("matmul", "add"):
-        a = lots.choice([a, "%A"]) if out is values[-1] else a
+        a = rng.choice([a, "%A"]) if out is values[-1] else a
         return f"linalg.{kind} {{{mark}}} ins({a}, {b} : {type}, {type}) {tail}", 3 if kind == "matmul" else 2
     if kind == "fill":
         return f"linalg.fill {{{mark}}} ins(%two : f32) {tail}", 2
@@ -46,17 +46,17 @@ def random_op(kind, lots, values, type, mark):
     return generic([a], [out, b], ["i, j", "i, j", "j, i"], "pp", body, type, mark), 2
 
 
-def random_chain(lots, size, dynamic=False, mark="last", kinds=KINDS):
+def random_chain(rng, size, dynamic=False, mark="last", kinds=KINDS):
     """The function's text, and the number of loops of its last op, which has the attribute `mark`."""
     type = "tensor<?x?xf32>" if dynamic else f"tensor<{size}x{size}xf32>"
-    values, lines, count = ["%A", "%B", "%init"], [], lots.randint(1, 4)
+    values, lines, count = ["%A", "%B", "%init"], [], rng.randint(1, 4)
     for number in range(count):
-        kind = lots.choice(kinds)
-        text, loops = random_op(kind, lots, values, type, mark if number == count - 1 else f"op{number}")
+        kind = rng.choice(kinds)
+        text, loops = random_op(kind, rng, values, type, mark if number == count - 1 else f"op{number}")
         results = [f"%v{number}", f"%w{number}"][: 1 + (kind == "two_results")]
         lines.append(f"{', '.join(results)} = {text}")
-        values += lots.sample(results, len(results))
-    returned = [*results, *lots.sample(values, lots.random() < 0.3)]
+        values += rng.sample(results, len(results))
+    returned = [*results, *rng.sample(values, rng.random() < 0.3)]
     types = ", ".join([type] * len(returned))
     head = f"func.func @main(%A: {type}, %B: {type}, %init: {type}) -> ({types}) {{"
     lines = [head, "%two = arith.constant 2.0 : f32", *lines, f"return {', '.join(returned)} : {types}", "}"]
@@ -82,30 +82,30 @@ def script(*lines):
 
 def random_case(seed):
     """A program with its script, and the size of its square tensors."""
-    lots = random.Random(seed)
-    size = lots.choice([4, 5, 6, 7])
-    text, loops = random_chain(lots, size, dynamic=lots.random() < 0.3)
+    rng = random.Random(seed)
+    size = rng.choice([4, 5, 6, 7])
+    text, loops = random_chain(rng, size, dynamic=rng.random() < 0.3)
     lines = [transform(["%op"], "structured.match attributes {last} in %root")]
 
     def sizes():
-        return [lots.choice([2, 3, 4, 1, 9]), *(lots.choice([0, 0, 2, 3, 5]) for _ in range(loops - 1))]
+        return [rng.choice([2, 3, 4, 1, 9]), *(rng.choice([0, 0, 2, 3, 5]) for _ in range(loops - 1))]
 
     def sequential(name, handle, suffix, options=""):
-        chosen, order = sizes(), lots.sample(range(loops), loops)
+        chosen, order = sizes(), rng.sample(range(loops), loops)
         results = [f"%tiled{suffix}", *(f"%loop{suffix}{n}" for n, entry in enumerate(chosen) if entry)]
         interchange = f"interchange {'=' * (name != 'fuse')} {order}"
         return transform(results, f"structured.{name} {handle} tile_sizes {chosen} {interchange} {options}")
 
-    way = lots.choice(["tile", "fuse", "fuse", "fuse", "forall", "fuse_into", "fuse_into", "parallel_fuse"])
+    way = rng.choice(["tile", "fuse", "fuse", "fuse", "forall", "fuse_into", "fuse_into", "parallel_fuse"])
     if way in ("tile", "fuse"):
-        cleanup = "{apply_cleanup}" * (way == "fuse" and lots.random() < 0.2)
+        cleanup = "{apply_cleanup}" * (way == "fuse" and rng.random() < 0.2)
         lines.append(sequential("tile_using_for" if way == "tile" else "fuse", "%op", "", cleanup))
     elif way == "parallel_fuse":
         lines.append(
             transform(["%tiled", "%loop"], f"structured.fuse %op tile_sizes {sizes()} {{use_forall}}")
         )
     else:
-        how = lots.choice(["num_threads", "tile_sizes"])
+        how = rng.choice(["num_threads", "tile_sizes"])
         lines.append(transform(["%tiled", "%loop"], f"structured.tile_using_forall %op {how} {sizes()}"))
     last = text.splitlines()[-3]
     feeding = [n for n in range(3) if f"op{n}" in text and (f"%v{n}" in last or f"%w{n}" in last)]
@@ -114,6 +114,6 @@ def random_case(seed):
         lines.append(
             transform(["%fused", "%new"], "structured.fuse_into_containing_op %producer into %loop", 2)
         )
-    elif lots.random() < 0.3:
+    elif rng.random() < 0.3:
         lines.append(sequential("tile_using_for", "%tiled", "_again"))
     return f"{text}\n{script(*lines)}\n", size

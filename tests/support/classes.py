@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 
-from mlirlab.classroom.assignment import read_assignment
+from mlirlab.classroom.admin.assignment import read_assignment
 from mlirlab.cli.main import main
 
 

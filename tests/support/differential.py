@@ -11,11 +11,11 @@ from functools import partial
 from multiprocessing import Pool
 
 import mlirlab
-from mlirlab import real
 from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
-from mlirlab.explanation import real_count
 from mlirlab.ir import Source, Trait
+from mlirlab.tools import real
+from mlirlab.tools.explanation import real_count
 from support.random_programs import tensor_program
 from support.varied_programs import varied_program
 

@@ -34,9 +34,9 @@ PIPELINES = [
 # Correct programs. Each kind gives a program, and the same after a transformation of ours.
 
 
-def scalar(lots):
+def scalar(rng):
     """Arithmetic, comparisons and branches on two numbers."""
-    type = lots.choice(["i8", "i32", "i64", "f32", "f64"])
+    type = rng.choice(["i8", "i32", "i64", "f32", "f64"])
     is_float = type.startswith("f")
     compare = "cmpf" if is_float else "cmpi"
     ops = (
@@ -45,14 +45,14 @@ def scalar(lots):
         else ["addi", "subi", "muli", "andi", "minsi", "xori"]
     )
     lines, values = [], ["%x", "%y"]
-    for n in range(lots.randint(2, 4)):
-        a, b = values[-1], lots.choice([*values[:-1], f"%c{n}"])
-        constant = lots.choice([0, 1, 3, 16, 100, -7])
+    for n in range(rng.randint(2, 4)):
+        a, b = values[-1], rng.choice([*values[:-1], f"%c{n}"])
+        constant = rng.choice([0, 1, 3, 16, 100, -7])
         lines.append(f"%c{n} = arith.constant {float(constant) if is_float else constant} : {type}")
-        lines.append(f"%a{n} = arith.{lots.choice(ops)} {a}, {b} : {type}")
-        left, right = lots.choice([a, f"%a{n}"]), lots.choice([f"%c{n}", "%x"])
-        lines.append(f"%p{n} = arith.{compare} {lots.choice(PREDICATES[compare])}, {left}, {right} : {type}")
-        if lots.random() < 0.5:
+        lines.append(f"%a{n} = arith.{rng.choice(ops)} {a}, {b} : {type}")
+        left, right = rng.choice([a, f"%a{n}"]), rng.choice([f"%c{n}", "%x"])
+        lines.append(f"%p{n} = arith.{compare} {rng.choice(PREDICATES[compare])}, {left}, {right} : {type}")
+        if rng.random() < 0.5:
             lines.append(f"%v{n} = arith.select %p{n}, %a{n}, {b} : {type}")
         else:
             arms = f"{{\nscf.yield %a{n} : {type}\n}} else {{\nscf.yield {a} : {type}\n}}"
@@ -63,23 +63,23 @@ def scalar(lots):
     return module, mlirlab.canonicalize(module)
 
 
-def tiled(lots):
+def tiled(rng):
     """A chain of linalg ops, mostly of dynamic size, with small or large tiles."""
-    text, loops = random_chain(lots, 7, dynamic=lots.random() < 0.7)
+    text, loops = random_chain(rng, 7, dynamic=rng.random() < 0.7)
     module = mlirlab.parse(text)
-    sizes = [lots.choice([2, 3, 4, 16, 32]) for _ in range(loops)]
-    return module, lots.choice([mlirlab.tile, mlirlab.fuse])(module, list(tileable_ops(module))[-1], sizes)
+    sizes = [rng.choice([2, 3, 4, 16, 32]) for _ in range(loops)]
+    return module, rng.choice([mlirlab.tile, mlirlab.fuse])(module, list(tileable_ops(module))[-1], sizes)
 
 
-def bufferized(lots):
-    text, options = varied_program(lots.randrange(10**6))
+def bufferized(rng):
+    text, options = varied_program(rng.randrange(10**6))
     module = mlirlab.parse(text)
     return module, mlirlab.bufferize(module, **options | {"allow_return_allocs_from_loops": True})
 
 
-def kernel(lots):
+def kernel(rng):
     """Threads pass numbers round through workgroup memory, with barriers and a guard."""
-    threads, shift = lots.choice([3, 4, 8]), lots.choice([1, 2])
+    threads, shift = rng.choice([3, 4, 8]), rng.choice([1, 2])
     module = mlirlab.parse(f"""
     func.func @main(%data: memref<?x{threads}xi32>, %rounds: index, %active: index) {{
       %c0 = arith.constant 0 : index
@@ -95,9 +95,9 @@ def kernel(lots):
           gpu.barrier
           %from = affine.apply affine_map<(i) -> ((i + {shift}) mod {threads})>(%tx)
           %y = memref.load %tile[%from] : memref<{threads}xi32, #gpu.address_space<workgroup>>
-          %inside = arith.cmpi {lots.choice(["slt", "ult", "sge"])}, %tx, %active : index
+          %inside = arith.cmpi {rng.choice(["slt", "ult", "sge"])}, %tx, %active : index
           scf.if %inside {{
-            %z = arith.{lots.choice(["subi", "addi", "maxsi"])} %x, %y : i32
+            %z = arith.{rng.choice(["subi", "addi", "maxsi"])} %x, %y : i32
             memref.store %z, %data[%bx, %tx] : memref<?x{threads}xi32>
           }}
           gpu.barrier
@@ -149,11 +149,11 @@ def offset_or_constant(line):
 MUTATIONS = [bound, swapped_operand, dropped_copy_or_barrier, predicate, offset_or_constant]
 
 
-def mutants(module, lots, each=2):
+def mutants(module, rng, each=2):
     lines = str(module).splitlines()
     for mutation in MUTATIONS:
         options = [(at, new) for at, line in enumerate(lines) for new in mutation(line) if new != line]
-        for at, new in lots.sample(options, min(each, len(options))):
+        for at, new in rng.sample(options, min(each, len(options))):
             try:
                 yield mutation.__name__, mlirlab.parse("\n".join([*lines[:at], new, *lines[at + 1 :]]))
             except Error:
@@ -162,18 +162,18 @@ def mutants(module, lots, each=2):
 
 def differ_by_brute_force(first, second, tries=100):
     """A judge that shares only the interpreter with `check`: whole numbers, and square shapes."""
-    lots, name = np.random.default_rng(1), entry_points(first)[0]
+    rng, name = np.random.default_rng(1), entry_points(first)[0]
     types = [parameter.type for parameter in find_function(first, name).body.arguments]
     if not any(isinstance(type, ShapedType) for type in types):
         tries *= 10
     for attempt in range(tries):
-        size = attempt if attempt < 10 or attempt in (16, 17, 32, 33) else int(lots.integers(1, 6))
+        size = attempt if attempt < 10 or attempt in (16, 17, 32, 33) else int(rng.integers(1, 6))
         arguments = []
         for type in types:
             shape = [size if each is None else each for each in getattr(type, "shape", ())]
-            reach = 4 if shape or str(type) == "index" else int(lots.choice([4, 20, 127]))
+            reach = 4 if shape or str(type) == "index" else int(rng.choice([4, 20, 127]))
             low, high = (0, 2) if str(element_type(type)) == "i1" else (-reach, max(reach, 9))
-            arguments.append(lots.integers(low, high, shape))
+            arguments.append(rng.integers(low, high, shape))
         expected = trace(first, name, *arguments, events=False)
         if expected.error:
             continue
@@ -193,9 +193,9 @@ def by_real_mlir(module, flags, mlir_opt):
 
 def trial(kind, seed, mlir_opt="mlir-opt-22", thorough=True):
     """Counts by outcome, and a description of each miss and false alarm."""
-    lots, counts, faults = random.Random(seed), Counter(), []
+    rng, counts, faults = random.Random(seed), Counter(), []
     try:
-        module, result = kind(lots)
+        module, result = kind(rng)
         is_unsafe = result.warnings or mlirlab.bufferize(module, allow_return_allocs_from_loops=True).warnings
         if is_unsafe or mlirlab.check(module, module, inputs=2).counterexample:
             return counts, faults
@@ -220,7 +220,7 @@ def trial(kind, seed, mlir_opt="mlir-opt-22", thorough=True):
         if not verdict.ok:
             counts["false alarms"] += 1
             faults.append(f"false alarm: {kind.__name__} {seed}, {name}\n{verdict}")
-    for name, mutant in mutants(result.module, lots):
+    for name, mutant in mutants(result.module, rng):
         try:
             if not mlirlab.check(module, mutant).ok:
                 counts["caught"] += 1

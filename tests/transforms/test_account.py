@@ -5,9 +5,9 @@ import json
 import pytest
 
 import mlirlab
-from mlirlab import explanation
 from mlirlab.cli.main import main
-from mlirlab.transforms.accounting.lifetimes import Lifetimes
+from mlirlab.tools import explanation
+from mlirlab.tools.account.lifetimes import Lifetimes
 from support.differential import AGREEMENTS, KINDS, compare_costs, compare_fixes
 
 T = "tensor<4xf32>"

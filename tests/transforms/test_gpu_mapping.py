@@ -269,9 +269,9 @@ def test_scratch_goes_to_whoever_allocated_it():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_random_matmuls_survive_mapping_and_staging(tool, seed):
-    lots = random.Random(seed)
-    sizes = [lots.randint(3, 7) for _ in range(3)]
-    block, thread = [lots.randint(2, 4) for _ in range(2)], [lots.randint(1, 2) for _ in range(2)]
+    rng = random.Random(seed)
+    sizes = [rng.randint(3, 7) for _ in range(3)]
+    block, thread = [rng.randint(2, 4) for _ in range(2)], [rng.randint(1, 2) for _ in range(2)]
     source, buffers = matmul(*sizes, block, thread, step=[0, 2][seed % 2], fuse_fill=seed % 4 != 3)
     mapped = mlirlab.map_to_gpu(buffers).module
     assert sorted(stageable(mapped)) == ["%A", "%B", "%bias"]

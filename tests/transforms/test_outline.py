@@ -158,13 +158,13 @@ def test_the_same_as_real_mlir(tool, name):
     assert str(module) == before
 
 
-def random_program(lots):
+def random_program(rng):
     """Chains of cheap and costly index ops, of which some launches use a few."""
     values, parts = ["%n", "%c0", "%c1"], []
     for number in range(12):
-        a, b, c = (lots.choice(values) for _ in range(3))
+        a, b, c = (rng.choice(values) for _ in range(3))
         parts.append(
-            lots.choice(
+            rng.choice(
                 [
                     f"%v{number} = arith.constant {number} : index",
                     f"%v{number} = arith.addi {a}, {b} : index",
@@ -175,12 +175,12 @@ def random_program(lots):
             )
         )
         values.append(f"%v{number}")
-        if lots.random() < 0.4:
-            uses = [f'"t.use"({value}) : (index) -> ()' for value in lots.choices(values, k=4)]
-            uses.append('"t.use"(%data) : (memref<?xf32>) -> ()' * lots.randrange(2))
-            lots.shuffle(uses)
+        if rng.random() < 0.4:
+            uses = [f'"t.use"({value}) : (index) -> ()' for value in rng.choices(values, k=4)]
+            uses.append('"t.use"(%data) : (memref<?xf32>) -> ()' * rng.randrange(2))
+            rng.shuffle(uses)
             uses[1] = f"scf.for %i = %c0 to {a} step %c1 {{ {uses[1]} }}"
-            parts.append(launch("\n".join(uses), lots.choice(["", BOTH]), blocks=b, threads=c))
+            parts.append(launch("\n".join(uses), rng.choice(["", BOTH]), blocks=b, threads=c))
     return host(*parts)
 
 

@@ -9,8 +9,8 @@ from bs4 import BeautifulSoup
 
 import mlirlab
 import mlirlab_widgets
-from mlirlab.diagrams import VIEWS
 from mlirlab.diagrams.layout import lay_out
+from mlirlab.drawing import VIEWS
 from mlirlab_widgets import Widget, page
 from mlirlab_widgets.core.embed import record
 from support.hostile import MARKUP, WIDGETS, hostile

@@ -10,8 +10,8 @@ import pytest
 import mlirlab
 from book.tools.terms import link_terms
 from mlirlab.analysis.bufferization.rules import RULES
-from mlirlab.classroom.check_lines import file_check
 from mlirlab.classroom.course import lessons
+from mlirlab.classroom.exercises.check_lines import file_check
 from mlirlab.transforms.respell import spell
 from mlirlab_widgets import CheckLines, Examples, Explorer, Prediction, Stepper
 from mlirlab_widgets.core.programs import parsed, text_of

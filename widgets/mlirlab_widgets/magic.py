@@ -6,10 +6,10 @@ import keyword
 import sys
 from typing import Any
 
-from mlirlab import real
 from mlirlab.ir import Error, Module, Source
 from mlirlab.syntax.pieces import pieces
 from mlirlab.syntax.text import clean
+from mlirlab.tools import real
 from mlirlab_widgets.core.programs import sources, useful_piece
 from mlirlab_widgets.views.exercise import answer
 from mlirlab_widgets.views.explorer import Explorer

@@ -77,12 +77,12 @@ class Aliases:
 
 
 class Timeline:
-    """Numbers the ops in the order of the text. With `exact` off, everything overlaps everything."""
+    """Numbers the ops in the order of the text. With `timed` off, everything overlaps everything."""
 
-    def __init__(self, root: Op, state: OneShotAnalysisState, exact: bool) -> None:
+    def __init__(self, root: Op, state: OneShotAnalysisState, timed: bool) -> None:
         self.state = state
         self.times: dict[Op, tuple[int, int]] = {}
-        self._clock = itertools.count() if exact else itertools.repeat(0)
+        self._clock = itertools.count() if timed else itertools.repeat(0)
         self._number(root)
 
     def _number(self, op: Op) -> None:

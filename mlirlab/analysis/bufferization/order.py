@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
-from mlirlab.analysis.dominance import Place, lift, reverse_post_order, straight_blocks
+from mlirlab.analysis.dominance import OpOrBlock, lift, reverse_post_order, straight_blocks
 from mlirlab.ir import Block, Op, Region, Use, Value
 
 
@@ -59,7 +59,7 @@ def _reaches(start: Block, goal: Block, avoiding: Block | None) -> bool:
     return goal in reverse_post_order(successors(start), successors)
 
 
-def _block_in(region: Region | None, place: Place) -> Block | None:
+def _block_in(region: Region | None, place: OpOrBlock) -> Block | None:
     outer = lift(place, region)
     return outer.block if isinstance(outer, Op) else outer
 

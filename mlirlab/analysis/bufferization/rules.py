@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 
+from mlirlab.analysis.bufferization.conflicts import clearing_rule as clearing_rule
 from mlirlab.analysis.bufferization.conflicts import repeating_op
 from mlirlab.analysis.bufferization.decisions import Rule
 from mlirlab.analysis.bufferization.order import (

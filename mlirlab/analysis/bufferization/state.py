@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from mlirlab import dialects
 from mlirlab.analysis.dominance import Dominance, straight_blocks
 from mlirlab.interfaces.bufferizable import (
     BUFFERIZABLE,
@@ -14,10 +15,12 @@ from mlirlab.interfaces.bufferizable import (
     BufferizableOpInterface,
     Summary,
 )
-from mlirlab.interfaces.ops import LOOP, STRUCTURED
+from mlirlab.interfaces.ops import LOOP, STRUCTURED, loop_of
 from mlirlab.interfaces.options import Options
 from mlirlab.ir import Block, Op, Region, Result, SymbolTables, Use, Value
 from mlirlab.releases import Release
+
+dialects.load("buffers", BUFFERIZABLE)
 
 
 class Partition:
@@ -192,7 +195,7 @@ class OneShotAnalysisState:
         return (
             op in LOOP
             and op not in BUFFERIZABLE
-            and any(n is None or n > 1 for n in LOOP[op](op).trip_counts())
+            and any(n is None or n > 1 for n in loop_of(op).trip_counts())
         )
 
     def is_straight(self, block: Block) -> bool:

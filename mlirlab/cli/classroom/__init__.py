@@ -6,8 +6,8 @@ import argparse
 import os
 from pathlib import Path
 
-from mlirlab.classroom.catalog import SUPERSEDED, catalog
-from mlirlab.classroom.processes import Allowance
+from mlirlab.classroom.admin.processes import Allowance
+from mlirlab.classroom.exercises.catalog import SUPERSEDED, catalog
 from mlirlab.cli.classroom import exporting, grading, handing_out
 from mlirlab.ir import count
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from mlirlab.classroom import gradebook, nbgrader
-from mlirlab.classroom.assignment import RECORD, read_assignment
-from mlirlab.classroom.export import fill_export
-from mlirlab.classroom.roster import read_roster
+from mlirlab.classroom.admin import gradebook, nbgrader
+from mlirlab.classroom.admin.assignment import RECORD, read_assignment
+from mlirlab.classroom.admin.export import fill_export
+from mlirlab.classroom.admin.roster import read_roster
 from mlirlab.cli.classroom.folders import write_new
 from mlirlab.cli.files import write_output
 from mlirlab.ir import Error, count

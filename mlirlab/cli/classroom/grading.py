@@ -13,13 +13,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mlirlab.classroom import gradebook
-from mlirlab.classroom.assignment import DOWNLOADS, MEMORY, RECORD, read_assignment
-from mlirlab.classroom.grading import Grader, Report
-from mlirlab.classroom.processes import Allowance
-from mlirlab.classroom.returned import LARGEST_ARCHIVE, ReturnedFile, files_in
-from mlirlab.classroom.submissions import GRADED, OUR_FILE, UNTOUCHED, collect
-from mlirlab.classroom.tables import as_text, to_csv
+from mlirlab.classroom.admin import gradebook
+from mlirlab.classroom.admin.assignment import DOWNLOADS, MEMORY, RECORD, read_assignment
+from mlirlab.classroom.admin.grading import Grader, Report
+from mlirlab.classroom.admin.processes import Allowance
+from mlirlab.classroom.admin.returned import LARGEST_ARCHIVE, ReturnedFile, files_in
+from mlirlab.classroom.admin.submissions import GRADED, OUR_FILE, UNTOUCHED, collect
+from mlirlab.classroom.admin.tables import as_text, to_csv
 from mlirlab.cli.classroom.folders import write_with_backup
 from mlirlab.cli.files import write_output
 from mlirlab.ir import Error, count
@@ -40,7 +40,7 @@ def grade(args: argparse.Namespace) -> None:
         _keep(download, folder)
     write_output(folder / RECORD, assignment.to_json())  # a record of version 1 has only now got its secret
     submissions, files = collect(folder, assignment, chosen)
-    grader = Grader(folder, assignment, Allowance(args.time_limit, args.memory_limit), grade_pages.__name__)
+    grader = Grader(folder, assignment, Allowance(args.time_limit, args.memory_limit), f"{__package__}.child")
     print(NO_SANDBOX, file=sys.stderr)
 
     reports: list[Report] = []

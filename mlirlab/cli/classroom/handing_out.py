@@ -11,13 +11,13 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from mlirlab.classroom import own
-from mlirlab.classroom.assignment import OWN_EXERCISES, RECORD, TO_SEND, Assignment, read_assignment
-from mlirlab.classroom.catalog import SUPERSEDED, built_in, find
-from mlirlab.classroom.enrolment import enrol
-from mlirlab.classroom.people import student_called
-from mlirlab.classroom.roster import read_roster
-from mlirlab.classroom.sheets import sheets
+from mlirlab.classroom.admin.assignment import OWN_EXERCISES, RECORD, TO_SEND, Assignment, read_assignment
+from mlirlab.classroom.admin.enrolment import enrol
+from mlirlab.classroom.admin.people import student_called
+from mlirlab.classroom.admin.roster import read_roster
+from mlirlab.classroom.admin.sheets import sheets
+from mlirlab.classroom.exercises import loading
+from mlirlab.classroom.exercises.catalog import SUPERSEDED, built_in, find
 from mlirlab.classroom.start import start_notebook
 from mlirlab.cli.classroom.folders import write_new, write_with_backup
 from mlirlab.cli.files import write_output
@@ -40,7 +40,7 @@ def hand_out(args: argparse.Namespace) -> None:
     chosen, shared = list(map(find, assignment.exercises)), {}
     if own_file:
         variants = [student.variant for student in assignment.active]
-        report += [own.try_out(own_file, each, variants) for each in chosen if each.id not in built_in()]
+        report += [loading.try_out(own_file, each, variants) for each in chosen if each.id not in built_in()]
         shared[OWN_EXERCISES] = own_file.read_bytes()
     if args.own:
         assignment.own_digest = _digest(args.own)
@@ -99,7 +99,7 @@ def _own_file(given: Path | None, folder: Path, old: Assignment | None) -> Path 
 
 def _assignment(args: argparse.Namespace, old: Assignment | None, own_file: Path | None) -> Assignment:
     """The one in the folder, which the options must agree with, or else a new one."""
-    own_ids = [each.id for each in own.load(own_file)] if own_file else []
+    own_ids = [each.id for each in loading.load(own_file)] if own_file else []
     if args.only:
         ids = list(dict.fromkeys([*_selected(args.only, [*built_in(), *own_ids]), *own_ids]))
     elif old:

@@ -12,7 +12,7 @@ import numpy as np
 from mlirlab.dialects.affine.loops import bounds_of, reductions_of
 from mlirlab.dialects.arith.meaning import combiner
 from mlirlab.dialects.memref.meaning import load, store
-from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.ops import loop_of
 from mlirlab.interfaces.semantics.elementwise import Hazard, ScalarFunction, elementwise
 from mlirlab.interfaces.semantics.loops import counted, in_parallel, in_sequence
 from mlirlab.interfaces.semantics.memory import MemRef
@@ -83,7 +83,7 @@ def _ranges(op: Op, thread: Thread) -> list[range]:
         ]
         for side in ("lower", "upper")
     )
-    return list(map(counted, map(max, lower), map(min, upper), LOOP[op](op).steps))
+    return list(map(counted, map(max, lower), map(min, upper), loop_of(op).steps))
 
 
 @runs("affine.for")

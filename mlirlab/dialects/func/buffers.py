@@ -206,7 +206,7 @@ class CallOp(BufferizableOpInterface):
         same = len(results) == 1 and results[0] in summary.equivalent  # like MLIR, even to another operand
         return [Alias(use, use.op.results[index], same, same) for index in results]
 
-    def unseen_sources(self, value: Value, state: AnalysisState) -> list[Use]:
+    def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
         assert isinstance(value, Result)
         return [end.use(value.index) for end in returns(callee(value.op, state))]
 

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.bounds import limits
 from mlirlab.dialects.arith.meaning import combiner
 from mlirlab.dialects.memref.meaning import copy, dealloc
 from mlirlab.interfaces.semantics.memory import MemRef
@@ -32,7 +31,8 @@ from mlirlab.interfaces.semantics.protocol import (
     runs,
 )
 from mlirlab.interfaces.semantics.values import Tensor, defined, fill_in
-from mlirlab.ir import Op, ShapedType, Value, element_type
+from mlirlab.ir import LimitError, Op, ShapedType, Value, element_type
+from mlirlab.ir.limits import limits
 
 Point = tuple[int, ...]
 _CONFIGURATION = ("block_id", "thread_id", "grid_dim", "block_dim")
@@ -80,7 +80,7 @@ def _blocks(
     if min(*grid, *block) < 0:
         raise Fault(f"has a negative size: {grid} blocks of {block} threads")
     if (count := math.prod(grid) * math.prod(block)) > limits.threads:
-        raise Fault(f"starts {count:,} threads; {limits.describe('threads')}")
+        raise Fault(f"starts {count:,} threads; {limits.describe('threads')}", LimitError)
     shared = kernel.attrs["workgroup_attributions"].value if "workgroup_attributions" in kernel.attrs else 0
 
     def run_block(leader: Thread, block_id: Point) -> Running:

@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from mlirlab.bounds import limits
 from mlirlab.interfaces.ops import Structured
 from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.interfaces.semantics.protocol import MEANING, Thread
 from mlirlab.interfaces.semantics.values import MARK, Tensor
 from mlirlab.ir import F32, F64, AffineMap, FloatType, Op, Trait, element_type
+from mlirlab.ir.limits import limits
 
 Strategy = Callable[[Structured, Thread, list[Tensor], Sequence[int]], None]
 

@@ -85,18 +85,18 @@ class StructuredTiling(TilingInterface):
     def reads(self, operand: int) -> bool:
         return self.nest.reads(self.op.use(operand))
 
-    def doubts(self, tiled_loops: Sequence[int]) -> list[str]:
-        doubts = []
+    def warnings(self, tiled_loops: Sequence[int]) -> list[str]:
+        warnings = []
         for expr in (expr for map in self.nest.maps for expr in map.results):
             if set(expr.dims()) & set(tiled_loops):
                 if _runs_backwards(expr):
                     raise self.op.error(f"cannot be tiled along a loop in '{expr}', which runs backwards")
                 if _divides(expr):
-                    doubts.append(
+                    warnings.append(
                         f"as in MLIR, each tile evaluates '{expr}' as if it were the first; "
                         "that is right only if the tile size is a multiple of the divisor"
                     )
-        return doubts
+        return warnings
 
 
 def _span(

@@ -21,7 +21,7 @@ from mlirlab.interfaces.bufferizable import (
     tensor_uses,
 )
 from mlirlab.interfaces.ods import require
-from mlirlab.interfaces.ops import LOOP, constant_int
+from mlirlab.interfaces.ops import constant_int, loop_of
 from mlirlab.ir import BlockArgument, Op, Result, Type, Use, Value, is_memref, is_tensor
 
 
@@ -115,7 +115,7 @@ class For(SequentialLoop):
     def yielded(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
         return [(use, op.body.arguments[use.number + 1]) for use in tensor_uses(op.body.terminator)]
 
-    def unseen_sources(self, value: Value, state: AnalysisState) -> list[Use]:
+    def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
         pairs = self.yielded(value.owner)
         return [use for use, argument in pairs if value in (argument, value.owner.results[use.number])]
 
@@ -138,13 +138,13 @@ class For(SequentialLoop):
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         rewriter.retype(op)
-        for carried in LOOP[op](op).iter_args:
+        for carried in loop_of(op).iter_args:
             rewriter.convert(carried.init, carried.argument.type)
 
     def finish(self, op: Op) -> None:
         """A buffer that is handed on unchanged need not be carried at all."""
         end = op.body.terminator
-        for carried in reversed(LOOP[op](op).iter_args):
+        for carried in reversed(loop_of(op).iter_args):
             index = carried.result.index
             if is_memref(carried.argument.type) and end.operands[index] is carried.argument:
                 carried.argument.replace_uses(carried.init.value)
@@ -169,7 +169,7 @@ class While(SequentialLoop):
             arguments = dict(enumerate(region.blocks[0].arguments, start=skipped))
             yield from ((use, arguments.get(use.number)) for use in tensor_uses(region.blocks[0].terminator))
 
-    def unseen_sources(self, value: Value, state: AnalysisState) -> list[Use]:
+    def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
         assert isinstance(value, Result | BlockArgument)
         op = value.owner
         starts_round = isinstance(value, BlockArgument) and value.block is op.body
@@ -204,32 +204,34 @@ class Forall(BufferizableOpInterface):
     """A shared output, its block argument and its result are all one buffer."""
 
     def reads(self, use: Use, state: AnalysisState) -> bool:
-        argument = next(shared.argument for shared in LOOP[use.op](use.op).iter_args if shared.init == use)
+        argument = next(shared.argument for shared in loop_of(use.op).iter_args if shared.init == use)
         return state.release.shared_outs_always_read or state.is_read(argument)
 
     def writes(self, use: Use, state: AnalysisState) -> bool:
         return True
 
     def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
-        return [Alias(use, shared.result) for shared in LOOP[use.op](use.op).iter_args if shared.init == use]
+        return [Alias(use, shared.result) for shared in loop_of(use.op).iter_args if shared.init == use]
 
     def is_writable(self, value: Value) -> bool:
         return True
 
     def is_parallel_region(self, op: Op) -> bool:
-        return any(count is None or count > 1 for count in LOOP[op](op).trip_counts())
+        return any(count is None or count > 1 for count in loop_of(op).trip_counts())
 
     def is_repetitive_region(self, op: Op, state: AnalysisState) -> bool:
         return state.release.repetitive_threads and self.is_parallel_region(op)
 
+    has_threads, repeats = is_parallel_region, is_repetitive_region  # their names in the first release
+
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
-        carried = LOOP[value.owner](value.owner).iter_args
+        carried = loop_of(value.owner).iter_args
         return types.get(
             next(shared.init.value for shared in carried if value in (shared.argument, shared.result))
         )
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
-        for shared in LOOP[op](op).iter_args:
+        for shared in loop_of(op).iter_args:
             shared.argument.replace_uses(shared.init.value)
             op.body.remove_argument(shared.argument)
         drop_results(op, op.group("outputs"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from mlirlab.interfaces.folding import Replacement, fold
-from mlirlab.interfaces.ops import LOOP, constant_int
+from mlirlab.interfaces.ops import LOOP, constant_int, loop_of
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.value_bounds import expand, known
 from mlirlab.ir import I1, Block, Builder, IntAttr, Op, Result, Use, Value
@@ -35,7 +35,7 @@ def decided(op: Op, builder: Builder) -> Replacement:
 @fold("scf.for", "scf.forall")
 def never_runs(op: Op, builder: Builder) -> Replacement:
     """The loop never runs, so its results are what it starts with."""
-    loop = LOOP[op](op)
+    loop = loop_of(op)
     lengths = [(expand(upper) - expand(lower)).number for lower, upper, _ in loop.bounds.values()]
     if "unsignedCmp" not in op.attrs and any(length is not None and length <= 0 for length in lengths):
         return [entry.init.value for entry in loop.iter_args]
@@ -45,7 +45,7 @@ def never_runs(op: Op, builder: Builder) -> Replacement:
 @fold("scf.for")
 def runs_once(op: Op, builder: Builder) -> Replacement:
     """The loop runs once, so its body can stand alone."""
-    if LOOP[op](op).trip_counts() != [1] or "unsignedCmp" in op.attrs:
+    if loop_of(op).trip_counts() != [1] or "unsignedCmp" in op.attrs:
         return None
     return list(_inline(op.body, [op.operands[0], *op.group("initArgs")], builder).operands)
 
@@ -53,7 +53,7 @@ def runs_once(op: Op, builder: Builder) -> Replacement:
 @fold("scf.forall")
 def one_thread(op: Op, builder: Builder) -> Replacement:
     """With a single thread that is mapped to no hardware, the inserts are ordinary ones."""
-    loop = LOOP[op](op)
+    loop = loop_of(op)
     if set(loop.trip_counts()) != {1} or op.attrs.get("mapping"):
         return None
     results = [entry.init.value for entry in loop.iter_args]
@@ -83,7 +83,7 @@ def constant_bounds(op: Op, builder: Builder) -> Replacement:
 def handed_on_unchanged(op: Op, builder: Builder) -> Replacement:
     """Each round yields what the loop started with."""
     changed = False
-    for entry, yielded in zip(LOOP[op](op).iter_args, list(op.body.terminator.operands), strict=True):
+    for entry, yielded in zip(loop_of(op).iter_args, list(op.body.terminator.operands), strict=True):
         if yielded in (entry.argument, entry.init.value) and (entry.argument.uses or entry.result.uses):
             entry.argument.replace_uses(entry.init.value)
             entry.result.replace_uses(entry.init.value)
@@ -126,7 +126,7 @@ def known_condition(op: Op, builder: Builder) -> Replacement:
 def unused_results(op: Op, builder: Builder) -> Replacement:
     """Nothing needs one of the results."""
     ends = [block.terminator for region in op.regions for block in region.blocks if not block.successors]
-    carried = LOOP[op](op).iter_args if op in LOOP else []
+    carried = loop_of(op).iter_args if op in LOOP else []
     for result in reversed(op.results):
         index = result.index
         if result.uses or (

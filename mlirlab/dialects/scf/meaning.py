@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.ops import loop_of
 from mlirlab.interfaces.semantics.loops import counted, in_parallel, in_sequence
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault, unsigned, width_of, wrap
@@ -56,7 +56,7 @@ def execute_region(op: Op, thread: Thread) -> Running:
 @runs("scf.forall")
 def forall(op: Op, thread: Thread, *operands: Any) -> Running:
     """Inside a thread, a shared output is the tensor as it was before the loop, whatever others insert."""
-    carried = LOOP[op](op).iter_args
+    carried = loop_of(op).iter_args
     inits = [operands[entry.init.number] for entry in carried]
     results = [
         thread.allocate(op, result, "result", init) for result, init in zip(op.results, inits, strict=True)
@@ -91,7 +91,7 @@ def parallel(op: Op, thread: Thread, *operands: Any) -> Running:
 
 
 def _ranges(op: Op, thread: Thread) -> list[range]:
-    loop = LOOP[op](op)
+    loop = loop_of(op)
     return [
         counted(*(thread.values[bound] if isinstance(bound, Value) else bound for bound in bounds))
         for bounds in zip(loop.lower, loop.upper, loop.steps, strict=True)

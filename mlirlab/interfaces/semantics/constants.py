@@ -132,14 +132,14 @@ def with_made_up_constants(module: OpT) -> tuple[OpT, int]:
 
 def _made_up(attribute: Any) -> Attribute:
     """Small and positive, so that a deep model neither overflows nor takes the root of a negative number."""
-    type, lots = attribute.type, np.random.default_rng(zlib.crc32(str(attribute).encode()))
+    type, rng = attribute.type, np.random.default_rng(zlib.crc32(str(attribute).encode()))
     try:
         check_size(type.shape)
         dtype = exact_dtype(type.element)
     except Fault:
         return attribute  # the run will say what is wrong with it
     if isinstance(type.element, FloatType):
-        numbers = lots.random(type.element_count, np.float32) / max(1, math.prod(type.shape[1:]))
+        numbers = rng.random(type.element_count, np.float32) / max(1, math.prod(type.shape[1:]))
     else:
-        numbers = lots.integers(0, 2, type.element_count).astype(np.float32)
+        numbers = rng.integers(0, 2, type.element_count).astype(np.float32)
     return OpaqueAttr(f'dense<"0x{numbers.astype(dtype).tobytes().hex()}">', type)

@@ -7,11 +7,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from mlirlab.bounds import limits
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault
 from mlirlab.interfaces.semantics.protocol import Fork, Running, Thread, Values
-from mlirlab.ir import Op
+from mlirlab.ir import LimitError, Op
+from mlirlab.ir.limits import limits
 
 
 def counted(lower: Any, upper: Any, step: Any) -> range:
@@ -27,7 +27,9 @@ def _length(counters: range) -> int:
 
 def in_sequence(op: Op, thread: Thread, rounds: range, counters: Iterable[Any], carried: Values) -> Running:
     if _length(rounds) > limits.steps:
-        raise Fault(f"has {_length(rounds):,} rounds, which is too many steps; {limits.describe('steps')}")
+        raise Fault(
+            f"has {_length(rounds):,} rounds, which is too many steps; {limits.describe('steps')}", LimitError
+        )
     outer = thread.iteration
     for counter in counters:
         thread.iteration = (*outer, (op, (counter,)))
@@ -42,7 +44,7 @@ def in_parallel(
     """Gives what each thread's terminator was handed, in the order in which the threads ended."""
     count, ends = math.prod(map(_length, ranges)), []
     if count > limits.threads:
-        raise Fault(f"starts {count:,} threads; {limits.describe('threads')}")
+        raise Fault(f"starts {count:,} threads; {limits.describe('threads')}", LimitError)
 
     def body(thread: Thread, point: tuple[int, ...]) -> Running:
         thread.shared_outs = targets or {}

@@ -15,10 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlirlab.ir import (
+    Error,
     FloatType,
     IndexType,
     IntType,
     Type,
+    Unsupported,
 )
 
 Array = NDArray[Any]
@@ -31,6 +33,10 @@ WIDE_FLOATS = ContextVar("WIDE_FLOATS", default=False)
 
 class Fault(Exception):
     """The running op cannot go on. The interpreter adds the op's place and the thread."""
+
+    def __init__(self, message: str, kind: type[Error] = Error) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class SizeFault(Fault):
@@ -55,12 +61,17 @@ def exact_dtype(type: Type) -> np.dtype[Any]:
             return np.dtype(f"float{type.width}")
         case FloatType("bf16"):
             if sys.platform == "emscripten":
-                raise Fault("cannot compute with bf16 in a browser: use f16 or f32, or install mlirlab")
+                raise Fault(
+                    "cannot compute with bf16 in a browser: use f16 or f32, or install mlirlab", Unsupported
+                )
             import ml_dtypes
 
             brain_float: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
             return brain_float
-    raise Fault(f"cannot compute with {type}: mlirlab runs integers up to 64 bits, f16, bf16, f32 and f64")
+    raise Fault(
+        f"cannot compute with {type}: mlirlab runs integers up to 64 bits, f16, bf16, f32 and f64",
+        Unsupported,
+    )
 
 
 def dtype_of(type: Type) -> np.dtype[Any]:

@@ -127,7 +127,7 @@ class Meaning:
     """Other threads may run between the previous such op and this one."""
 
 
-MEANING: Interface[Meaning] = Interface("what it computes", job="meaning")
+MEANING: Interface[Meaning] = Interface("what it computes")
 
 
 def runs(*names: str, **traits: Any) -> Callable[[F], F]:

@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mlirlab.bounds import limits
 from mlirlab.interfaces.semantics.numbers import Array, Fault, SizeFault, dtype_of, scalar
-from mlirlab.ir import Op, ShapedType, Type, VectorType
+from mlirlab.ir import LimitError, Op, ShapedType, Type, Unsupported, VectorType
+from mlirlab.ir.limits import limits
 
 MARK = np.dtype(np.int32)
 
@@ -39,7 +39,7 @@ class UndefinedFault(Fault):
     """An undefined scalar was needed as an index, a size or a condition."""
 
     def __init__(self, mark: int) -> None:
-        super().__init__()
+        super().__init__("needs an element that was never written")
         self.mark = mark
 
 
@@ -121,7 +121,7 @@ def check_size(shape: Sequence[int]) -> None:
     if any(size < 0 for size in shape):
         raise Fault(f"is given a negative size: {list(shape)}")
     if math.prod(size or 1 for size in shape) > limits.tensor_size:
-        raise Fault(f"needs {shape_text(shape)} elements; {limits.describe('tensor_size')}")
+        raise Fault(f"needs {shape_text(shape)} elements; {limits.describe('tensor_size')}", LimitError)
 
 
 def check_shape(actual: Sequence[int], expected: Sequence[int | None], what: str) -> None:
@@ -148,7 +148,7 @@ def fill_in(type: Type, sizes: Sequence[Any]) -> tuple[int, ...]:
     """The shape of `type`, with `sizes` in place of its question marks."""
     assert isinstance(type, ShapedType)
     if isinstance(type, VectorType) and type.scalable:
-        raise Fault("cannot run on a scalable vector, whose length depends on the hardware")
+        raise Fault("cannot run on a scalable vector, whose length depends on the hardware", Unsupported)
     given = iter(sizes)
     return tuple(next(given).__index__() if size is None else size for size in type.shape)
 

@@ -66,10 +66,14 @@ def _same_use(module: Module, use: Use) -> Use:
     if not isinstance(use, Use):
         raise Error(f"expected an operand, such as analysis.copies[0].use, not {type(use).__name__}")
     *_, root = use.op.ancestors()
-    twin = dict(zip(root.walk(), module.walk(), strict=False)).get(use.op)
-    if twin is None or use.number >= len(twin.operands) or twin.operands[use.number].type != use.value.type:
+    clone = dict(zip(root.walk(), module.walk(), strict=False)).get(use.op)
+    if (
+        clone is None
+        or use.number >= len(clone.operands)
+        or clone.operands[use.number].type != use.value.type
+    ):
         raise Error("an operand to force in place must belong to the program", use.span)
-    return twin.use(use.number)
+    return clone.use(use.number)
 
 
 @collector_paused()

@@ -21,25 +21,25 @@ def annotate(analysis: Analysis, print_conflicts: bool = False) -> Transformed[A
         raise error
 
     def rewrite(module: Module, recorder: Recorder) -> Analysis:
-        twins = dict(zip(analysis.module.walk(), module.walk(), strict=True))
+        clones = dict(zip(analysis.module.walk(), module.walk(), strict=True))
         for op in {decision.use.op for decision in analysis.decisions}:
             decisions = map(analysis.by_use.get, op.uses())
-            twins[op].attrs[IN_PLACE] = tuple(str(d.in_place).lower() if d else "none" for d in decisions)
-        _annotate_functions(analysis, twins)
+            clones[op].attrs[IN_PLACE] = tuple(str(d.in_place).lower() if d else "none" for d in decisions)
+        _annotate_functions(analysis, clones)
         recorder.warnings += hazards(analysis)
         first = [
             decision.conflicts[0] for decision in analysis.decisions if decision.conflicts and print_conflicts
         ]
         for kind, letter in ((Kind.READ_AFTER_WRITE, "C"), (Kind.READ_ONLY, "W")):
             for number, conflict in enumerate(conflict for conflict in first if conflict.kind is kind):
-                _annotate_conflict(conflict, f"{letter}_{number}", twins)
+                _annotate_conflict(conflict, f"{letter}_{number}", clones)
         recorder.step("Mark the decisions", "Each tensor operand is marked true if it is in place.")
         return analysis
 
     return Transformed(analysis.module, rewrite)
 
 
-def _annotate_functions(analysis: Analysis, twins: dict[Op, Op]) -> None:
+def _annotate_functions(analysis: Analysis, clones: dict[Op, Op]) -> None:
     for function, summary in analysis.state.summaries.items():
         count = len(function.attrs["function_type"].inputs)
         old = [dict(attrs.entries) for attrs in function.attrs.get("arg_attrs", [DictAttr()] * count)]
@@ -47,22 +47,22 @@ def _annotate_functions(analysis: Analysis, twins: dict[Op, Op]) -> None:
             new = (
                 old[i] | ({ACCESS: summary.access[i]} if i in summary.access else {}) for i in range(count)
             )
-            twins[function].attrs["arg_attrs"] = tuple(map(DictAttr.of, new))
+            clones[function].attrs["arg_attrs"] = tuple(map(DictAttr.of, new))
         if summary.equivalent:
-            for end in returns(twins[function]):
+            for end in returns(clones[function]):
                 end.attrs["__equivalent_func_args__"] = tuple(
                     IntAttr(summary.equivalent.get(i, -1)) for i in range(len(end.operands))
                 )
 
 
-def _annotate_conflict(conflict: Conflict, label: str, twins: dict[Op, Op]) -> None:
+def _annotate_conflict(conflict: Conflict, label: str, clones: dict[Op, Op]) -> None:
     value = conflict.definition
     assert isinstance(value, Result | BlockArgument)
     place = f"{'result' if value.producer else 'bbArg'} {value.index}"
-    twins[value.owner].attrs[f"{label}[{'DEF' if conflict.read else 'NOT-WRITABLE'}: {place}]"] = UNIT
+    clones[value.owner].attrs[f"{label}[{'DEF' if conflict.read else 'NOT-WRITABLE'}: {place}]"] = UNIT
     if conflict.read:
-        twins[conflict.write.op].attrs[f"{label}[CONFL-WRITE: {conflict.write.number}]"] = UNIT
-        twins[conflict.read.op].attrs[f"{label}[READ: {conflict.read.number}]"] = UNIT
+        clones[conflict.write.op].attrs[f"{label}[CONFL-WRITE: {conflict.write.number}]"] = UNIT
+        clones[conflict.read.op].attrs[f"{label}[READ: {conflict.read.number}]"] = UNIT
 
 
 def one_shot_bufferize(module: Module, release: Release, **options: Any) -> Transformed[Any]:

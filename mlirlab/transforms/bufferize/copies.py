@@ -12,15 +12,15 @@ from mlirlab.transforms.steps import Recorder
 
 def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> dict[Op, Copy]:
     """`module` is a fresh clone of the program that was analysed. Gives the new ops, each with its reason."""
-    twins = dict(zip(analysis.module.walk(), module.walk(), strict=True))
-    spaces = any("memory_space" in op.attrs or any(map(_has_space, op.operands)) for op in twins)
+    clones = dict(zip(analysis.module.walk(), module.walk(), strict=True))
+    spaces = any("memory_space" in op.attrs or any(map(_has_space, op.operands)) for op in clones)
     types = InferredTypes(analysis.module, analysis.state) if spaces else None
     made = {}
     for copy in analysis.copies:
-        op = twins[copy.use.op]
+        op = clones[copy.use.op]
         space = types.space(copy.value) if types else None
         if copy.value is copy.use.value:
-            anchor = twins[analysis.state.bufferizable(copy.use.op).copy_before(copy.use) or copy.use.op]
+            anchor = clones[analysis.state.bufferizable(copy.use.op).copy_before(copy.use) or copy.use.op]
             fresh = _allocate(
                 analysis.state, Builder.before(anchor), op.operands[copy.use.number], copy, space
             )

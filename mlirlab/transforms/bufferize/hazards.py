@@ -12,7 +12,7 @@ from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching
 from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses
 from mlirlab.interfaces.subsets import Slice, extracts_from, is_parallel_insert
 from mlirlab.ir import Diagnostic, Use
-from mlirlab.transforms.bufferize.unseen import unseen_aliases
+from mlirlab.transforms.bufferize.lost_aliases import lost_aliases
 
 
 def hazards(analysis: Analysis) -> list[Diagnostic]:
@@ -29,7 +29,7 @@ def hazards(analysis: Analysis) -> list[Diagnostic]:
         )
         for message in find(analysis, decision)
     ]
-    found += unseen_aliases(analysis)
+    found += lost_aliases(analysis)
     return sorted(found, key=lambda warning: warning.span.start if warning.span else 0)
 
 

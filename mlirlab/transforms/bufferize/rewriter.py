@@ -31,6 +31,10 @@ from mlirlab.ir import (
 from mlirlab.transforms.bufferize.types import InferredTypes
 
 
+class Repacking(str):
+    """The reason for a copy that is made only to get another layout."""
+
+
 class BufferRewriter:
     def __init__(self, module: Module, analysis: Analysis) -> None:
         self.module = module
@@ -103,7 +107,9 @@ class BufferRewriter:
         """Let an operand be a row-major copy of itself."""
         packed = self.allocate(type, dynamic_sizes(self.builder, use.value))
         packed.name = "packed"
-        why = f"{use.op.name} copies {use.value!r}: it needs a row-major buffer, and has a {use.value.type}"
+        why = Repacking(
+            f"{use.op.name} copies {use.value!r}: it needs a row-major buffer, and has a {use.value.type}"
+        )
         self.origins[packed.owner] = self.in_hand, why
         self.copy(use.value, packed, why)
         use.set(packed)

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from mlirlab import dialects
 from mlirlab.interfaces.folding import FOLDS
 from mlirlab.ir import Block, Builder, Op, Trait
 from mlirlab.transforms.steps import Recorder
+
+dialects.load("folds")
 
 
 def fold_everything(module: Op, recorder: Recorder) -> bool:

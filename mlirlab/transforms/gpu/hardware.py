@@ -12,7 +12,7 @@ from typing import Any
 from mlirlab.dialects.arith.ops import INT_PREDICATES
 from mlirlab.dialects.gpu.launch import BLOCK, GRID, WORKGROUP_COUNT, sizes_of
 from mlirlab.dialects.scf.older import OLD_LOOP
-from mlirlab.interfaces.ops import LOOP, LoopLike
+from mlirlab.interfaces.ops import LoopLike, loop_of
 from mlirlab.interfaces.value_bounds import Entry, Sum
 from mlirlab.ir import I1, INDEX, Block, Builder, IntAttr, Op, Region, Value
 
@@ -74,7 +74,7 @@ def mapped(op: Op) -> Mapped | None:
         raise op.error("maps two of its dimensions to the same id")
     if op.results:
         raise op.error("still works on tensors, and a kernel needs buffers").note("bufferize it first")
-    loop, level, linear = LOOP[op](op), found[0][1], not found[0][2]
+    loop, level, linear = loop_of(op), found[0][1], not found[0][2]
     axes = [int(match[3]) if linear else "xyz".index(match[2]) for match in found]
     if linear and level == "block" and len(axes) <= 3:  # the grid is free to take the loop's shape
         axes, linear = [sorted(axes).index(axis) for axis in axes], False

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from mlirlab.dialects.gpu.launch import BLOCK, OWNERS, sizes_of
 from mlirlab.dialects.memref.views import viewed
-from mlirlab.interfaces.ops import LOOP, effects
+from mlirlab.interfaces.ops import LOOP, effects, loop_of
 from mlirlab.interfaces.semantics.memory import space_of
 from mlirlab.interfaces.value_bounds import Entry, known, largest, maximum
 from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref, require_module
@@ -204,7 +204,7 @@ def dissolve(loop: Mapped, ids: Sequence[Entry], builder: Builder) -> None:
 
 
 def _is_parallel(op: Op) -> bool:
-    return op in LOOP and LOOP[op](op).parallel
+    return op in LOOP and loop_of(op).parallel
 
 
 def _text(sizes: Sequence[Entry]) -> str:

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from mlirlab.dialects.gpu.launch import captured_values, launches
 from mlirlab.dialects.memref.views import only_reads, viewed
-from mlirlab.interfaces.ops import EFFECTS, LOOP, VIEW, effects, shape_of, sizes_in
+from mlirlab.interfaces.ops import EFFECTS, LOOP, VIEW, effects, loop_of, shape_of, sizes_in
 from mlirlab.interfaces.semantics.memory import space_of
 from mlirlab.interfaces.value_bounds import Sum
 from mlirlab.ir import (
@@ -114,7 +114,7 @@ def _sources(value: Value) -> list[Value]:
         )
     if op.name == "memref.get_global":
         *_, root = op.ancestors()
-        return [twin.result for twin in root.walk() if (twin.name, twin.attrs) == (op.name, op.attrs)]
+        return [other.result for other in root.walk() if (other.name, other.attrs) == (op.name, op.attrs)]
     return [*op.operands, *(v for inner in op.walk() if inner.has(Trait.TERMINATOR) for v in inner.operands)]
 
 
@@ -144,8 +144,8 @@ def _uniform_ops(launch: Op) -> set[Op]:
         if op.block not in reached or not same.issuperset(op.operands):
             continue
         ops.add(op)
-        if op in LOOP and not LOOP[op](op).parallel:
-            same.update(LOOP[op](op).induction_variables)
+        if op in LOOP and not loop_of(op).parallel:
+            same.update(loop_of(op).induction_variables)
             reached.add(op.body)
         elif op.has(Trait.CONDITIONAL):
             reached.update(block for region in op.regions for block in region.blocks)

@@ -99,8 +99,8 @@ def copy_body(launch: Op, function: Op, replacements: dict[Value, Value]) -> dic
     copies: dict[Any, Any] = dict(replacements)
     copy = launch.clone(copies)  # this replaces the captured values, but makes new region arguments
     entry, *others = copy.regions[0].blocks
-    for argument, twin in zip(launch.body.arguments, entry.arguments, strict=True):
-        twin.replace_uses(replacements[argument])
+    for argument, clone in zip(launch.body.arguments, entry.arguments, strict=True):
+        clone.replace_uses(replacements[argument])
     for op in entry.ops:
         function.body.insert(op)
     for block in others:

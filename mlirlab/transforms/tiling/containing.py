@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from mlirlab.analysis.dominance import Dominance
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.interfaces.ops import DESTINATIONS, LOOP, effects
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, effects, loop_of
 from mlirlab.interfaces.subsets import INSERTION, Slice, extracts_from, is_parallel_insert
 from mlirlab.interfaces.tiling import TilingInterface, TilingResult
 from mlirlab.interfaces.value_bounds import known
 from mlirlab.ir import BlockArgument, Builder, Op, Result, Trait, Use, Value
-from mlirlab.transforms.tiling.coverage import Coverage, coverage
+from mlirlab.transforms.tiling.coverage import Reach, coverage
 from mlirlab.transforms.tiling.fusion import tile_for_slice
 from mlirlab.transforms.tiling.session import Session, label
 
@@ -70,12 +70,7 @@ def _through_slice(session: Session, uses: list[Use], container: Op) -> Op | Non
         f"Fuse {label(source.op)}",
         "The loop takes only a slice of its result, so it computes just that slice.",
     )
-    if (
-        tiling.may_leave_loop
-        and loop is container
-        and container in LOOP
-        and LOOP[container](container).parallel
-    ):
+    if tiling.may_leave_loop and loop is container and container in LOOP and loop_of(container).parallel:
         _add_shared_output(session, source, tile, window, container)
     return tile.op
 
@@ -86,7 +81,7 @@ def _reuse_loop_outputs(
     """A destination that the loop also starts from is cut from the loop's own tensor, to save a buffer."""
     for destination in DESTINATIONS[tiling.op](tiling.op):
         matching = [
-            entry for entry in LOOP[loop](loop).iter_args if _starts_as(entry.init.value, destination.value)
+            entry for entry in loop_of(loop).iter_args if _starts_as(entry.init.value, destination.value)
         ]
         if matching and destination.number in tile.slices:
             slice, argument = tile.slices[destination.number], matching[-1].argument
@@ -106,7 +101,7 @@ def _starts_as(value: Value, tensor: Value) -> bool:
     """Whether `value` is `tensor`, or is carried by loops that start from it."""
     if value is tensor or not isinstance(value, BlockArgument) or value.owner not in LOOP:
         return value is tensor
-    return any(_starts_as(entry.init.value, tensor) for entry in LOOP[value.owner](value.owner).iter_args)
+    return any(_starts_as(entry.init.value, tensor) for entry in loop_of(value.owner).iter_args)
 
 
 def _add_shared_output(
@@ -134,10 +129,12 @@ def _add_shared_output(
         use.set(forall.results[-1])
     covered = coverage(window, init, insert, forall)
     if covered is None or covered.misses:
-        doubt = (
+        warning = (
             "which do not cover all of it" if covered else "and it is unknown whether they cover all of it"
         )
-        session.warn(source.op, f"as in MLIR, later ops now get this result from the threads' tiles, {doubt}")
+        session.warn(
+            source.op, f"as in MLIR, later ops now get this result from the threads' tiles, {warning}"
+        )
     session.recorder.step(
         "Add a shared output", f"Ops after the loop need all of {source!r}, so the threads put it together."
     )
@@ -145,7 +142,7 @@ def _add_shared_output(
 
 def _through_shared_output(session: Session, uses: list[Use], container: Op) -> Op | None:
     """The producer makes a shared output. The loop starts from the producer's own destination instead."""
-    loop = LOOP[container](container) if container in LOOP else None
+    loop = loop_of(container) if container in LOOP else None
     entry = (
         next((entry for use in uses for entry in loop.iter_args if entry.init == use), None)
         if loop and loop.parallel
@@ -187,7 +184,7 @@ def _through_shared_output(session: Session, uses: list[Use], container: Op) -> 
     return tile.op
 
 
-def _unwritten(inserts: Sequence[Coverage | None]) -> str | None:
+def _unwritten(inserts: Sequence[Reach | None]) -> str | None:
     if any(covered and not covered.misses for covered in inserts):
         return None
     if None in inserts:

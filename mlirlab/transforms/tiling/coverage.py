@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mlirlab.interfaces.ops import LOOP, shape_of
+from mlirlab.interfaces.ops import LOOP, loop_of, shape_of
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.value_bounds import value_at
 from mlirlab.ir import Op, Trait, Value
@@ -17,14 +17,14 @@ _EXAMPLE_SIZE = 12
 _MOST_ITERATIONS = 20_000
 
 
-class Coverage(NamedTuple):
+class Reach(NamedTuple):
     misses: bool
     """Some element is in no slice."""
     repeats: bool
     """Some slice is taken twice."""
 
 
-def coverage(window: Slice, whole: Value, inside: Op, container: Op) -> Coverage | None:
+def coverage(window: Slice, whole: Value, inside: Op, container: Op) -> Reach | None:
     """Of a slice at `inside`, over all of `container`. None if it depends on more than the loops."""
     loops = [op for op in itertools.takewhile(container.contains, inside.ancestors()) if op in LOOP]
     *_, root = container.ancestors()
@@ -45,14 +45,14 @@ def coverage(window: Slice, whole: Value, inside: Op, container: Op) -> Coverage
             boxes.append((offsets, lengths))
     reached = sum(math.prod(lengths) for _, lengths in set(boxes))
     total = math.prod(_EXAMPLE_SIZE if size is None else size for size in shape_of(whole))
-    return Coverage(misses=reached < total, repeats=len(set(boxes)) < len(boxes))
+    return Reach(misses=reached < total, repeats=len(set(boxes)) < len(boxes))
 
 
 def _iterations(loops: Sequence[Op], given: dict[Value, int]) -> list[dict[Value, int]] | None:
     """The induction variables in each iteration of a nest; None if they are unknown, or too many."""
     points = [given]
     for op in loops:
-        loop = LOOP[op](op)
+        loop = loop_of(op)
         if len(loop.bounds) < len(loop.induction_variables):
             return None
         for variable, entries in loop.bounds.items():

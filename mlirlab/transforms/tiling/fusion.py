@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 
-from mlirlab.bounds import limits
 from mlirlab.dialects.linalg.tiling import tileable
 from mlirlab.dialects.tensor.hoisting import hoist
 from mlirlab.interfaces.folding import is_whole
@@ -14,6 +13,7 @@ from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.tiling import OffsetsAndSizes, TilingInterface, TilingResult, cast, take
 from mlirlab.interfaces.value_bounds import known
 from mlirlab.ir import Builder, Op, Result, TensorType, Use, Value, count
+from mlirlab.ir.limits import limits
 from mlirlab.transforms.cleanup.unused import is_unused
 from mlirlab.transforms.tiling.loops import Nest, Plan, build_nest
 from mlirlab.transforms.tiling.rewiring import rewire, wires
@@ -166,8 +166,8 @@ def tile_for_slice(session: Session, tiling: TilingInterface, number: int, slice
     )
     if loops is None:
         return None
-    for doubt in tiling.doubts([loop for loop, offset in enumerate(loops.offsets) if known(offset) != 0]):
-        session.warn(tiling.op, doubt)
+    for warning in tiling.warnings([loop for loop, offset in enumerate(loops.offsets) if known(offset) != 0]):
+        session.warn(tiling.op, warning)
     tile = tiling.tile(builder, loops)
     value, type = tile.values[number], slice.result.type
     assert isinstance(type, TensorType)

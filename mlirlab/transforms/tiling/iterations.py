@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.interfaces.ops import DESTINATIONS, LOOP
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, loop_of
 from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.interfaces.semantics.shapes import slice_reader
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION
-from mlirlab.ir import Error, Op, ShapedType, Use, Value
+from mlirlab.ir import Op, ShapedType, Unsupported, Use, Value
 from mlirlab.runtime import Event, trace
 from mlirlab.transforms.steps import Transformed
 from mlirlab.transforms.tiling.session import Tiling
@@ -58,7 +58,7 @@ def iterations(tiled: Transformed[Tiling], function: str, *arguments: Any) -> li
     """What one call of `tile`, `tile_forall` or `fuse` on one op has made, as it runs on `arguments`."""
     record = trace(tiled.module, function, *arguments)
     if not record.events_complete:
-        raise Error("this run is too large to follow tile by tile; try smaller tensors or larger tiles")
+        raise Unsupported("this run is too large to follow tile by tile; try smaller tensors or larger tiles")
     if record.error and not record.finished:
         raise record.error
     evidence, found = tiled.evidence, list[Iteration]()
@@ -120,7 +120,7 @@ def _counters(event: Event) -> dict[Value, int]:
         counter: number
         for loop, numbers in event.iteration
         if loop in LOOP
-        for counter, number in zip(LOOP[loop](loop).induction_variables, numbers, strict=False)
+        for counter, number in zip(loop_of(loop).induction_variables, numbers, strict=False)
     }
 
 

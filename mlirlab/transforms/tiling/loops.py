@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from mlirlab.interfaces.ops import DESTINATIONS, LOOP
+from mlirlab.interfaces.ops import DESTINATIONS, loop_of
 from mlirlab.interfaces.tiling import OffsetsAndSizes, TilingInterface, TilingResult
 from mlirlab.interfaces.value_bounds import Entry, Sum, known, maximum, minimum
 from mlirlab.ir import INDEX, Attribute, Block, BlockArgument, Builder, Op, Region, Use, Value
@@ -42,11 +42,11 @@ class Nest:
 
     @property
     def inits(self) -> list[Use]:
-        return [entry.init for entry in LOOP[self.loops[0]](self.loops[0]).iter_args]
+        return [entry.init for entry in loop_of(self.loops[0]).iter_args]
 
     @property
     def iter_args(self) -> list[BlockArgument]:
-        return [entry.argument for entry in LOOP[self.loops[-1]](self.loops[-1]).iter_args]
+        return [entry.argument for entry in loop_of(self.loops[-1]).iter_args]
 
     @property
     def destinations(self) -> list[Op | None]:
@@ -55,7 +55,7 @@ class Nest:
 
     def rule(self, session: Session) -> RewiringRule:
         """The old rule was about `scf.for`. A parallel loop has only ever rewired its destinations."""
-        return destinations_only if LOOP[self.loops[0]](self.loops[0]).parallel else session.rule
+        return destinations_only if loop_of(self.loops[0]).parallel else session.rule
 
 
 def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
@@ -65,8 +65,8 @@ def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
     if not order:
         session.evidence.tiled.append(op)
         return Nest([], TilingResult(op, op.results, [], {}), tiling)
-    for doubt in tiling.doubts(order):
-        session.warn(op, doubt)
+    for warning in tiling.warnings(order):
+        session.warn(op, warning)
     outside = Builder.before(op)
     extents = tiling.extents(outside)
     written = DESTINATIONS[op](op)
@@ -74,7 +74,7 @@ def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
     box = OffsetsAndSizes([0] * len(extents), list(extents))
     loops, inside = (_forall if plan.parallel else _for_nest)(outside, plan, order, inits, box)
     nest = Nest(loops, tiling.tile(inside, box), tiling)
-    counts = [count for loop in loops for count in LOOP[loop](loop).trip_counts()]
+    counts = [count for loop in loops for count in loop_of(loop).trip_counts()]
     nest.repeats = [loop for loop, count in zip(order, counts, strict=True) if count != 1]
     _collect_results(inside, nest, plan.parallel)
     if plan.parallel:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.interfaces.ops import DESTINATIONS, LOOP
+from mlirlab.interfaces.ops import DESTINATIONS, loop_of
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION
 from mlirlab.ir import INDEX, BlockArgument, Op, Result, Trait, Use, Value
 from mlirlab.releases import Release
@@ -100,7 +100,7 @@ def uses_inside(loop: Op) -> list[Use]:
 
 def wires(loops: Sequence[Op], use: Use) -> list[Wire]:
     """One for each `iter_arg` of the nest that starts as the used tensor."""
-    outer, inner = (LOOP[loop](loop).iter_args for loop in (loops[0], loops[-1]))
+    outer, inner = (loop_of(loop).iter_args for loop in (loops[0], loops[-1]))
     found = []
     for first, last in zip(outer, inner, strict=True):
         if first.init.value is use.value:

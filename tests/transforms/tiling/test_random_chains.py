@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import mlirlab
+from mlirlab.tools.script import apply_script
 from mlirlab.transforms.cleanup import canonicalize, cse
-from mlirlab.transforms.script import apply_script
 from mlirlab.transforms.tiling import fuse
 from support.chains import random_case, random_chain
 

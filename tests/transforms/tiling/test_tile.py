@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.ops import loop_of
 from support.tiling import MATMUL, answer, named, square
 
 DYNAMIC = square("%r = linalg.matmul ins(%A, %B : !m, !m) outs(%C : !m) -> !m", type="tensor<?x?xf32>")
@@ -80,9 +80,7 @@ def test_results_stay_and_real_mlir_accepts_the_loops(text, target, sizes, tool)
 def test_interchange_orders_the_loops(order):
     module = mlirlab.parse(MATMUL)
     tiled = mlirlab.tile(module, "%r", [2, 3, 2], interchange=order)
-    assert [LOOP[loop](loop).trip_counts()[0] for loop in tiled.evidence.loops] == [
-        [3, 2, 4][n] for n in order
-    ]
+    assert [loop_of(loop).trip_counts()[0] for loop in tiled.evidence.loops] == [[3, 2, 4][n] for n in order]
     assert mlirlab.check(module, tiled.module, inputs=2).ok
 
 
@@ -113,7 +111,7 @@ def test_threads_keep_the_results(text, numbers, how, tool):
     tiled = mlirlab.tile_forall(module, "%r", **{how: numbers})
     (loop,) = named(tiled.module, "scf.forall")
     assert loop.group("outputs")[0].name == "C"
-    assert how == "sizes" or LOOP[loop](loop).trip_counts() == [number for number in numbers if number]
+    assert how == "sizes" or loop_of(loop).trip_counts() == [number for number in numbers if number]
     assert not tiled.warnings
     assert mlirlab.check(module, answer(tool("mlir-opt-22"), tiled.module), inputs=3).ok
 

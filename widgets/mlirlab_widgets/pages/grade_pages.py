@@ -1,23 +1,21 @@
-"""The pages that `mlirlab class grade` writes. Run as a module, this is the grader's child process."""
+"""The pages that `mlirlab class grade` writes."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
-from mlirlab.classroom import gradebook, worker
-from mlirlab.classroom.exercises import Exercise, ExerciseTask
-from mlirlab.classroom.functions import Implement
-from mlirlab.classroom.grading import Judgement, Report
-from mlirlab.classroom.predictions import Question
-from mlirlab.classroom.programs import ProgramTask
-from mlirlab.classroom.returned import ReturnedFile
-from mlirlab.classroom.tables import rounded
+from mlirlab.classroom.admin import gradebook
+from mlirlab.classroom.admin.grading import Judgement, Report
+from mlirlab.classroom.admin.returned import ReturnedFile
+from mlirlab.classroom.admin.tables import rounded
+from mlirlab.classroom.exercises.exercise import Exercise, ExerciseTask
+from mlirlab.classroom.exercises.functions import Implement
+from mlirlab.classroom.exercises.predictions import Question
+from mlirlab.classroom.exercises.programs import ProgramTask
 from mlirlab_widgets.core.page import page
 from mlirlab_widgets.panels import Panel, chip, code, column, details, note, problem, table
-from mlirlab_widgets.views.exercise import feedback_panel
 
 
 def feedback_page(exercises: Sequence[Exercise], report: Report) -> str:
@@ -100,7 +98,3 @@ def _points(exercises: Sequence[Exercise], reports: Sequence[Report]) -> Panel:
         "A student can read the answer to a prediction from the installed package, so those stand apart."
     )
     return column(note(caution), table([*header, "Total"], rows))
-
-
-if __name__ == "__main__":
-    worker.work(lambda feedback: asdict(feedback_panel(feedback)))

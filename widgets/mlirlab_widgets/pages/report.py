@@ -5,9 +5,9 @@ from __future__ import annotations
 import html
 from collections.abc import Callable, Iterator, Sequence
 
-from mlirlab import explanation
-from mlirlab.diagrams.memory import draw_timeline
-from mlirlab.transforms.accounting.account import Account
+from mlirlab.tools import explanation
+from mlirlab.tools.account.account import Account
+from mlirlab.tools.account.timeline import draw_timeline
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.page import page
 from mlirlab_widgets.core.widget import Widget

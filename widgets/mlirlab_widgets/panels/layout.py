@@ -6,7 +6,7 @@ import html
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from mlirlab.diagrams import Diagram
+from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.palette import Tone
 from mlirlab_widgets.panels.panel import Click, Panel, element, titled
 

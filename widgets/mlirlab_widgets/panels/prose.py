@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from mlirlab.bounds import is_limit
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Diagnostic, Error, Span
+from mlirlab.ir import Diagnostic, Error, Span, Unsupported
 from mlirlab_widgets.panels.panel import Click, Panel, element, plain_sign, prose, sign, titled
 
 
@@ -30,7 +29,7 @@ def problem(error: Error | Diagnostic | str) -> Panel:
     """
     if isinstance(error, NotApplicable):
         return note(f"{error.message[0].upper()}{error.message[1:]}.", "muted")
-    if isinstance(error, Error) and is_limit(error):
+    if isinstance(error, Unsupported):
         where = f", at line {error.line}" if error.span else ""
         said = f"**mlirlab stops here{where}, which is no fault of the program:** {error.message}."
         return replace(note(said, "muted"), places=_places(error))

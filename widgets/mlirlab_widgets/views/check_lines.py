@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from mlirlab.classroom.check_lines import file_check, renamed
+from mlirlab.classroom.exercises.check_lines import file_check, renamed
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module
 from mlirlab_widgets.core.controls import Controls

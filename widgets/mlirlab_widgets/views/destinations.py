@@ -8,7 +8,7 @@ import mlirlab
 from mlirlab.analysis.verifier import verify
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
-from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.ops import loop_of
 from mlirlab.ir import Module, Op
 from mlirlab.runtime import Trace, trace
 from mlirlab_widgets.core.controls import Controls
@@ -53,7 +53,7 @@ class Destinations(Running):
         marks: dict[Any, Tone] = {}
         for loop in parallel_loops(module):
             marks |= {insert.uses("dest")[0]: "write" for insert in _inserts(loop)}
-            marks |= {carried.argument: "definition" for carried in LOOP[loop](loop).iter_args}
+            marks |= {carried.argument: "definition" for carried in loop_of(loop).iter_args}
         wrong = [
             differs(before, after) for before, after in zip(expected.results, record.results, strict=True)
         ]

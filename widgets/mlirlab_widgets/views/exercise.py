@@ -5,20 +5,20 @@ from __future__ import annotations
 import contextlib
 import io
 
-from mlirlab.classroom import exercises
-from mlirlab.classroom.catalog import find
-from mlirlab.classroom.feedback import Difference, Exhibit, Feedback, Mismatch, ShownProgram
-from mlirlab.classroom.nbgrader import autograde, is_autograding
-from mlirlab.classroom.predictions import Question
+from mlirlab.classroom.admin.nbgrader import autograde, is_autograding
+from mlirlab.classroom.exercises.catalog import find
+from mlirlab.classroom.exercises.exercise import LESSON
+from mlirlab.classroom.exercises.feedback import Difference, Exhibit, Feedback, ShownProgram
+from mlirlab.classroom.exercises.predictions import Question
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Op, Source
 from mlirlab.runtime import Race
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import Panel, chip, column, details, grid, listing, note, picture, problem, row
+from mlirlab_widgets.panels import Panel, chip, column, listing, note, picture, problem, row
 from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.views.parts.races import race_note
-from mlirlab_widgets.views.parts.verdicts import expected_and_actual, verdict_panel
+from mlirlab_widgets.views.parts.verdicts import verdict_panel
 
 
 def feedback_panel(feedback: Feedback) -> Panel:
@@ -35,11 +35,6 @@ def _drawn(evidence: Exhibit) -> Panel:
                 return race_note(evidence)
             case Difference(before, after, verdict):
                 return verdict_panel(before, after, verdict)
-            case Mismatch(arguments, expected, actual):
-                grids = [grid(array, title=f"`{name}`") for name, array in arguments.items()]
-                return column(
-                    expected_and_actual(expected, actual), details("The arguments", row(*grids, tight=True))
-                )
             case ShownProgram(title, module, remarks, written):
                 marks: dict[Op, Tone] = dict.fromkeys(remarks, "focus")
                 return listing(module, marks=marks, notes=remarks, title=title, written=written)
@@ -53,7 +48,7 @@ class Answer(Widget):
 
     title = "Exercise"
 
-    def __init__(self, id: str, text: str, variant: str = exercises.LESSON) -> None:
+    def __init__(self, id: str, text: str, variant: str = LESSON) -> None:
         self.task, self.text = find(id).task(variant), text
         self.feedback = None if self.task.is_blank(text) else self.task.mark(text)
         self._panel = feedback_panel(self.feedback) if self.feedback else None
@@ -96,7 +91,7 @@ def answer(line: str, cell: str) -> Answer | None:
     """Check the cell as an answer to an exercise: `%%answer ID`, on a sheet followed by its variant."""
     if len(words := line.split()) not in (1, 2):
         raise Error("%%answer takes an exercise's id, and perhaps a variant; put that line back as it was")
-    id, variant = [*words, exercises.LESSON][:2]
+    id, variant = [*words, LESSON][:2]
     _latest[id] = cell, variant
     if is_autograding():
         return None  # an answer might kill the kernel, so `points` runs it elsewhere
@@ -106,7 +101,7 @@ def answer(line: str, cell: str) -> Answer | None:
 def points(id: str) -> float:
     """The points that the exercise's `%%answer` cell earned when it last ran. nbgrader reads this number."""
     exercise = find(id)
-    text, variant = _latest.get(id, ("", exercises.LESSON))
+    text, variant = _latest.get(id, ("", LESSON))
     if is_autograding():
         return autograde(exercise, text)
     task = exercise.task(variant)

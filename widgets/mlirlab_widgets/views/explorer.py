@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from mlirlab.analysis.dominance import dominance
-from mlirlab.diagrams import VIEWS, draw
 from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.ops import tone_of_use
 from mlirlab.diagrams.palette import Tone
+from mlirlab.drawing import VIEWS, draw
 from mlirlab.ir import Block, Error, Value, count
 from mlirlab.syntax import print_op
 from mlirlab_widgets.core.controls import Controls

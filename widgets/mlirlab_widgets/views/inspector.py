@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import mlirlab
-from mlirlab import explanation
 from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.diagrams.aliasing import draw_decisions
@@ -14,10 +13,11 @@ from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Use
 from mlirlab.releases import RELEASES
-from mlirlab.transforms.accounting.account import Account, Item, account_of
-from mlirlab.transforms.accounting.causes import ELSEWHERE
-from mlirlab.transforms.bufferize.experiments import is_quick, what_if
-from mlirlab.transforms.fixing.trials import advise
+from mlirlab.tools import explanation
+from mlirlab.tools.account.account import Account, Item, account_of
+from mlirlab.tools.account.causes import ELSEWHERE
+from mlirlab.tools.fix.trials import advise
+from mlirlab.tools.what_if import is_quick, what_if
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget

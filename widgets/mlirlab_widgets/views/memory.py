@@ -13,7 +13,7 @@ from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Op, count
 from mlirlab.runtime import Access, Allocation, Phase, Race, Schedule
-from mlirlab.runtime.inputs import Call
+from mlirlab.tools.check.inputs import Call
 from mlirlab.transforms.gpu.edits import barriers, remove_barrier
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.panels import Mark, Panel, column, details, grid, legend, listing, note, row

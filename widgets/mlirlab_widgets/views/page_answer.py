@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import io
 
-from mlirlab.classroom.catalog import find
-from mlirlab.classroom.predictions import Choose, Predict, Question, words_of
+from mlirlab.classroom.exercises.catalog import find
+from mlirlab.classroom.exercises.predictions import Choose, Predict, Question, words_of
 from mlirlab.ir import Source
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.panels import Panel, chip, code, column, note, row

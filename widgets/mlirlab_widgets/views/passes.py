@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from mlirlab.bisection import Bisection, PassResult
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module
+from mlirlab.tools.bisect import Bisection, PassResult
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, details, diff, note, problem, table

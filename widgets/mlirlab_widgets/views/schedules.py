@@ -16,8 +16,8 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, count
 from mlirlab.releases import Release
 from mlirlab.runtime import Access, Allocation, Race, Schedule, ThreadId, Trace, Turn, racing, trace
-from mlirlab.runtime.inputs import Call
 from mlirlab.runtime.racing import Clash
+from mlirlab.tools.check.inputs import Call
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import (

@@ -9,7 +9,7 @@ from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, count
 from mlirlab.runtime import Allocation, Schedule, ThreadId, Turn, trace
-from mlirlab.runtime.inputs import Call
+from mlirlab.tools.check.inputs import Call
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.panels import Mark, Panel, chip, column, grid, lanes, legend, listing, note, problem, row
 from mlirlab_widgets.panels.prose import NotApplicable

@@ -11,8 +11,8 @@ from typing import Any
 import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab.ir import Error, Module, Op
-from mlirlab.runtime.checking import side_by_side
-from mlirlab.runtime.inputs import Call, make_call
+from mlirlab.tools.check import side_by_side
+from mlirlab.tools.check.inputs import Call, make_call
 from mlirlab.transforms.steps import Transformed
 from mlirlab.transforms.tiling import (
     Loop,

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import mlirlab
-from mlirlab import explanation
 from mlirlab.diagrams.index import Index
-from mlirlab.diagrams.memory import draw_timeline, functions_by_bytes
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module
-from mlirlab.transforms.accounting.account import Account
-from mlirlab.transforms.fixing import Fixes
+from mlirlab.tools import explanation
+from mlirlab.tools.account.account import Account
+from mlirlab.tools.account.timeline import draw_timeline, functions_by_bytes
+from mlirlab.tools.fix import Fixes
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget

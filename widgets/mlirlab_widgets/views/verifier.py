@@ -11,9 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import mlirlab
-from mlirlab.bounds import is_limit
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Error, Module, is_memref
+from mlirlab.ir import Error, Module, Unsupported, is_memref
 from mlirlab.runtime.arguments import find_function
 from mlirlab.syntax.pieces import Excerpt
 from mlirlab_widgets.core.controls import Controls
@@ -52,7 +51,7 @@ class Verifier(Widget):
             verdict = self.outcome(ui, read(source))
         except Error as error:
             verdict = problem(error)
-            if error.line and not is_limit(error):
+            if error.line and not isinstance(error, Unsupported):
                 marks[error.line] = "wrong"
         is_another = SequenceMatcher(None, self.original.splitlines(), text.splitlines()).quick_ratio() < 0.25
         if text == self.original or is_another or isinstance(source, Excerpt):

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 import mlirlab
-from mlirlab import explanation
 from mlirlab.ir import Error, Module
-from mlirlab.transforms.accounting.account import Account
+from mlirlab.tools import explanation
+from mlirlab.tools.account.account import Account
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import text_of
 from mlirlab_widgets.core.widget import Widget

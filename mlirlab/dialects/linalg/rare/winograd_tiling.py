@@ -22,7 +22,7 @@ class WinogradTiling(TilingInterface):
     def extents(self, builder: Builder) -> list[Entry]:
         return [extent(builder, self.leader, axis) for axis in range(len(self.iterators))]
 
-    def doubts(self, tiled_loops: Sequence[int]) -> list[str]:
+    def warnings(self, tiled_loops: Sequence[int]) -> list[str]:
         inside = {1, 2} if self.op.name == FILTER else {0, 1}
         return (
             ["a patch is never cut, so each tile of it repeats all the work"]

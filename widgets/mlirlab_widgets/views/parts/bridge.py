@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from mlirlab import real
 from mlirlab.ir import Error, Module, Source
+from mlirlab.tools import real
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program, Suits, read, text_of
 from mlirlab_widgets.panels import Panel, code, details, problem

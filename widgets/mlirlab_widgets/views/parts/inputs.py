@@ -7,7 +7,7 @@ from typing import Any
 
 from mlirlab.ir import Module, Op
 from mlirlab.runtime.arguments import entry_points, find_function
-from mlirlab.runtime.inputs import Call, make_call
+from mlirlab.tools.check.inputs import Call, make_call
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget

@@ -11,7 +11,7 @@ import numpy as np
 import mlirlab
 from mlirlab.ir import Error, Module, count
 from mlirlab.runtime import Allocation, Race, Schedule, Trace, trace
-from mlirlab.runtime.inputs import Call
+from mlirlab.tools.check.inputs import Call
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row, table
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts.races import race_note

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.ops import LOOP, loop_of
 from mlirlab.ir import Op
 
 
 def parallel_loops(scope: Op) -> list[Op]:
-    return [op for op in scope.walk() if op in LOOP and LOOP[op](op).parallel]
+    return [op for op in scope.walk() if op in LOOP and loop_of(op).parallel]
 
 
 def has_launch(scope: Op) -> bool:

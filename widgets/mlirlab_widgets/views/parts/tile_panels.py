@@ -13,7 +13,7 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.diagrams.wiring import draw_wiring, wire_tones
 from mlirlab.ir import Error, Module, Op, count
 from mlirlab.runtime import trace
-from mlirlab.runtime.verdicts import Compared
+from mlirlab.tools.check.verdicts import Compared
 from mlirlab.transforms.tiling import Tiling
 from mlirlab.transforms.tiling.iterations import Iteration, Touch
 from mlirlab_widgets.panels import (

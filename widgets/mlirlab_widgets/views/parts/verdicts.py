@@ -8,7 +8,8 @@ import numpy as np
 
 from mlirlab.interfaces.semantics.numbers import unequal
 from mlirlab.ir import Module, count
-from mlirlab.runtime import Counterexample, Verdict, trace
+from mlirlab.runtime import trace
+from mlirlab.tools.check.verdicts import Counterexample, Verdict
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
 from mlirlab_widgets.panels.arrays import value_range
 from mlirlab_widgets.panels.panel import with_code_names

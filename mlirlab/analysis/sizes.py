@@ -1,0 +1,127 @@
+"""How large a buffer is and how often an op runs: as a number where that is known, and else as a formula."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+
+from mlirlab.interfaces.ops import LOOP, STRUCTURED, constant_int, loop_of, sizes_in
+from mlirlab.interfaces.value_bounds import FORMULA, Entry
+from mlirlab.ir import (
+    Block,
+    FloatType,
+    IndexType,
+    IntType,
+    Op,
+    ShapedType,
+    Trait,
+    Type,
+    Value,
+    VectorType,
+    count,
+    element_type,
+)
+
+GUESS = 16
+"""To rank amounts, an unknown size or number of rounds counts as this."""
+
+
+@dataclass(frozen=True)
+class Amount:
+    """`factor` times each of the `unknowns`."""
+
+    factor: int = 1
+    unknowns: tuple[str, ...] = ()
+
+    def __mul__(self, other: Amount) -> Amount:
+        return Amount(self.factor * other.factor, self.unknowns + other.unknowns)
+
+    @property
+    def number(self) -> int | None:
+        return None if self.unknowns else self.factor
+
+    @property
+    def guess(self) -> int:
+        return int(self.factor * GUESS ** len(self.unknowns))
+
+    def __str__(self) -> str:
+        factors = [f"{self.factor:,}"] if self.factor != 1 or not self.unknowns else []
+        return " × ".join([*factors, *self.unknowns])
+
+
+def bytes_of(*buffers: Value) -> Amount:
+    """Of buffers that are equally large, so that each size can come from the one that knows it."""
+    amount = element_bytes(element_type(buffers[0].type))
+    ranked = [buffer for buffer in buffers if isinstance(buffer.type, ShapedType)]
+    if not ranked:
+        return amount * Amount(1, (f"the elements of {buffers[0]!r}",))
+    for axis, sizes in enumerate(zip(*map(sizes_in, ranked), strict=True)):
+        numbers = [number for number in map(constant_int, sizes) if number is not None]
+        formulas = [describe(size) for size in sizes if size is not None] + [f"dim({ranked[0]!r}, {axis})"]
+        amount *= Amount(numbers[0]) if numbers else Amount(1, (formulas[0],))
+    return amount
+
+
+def element_bytes(type: Type) -> Amount:
+    """An element takes a power of two of bytes, so an `i1` takes a whole one."""
+    if isinstance(type, IntType | IndexType | FloatType):
+        return Amount(max(8, 1 << (type.width - 1).bit_length()) // 8)
+    if isinstance(type, VectorType) and not type.scalable:
+        return Amount(type.element_count or 0) * element_bytes(type.element)
+    if inner := re.fullmatch(r"complex<[fi](\d+)>", str(type)):
+        return Amount(int(inner[1]) // 4)
+    return Amount(1, (f"sizeof({type})",))
+
+
+def times_run(op: Op, cyclic: Container[Block | None]) -> Amount:
+    """In one call of its function, if every branch on the way is taken."""
+    amount = Amount()
+    for inner, outer in itertools.pairwise(op.ancestors()):
+        line = f" on line {outer.span.line}" if outer.span else ""
+        if outer in LOOP:
+            loop = loop_of(outer)
+            for trips, *bounds in zip(loop.trip_counts(), loop.lower, loop.upper, loop.steps, strict=True):
+                amount *= (
+                    Amount(trips)
+                    if trips is not None
+                    else Amount(1, (_trips(*bounds) or f"the rounds{line}",))
+                )
+        elif outer.has(Trait.REPEATS) or outer in STRUCTURED or outer.name == "gpu.launch":
+            amount *= Amount(1, (f"the runs of {outer.name}{line}",))
+        if inner.block in cyclic:
+            amount *= Amount(1, (f"the runs of {inner.block!r}",))
+    return amount
+
+
+def _trips(lower: Entry | None, upper: Entry | None, step: Entry | None) -> str | None:
+    if lower is None or upper is None or step is None:
+        return None
+    length = describe(upper) if constant_int(lower) == 0 else f"({describe(upper)} - {describe(lower)})"
+    return length if constant_int(step) == 1 else f"ceil({length} / {describe(step)})"
+
+
+def describe(entry: Entry, depth: int = 3) -> str:
+    """An index in terms of what it is computed from."""
+    number, op = constant_int(entry), entry.producer if isinstance(entry, Value) else None
+    if number is not None:
+        return str(number)
+    if op and op.has(Trait.DIM):
+        return f"dim({op.operands[0]!r}, {describe(op.operands[1], 0)})"
+    if op is None or op not in FORMULA or not depth:
+        return repr(entry)
+    map, pick = FORMULA[op](op)
+
+    def operand(match: re.Match[str]) -> str:
+        return describe(op.operands[int(match[2]) + (map.dim_count if match[1] == "s" else 0)], depth - 1)
+
+    terms = ", ".join(re.sub(r"\b([ds])(\d+)", operand, str(result)) for result in map.results)
+    return f"{pick.__name__ if pick else ''}({terms})"
+
+
+def bytes_text(number: int) -> str:
+    for unit, size in (("TB", 10**12), ("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if number >= size:
+            return f"{number / size:,.1f} {unit}"
+    return count(number, "byte")

@@ -1,0 +1,1 @@
+"""What a teacher runs: rosters, hand-outs, returned work and the gradebook."""

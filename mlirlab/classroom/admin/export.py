@@ -1,0 +1,106 @@
+"""Grades on their way back to a course platform: its own export, with one column filled in."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+
+from mlirlab.classroom.admin.enrolment import recognize
+from mlirlab.classroom.admin.people import Student
+from mlirlab.classroom.admin.roster import Roster, is_canvas
+from mlirlab.classroom.admin.tables import Spreadsheet, heading, number_in, rounded, tidy
+from mlirlab.ir import count
+
+
+def fill_export(
+    export: Roster,
+    students: Sequence[Student],
+    totals: Mapping[str, str],
+    out_of: float,
+    column: str,
+    scale_to: float | None,
+) -> tuple[str, list[str]]:
+    """The export with one column filled from `totals`, which go by folder, and a report."""
+    table, lines = export.table, list(export.people)
+    at = _grade_column(table, column)
+    header, rows = list(table.header), {line: cells[: len(table.header)] for line, cells in table.rows}
+    if at == len(header):
+        header.append(column)
+        for cells in rows.values():
+            cells.append("")
+    report = [f"Filled the {'new ' if at == len(table.header) else ''}column '{header[at]}'."]
+    possible = next((cells for cells in rows.values() if heading(cells[0]) == "pointspossible"), None)
+    if possible and "read only" in possible[at]:
+        raise table.error(f"the platform works out '{header[at]}' itself", table.header_line)
+    if possible and number_in(possible[at]) is None:
+        possible[at] = str(scale_to or out_of)
+
+    found: dict[int, Student] = {}
+    recognize(list(export.people.values()), students, found)
+    maxima, replaced, excused, worded = set(), [], [], []
+    for place, student in found.items():
+        if student.folder not in totals:
+            continue
+        cells, total = rows[lines[place]], totals[student.folder]
+        if cells[at].strip().upper() == "EX":
+            excused.append(str(student))
+            continue
+        stated = possible[at] if possible else ""
+        if (each_row := table.column("maximum grade")) is not None:
+            stated = cells[each_row]
+        maxima.add(maximum := scale_to or number_in(stated))
+        if (points := number_in(total)) is None:
+            worded.append(f"{student} has '{total}'")
+        elif maximum and out_of:
+            total = str(rounded(round(points * maximum / out_of, 2)))
+        else:
+            total = str(points)
+        if number_in(cells[at]) not in (None, number_in(total)):
+            replaced.append(f"{student} had {cells[at]}")
+        cells[at] = total
+
+    for maximum in maxima - {out_of}:
+        if maximum:
+            report.append(f"The points are scaled from {out_of} to the platform's {maximum}.")
+        else:
+            report.append(
+                f"The export states no maximum, so points are out of {out_of}; --out-of scales them."
+            )
+    graded = {place for place, student in found.items() if student.folder in totals}
+    unknown = [str(person) for place, person in enumerate(export.people.values()) if place not in graded]
+    absent = [str(each) for each in students if each.folder in totals and each not in found.values()]
+    for what, names in [
+        ("Replaced", replaced),
+        ("Left excused", excused),
+        ("No number, which the platform may refuse", worded),
+        ("Left as they were, having no grade here", unknown),
+        ("Graded, but not in the export", absent),
+    ]:
+        if names:
+            report.append(f"{what}: {'; '.join(names)}.")
+    report.append(f"{count(len(graded) - len(excused), 'student')} got a grade.")
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *rows.values()])
+    return text.getvalue(), report
+
+
+def _grade_column(table: Spreadsheet, wanted: str) -> int:
+    """Its place, which is past the end for a new one. Canvas and Moodle add to an assignment's name."""
+    if not wanted:
+        if table.column("identifier") is not None and (at := table.column("grade")) is not None:
+            return at  # Moodle's grading worksheet is for one assignment
+        error = table.error(
+            f"cannot tell which column takes the grades: {table.columns_text()}", table.header_line
+        )
+        raise error.note("pick it with --column NAME")
+    titles = [re.sub(r"^Assignment: | \((\d+|Real)\)$", "", tidy(cell)) for cell in table.header]
+    places = [at for at, cell in enumerate(table.header) if tidy(cell) == tidy(wanted)]
+    places = places or [at for at, title in enumerate(titles) if title.casefold() == tidy(wanted).casefold()]
+    if len(places) == 1:
+        return places[0]
+    if not places and is_canvas(table):  # on import, Canvas offers to make the assignment
+        return len(table.header)
+    message = f"'{wanted}' fits {count(len(places), 'column')}; --column takes one of {table.columns_text()}"
+    raise table.error(message, table.header_line)

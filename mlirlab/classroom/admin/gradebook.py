@@ -1,0 +1,175 @@
+"""The grades of a class, as CSV that the teacher may correct.
+
+A cell is the teacher's if it differs from what the grader worked out last time, which is kept beside it.
+"""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+from collections import Counter
+from collections.abc import Container, Sequence
+from pathlib import Path
+from typing import Any
+
+from mlirlab.classroom.admin.assignment import MEMORY, Assignment, require_version
+from mlirlab.classroom.admin.grading import Report
+from mlirlab.classroom.admin.tables import as_text, number_in, read_table, rounded, to_csv
+from mlirlab.classroom.exercises.exercise import Exercise
+from mlirlab.ir import Error
+
+VERSION = 1
+FILE = "grades.csv"
+BASELINE = Path(MEMORY, "uncorrected.json")
+OUTCOMES = ("right", "wrong", "unanswered", "stopped")
+STATUSES = ("graded", "blank", "missing", "corrupt", "timed out", "out of memory", "crashed")
+
+
+class Gradebook:
+    def __init__(self, folder: Path, assignment: Assignment, exercises: Sequence[Exercise]) -> None:
+        self.folder, self.exercises = folder, exercises
+        self.ids, self.out_of = [each.id for each in exercises], sum(each.points for each in exercises)
+        self.columns = ["folder", "name", "id", "total", "out_of", "status", *self.ids, "notes", "version"]
+        self.header: list[str] = []
+        self.rows: dict[str, list[Any]] = {}
+        """By the student's folder."""
+        self.others: list[list[Any]] = []
+        """Rows that the teacher has added."""
+        self.baseline: dict[str, dict[str, Any]] = {}
+        if (folder / FILE).exists():
+            self._read({student.folder for student in assignment.students})
+        self.header += [column for column in self.columns if column not in self.header]
+        for cells in (*self.rows.values(), *self.others):
+            cells += [""] * (len(self.header) - len(cells))
+
+    def _read(self, homes: Container[str]) -> None:
+        path = self.folder / FILE
+        table = read_table(path.read_bytes(), str(path), {"folder", "total", "outof", "status"}.__contains__)
+        if table.rows and "folder" not in table.header:
+            raise table.error(
+                "the column 'folder' is gone; put it back, or move this file away", table.header_line
+            )
+        width = max(map(len, [table.header, *(cells for _, cells in table.rows)]))
+        self.header = table.header + [""] * (width - len(table.header))
+        for line, cells in table.rows:
+            row = dict(zip(self.header, cells, strict=False))
+            if row["folder"] not in homes:
+                self.others.append(cells)
+                continue
+            require_version(number_in(row.get("version", "")) or VERSION, VERSION, f"'{path}'")
+            if row["folder"] in self.rows:
+                raise table.error(f"this is a second row for '{row['folder']}'", line)
+            for id in self.ids:
+                if row.get(id, "").strip() and number_in(row[id]) is None:
+                    error = table.error(f"the mark '{row[id]}' for {id} is no number", line)
+                    raise error.note("words can go into `total`, `notes` or a column of your own")
+            self.rows[row["folder"]] = cells
+        if (self.folder / BASELINE).exists():
+            try:
+                stored = json.loads((self.folder / BASELINE).read_bytes())
+                require_version(stored["version"], VERSION, f"'{self.folder / BASELINE}'")
+                self.baseline = stored["rows"]
+            except (ValueError, KeyError, TypeError):
+                raise Error(f"'{self.folder / BASELINE}' is damaged; delete it") from None
+
+    def row(self, folder: str) -> dict[str, Any]:
+        return dict(zip(self.header, self.rows.get(folder, [""] * len(self.header)), strict=True))
+
+    def total(self, folder: str) -> str:
+        """The teacher's own total, or else the sum of the marks as they stand."""
+        row = self.row(folder)
+        marks = rounded(sum(number_in(row[id]) or 0 for id in self.ids))
+        return self._own_total(folder, row) or str(marks)
+
+    def _own_total(self, folder: str, row: dict[str, str]) -> str:
+        marks = rounded(sum(number_in(row[id]) or 0 for id in self.ids))
+        if number_in(row["total"]) in (marks, self._last_time(folder, row).get("total", marks)):
+            return ""
+        return row["total"].strip()
+
+    def enter(self, report: Report) -> list[str]:
+        """Put the teacher's corrections into the report, and the report into its row. Say what was kept."""
+        student, said = report.student, []
+        old = self.row(student.folder)
+        last = self._last_time(student.folder, old)
+        fresh = {
+            "name": as_text(student.name),
+            "status": report.status,
+            "notes": as_text("; ".join(report.notes)),
+        }
+        computed = dict(report.points)
+        for id in self.ids:
+            mark = number_in(old[id])
+            if mark is not None and mark not in (last.get(id), computed[id]):
+                report.points[id] = mark
+                said.append(f"kept your {mark} for {id}, where the grader gives {computed[id]}")
+        report.total = total = rounded(sum(report.points.values()))
+        if own_total := self._own_total(student.folder, old):
+            number = number_in(own_total)
+            report.total = own_total if number is None else number
+            said.append(f"kept your total, where the marks add up to {total}")
+        elif old["total"] and number_in(old["total"]) != total:
+            said.append(f"was {old['total']}")
+
+        new = fresh | report.points | {"folder": student.folder, "id": as_text(student.id)}
+        new |= {"total": report.total, "out_of": self.out_of, "version": VERSION}
+        if old["name"] and old["name"].lstrip("'") != last["name"].lstrip("'"):
+            new["name"] = old["name"]
+        if old["status"] not in ("", last["status"]):
+            new["status"] = old["status"]
+        known = {*last["notes"].split("; "), *fresh["notes"].split("; ")}
+        comments = [_without(part, known) for part in old["notes"].split("; ")]
+        new["notes"] = "; ".join(filter(None, [fresh["notes"], *comments]))
+
+        cells = self.rows.setdefault(student.folder, [""] * len(self.header))
+        for column, cell in new.items():
+            cells[self.header.index(column)] = cell
+        self.baseline[student.folder] = fresh | computed | {"total": total}
+        return said
+
+    def _last_time(self, folder: str, row: dict[str, str]) -> dict[str, Any]:
+        """What the grader worked out. Where no baseline was kept, the student's feedback page says it."""
+        if folder in self.baseline:
+            return self.baseline[folder]
+        path = self.folder / "feedback" / f"{folder}.html"
+        page = html.unescape(path.read_text(encoding="utf-8")) if row["folder"] and path.is_file() else ""
+        last: dict[str, Any] = {
+            "name": row["name"],
+            "status": row["status"] if row["status"] in STATUSES else "",
+        }
+        for each in self.exercises:
+            if shown := re.search(rf"{each.id} \| [^|\n]*\| (\d+) of", page):
+                last[each.id] = int(shown[1])
+            elif number_in(row[each.id]) in (0, each.points):
+                last[each.id] = number_in(row[each.id])
+            else:
+                last[each.id] = 0
+        last["total"] = sum(last[id] for id in self.ids)
+        last["notes"] = "; ".join(part for part in row["notes"].split("; ") if part.lstrip("'") in page)
+        return last
+
+    def to_csv(self, dropped: Sequence[str] = ()) -> str:
+        rows = [cells for folder, cells in self.rows.items() if folder not in dropped]
+        return to_csv([self.header, *rows, *self.others])
+
+    def baseline_json(self) -> str:
+        return json.dumps({"version": VERSION, "rows": self.baseline}, indent=1)
+
+
+def _without(comment: str, notes: set[str]) -> str:
+    """A teacher may have written next to one of the grader's notes."""
+    for note in sorted(filter(None, notes), key=len, reverse=True):
+        if note.lstrip("'") in comment:
+            comment = comment.replace(note, "").replace(note.lstrip("'"), "").strip(" .,;")
+    return comment
+
+
+def summary(exercises: Sequence[Exercise], reports: Sequence[Report]) -> list[tuple[Exercise, Counter[str]]]:
+    """How many students had each of the `OUTCOMES`, with the most missed exercise first."""
+    outcome = {"right": "right", "wrong": "wrong", "blank": "unanswered", "missing": "unanswered"}
+    counts = [
+        (each, Counter(outcome.get(report.marks[each.id].status, "stopped") for report in reports))
+        for each in exercises
+    ]
+    return sorted(counts, key=lambda pair: (pair[1]["right"], -pair[1]["wrong"]))

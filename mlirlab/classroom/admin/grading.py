@@ -1,0 +1,162 @@
+"""Judging answers, each against its student's own variant. What was judged once is remembered."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import threading
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import mlirlab
+from mlirlab.classroom.admin import worker
+from mlirlab.classroom.admin.assignment import MEMORY, OWN_EXERCISES, Assignment
+from mlirlab.classroom.admin.people import Student
+from mlirlab.classroom.admin.processes import Allowance, Child, Stopped
+from mlirlab.classroom.admin.submissions import Submission
+from mlirlab.classroom.exercises.exercise import LESSON, Exercise
+from mlirlab.classroom.exercises.functions import Implement
+
+
+@dataclass(frozen=True)
+class Judgement:
+    status: str
+    """`right`, `wrong`, `blank`, `missing`, `timed out`, `out of memory` or `crashed`."""
+    message: str = ""
+    answer: str = ""
+    picture: Any = None
+    """The feedback, as the worker drew it."""
+
+
+@dataclass
+class Report:
+    student: Student
+    status: str
+    """`graded`, or the worst that happened: `missing`, `corrupt`, `blank` or how an answer was stopped."""
+    marks: dict[str, Judgement]
+    points: dict[str, float]
+    total: float | str
+    """The teacher may have written anything in its place."""
+    notes: list[str] = field(default_factory=list)
+
+
+class Grader:
+    """A student's Python runs only in a process that records its replies. The judge has never seen it."""
+
+    def __init__(
+        self, folder: Path, assignment: Assignment, allowance: Allowance, judge: str = worker.__name__
+    ) -> None:
+        """`judge` is a module that calls `worker.work`."""
+        self.assignment, self.allowance, self.memory = assignment, allowance, folder / MEMORY
+        self.judged = set[str]()
+        """The folders of the students who had an answer that was not remembered."""
+        self._own = (folder / OWN_EXERCISES).resolve() if assignment.has_own else None
+        self._judge_module, self._judges = judge, dict[int, Child]()
+        self._cancelled = threading.Event()
+        self._rules = hashlib.sha256(f"{judge} {mlirlab.limits}".encode())
+        for path in filter(None, [*sorted(Path(mlirlab.__file__).parent.rglob("*.py")), self._own]):
+            self._rules.update(path.read_bytes())
+
+    def grade_all(
+        self, exercises: Sequence[Exercise], submissions: Mapping[str, Submission], jobs: int
+    ) -> Generator[Report, None, None]:
+        """Closing this ends every child at once."""
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            yield from pool.map(
+                lambda student: self.grade(student, exercises, submissions[student.folder]),
+                self.assignment.active,
+            )
+        finally:
+            self._cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            self.close()
+
+    def close(self) -> None:
+        for judge in self._judges.values():
+            judge.close()
+
+    def grade(self, student: Student, exercises: Sequence[Exercise], found: Submission) -> Report:
+        results = self._judge(
+            student, [each for each in exercises if each.id in found.answers], found.answers
+        )
+        marks, points, notes, stops = {}, dict[str, float](), list(found.notes), []
+        for exercise in exercises:
+            id, result = exercise.id, results.get(exercise.id)
+            points[id] = 0
+            if result is None:
+                marks[id] = Judgement("blank" if id in found.seen else "missing")
+            elif isinstance(result, Stopped):
+                marks[id] = Judgement(result.status, f"Stopped: {result.reason}.", found.answers[id])
+                notes.append(f"{id}: {result.reason}")
+                stops.append(result.status)
+            elif result["right"]:
+                marks[id] = Judgement("right", result["message"], found.answers[id], result["picture"])
+                points[id] = exercise.points
+            else:
+                marks[id] = Judgement("wrong", result["message"], found.answers[id], result["picture"])
+        return Report(student, _status(found, stops), marks, points, sum(points.values()), notes)
+
+    def _judge(
+        self, student: Student, exercises: Sequence[Exercise], answers: Mapping[str, str]
+    ) -> dict[str, Any]:
+        """The student's functions are recorded while the other answers are judged."""
+        judge = self._judges.setdefault(threading.get_ident(), self._child(self._judge_module))
+        jobs, recordings, results = {}, {}, {}
+        with contextlib.closing(self._child(worker.__name__)) as recorder, ThreadPoolExecutor(1) as beside:
+            for exercise in exercises:
+                id = exercise.id
+                variant = student.variant if exercise.parameters else LESSON  # equal replies are judged once
+                jobs[id] = {"exercise": id, "variant": variant, "seed": self.assignment.hidden_seed(exercise)}
+                if isinstance(exercise.task(variant), Implement):
+                    # A recording is never shared, because the student's other answers may have spoiled it.
+                    job = jobs[id] | {"answer": answers[id], "of": student.folder}
+                    recordings[id] = beside.submit(self._remembered, recorder, job, student)
+            for id, job in jobs.items():
+                if id not in recordings:
+                    results[id] = self._remembered(judge, job | {"answer": answers[id]}, student)
+            for id, future in recordings.items():
+                if isinstance(recording := future.result(), Stopped):
+                    results[id] = recording
+                else:
+                    results[id] = self._remembered(judge, jobs[id] | {"recording": recording}, student)
+        return results
+
+    def _child(self, module: str) -> Child:
+        return Child(module, str(self._own) if self._own else None, self.allowance, self._cancelled)
+
+    def _remembered(self, child: Child, job: Mapping[str, Any], student: Student) -> Any:
+        """A result holds until the job, the exercise or the library changes; a stop, until a limit does."""
+        key = self._rules.copy()
+        key.update(json.dumps(job).encode())
+        path, limits = self.memory / f"{key.hexdigest()[:32]}.json", asdict(self.allowance)
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # then it is judged again
+            entry = json.loads(path.read_bytes())
+            if "result" in entry:
+                return entry["result"]
+            if entry["limits"] == limits:
+                return Stopped(**entry["stopped"])
+        result = child.do(job)
+        self.judged.add(student.folder)
+        entry = (
+            {"stopped": asdict(result), "limits": limits}
+            if isinstance(result, Stopped)
+            else {"result": result}
+        )
+        self.memory.mkdir(exist_ok=True)
+        path.write_text(json.dumps(entry), encoding="utf-8")
+        return result
+
+
+def _status(found: Submission, stops: Sequence[str]) -> str:
+    if any(file.is_corrupt for file in found.files):
+        return "corrupt"
+    if not found.seen:
+        return "missing"
+    if not found.answers:
+        return "blank"
+    return stops[0] if stops else "graded"

@@ -1,0 +1,218 @@
+"""Whose each returned file is, and which answers count."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from mlirlab.classroom.admin.assignment import DOWNLOADS, MEMORY, OWN_EXERCISES, RECORD, TO_SEND, Assignment
+from mlirlab.classroom.admin.people import Student, is_same_name
+from mlirlab.classroom.admin.platforms import sender_of
+from mlirlab.classroom.admin.returned import AnswerCell, ReturnedFile, files_in
+from mlirlab.classroom.exercises.exercise import Exercise, ExerciseTask
+
+GRADED, UNTOUCHED = "graded", "it is the hand-out, untouched"
+OUR_FILE = "it is the copy of the exercises that was handed out"
+_OURS = re.compile(
+    rf"{RECORD}|{OWN_EXERCISES}(\.\d+\.bak)?|{TO_SEND}|{MEMORY}|feedback|summary\.html|files\.csv"
+    r"|grades(\.csv(\.\d+\.bak)?|-to-import\.csv)|__pycache__"
+)
+
+
+@dataclass
+class Submission:
+    files: list[ReturnedFile] = field(default_factory=list)
+    answers: dict[str, str] = field(default_factory=dict)
+    """For each exercise whose cell has been changed."""
+    seen: set[str] = field(default_factory=set)
+    """The exercises that have a cell in a notebook that was worked on."""
+    notes: list[str] = field(default_factory=list)
+
+
+def collect(
+    folder: Path, assignment: Assignment, exercises: Sequence[Exercise]
+) -> tuple[dict[str, Submission], list[ReturnedFile]]:
+    """Each student's submission, by folder, and every file with its outcome."""
+    paths = [path for path in sorted(folder.iterdir()) if not _OURS.fullmatch(path.name)]
+    files = list(chain.from_iterable(files_in(path, folder) for path in paths))
+    submissions = {student.folder: Submission() for student in assignment.students}
+    doubtful = []
+    for file in files:
+        file.cells = [cell for cell in file.cells if cell.exercise in assignment.exercises]
+        if file.parts[-1] == OWN_EXERCISES:
+            file.outcome = OUR_FILE
+        elif not file.cells and not file.outcome:
+            file.outcome = "it holds no answer cell of this assignment"
+        file.sender = sender_of(file.parts, assignment.students)
+        variants = {cell.variant for cell in file.cells}
+        claimed = [student for student in assignment.students if student.variant in variants]
+        named = _named_by(file, assignment.students)
+        if len(named) > 1:
+            named = [student for student in named if student in claimed]
+        if len(named) == 1:
+            _give(file, named[0], submissions[named[0].folder])
+            if claimed and named[0] not in claimed:
+                note = f"'{file.name}' has another variant, that of {claimed[0]}"
+                submissions[named[0].folder].notes.append(f"{note}, and was judged as this student's")
+        elif len(claimed) == 1:
+            doubtful.append((file, claimed[0]))
+        elif not file.outcome:
+            file.outcome = "cannot tell whose it is; put it into its student's folder"
+    _place_by_variant(doubtful, submissions)
+
+    for student in assignment.students:
+        if student.dropped:
+            for file in submissions.pop(student.folder).files:
+                file.outcome = "its student has been dropped"
+        else:
+            tasks = {exercise.id: exercise.task(student.variant) for exercise in exercises}
+            _choose_answers(submissions[student.folder], tasks, student)
+    return submissions, files
+
+
+def _give(file: ReturnedFile, student: Student, submission: Submission) -> None:
+    file.owner = student.folder
+    submission.files.append(file)
+
+
+def _named_by(file: ReturnedFile, students: Sequence[Student]) -> list[Student]:
+    """The folder that the teacher put it in, or else the platform's word, or else a name in its path."""
+    if at_home := [student for student in students if student.folder == file.parts[0]]:
+        return at_home
+    if file.sender:
+        return file.sender.among(students)
+    for part in _past_the_shelf(file):
+        stem = re.sub(r"(\.\w+)+$", "", part)
+        pieces = {stem, stem.partition(" - ")[0], stem.rpartition(" - ")[2]}
+        if found := [student for student in students if student.folder == stem]:
+            return found
+        if found := [each for each in students if any(is_same_name(each.name, piece) for piece in pieces)]:
+            return found
+    return []
+
+
+def _past_the_shelf(file: ReturnedFile) -> tuple[str, ...]:
+    return file.parts[2:] if file.parts[0] == DOWNLOADS else file.parts
+
+
+def _place_by_variant(
+    doubtful: Sequence[tuple[ReturnedFile, Student]], submissions: Mapping[str, Submission]
+) -> None:
+    """A stranger's copy of a notebook must not replace what its student handed in."""
+    handed_in = {
+        folder
+        for folder, submission in submissions.items()
+        if any(file.cells and file.sender for file in submission.files)
+    }
+    for file, student in doubtful:
+        sender, submission = file.sender, submissions[student.folder]
+        if not sender:
+            _give(file, student, submission)
+        elif student.folder in handed_in:
+            file.outcome = f"its sender is not on the roster, and it has the variant of {student}"
+        else:
+            _give(file, student, submission)
+            submission.notes.append(
+                f"'{file.name}' has this student's variant, but the platform calls its sender "
+                f"'{sender.name or sender.id}'"
+            )
+
+
+class _Order(NamedTuple):
+    """Later is greater. The first three are the platform's word, and the others are guesses."""
+
+    is_from_platform: bool
+    attempt: int
+    stamp: tuple[int, ...]
+    download: int
+    copy: int
+    modified: float
+
+
+def _order(file: ReturnedFile) -> _Order:
+    """A file's own time counts only for loose files, of which nothing else is known."""
+    sender = file.sender
+    shelf = re.match(rf"{DOWNLOADS}/(\d+)", file.name)
+    counter = re.search(r"(?:-| ?\()(\d\d?)\)?(?:\.[a-z]+)+$", file.parts[-1])
+    is_loose = not (sender or shelf or file.stamp)
+    return _Order(
+        is_from_platform=sender is not None,
+        attempt=sender.order if sender else 0,
+        stamp=file.stamp,
+        download=int(shelf[1]) if shelf else 0,
+        copy=int(counter[1]) if counter else 0,
+        modified=file.modified if is_loose else 0,
+    )
+
+
+def _oldest_first(files: Sequence[ReturnedFile]) -> list[tuple[_Order, ReturnedFile]]:
+    """An unpacked download has lost its times. Then only the order of the downloads is left to compare."""
+    pairs = [(_order(file), file) for file in files]
+    if any(order.is_from_platform and not order.stamp for order, _ in pairs):
+        pairs = [(order._replace(stamp=()), file) for order, file in pairs]
+    return sorted(pairs, key=lambda pair: (pair[0], len(pair[1].name), pair[1].name))
+
+
+def _choose_answers(found: Submission, tasks: Mapping[str, ExerciseTask], student: Student) -> None:
+    """Of several answers to one exercise, the last in the latest file counts."""
+    chosen: dict[str, tuple[AnswerCell, _Order, ReturnedFile]] = {}
+    rivals: dict[str, _Order] = {}
+    for order, file in _oldest_first(found.files):
+        if file.is_corrupt:
+            found.notes.append(f"'{file.name}': {file.outcome}")
+        if file.outcome:
+            continue
+        if not file.was_run and all(_is_starter(cell, tasks) for cell in file.cells):
+            file.outcome = UNTOUCHED
+            continue
+        file.outcome = "none of its exercises is answered"
+        for cell in file.cells:
+            found.seen.add(cell.exercise)
+            if tasks[cell.exercise].is_blank(cell.text):
+                continue
+            file.outcome = "other answers were graded in its place"
+            if cell.exercise in chosen:
+                earlier, earlier_order, _ = chosen[cell.exercise]
+                if earlier.variant == student.variant != cell.variant:
+                    continue  # such as a lesson, returned beside the sheet
+                if earlier.text.split() != cell.text.split():
+                    rivals[cell.exercise] = earlier_order
+            chosen[cell.exercise] = cell, order, file
+
+    for id, (cell, _, file) in chosen.items():
+        found.answers[id], file.outcome = cell.text, GRADED
+    found.notes += _remarks(found, chosen, rivals, student)
+    printed = {cell.exercise for file in found.files for cell in file.cells}
+    if found.seen and (lost := [id for id in tasks if id not in printed]):
+        found.notes.append(f"no cell was found for {', '.join(lost)}")
+
+
+def _is_starter(cell: AnswerCell, tasks: Mapping[str, ExerciseTask]) -> bool:
+    return cell.text.split() == tasks[cell.exercise].starter.split()
+
+
+def _remarks(
+    found: Submission,
+    chosen: Mapping[str, tuple[AnswerCell, _Order, ReturnedFile]],
+    rivals: Mapping[str, _Order],
+    student: Student,
+) -> Iterator[str]:
+    several: dict[str, list[str]] = {}
+    for id, rival in rivals.items():
+        _, order, file = chosen[id]
+        how = f"the last in '{file.name}' was graded"
+        if order[:3] == rival[:3] and len([each for each in found.files if each.cells]) > 1:
+            how += ", though no platform says that it is the latest"
+        several.setdefault(how, []).append(id)
+    for how, ids in several.items():
+        yield f"{', '.join(ids)}: of several answers, {how}"
+    foreign = [id for id, (cell, _, _) in chosen.items() if cell.variant not in (student.variant, "")]
+    if foreign and not any("another variant" in note for note in found.notes):
+        yield f"another variant than the student's is named in {', '.join(foreign)}"
+    senders = [file.sender for _, _, file in chosen.values()]
+    if any(sender and sender.is_late for sender in senders):
+        yield "the platform marks it as late"

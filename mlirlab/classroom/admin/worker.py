@@ -1,0 +1,40 @@
+"""The grader's child process. Run as it is, it draws no pictures, and so starts without the widgets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mlirlab.classroom.admin.processes import serve
+from mlirlab.classroom.exercises import loading
+from mlirlab.classroom.exercises.catalog import catalog, find
+from mlirlab.classroom.exercises.feedback import Feedback
+from mlirlab.classroom.exercises.functions import Implement
+from mlirlab.classroom.exercises.seeds import drawing_from
+
+
+def work(draw: Callable[[Feedback], Any]) -> None:
+    """`draw` turns feedback into JSON, for the feedback page."""
+
+    def prepare(own_file: str | None) -> None:
+        catalog()
+        if own_file:
+            loading.load(Path(own_file))
+
+    def do(job: dict[str, Any]) -> Any:
+        task = find(job["exercise"]).task(job["variant"])
+        with drawing_from(job["seed"]):
+            if not isinstance(task, Implement):
+                feedback = task.mark(job["answer"])
+            elif "answer" in job:
+                return task.record(job["answer"])
+            else:
+                feedback = task.replay(*job["recording"])
+        return {"right": feedback.right, "message": feedback.message, "picture": draw(feedback)}
+
+    serve(prepare, do)
+
+
+if __name__ == "__main__":
+    work(lambda _: None)

@@ -1,0 +1,98 @@
+"""Exercises for "Testing a fix"."""
+
+from __future__ import annotations
+
+import mlirlab
+from mlirlab.classroom.exercises.check_lines import Pass, WriteTest
+from mlirlab.classroom.exercises.exercise import exercise, fill
+from mlirlab.ir import Module
+
+_PRIVATE = """
+    !t = tensor<${n}xindex>
+    !one = tensor<1xindex>
+    func.func @main(%scratch: !one, %out: !t) -> !t {
+      %c0 = arith.constant 0 : index
+      %r = scf.forall (%i) in ($n) shared_outs(%o = %out) -> !t {
+        %mine = tensor.insert %i into %scratch[%c0] : !one
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %mine into %o[%i] [1] [1] : !one into !t
+        }
+      }
+      return %r : !t
+    }"""
+
+
+def _bufferized(release: int, layout: str = "identity-layout-map") -> Pass:
+    return lambda module: mlirlab.bufferize(module, release, function_boundary_type_conversion=layout).module
+
+
+@exercise("12-silent-test", "A test that cannot fail", 1)
+def silent_test() -> WriteTest:
+    checks = """
+        // CHECK: scf.forall
+        // CHECK  %[[OWN:.*]] = memref.alloc()
+        // CHECK  memref.store %{{.*}}, %[[MINE]]"""
+    return WriteTest(
+        "This test is for privatization: each thread must store into a buffer that it has allocated. But the "
+        "test passes under MLIR 15's rule too. It has two faults, and the first hides the second. Mend both.",
+        fill(_PRIVATE, n=4),
+        fill(checks),
+        _bufferized(15),
+        _bufferized(16),
+        hints=["How many of the three lines does FileCheck read?", "A variable must be captured before use."],
+    )
+
+
+@exercise("12-only-the-point", "Check only the point", 2)
+def only_the_point() -> WriteTest:
+    checks = """
+        // CHECK: func.func @main(%scratch: memref<1xindex>, %out: memref<6xindex>) -> memref<6xindex> {
+        // CHECK-NEXT: %c0 = arith.constant 0 : index
+        // CHECK-NEXT: scf.forall (%i) in (6) {
+        // CHECK-NEXT: %scratch_copy = memref.alloc() {alignment = 64 : i64} : memref<1xindex>
+        // CHECK-NEXT: memref.copy %scratch, %scratch_copy : memref<1xindex> to memref<1xindex>
+        // CHECK-NEXT: memref.store %i, %scratch_copy[%c0] : memref<1xindex>"""
+    return WriteTest(
+        "Someone made this test of privatization by pasting the output. Your reviewer asks you to cut it "
+        "down. It must still notice a missing private buffer, but not other names or other argument types.",
+        fill(_PRIVATE, n=6),
+        fill(checks),
+        _bufferized(15),
+        _bufferized(16),
+        harmless=[("the arguments get other layouts", _bufferized(16, "fully-dynamic-layout-map"))],
+        hints=[
+            "Say the point in one sentence: what must stand inside what?",
+            "A `CHECK` line may match just a part of a line. Leave the types out.",
+        ],
+    )
+
+
+@exercise("12-test-fusion", "A test for the fusion fix", 3)
+def fusion_test() -> WriteTest:
+    program = """
+        !m = tensor<4x4xi32>
+        func.func @main(%A: !m, %B: !m, %init: !m) -> !m {
+          %mm = linalg.matmul ins(%A, %B : !m, !m) outs(%init : !m) -> !m
+          %t = linalg.transpose ins(%mm : !m) outs(%init : !m) permutation = [1, 0]
+          return %t : !m
+        }"""
+
+    def fused(release: int, size: int = 2) -> Pass:
+        def run(module: Module) -> Module:
+            return mlirlab.fuse(module, "%t", [size, 0], release=release).module
+
+        return run
+
+    return WriteTest(
+        "A matmul has been fused into the loop of a transpose, and both started from `%init`. Write a test "
+        "that the matmul's destination is still cut from the loop's init. Any tile size must pass.",
+        fill(program),
+        "// CHECK: scf.for\n// CHECK: linalg.matmul",
+        fused(15),
+        fused(16),
+        harmless=[("the tiles have another size", fused(16, size=1))],
+        hints=[
+            "The line of the `scf.for` names both the `iter_arg` and the init. Capture the init there.",
+            "Capture a slice of the init, and then look for it in the `outs` of the matmul.",
+        ],
+    )

@@ -1,0 +1,107 @@
+"""Tasks whose answer is a test, written as LLVM's are: `CHECK` lines for the output of a pass."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from filecheck.error import CheckError
+from filecheck.finput import FInput
+from filecheck.matcher import Matcher
+from filecheck.options import Options
+from filecheck.parser import Parser, pattern_for_opts
+
+import mlirlab
+from mlirlab.classroom.exercises.exercise import ExerciseTask
+from mlirlab.classroom.exercises.feedback import Feedback, ShownProgram, Wrong
+from mlirlab.ir import Error, Module, Value
+
+Pass = Callable[[Module], Module]
+
+
+def file_check(checks: str, output: str) -> str:
+    """What `filecheck` complains of when it holds `output` to the `CHECK` lines. Nothing, if they pass."""
+    options = Options("test", "output")
+    lines = Parser(options, io.StringIO(checks), *pattern_for_opts(options))
+    matcher = Matcher(options, FInput("output", output + "\n"), lines)
+    matcher.stderr = complaints = io.StringIO()
+    try:
+        failed = matcher.run()
+    except (CheckError, re.error):  # filecheck can fail while it describes a bad pattern
+        return complaints.getvalue().strip() or "test: error: a pattern is not valid"
+    if not failed:
+        return ""
+    plain = re.sub(r"\x1b\[\d+m", "", complaints.getvalue())
+    return re.sub(r"(?m)^output:\d+\.\d+:\d+\n", "", plain).strip()  # it gives its guess no real line
+
+
+def renamed(module: Module) -> Module:
+    """The same program with other names for all its values."""
+    copy = module.clone()
+    values: list[Value] = []
+    for op in copy.walk():
+        values += op.results
+        for region in op.regions:
+            for block in region.blocks:
+                values += block.arguments
+    for number, value in enumerate(values):
+        value.name = f"v{number}"
+    return copy
+
+
+@dataclass
+class WriteTest(ExerciseTask):
+    """The `CHECK` lines must pass on what `new` makes of the program, and fail on what `old` makes of it.
+
+    Neither verdict may depend on the names of values. The lines must also pass on each of `harmless`.
+    """
+
+    kind: ClassVar[str] = "test"
+    program: str
+    checks: str
+    old: Pass
+    new: Pass
+    _: KW_ONLY
+    harmless: Sequence[tuple[str, Pass]] = ()
+    """Other passes that have the fix too, each after some words on how it differs."""
+
+    @cached_property
+    def module(self) -> Module:
+        return mlirlab.parse(self.program)
+
+    @property
+    def starter(self) -> str:
+        return self.checks
+
+    @property
+    def statement(self) -> str:
+        return f"{super().statement} The output should be this:\n\n```mlir\n{self.new(self.module)}\n```"
+
+    def verify(self) -> None:
+        super().verify()
+        if str(renamed(self.old(self.module))) == str(renamed(self.new(self.module))):
+            raise Error("`old` and `new` give the same program, so no test can tell them apart")
+
+    def judge(self, answer: str) -> Feedback:
+        checks = "\n" + answer  # line 1 is the magic
+        fixed, broken = self.new(self.module), self.old(self.module)
+        right = [("Your test fails on the right output.", fixed)]
+        right.append(("Your test fails once the values have other names. Capture them.", renamed(fixed)))
+        for change, run in self.harmless:
+            right.append((f"Your test asks for too much: it fails if {change}.", run(self.module)))
+        for message, output in right:
+            if complaint := file_check(checks, str(output)):
+                raise Wrong(
+                    message, Error(complaint.replace(": error:", ":", 1)), ShownProgram("The output", output)
+                )
+        for output in broken, renamed(broken):
+            if not file_check(checks, str(output)):
+                message = "Your test also passes under the old rule, so it would not notice the bug."
+                if re.search(r"CHECK[-A-Z]*\s", answer):
+                    message += " One of its lines has no colon after `CHECK`, and is only a comment."
+                raise Wrong(message, ShownProgram("The output under the old rule", output))
+        return Feedback(True, "Your test passes with the fix and fails without it, whatever the names are.")

@@ -1,0 +1,212 @@
+"""Every allocation and every copy that is left after `--one-shot-bufferize --cse --canonicalize`.
+
+The list is read off the program on buffers, so it cannot miss a kind. Each op in it is then traced back
+to what made it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from mlirlab import releases
+from mlirlab.analysis.bufferization import Analysis, Copy
+from mlirlab.analysis.bufferization.order import blocks_in_cycles
+from mlirlab.analysis.sizes import Amount, bytes_of, bytes_text, times_run
+from mlirlab.ir import Diagnostic, Module, Op, count
+from mlirlab.ir.collector import collector_paused
+from mlirlab.tools.account.causes import WRITTEN, cause_of_copy, cause_of_op
+from mlirlab.transforms.bufferize import analyze
+from mlirlab.transforms.bufferize.copies import insert_copies
+from mlirlab.transforms.bufferize.hazards import hazards
+from mlirlab.transforms.bufferize.rewriter import BufferRewriter
+from mlirlab.transforms.cleanup import simplify
+from mlirlab.transforms.steps import Recorder
+
+JSON_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """One `memref.alloc` or `memref.copy`."""
+
+    op: Op
+    """In the program on buffers."""
+    origin: Op
+    """The op of the tensor program that it is there for."""
+    copy: Copy | None
+    """The decision behind it, if an operand could not be in place."""
+    cause: str
+    reason: str
+    size: Amount
+    """In bytes, each time that it runs."""
+    runs: Amount
+    """In one call of its function."""
+
+    @property
+    def is_copy(self) -> bool:
+        return self.op.name == "memref.copy"
+
+    @property
+    def line(self) -> int | None:
+        return self.origin.span.line if self.origin.span else None
+
+    @property
+    def bytes(self) -> int | None:
+        return self.size.number
+
+    @property
+    def total(self) -> Amount:
+        return self.size * self.runs
+
+    @property
+    def function(self) -> str | None:
+        return next(
+            (op.attrs["sym_name"] for op in self.origin.ancestors() if "function_type" in op.attrs), None
+        )
+
+    def data(self) -> dict[str, Any]:
+        return {
+            **{name: getattr(self, name) for name in ("line", "function", "cause", "reason", "bytes")},
+            "op": self.origin.name,
+            "bytes_formula": str(self.size),
+            "times": self.runs.number,
+            "times_formula": str(self.runs),
+        }
+
+    def __repr__(self) -> str:
+        size = f"{self.size} bytes" if self.bytes is None else bytes_text(self.bytes)
+        return f"{size}{'' if self.runs == Amount() else f', {self.runs} times'}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Total:
+    """Of some items."""
+
+    count: int
+    bytes: int
+    """Of those whose size and number of runs are known."""
+    dynamic: int
+    """How many others there are."""
+    weight: int
+    """A guess at the bytes of all."""
+
+    @staticmethod
+    def of(amounts: Iterable[Amount]) -> Total:
+        amounts = list(amounts)
+        known = [amount.factor for amount in amounts if not amount.unknowns]
+        return Total(
+            len(amounts), sum(known), len(amounts) - len(known), sum(amount.guess for amount in amounts)
+        )
+
+    @property
+    def size(self) -> str:
+        if self.dynamic == self.count and self.count:
+            return "dynamic size"
+        return bytes_text(self.bytes) + (f" and {self.dynamic} of dynamic size" if self.dynamic else "")
+
+
+@dataclass(frozen=True, repr=False)
+class Account:
+    analysis: Analysis
+    buffers: Module
+    """The program on buffers, cleaned up."""
+    items: tuple[Item, ...]
+    """In the order of the program."""
+
+    @property
+    def copies(self) -> list[Item]:
+        return [item for item in self.items if item.is_copy]
+
+    @property
+    def allocations(self) -> list[Item]:
+        return [item for item in self.items if not item.is_copy]
+
+    @cached_property
+    def copied(self) -> Total:
+        return Total.of(item.total for item in self.copies)
+
+    @cached_property
+    def allocated(self) -> Total:
+        return Total.of(item.total for item in self.allocations)
+
+    @cached_property
+    def filled(self) -> Total:
+        """A fill takes no less time than a copy for writing the same bytes."""
+        fills = (op for op in self.buffers.walk() if op.name == "linalg.fill")
+        cyclic = blocks_in_cycles(self.buffers)
+        return Total.of(bytes_of(op.operands[1]) * times_run(op, cyclic) for op in fills)
+
+    @cached_property
+    def unknown_ops(self) -> list[Op]:
+        """With any of these, the account is incomplete."""
+        return self.analysis.unknown_ops()
+
+    @cached_property
+    def warnings(self) -> list[Diagnostic]:
+        return hazards(self.analysis)
+
+    def within(self, function: str) -> Account:
+        return replace(self, items=tuple(item for item in self.items if item.function == function))
+
+    def by_cause(self) -> dict[str, Account]:
+        """The causes with the most bytes come first."""
+        groups = defaultdict(list)
+        for item in self.items:
+            groups[item.cause].append(item)
+        parts = {cause: replace(self, items=tuple(items)) for cause, items in groups.items()}
+        return dict(sorted(parts.items(), key=lambda part: -part[1].copied.weight - part[1].allocated.weight))
+
+    def data(self) -> dict[str, Any]:
+        """What `mlirlab explain --json` prints."""
+        return {
+            "version": JSON_VERSION,
+            "complete": not self.unknown_ops,
+            "copies": [item.data() for item in self.copies],
+            "allocations": [item.data() for item in self.allocations],
+        }
+
+    def __repr__(self) -> str:
+        copies = "1 copy" if self.copied.count == 1 else f"{self.copied.count:,} copies"
+        parts = ((copies, self.copied), (count(self.allocated.count, "allocation"), self.allocated))
+        told = [f"{what} ({total.size})" for what, total in parts if total.count]
+        return " and ".join(told) or "no copy and no allocation"
+
+
+@collector_paused()
+def account(module: Module, release: int | releases.Release = 22, **options: Any) -> Account:
+    """What bufferizing would allocate and copy, and why. The options are those of `bufferize`."""
+    return account_of(analyze(module, release, **options))
+
+
+@collector_paused()
+def account_of(analysis: Analysis) -> Account:
+    clones: dict[Any, Any] = {}
+    buffers = analysis.module.clone(clones)
+    originals = {clone: op for op, clone in clones.items() if isinstance(op, Op)}
+    quiet = Recorder(buffers, keep_steps=False)
+    inserted = insert_copies(analysis, buffers, quiet)
+    rewriter = BufferRewriter(buffers, analysis)
+    rewriter.rewrite_all()
+    simplify(buffers, quiet, fold=False, merge=True)
+    simplify(buffers, quiet, fold=True, merge=False)
+
+    items, cyclic = [], blocks_in_cycles(buffers)
+    for op in buffers.walk():
+        if op.name not in ("memref.alloc", "memref.copy"):
+            continue
+        maker, why = rewriter.origins.get(op, (op, ""))
+        if copy := inserted.get(maker):
+            origin, (cause, reason) = copy.use.op, cause_of_copy(analysis, copy)
+        elif maker is op:
+            origin, cause, reason = originals[op], WRITTEN, f"the program has a {op.name}"
+        else:
+            origin = originals[maker]
+            cause, reason = cause_of_op(analysis, origin, why, op.name == "memref.copy")
+        items.append(
+            Item(op, origin, copy, cause, reason, bytes_of(*op.results or op.operands), times_run(op, cyclic))
+        )
+    return Account(analysis, buffers, tuple(items))

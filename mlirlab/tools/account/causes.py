@@ -1,0 +1,65 @@
+"""Why an allocation or a copy is there: a short name to group by, and a sentence."""
+
+from __future__ import annotations
+
+from mlirlab.analysis.bufferization import Analysis, Copy
+from mlirlab.analysis.bufferization.decisions import Kind, mention
+from mlirlab.interfaces.ops import made_by
+from mlirlab.ir import Op, Trait, Use, is_tensor
+from mlirlab.transforms.bufferize.rewriter import Repacking
+
+SHARED_FILL = "one fill for several ops"
+NEW_TENSOR = "a new tensor"
+ELSEWHERE = "computed elsewhere, and then copied in"
+LAYOUT = "another layout is needed"
+WRITTEN = "asked for by the program"
+
+
+def cause_of_copy(analysis: Analysis, copy: Copy) -> tuple[str, str]:
+    """For an operand that the analysis gave a buffer of its own."""
+    decision, producer = analysis.by_use[copy.use], copy.use.value.producer
+    conflict, sentence = decision.conflict, f"{copy.headline}. In place, {copy.reason}"
+    if conflict is None:
+        sentence = f"{copy.headline}: {copy.reason}"
+        return "a loop hands on another buffer" if decision.in_place else "copy-before-write", sentence
+    if inner := write_in_callee(analysis, conflict.write):
+        sentence += f". The callee's write is {mention(inner)}"
+    if conflict.kind is Kind.READ_ONLY:
+        return "a write to a constant" if made_by(
+            conflict.definition, Trait.CONSTANT
+        ) else "a write to a read-only buffer", sentence
+    if conflict.between_threads:
+        return "a private buffer for each thread", sentence
+    if producer and producer.name == "linalg.fill":
+        return SHARED_FILL, sentence
+    if producer and producer.name == "tensor.empty":
+        return "one tensor.empty for several ops", sentence
+    return (
+        "a later round reads the old contents" if conflict.loop else "the old contents are still read",
+        sentence,
+    )
+
+
+def write_in_callee(analysis: Analysis, use: Use) -> Op | None:
+    state, seen = analysis.state, set()
+    while "callee" in use.op.attrs and use not in seen:
+        seen.add(use)
+        callee = state.symbols.lookup(use.op, use.op.attrs["callee"])
+        if callee is None or not callee.regions[0].blocks:
+            return None
+        uses = (inner for alias in state.sharing(callee.body.arguments[use.number]) for inner in alias.uses)
+        use = next((inner for inner in uses if inner in state.in_place and state.writes(inner)), use)
+    return None if "callee" in use.op.attrs or not seen else use.op
+
+
+def cause_of_op(analysis: Analysis, op: Op, why: str, is_copy: bool) -> tuple[str, str]:
+    """For what an op of the program makes by itself. `why` is what its rewrite said."""
+    if isinstance(why, Repacking):
+        return LAYOUT, why
+    if analysis.state.bufferizable(op).insertion(op):
+        return ELSEWHERE, why
+    if op.name == "bufferization.alloc_tensor" and op.group("copy"):
+        return WRITTEN, f"{op.name} asks for a copy of {op.operand('copy')!r}"
+    sentence = why or f"{op.name} makes {op.results[0]!r}, which needs a buffer"
+    copies_operands = is_copy or any(is_tensor(value.type) for value in op.operands)
+    return op.name if copies_operands else NEW_TENSOR, sentence

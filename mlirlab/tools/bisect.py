@@ -1,0 +1,173 @@
+"""Which pass broke the program? Each dump of a pipeline is compared with the program that went in.
+
+They are tried in order, and not by halves, because a later pass may hide what an earlier one broke.
+"""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mlirlab.ir import Error, Module, Source
+from mlirlab.parsing import parse
+from mlirlab.syntax.pieces import Piece, after_each_pass
+from mlirlab.syntax.text import clean
+from mlirlab.tools.check import Incomparable, check, replay
+from mlirlab.tools.check.verdicts import Verdict
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PassResult:
+    """The program after one pass. It has a verdict, or else the reason why it was skipped."""
+
+    number: int
+    flag: str
+    dump: Source
+    module: Module | None = None
+    reference: Module | None = None
+    """What it was compared with: the program that went in, unless a pass has changed the functions' types."""
+    verdict: Verdict | None = None
+    skipped: Error | None = None
+
+    @property
+    def is_cleared(self) -> bool:
+        return self.verdict is not None and self.verdict.ok
+
+    @property
+    def differs(self) -> bool:
+        return self.verdict is not None and not self.verdict.ok
+
+    @cached_property
+    def text(self) -> str:
+        return _without_names(self.module) if self.module else self.dump.text
+
+    def __repr__(self) -> str:
+        return f"{self.flag} (pass {self.number})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bisection:
+    program: Module
+    passes: Sequence[PassResult]
+
+    @property
+    def suspects(self) -> list[PassResult]:
+        """The first pass whose output differs, if any does, with the skipped ones just before it."""
+        found: list[PassResult] = []
+        for result in self.passes:
+            found = [] if result.is_cleared else [*found, result]
+            if result.differs:
+                return found
+        return []
+
+    @property
+    def unchecked(self) -> list[PassResult]:
+        return [result for result in self.passes if result.skipped]
+
+    def text_before(self, result: PassResult) -> str:
+        return self.passes[result.number - 2].text if result.number > 1 else _without_names(self.program)
+
+    def headline(self) -> str:
+        suspects, total = self.suspects, len(self.passes)
+        if len(suspects) == 1:
+            flag, number = suspects[0].flag, suspects[0].number
+            return f"{flag} changed what the program means; it is pass {number} of {total}"
+        if suspects:
+            return f"one of these passes changed what the program means: {', '.join(map(repr, suspects))}"
+        if not self.unchecked:
+            return f"no difference after any pass ({total} checked)"
+        compared = total - len(self.unchecked)
+        if not compared:
+            return "no dump could be compared with the program"
+        return f"no difference after {compared} of the {total} passes; the others were not checked"
+
+    def __repr__(self) -> str:
+        suspects, parts = self.suspects, [self.headline()]
+        if suspects:
+            first, last = suspects[0], suspects[-1]
+            old, new = self.text_before(first).splitlines(), last.text.splitlines()
+            diff = difflib.unified_diff(old, new, f"before {first.flag}", f"after {last.flag}", lineterm="")
+            parts += [repr(last.verdict), "\n".join(diff)]
+        for result in self.unchecked:
+            if not suspects or result.number < suspects[-1].number:
+                parts.append(f"skipped {result!r}: " + str(result.skipped).partition("\n")[0])
+        if not suspects:
+            notes = (note for result in self.passes if result.verdict for note in result.verdict.notes)
+            parts.append("\n".join(f"note: {note}" for note in dict.fromkeys(notes)))
+        return "\n\n".join(filter(None, parts))
+
+
+def bisect(
+    module: Module, dumps: str | Source, function: str | None = None, *, inputs: int = 10, seed: int = 0
+) -> Bisection:
+    """Find the first pass after which `module` means something else.
+
+    `dumps` is what `mlir-opt --mlir-print-ir-after-all` printed for it. The rest is as for `check`.
+    """
+    own = check(module, module, function, inputs=inputs, seed=seed)
+    if own.counterexample:
+        raise Error("the program does not agree with itself, so no pass can be blamed").note(
+            repr(own.counterexample).replace("the second program", "it")
+        )
+    if not isinstance(dumps, str | Source):
+        raise Error(f"expected the text of the dumps, not a {type(dumps).__name__}")
+    log = Source(clean(dumps), "<dumps>") if isinstance(dumps, str) else dumps
+    found = after_each_pass(log, str(module))
+    if not found:
+        error = Error(f"{log.name} holds no dump after a pass")
+        raise error.note("mlir-opt --mlir-print-ir-after-all prints them to standard error; add 2> FILE")
+    results = list(_compared(module, found, function, inputs, seed))
+    return Bisection(module, _with_counterexample_replayed(results))
+
+
+def _compared(
+    reference: Module, dumps: Sequence[Piece], function: str | None, inputs: int, seed: int
+) -> Iterator[PassResult]:
+    last = None
+    for number, dump in enumerate(dumps, 1):
+        result = PassResult(number, dump.flag or "a pass with no flag", dump.source)
+        try:
+            if dump.label.endswith(" failed"):
+                raise Error("the pass failed, and may have left its work half done")
+            module = parse(dump.source)
+            result = replace(result, module=module, reference=reference)
+            if last and last.verdict is not None and last.text == result.text:
+                result = replace(result, verdict=last.verdict)
+            else:
+                verdict = check(reference, module, function, inputs=inputs, seed=seed)
+                notes = tuple(note for note in verdict.notes if "bisect tries each" not in note)
+                result = replace(result, verdict=replace(verdict, notes=notes))
+        except Incomparable as error:
+            result, reference = replace(result, skipped=error), module  # later passes can still be judged
+        except Error as error:
+            result = replace(result, skipped=error)
+        yield (last := result)
+
+
+def _with_counterexample_replayed(results: list[PassResult]) -> list[PassResult]:
+    """A later dump may suggest the telling input, so the passes that were cleared must face it too."""
+    broken = next((result for result in results if result.differs), None)
+    if broken is None or broken.verdict is None or broken.verdict.counterexample is None:
+        return results
+    for at, result in enumerate(results[: broken.number]):
+        if result.is_cleared and result.module and result.reference and result.reference is broken.reference:
+            try:
+                if found := replay(result.reference, result.module, broken.verdict.counterexample):
+                    results[at] = replace(result, verdict=Verdict(found, 1))
+            except Error as error:
+                results[at] = replace(result, verdict=None, skipped=error)
+    return results
+
+
+def _without_names(module: Module) -> str:
+    """MLIR numbers the values afresh, which would make every line of a diff differ."""
+    copy = module.clone()
+    for op in copy.walk():
+        blocks = [block for region in op.regions for block in region.blocks]
+        for block in blocks:
+            block.name = None
+        for value in [*op.results, *(argument for block in blocks for argument in block.arguments)]:
+            value.name = None
+    return str(copy)

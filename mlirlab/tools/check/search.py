@@ -1,0 +1,301 @@
+"""The search for an input on which two functions differ.
+
+Ordinary numbers come first, on sizes that grow one dimension at a time. Then come the numbers at the edges,
+and changes to those inputs that have reached something new. What is found is made as plain as it can be.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mlirlab.ir import (
+    I1,
+    INDEX,
+    Error,
+    IntType,
+    LimitError,
+    ShapedType,
+    Type,
+    Unsupported,
+    element_type,
+    is_memref,
+)
+from mlirlab.runtime.arguments import signature
+from mlirlab.runtime.running import Outcome
+from mlirlab.runtime.schedule import RIVALS
+from mlirlab.tools.check.comparison import Comparison
+from mlirlab.tools.check.coverage import arithmetic
+from mlirlab.tools.check.edges import Edges
+from mlirlab.tools.check.inputs import KINDS, Sizes, draw_arguments, telling_sizes
+from mlirlab.tools.check.variations import MOST_ELEMENTS, Input, Variations
+from mlirlab.tools.check.verdicts import Counterexample
+
+_ATTEMPTS = 8
+"""How often an ordinary input is drawn again, if the first program fails on it."""
+_ENOUGH_STEPS = 1_000_000
+"""Slow programs get fewer runs: none is started after this much work."""
+_CHEAP_STEPS = 40_000
+"""So much work is over in a moment."""
+_MOST_GAPS = 6
+
+
+class Budget:
+    """Whether the two programs have taken no more than `steps` since this was made."""
+
+    def __init__(self, comparison: Comparison, steps: int) -> None:
+        self.comparison, self.end = comparison, comparison.steps + steps
+
+    def __bool__(self) -> bool:
+        return self.comparison.steps <= self.end
+
+
+class Search:
+    def __init__(self, comparison: Comparison, count: int, seed: int) -> None:
+        self.comparison, self.count, self.rng = comparison, count, np.random.default_rng(seed)
+        self.sides = comparison.first, comparison.second
+        self.function = comparison.first.function
+        types = zip(*(signature(side.function).inputs for side in self.sides), strict=True)
+        self.sizes = Sizes([_most_static(a, b) for a, b in types])
+        self.corpus: list[Input] = []
+        """The inputs that reached something new."""
+        self.failure: Error | None = None
+        """Why the first program refused the last input; None if it took it."""
+        self.tried = self.too_long = self.longest = 0
+        self.saw_output = False
+        self.limits: list[str] = []
+        self.whole_budget = Budget(comparison, _ENOUGH_STEPS)
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges(*(side.module for side in self.sides))
+
+    def run(self, edge_values: bool = True) -> Counterexample | None:
+        self.sizes.learn(lambda shapes: self.sides[0].run(self._drawn(shapes, "small")).error)
+        found = self._ordinary_inputs()
+        refusal = self.failure
+        if not found and edge_values and self.count > 1 and self.function.body.arguments:
+            found = self._edge_inputs() or self._meeting_indices()
+        if refusal and not self.tried:
+            why = (
+                "passed a limit of mlirlab"
+                if isinstance(refusal, Unsupported)
+                else "fails on every input that was tried"
+            )
+            raise refusal.note(f"the first program {why}, so nothing was compared")
+        return found
+
+    def _ordinary_inputs(self) -> Counterexample | None:
+        plan = self._planned_sizes()
+        flags = [each.index for each in self.function.body.arguments if each.type == I1 and self.count > 1]
+        for number, choices in enumerate(plan):
+            if not self.whole_budget:
+                self.limits.append(
+                    f"the search was cut short after {number} of {len(plan)} inputs, at its limit of work"
+                )
+                break
+            for attempt, chosen in enumerate(choices):
+                kind = KINDS[(number + attempt // 2) % len(KINDS)]
+                given = Input(chosen, self._drawn(self.sizes.shapes_with(chosen), kind))
+                for position, flag in enumerate(flags):  # chance alone might never try both values
+                    given.arguments[flag] = np.bool_(number >> position % 3 & 1)
+                if found := self._try(given, is_bounded=False):
+                    return self._smaller(given, found)[1] if self.count > 1 else found
+                if not self.failure or not self.whole_budget:
+                    break
+        return None
+
+    def _planned_sizes(self) -> list[list[dict[int, int]]]:
+        """For each ordinary input, the sizes to try in turn until the first program takes one."""
+        if not self.function.body.arguments:
+            return [[{}]] * min(self.count, len(RIVALS))
+        if not self.sizes.free:
+            return [[{}] * _ATTEMPTS] * self.count
+        ladder = telling_sizes([side.function for side in self.sides], self.count)
+        together = [
+            [self.sizes.choose(size, step == 0 or attempt % 2 == 1, self.rng) for attempt in range(_ATTEMPTS)]
+            for step, size in enumerate(ladder)
+        ]
+        free, alone, too_large = sorted(self.sizes.free), [], []
+        for size, grown in itertools.product(self.edges.sizes(), free):
+            choices = [dict.fromkeys(free, others) | {grown: size} for others in (2, 8, size)]
+            if fitting := [chosen for chosen in choices if self._elements(chosen) <= MOST_ELEMENTS]:
+                alone.append(fitting)
+            else:
+                too_large.append(size)
+        if too_large:
+            self.limits.append(
+                f"a size of {min(too_large):,} or more passes the search's limit, and was not tried"
+            )
+        most = 10 * (self.count - 1)
+        if self.count > 1 and len(alone) > most:
+            self.limits.append(
+                f"{len(alone) - most} sizes near the programs' numbers were left out; ask for more inputs"
+            )
+        rest = sorted(together[1:] + alone[:most], key=lambda choices: self._elements(choices[0]))
+        rest.sort(key=lambda choices: 0 in choices[0].values())  # an empty counterexample teaches less
+        return [together[0], *rest]
+
+    def _edge_inputs(self) -> Counterexample | None:
+        """A few for any pair; many if the two compute otherwise, or while something is left to reach."""
+        first, second = (arithmetic(side.function, side.coverage.dependent) for side in self.sides)
+        budget = self._as_much_again(share=0.5)
+        variations = Variations(self.function, self.sizes, self.edges, self.rng)
+        plain = self._plain_input()
+        for number in range(40 * self.count):
+            wants_many = first != second or (number < 20 * self.count and self._has_goals())
+            if wants_many and not budget:
+                if number < 4 * self.count:
+                    self.limits.append(
+                        f"only {number} inputs with edge values fitted the search's limit of work"
+                    )
+                break
+            if not wants_many and (number >= self.count // 2 or not self.whole_budget):
+                break
+            parents = self.corpus or [plain]
+            parent = parents[-1 - min(self.rng.integers(len(parents), size=2))]  # the newer ones more often
+            given = variations.next(parent, number)
+            if found := self._try(given, is_bounded=True):
+                return self._plainer(*self._smaller(given, found))
+        return None
+
+    def _meeting_indices(self) -> Counterexample | None:
+        """Random indices hardly ever meet. So the arguments that may become indices are all made small."""
+        casts = any(
+            op.name.startswith(("arith.index_cast", "index.cast")) for op in self.sides[0].module.walk()
+        )
+        types = [element_type(parameter.type) for parameter in self.function.body.arguments]
+        indices = [
+            n for n, type in enumerate(types) if type == INDEX or (casts and isinstance(type, IntType))
+        ]
+        if not indices or not self.whole_budget:
+            return None
+        budget, plain = self._as_much_again(share=0.5), self._plain_input("wide")
+        for numbers in itertools.islice(itertools.product((0, 1, 2), repeat=len(indices)), 27):
+            given = Input(plain.sizes, list(plain.arguments))
+            for index, number in zip(indices, numbers, strict=True):
+                given.arguments[index] = np.full_like(given.arguments[index], number)[()]
+            if budget and (found := self._try(given, is_bounded=True)):
+                return found
+        return None
+
+    def _plain_input(self, kind: str = "small") -> Input:
+        sizes = dict.fromkeys(self.sizes.free, 4)
+        return Input(sizes, self._drawn(self.sizes.shapes_with(sizes), kind))
+
+    def _as_much_again(self, share: float = 1) -> Budget:
+        """A later phase may do this share of the work that was done so far, and what is cheap in any case."""
+        return Budget(self.comparison, max(_CHEAP_STEPS, int(share * self.comparison.steps)))
+
+    def _has_goals(self) -> bool:
+        return any(side.coverage.missed() or side.coverage.missed_blocks() for side in self.sides)
+
+    def _try(self, given: Input, is_bounded: bool) -> Counterexample | None:
+        """An input with edge values may ask for any amount of work, so its run `is_bounded`."""
+        first, second = self.sides
+        before = [set(side.coverage.seen) for side in self.sides]
+        first.series.most_steps = max(_CHEAP_STEPS // 4, 2 * self.longest) if is_bounded else None
+        expected = first.run(given.arguments)
+        self.failure = expected.error
+        if expected.error:
+            first.coverage.seen = before[0]  # nothing was compared, so nothing counts as exercised
+            self.too_long += isinstance(expected.error, Unsupported)
+            return None
+        given.gaps = dict(first.coverage.gaps)
+        second.series.most_steps = max(_CHEAP_STEPS, 20 * self.longest) if is_bounded else None
+        start = second.steps
+        try:
+            found = self.comparison.compare(given.arguments, expected, RIVALS[self.tried % len(RIVALS)])
+        except LimitError:
+            if not self.tried:
+                raise
+            first.coverage.seen, second.coverage.seen = before
+            self.too_long += 1
+            return None
+        self.tried += 1
+        if not is_bounded:
+            self.longest = max(self.longest, expected.machine.steps, second.steps - start)
+        self.saw_output = self.saw_output or _shows_something(expected)
+        given.gaps |= second.coverage.gaps
+        missed = {op for side in self.sides for op, _ in side.coverage.missed()}
+        given.gaps = {op: gap for op, gap in given.gaps.items() if op in missed} or given.gaps
+        if not is_bounded or before != [side.coverage.seen for side in self.sides]:
+            self.corpus.append(given)
+        return found
+
+    def _smaller(self, given: Input, found: Counterexample) -> tuple[Input, Counterexample]:
+        """Halve each dynamic size, and then take ever less off, while the programs still differ."""
+        budget = self._as_much_again()
+        for name in sorted(given.sizes):
+            step = given.sizes[name] // 2
+            while step and budget:
+                fewer = given.sizes | {name: given.sizes[name] - step}
+                pairs = zip(given.arguments, self.sizes.shapes_with(fewer), strict=True)
+                shorter = Input(fewer, [np.array(old)[tuple(map(slice, shape))] for old, shape in pairs])
+                if fewer[name] > 0 and (again := self._try(shorter, is_bounded=True)):
+                    given, found = shorter, again
+                else:
+                    step //= 2
+        return given, found
+
+    def _plainer(self, given: Input, found: Counterexample) -> Counterexample:
+        """Put ones in place of ever smaller parts of each argument, while the programs still differ."""
+        budget, arguments = self._as_much_again(), list(given.arguments)
+        for number in range(len(arguments)):
+            size = np.size(arguments[number])
+            parts = [(0, size)]
+            while parts and budget:
+                low, high = parts.pop()
+                plain = np.array(arguments[number])
+                plain.reshape(-1)[low:high] = 1
+                changed = [*arguments[:number], plain[()], *arguments[number + 1 :]]
+                if again := self._try(Input(given.sizes, changed), is_bounded=True):
+                    arguments, found = changed, again
+                elif high - low > max(1, size // 64):
+                    parts += [(low, (low + high) // 2), ((low + high) // 2, high)]
+        return found
+
+    def notes(self) -> Iterator[str]:
+        """What makes "no difference" weaker than it looks."""
+        name = f"@{self.comparison.name}"
+        if not self.saw_output:
+            yield f"{name} gives nothing defined to compare"
+        for side, which in zip(self.sides, ("first", "second"), strict=True):
+            gaps = list(dict.fromkeys(side.coverage.gaps_in_words()))
+            for gap in gaps[:_MOST_GAPS]:
+                yield f"in the {which} program, {gap}"
+            if len(gaps) > _MOST_GAPS:
+                yield f"in the {which} program, {len(gaps) - _MOST_GAPS} more such gaps are left"
+        for limit in self.limits:
+            yield f"for {name}, {limit}"
+        if self.too_long:
+            yield f"for {name}, some inputs were skipped: they passed a limit on a run's size or length"
+        yield from self.edges.not_tried()
+        buffers = [parameter for parameter in self.function.body.arguments if is_memref(parameter.type)]
+        if len(buffers) > 1:
+            yield f"aliased arguments were not tried: each memref of {name} had a buffer of its own"
+
+    def _drawn(self, shapes: Sequence[Sequence[int]], kind: str) -> list[Any]:
+        return draw_arguments(self.function, shapes, kind, self.rng)
+
+    def _elements(self, chosen: dict[int, int]) -> int:
+        """In the largest argument whose shape is not fixed."""
+        shapes = zip(self.sizes.shapes_with(chosen), self.sizes.shapes, strict=True)
+        return max(math.prod(size or 1 for size in shape) for shape, written in shapes if None in written)
+
+
+def _shows_something(outcome: Outcome) -> bool:
+    if outcome.machine.output or outcome.machine.globals:
+        return True
+    return any(np.ma.count(tensor.to_numpy()) for tensor in outcome.outputs().values())
+
+
+def _most_static(first: Type, second: Type) -> Type:
+    if isinstance(first, ShapedType) and isinstance(second, ShapedType):
+        return first.with_shape(b if a is None else a for a, b in zip(first.shape, second.shape, strict=True))
+    return second if isinstance(second, ShapedType) else first

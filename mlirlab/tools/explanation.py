@@ -1,0 +1,196 @@
+"""The account of a program in words: totals first, and then the causes. `mlirlab explain` prints this."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mlirlab.analysis.bufferization import Analysis
+from mlirlab.analysis.bufferization.decisions import mention
+from mlirlab.analysis.bufferization.yields import yield_errors
+from mlirlab.ir import Diagnostic, Error, Span, Unsupported, count
+from mlirlab.tools.account.account import Account, Item
+from mlirlab.tools.account.causes import NEW_TENSOR
+from mlirlab.tools.fix.trials import Advice, advise
+from mlirlab.tools.real import MlirOpt
+from mlirlab.tools.what_if import is_quick, what_if
+from mlirlab.transforms.bufferize.hazards import hazards
+
+TOP = 5
+"""So many causes are shown, unless more are asked for."""
+EXAMPLES = 2
+"""Of each cause, so many of the largest items."""
+DIFF_LINES, WIDTH = 8, 110
+ADVISED_OPS = 1_500
+"""A larger program gets no advice here, since each rewrite that is tried costs another account."""
+
+
+def summary(analysis: Analysis) -> str:
+    decisions, copies = analysis.decisions, analysis.copies
+    if not decisions:
+        return "No op has a tensor operand, so there is nothing to decide."
+    filled = sum(copy.keeps_contents for copy in copies)
+    text = f"In place: {sum(d.in_place for d in decisions)} of {count(len(decisions), 'tensor operand')}."
+    return text + (f" New buffers: {len(copies)}, of which {filled} filled by a copy." if copies else "")
+
+
+def problems(analysis: Analysis) -> list[Error | Diagnostic]:
+    """What MLIR refuses, what it gets wrong, and what we cannot know."""
+    unknown = [
+        op.warning(
+            f"mlirlab does not know how {op.name} treats buffers. As under allow-unknown-ops, it is assumed "
+            "to read and write all its tensors; real MLIR may know better"
+        )
+        for op in analysis.unknown_ops()
+    ]
+    return [*yield_errors(analysis), *unknown, *hazards(analysis)]
+
+
+def headline(account: Account) -> str:
+    text = (
+        f"Bufferization leaves {'no copy, and ' if account.items and not account.copies else ''}{account!r}."
+    )
+    if names := sorted({op.name for op in account.unknown_ops}):
+        text += f" This is incomplete: mlirlab does not know what {', '.join(names)} allocates or copies."
+    return text
+
+
+def is_small(account: Account) -> bool:
+    return sum(1 for _ in account.analysis.module.walk()) <= ADVISED_OPS
+
+
+def explain(account: Account, *, top: int | None = TOP, whole: Account | None = None) -> Iterator[str]:
+    """Paragraph by paragraph. With no `top`, nothing is left out. `whole` is what `account` is a part of."""
+    analysis, causes = account.analysis, list(account.by_cause().items())
+    yield headline(account) if analysis.decisions or account.items else summary(analysis)
+    found = problems(analysis)
+    yield from map(str, found[:top])
+    if top is not None and len(found) > top:
+        yield f"There are {len(found) - top:,} more warnings; --all shows them."
+    small = is_small(account)
+    for rank, (cause, part) in enumerate(causes[:top], 1):
+        lines = [f"{rank}. {cause[0].upper() + cause[1:] if ' ' in cause else cause}: {part!r}"]
+        lines += _items(part, None if top is None else EXAMPLES, details=small)
+        if small:
+            lines += _what_if(part)
+            lines += advice_lines(advise(whole or account, part.items), cause != NEW_TENSOR)
+        yield "\n".join(lines)
+    if rest := [item for _, part in causes[len(causes) if top is None else top :] for item in part.items]:
+        yield f"The other causes: {replace(account, items=tuple(rest))!r}. --top or --all shows them."
+    if account.copies and not small:
+        yield "No way out was tried, as the program is large. `mlirlab fix FILE -o OUT` tries them all."
+    if top is None:
+        yield from _safe_writes(account)
+
+
+def largest_first(part: Account) -> list[Item]:
+    """An allocation that is only there for a copy is told with it."""
+    copied = {(item.origin, item.copy) for item in part.copies}
+    told = [item for item in part.items if item.is_copy or (item.origin, item.copy) not in copied]
+    return sorted(told, key=lambda item: (not item.is_copy, -item.total.guess))
+
+
+def _items(part: Account, most: int | None, details: bool) -> Iterator[str]:
+    items = largest_first(part)
+    for number, item in enumerate(items[:most]):
+        yield _entry(f"line {item.line}", repr(item))
+        conflict = item.copy and part.analysis.by_use[item.copy.use].conflict
+        if conflict and details and number == 0:
+            yield _entry("definition", _line(conflict.definition.span or conflict.definition.owner.span))
+            yield _entry("write", _line(conflict.write.op.span))
+            if conflict.read:
+                yield _entry("read", _line(conflict.read.op.span))
+    if most is not None and len(items) > most:
+        yield f"  and {len(items) - most:,} more; --all shows them"
+
+
+def _what_if(part: Account) -> Iterator[str]:
+    copy = largest_first(part)[0].copy
+    if copy is None or part.analysis.by_use[copy.use].in_place or not is_quick(part.analysis.module):
+        return
+    try:
+        yield _entry("if in place", repr(what_if(part.analysis, copy.use)))
+    except Error as error:
+        cause = (
+            "it is too large for mlirlab" if isinstance(error, Unsupported) else "the program cannot be run"
+        )
+        yield _entry("if in place", f"not tried, because {cause}: {error.message}")
+
+
+def advice_lines(advice: Advice, expected: bool) -> Iterator[str]:
+    trial = advice.way_out
+    if trial is None:
+        if expected or advice.unhelpful:
+            yield _entry("way out", no_way_out(advice))
+        return
+    diff = [line[:2] + textwrap.shorten(line[2:], 150, placeholder=" ...") for line in trial.diff()]
+    if len(diff) > DIFF_LINES:
+        diff[DIFF_LINES:] = [
+            f"and {count(len(diff) - DIFF_LINES, 'more line')}; `mlirlab fix` writes them all"
+        ]
+    yield _entry("way out", "\n".join([f"{trial.rewrite.title}. {trial.rewrite.reason}", *diff]))
+    yield _entry("effect", f"{trial.effect}.\n{trial.checked.sentence}")
+
+
+def no_way_out(advice: Advice) -> str:
+    if advice.unhelpful:
+        return f"none found. These were tried, and did not help: {'; '.join(advice.unhelpful).lower()}."
+    return "none found: no rewrite that mlirlab has applies here."
+
+
+def _safe_writes(account: Account) -> Iterator[str]:
+    analysis, copying = account.analysis, {item.origin for item in account.copies}
+    writes = [d.use for d in reversed(analysis.decisions) if d.in_place and analysis.state.writes(d.use)]
+    lines = [
+        f"  {mention(use.op)} writes {use.value!r} {analysis.why(use)}"
+        for use in writes
+        if use.op not in copying
+    ]
+    if lines:
+        yield "\n".join(["Writes that need no copy:", *lines])
+
+
+def _entry(label: str, text: str) -> str:
+    """Sentences are wrapped. Lines of code, and those that are indented, stay whole."""
+    lines = []
+    for line in text.splitlines():
+        lines += (
+            [line]
+            if line.startswith((" ", "+ ", "- ", "line "))
+            else textwrap.wrap(line, WIDTH - 15, break_on_hyphens=False)
+        )
+    return f"  {label + ':':13}" + ("\n" + " " * 15).join(lines)
+
+
+def _line(span: Span | None) -> str:
+    if span is None:
+        return "not in the text"
+    text = span.excerpt().splitlines()[0]
+    return f"line {span.line}: {textwrap.shorten(text, WIDTH - 25, placeholder=' ...')}"
+
+
+def real_count(analysis: Analysis, mlir_opt: MlirOpt) -> dict[str, int]:
+    options = replace(analysis.state.options, allow_return_allocs_from_loops=True, allow_unknown_ops=True)
+    names = [op.name for op in mlir_opt.bufferize(analysis.module, options, tidy=True).walk()]
+    return {"copies": names.count("memref.copy"), "allocations": names.count("memref.alloc")}
+
+
+def second_opinion(analysis: Analysis, mlir_opt: MlirOpt) -> list[str]:
+    """Real MLIR's decisions beside ours."""
+    name, options = mlir_opt.name, replace(analysis.state.options, allow_return_allocs_from_loops=True)
+    try:
+        theirs, left = mlir_opt.decisions(analysis.module, options), real_count(analysis, mlir_opt)
+    except Error as error:
+        return [f"{error.message}."]
+    shared = [d for d in reversed(analysis.decisions) if d.use in theirs]
+    other = [d for d in shared if theirs[d.use] != d.in_place]
+    copies = "1 copy" if left["copies"] == 1 else f"{left['copies']:,} copies"
+    return [
+        f"{name} itself leaves {copies} and {count(left['allocations'], 'allocation')}.",
+        f"{name} agrees on {len(shared) - len(other)} of {count(len(shared), 'decision')}.",
+        *(
+            f"For {mention(d.use.op)}, it has {d.use.value!r} {'not ' if d.in_place else ''}in place."
+            for d in other
+        ),
+    ]

@@ -1,0 +1,148 @@
+"""Trying a rewrite: it is applied, the account is made again, and the program is run where it can be."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from mlirlab.analysis.bufferization.yields import yield_errors
+from mlirlab.ir import Error, Module
+from mlirlab.tools.account.account import Account, Item, account_of
+from mlirlab.tools.check import check
+from mlirlab.tools.fix.rewrites import REWRITES, Edit, Rewrite
+from mlirlab.tools.what_if import is_quick
+from mlirlab.transforms.bufferize import analyze
+
+ONE_BY_ONE = 3
+"""If a rewrite does not help at all its places together, so many of them are tried one by one."""
+
+
+@dataclass(frozen=True, repr=False)
+class Trial:
+    """A rewrite at some places, and what came of it."""
+
+    rewrite: Rewrite
+    edits: Sequence[Edit]
+    before: Account
+    after: Account
+
+    @property
+    def module(self) -> Module:
+        return self.after.analysis.module
+
+    @property
+    def helps(self) -> bool:
+        """Less is copied, or else less is allocated, and MLIR neither refuses nor miscompiles more."""
+        old, new = (
+            (one.copied.count, one.copied.weight, one.allocated.weight, one.allocated.count)
+            for one in (self.before, self.after)
+        )
+        if not new < old or new[1] > old[1]:
+            return False
+        refusals = [len(list(yield_errors(one.analysis))) for one in (self.before, self.after)]
+        return refusals[1] <= refusals[0] and len(self.after.warnings) <= len(self.before.warnings)
+
+    @cached_property
+    def checked(self) -> Checked:
+        return compare(self.before, self.after)
+
+    @property
+    def effect(self) -> str:
+        return effect(self.before, self.after)
+
+    def diff(self) -> list[str]:
+        """The lines that go and those that come. Where they only move, their neighbours are shown too."""
+        old, new = (
+            str(one.analysis.module).partition("\n\n{-#")[0].splitlines() for one in (self.before, self.after)
+        )
+        lines = list(difflib.unified_diff(old, new, n=int(sorted(old) == sorted(new)), lineterm=""))[2:]
+        return [f"{line[0]} {line[1:].strip()}" for line in lines if not line.startswith("@@")]
+
+    def __repr__(self) -> str:
+        return f"{self.rewrite.title}: {self.effect}"
+
+
+def effect(before: Account, after: Account) -> str:
+    parts = []
+    for name, old, new in (
+        ("copies", before.copied, after.copied),
+        ("allocations", before.allocated, after.allocated),
+        ("fills", before.filled, after.filled),
+    ):
+        if old != new or name != "fills":
+            parts.append(f"{name} {old.count:,} → {new.count:,} ({old.size} → {new.size})")
+    return ", ".join(parts)
+
+
+class Checked(NamedTuple):
+    differs: bool
+    sentence: str
+
+
+def compare(before: Account, after: Account) -> Checked:
+    """Run the old program on tensors beside the new one, on buffers unless MLIR would miscompile that."""
+    old, new = (
+        before.analysis.module,
+        after.analysis.module if after.warnings or after.unknown_ops else after.buffers,
+    )
+    if not is_quick(old):
+        return Checked(
+            False, "It was not run, as the program is large; `mlirlab check` compares two programs."
+        )
+    try:
+        verdict = check(old, new, inputs=3)
+    except Error as error:
+        return Checked(False, f"It could not be run: {error.message}.")
+    return Checked(not verdict.ok, f"Run beside the original: {verdict!r}")
+
+
+def edits_for(rewrite: Rewrite, account: Account, items: Iterable[Item]) -> list[Edit]:
+    edits = {edit.place: edit for item in items for edit in rewrite.propose(account.analysis, item)}
+    return list(edits.values())
+
+
+def apply(edits: Iterable[Edit], seen: Module, copy: Module) -> None:
+    """`copy` has the same ops as the program that the edits were proposed for."""
+    clones = dict(zip(seen.walk(), copy.walk(), strict=True))
+    for edit in edits:
+        if copy.contains(clones[edit.op]):  # an earlier edit may have removed it, or a loop around it
+            edit.apply(clones)
+
+
+def attempt(rewrite: Rewrite, edits: Sequence[Edit], account: Account) -> Trial:
+    analysis, module = account.analysis, account.analysis.module.clone()
+    apply(edits, analysis.module, module)
+    again = analyze(module, analysis.state.release, rules=analysis.rules, **vars(analysis.state.options))
+    return Trial(rewrite, edits, account, account_of(again))
+
+
+def attempts(
+    rewrite: Rewrite, account: Account, items: Iterable[Item], one_by_one: int = ONE_BY_ONE
+) -> Iterator[Trial]:
+    edits = edits_for(rewrite, account, items)
+    if edits:
+        yield attempt(rewrite, edits, account)
+    if len(edits) > 1:
+        for edit in edits[:one_by_one]:
+            yield attempt(rewrite, [edit], account)
+
+
+class Advice(NamedTuple):
+    way_out: Trial | None
+    unhelpful: list[str]
+    """The rewrites that were tried before it, and did not help."""
+
+
+def advise(account: Account, items: Sequence[Item]) -> Advice:
+    """The first rewrite that helps against these items."""
+    unhelpful: list[str] = []
+    for rewrite in REWRITES:
+        for trial in attempts(rewrite, account, items):
+            if trial.helps and not trial.checked.differs:
+                return Advice(trial, unhelpful)
+            if rewrite.title not in unhelpful:
+                unhelpful.append(rewrite.title)
+    return Advice(None, unhelpful)

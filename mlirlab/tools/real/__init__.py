@@ -1,0 +1,158 @@
+"""Asking real MLIR, where it is installed. Nothing else in the library needs it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+
+from mlirlab.analysis.bufferization import Options
+from mlirlab.analysis.verifier import verify
+from mlirlab.dialects.arith.older import renumber_atomic_kinds
+from mlirlab.interfaces.bufferizable import IN_PLACE, tensor_uses
+from mlirlab.ir import Error, Module, Source, Span, Use
+from mlirlab.parsing import parse
+from mlirlab.syntax.reader import read as read_unverified
+from mlirlab.tools.real import origins
+from mlirlab.transforms.respell import spell
+
+PATIENCE = 60
+"""Seconds that one call may take."""
+
+
+@dataclass(frozen=True)
+class MlirOpt:
+    """An installed `mlir-opt`."""
+
+    path: str
+    release: int
+
+    @property
+    def name(self) -> str:
+        return f"mlir-opt {self.release}"
+
+    def run(self, source: Source, *flags: str) -> str:
+        """What it prints. Its first complaint is raised, at its place in `source`."""
+        command = [self.path, "--allow-unregistered-dialect", *flags]
+        try:
+            done = subprocess.run(
+                command, input=source.text.encode(), capture_output=True, timeout=PATIENCE, check=False
+            )
+        except (OSError, subprocess.TimeoutExpired) as problem:
+            raise Error(f"{self.name} gave no answer: {problem}") from None
+        if done.returncode:
+            raise self._complaint(done.stderr.decode(errors="replace"), source)
+        return done.stdout.decode(errors="replace")
+
+    def _complaint(self, messages: str, source: Source) -> Error:
+        found = re.search(r"^<stdin>:(\d+):(\d+): error: (.*)", messages, re.MULTILINE)
+        if not found:
+            first = messages.strip().partition("\n")[0]
+            return Error(f"{self.name} failed: {first or 'it gave no reason'}")
+        offset = origins.offset_of(source, int(found[1]), int(found[2]))
+        return Error(f"{self.name} says: {found[3]}", Span(source, offset, offset))
+
+    def bring_in(self, source: Source) -> Module:
+        """Read a program whatever its ops are, by way of the generic form. Names and lines are kept."""
+        flags = "--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope"
+        printed = self.run(replace(source, text=origins.without_locations(source.text)), *flags)
+        module = read_unverified(Source(printed, f"<as {self.name} prints it>"))
+        origins.restore(module, source)
+        if self.release < 22:
+            renumber_atomic_kinds(module)
+        verify(module)
+        return module
+
+    def bufferize(self, module: Module, options: Options, *extra: str, tidy: bool = False) -> Module:
+        flag = " ".join([*self._spell_options(options), *extra])
+        source = Source(spell(module, self.release), f"<as given to {self.name}>")
+        passes = [f"--one-shot-bufferize={flag}", *(["--cse", "--canonicalize"] if tidy else [])]
+        return parse(Source(self.run(source, *passes, "--mlir-print-op-generic")))
+
+    def decisions(self, module: Module, options: Options) -> dict[Use, bool]:
+        """For each tensor operand that real MLIR decides, whether it is in place."""
+        marked = self.bufferize(module, options, "test-analysis-only")
+        ours, theirs = (
+            [
+                op
+                for op in program.walk()
+                if tensor_uses(op) and (self.release > 15 or op.name != "scf.forall")
+            ]
+            for program in (module, marked)
+        )
+        if len(ours) != len(theirs):
+            raise Error(f"{self.name} spells this program with other ops, so its answers cannot be paired")
+        return {
+            use: other.attrs[IN_PLACE][other_use.number] == "true"
+            for op, other in zip(ours, theirs, strict=True)
+            for use, other_use in zip(tensor_uses(op), tensor_uses(other), strict=False)
+            if IN_PLACE in other.attrs
+        }
+
+    def _spell_options(self, options: Options) -> list[str]:
+        usual = asdict(Options(bufferize_function_boundaries=False))
+        changed = {name: value for name, value in asdict(options).items() if value != usual[name]}
+        if self.release <= 17:  # one option covered all that a block or function may return
+            changed.pop("allow_return_allocs_from_loops", None)
+            changed["allow_return_allocs"] = True
+        return [f"{name.replace('_', '-')}={str(value).lower()}" for name, value in changed.items()]
+
+
+def read(source: Source, mlir_opt: MlirOpt | None) -> Module:
+    """A program as mlirlab reads it, or failing that, as `mlir_opt` does."""
+    try:
+        return parse(source)
+    except Error as ours:
+        if mlir_opt is None:
+            raise
+        try:
+            return mlir_opt.bring_in(source)
+        except Error as theirs:
+            raise ours.note(theirs.message, theirs.span) from None
+
+
+def find(release: int = 22) -> MlirOpt | None:
+    """`mlir-opt` of this release. For 22, any that is newer than 16 will do.
+
+    The program that `MLIR_OPT` names is tried first, and then `mlir-opt-N` and `mlir-opt` on the path.
+    """
+    chosen = os.environ.get("MLIR_OPT")
+    if chosen and not _release_of(shutil.which(chosen) or chosen):
+        raise Error(
+            f"MLIR_OPT is set to '{chosen}', which is not an mlir-opt that runs; correct it or unset it"
+        )
+    names = [chosen, f"mlir-opt-{release}", "mlir-opt"]
+    if release > 16:
+        names += [f"mlir-opt-{number}" for number in (*range(21, 16, -1), *range(23, 30))]
+    for path in (shutil.which(name) for name in names if name):
+        found = _release_of(path) if path else None
+        if path and found and (found == release or min(found, release) > 16):
+            return MlirOpt(path, found)
+    return None
+
+
+def require(release: int = 22) -> MlirOpt:
+    if sys.platform == "emscripten":
+        raise Error("a browser cannot run mlir-opt: to ask it, install mlirlab and MLIR on your computer")
+    if found := find(release):
+        return found
+    if chosen := os.environ.get("MLIR_OPT"):
+        raise Error(f"MLIR_OPT is set to '{chosen}', which does not follow the rules of MLIR {release}")
+    raise Error(
+        f"mlir-opt {release} was not found: install it (on Debian, mlir-{release}-tools), "
+        "or set MLIR_OPT to its path"
+    )
+
+
+@cache
+def _release_of(path: str) -> int | None:
+    try:
+        done = subprocess.run([path, "--version"], capture_output=True, timeout=PATIENCE, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.search(rb"LLVM version (\d+)", done.stdout)
+    return int(found[1]) if found else None

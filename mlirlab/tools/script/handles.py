@@ -1,0 +1,142 @@
+"""The transforms that find ops, and those that steer the script. None changes the program."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+
+from mlirlab.dialects.linalg.tiling import tileable
+from mlirlab.interfaces.ops import LOOP, STRUCTURED
+from mlirlab.ir import Op, SymbolTables, Trait
+from mlirlab.tools.script.state import TRANSFORMS, Handles, Script
+
+_INTERFACES: list[Callable[[Op], object]] = [  # in the order of their numbers in the `interface` attribute
+    STRUCTURED.__contains__,
+    tileable,
+    lambda op: op in LOOP or op.has(Trait.REPEATS),
+]
+
+
+@TRANSFORMS.register("transform.structured.match")
+def match(script: Script, transform: Op) -> Handles:
+    """Inner ops come before the op around them."""
+    roots, wanted = script.read(transform, transform.operands[0]), transform.attrs
+    if len(roots) != 1:
+        raise transform.error("requires exactly one target handle")
+
+    def matches(op: Op) -> bool:
+        operand_types = wanted.get("filter_operand_types")
+        if operand_types is not None and len(operand_types) == 1:
+            operand_types *= len(op.operands)  # a single type stands for all operands
+        return bool(
+            op.name in wanted.get("ops", [op.name])
+            and ("interface" not in wanted or _INTERFACES[wanted["interface"].value](op))
+            and ("op_attrs" not in wanted or all(op.attrs.get(k) == v for k, v in wanted["op_attrs"].entries))
+            and (
+                "filter_result_type" not in wanted
+                or [r.type for r in op.results] == [wanted["filter_result_type"]]
+            )
+            and operand_types in (None, tuple(operand.type for operand in op.operands))
+        )
+
+    return [list(filter(matches, roots[0].walk(post_order=True)))]
+
+
+@TRANSFORMS.register("transform.split_handle")
+def split_handle(script: Script, transform: Op) -> Handles:
+    ops, count, options = (
+        script.read(transform, transform.operands[0]),
+        len(transform.results),
+        transform.attrs,
+    )
+    may_be_short = not options.get("fail_on_payload_too_small", True) or (
+        not ops and options.get("pass_through_empty_handle", True)
+    )
+    overflow = options["overflow_result"].value if "overflow_result" in options else None
+    if overflow is not None and not 0 <= overflow < count:
+        raise transform.error("overflow_result is not a valid result index")
+    if (len(ops) > count and overflow is None) or (len(ops) < count and not may_be_short):
+        raise transform.error(f"expected to contain {count} payloads but it contains {len(ops)} payloads")
+    return [ops[number : number + 1] + (ops[count:] if number == overflow else []) for number in range(count)]
+
+
+@TRANSFORMS.register("transform.cast", "transform.merge_handles")
+def merge_handles(script: Script, transform: Op) -> Handles:
+    return [
+        _unique_if_asked(
+            transform, [op for handle in transform.operands for op in script.read(transform, handle)]
+        )
+    ]
+
+
+def _unique_if_asked(transform: Op, ops: list[Op]) -> list[Op]:
+    return list(dict.fromkeys(ops)) if "deduplicate" in transform.attrs else ops
+
+
+@TRANSFORMS.register("transform.get_parent_op")
+def get_parent_op(script: Script, transform: Op) -> Handles:
+    wanted, parents = transform.attrs, []
+    nth = wanted["nth_parent"].value if "nth_parent" in wanted else 1
+    for op in script.read(transform, transform.operands[0]):
+        around = [
+            outer
+            for outer in op.ancestors()
+            if outer is not op and outer.name == wanted.get("op_name", outer.name)
+        ]
+        if "isolated_from_above" in wanted:
+            around = [outer for outer in around if outer.has(Trait.ISOLATED)]
+        if len(around) >= nth:
+            parents.append(around[nth - 1])
+        elif "allow_empty_results" in wanted:
+            break
+        else:
+            raise transform.error("could not find a parent op that matches all requirements").note(
+                "of this op", op.span
+            )
+    return [_unique_if_asked(transform, parents)]
+
+
+@TRANSFORMS.register("transform.get_producer_of_operand")
+def get_producer_of_operand(script: Script, transform: Op) -> Handles:
+    number, producers = transform.attrs["operand_number"].value, []
+    for op in script.read(transform, transform.operands[0]):
+        producer = op.operands[number].producer if 0 <= number < len(op.operands) else None
+        if producer is None:
+            raise transform.error(f"could not find a producer for operand number: {number}").note(
+                "of this op", op.span
+            )
+        producers.append(producer)
+    return [producers]
+
+
+@TRANSFORMS.register("transform.foreach")
+def foreach(script: Script, transform: Op) -> Handles:
+    targets = [script.read(transform, handle) for handle in transform.operands]
+    if len(set(map(len, targets))) > 1 and "with_zip_shortest" not in transform.attrs:
+        raise transform.error("has targets with different numbers of ops")
+    results: list[list[Op]] = [[] for _ in transform.results]
+    for ops in zip(*targets, strict=False):
+        for result, yielded in zip(
+            results, script.run_block(transform.body, [[op] for op in ops]), strict=True
+        ):
+            result += yielded
+    return results
+
+
+@TRANSFORMS.register("transform.include")
+def include(script: Script, transform: Op) -> Handles:
+    """Here every failure stops the script, even under `failures(suppress)`."""
+    callee = SymbolTables().lookup(transform, transform.attrs["target"])
+    if callee is None or not callee.regions[0].blocks:
+        raise transform.error("unresolved external named sequence")
+    return script.run_block(callee.body, [script.read(transform, handle) for handle in transform.operands])
+
+
+@TRANSFORMS.register("transform.print")
+def print_ops(script: Script, transform: Op) -> Handles:
+    ops = script.read(transform, transform.operands[0]) if transform.operands else [script.session.module]
+    if not script.session.recorder.keep_steps:  # the run that records the steps is a second one
+        name = f"{transform.attrs['name']} " if "name" in transform.attrs else ""
+        lines = [f"[[[ IR printer: {name}{'' if transform.operands else 'top-level '}]]]", *map(str, ops)]
+        sys.stdout.write("\n".join(lines) + "\n")
+    return []

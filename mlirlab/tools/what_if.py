@@ -1,0 +1,45 @@
+"""What if an operand were in place after all? We force it, run the program, and compare."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass
+
+from mlirlab.analysis.bufferization import Analysis
+from mlirlab.interfaces.ops import shape_of
+from mlirlab.ir import Error, Module, Use
+from mlirlab.tools.check import check
+from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.transforms.bufferize import bufferize
+
+QUICK_ELEMENTS, QUICK_OPS = 100_000, 500
+"""With no larger tensor and no more ops, an experiment is over at once."""
+
+
+@dataclass(frozen=True, repr=False)
+class Experiment:
+    before: Module
+    after: Module
+    """The program on buffers, without the copy."""
+    verdict: Verdict
+
+    def __repr__(self) -> str:
+        if self.verdict.ok:
+            return f"not shown to matter: {self.verdict!r}"
+        return repr(self.verdict).replace("the second program", "the program")
+
+
+def what_if(analysis: Analysis, *uses: Use) -> Experiment:
+    """Put these operands in place, keep all other decisions, and look for an input that goes wrong."""
+    if not isinstance(analysis, Analysis):
+        raise Error(f"expected the result of mlirlab.analyze, not {type(analysis).__name__}")
+    options = asdict(analysis.state.options) | {"allow_return_allocs_from_loops": True}
+    after = bufferize(analysis.module, analysis.state.release, force=uses, rules=analysis.rules, **options)
+    return Experiment(analysis.module, after.module, check(analysis.module, after.module, inputs=4))
+
+
+def is_quick(module: Module) -> bool:
+    ops = list(module.walk())
+    shapes = {shape_of(value) for op in ops for value in op.operands}
+    largest = max((math.prod(size or 1 for size in shape) for shape in shapes), default=0)
+    return len(ops) <= QUICK_OPS and largest <= QUICK_ELEMENTS
