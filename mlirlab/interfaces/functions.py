@@ -31,7 +31,7 @@ def read_signature(
     if any(result.name for result in results):
         raise draft.error("expected types after '->'")
     signature = FunctionType(tuple(a.type for a in arguments), tuple(r.type for r in results))
-    attrs = {"sym_name": unquote(name), "function_type": signature}
+    attrs: dict[str, Attribute] = {"sym_name": unquote(name), "function_type": signature}
     for key, items in (("arg_attrs", arguments), ("res_attrs", results)):
         if any(item.attrs for item in items):
             attrs[key] = tuple(DictAttr.of(item.attrs or {}) for item in items)
@@ -65,7 +65,7 @@ def function_form(dialect: str, terminator: str | None = None) -> Form:
             attrs["sym_visibility"] = visibility.value
         if blocks is None:
             return draft.make((), attrs, [Region()])
-        body = draft.region(blocks, arguments, (lambda: Op(terminator)) if terminator else None)
+        body = draft.region(blocks, arguments, terminator)
         if not body.blocks:
             raise draft.error("expected non-empty function body")
         return draft.make((), attrs, [body])

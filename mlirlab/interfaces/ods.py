@@ -54,6 +54,7 @@ def define(
     regions: int | None = 0,
     successors: int = 0,
     parents: Iterable[str] = (),
+    terminator: str = "",
 ) -> Definition:
     """Make an op known. `format` is its custom form; see `syntax/formats.py` for the notation."""
     definition = Definition(
@@ -66,7 +67,7 @@ def define(
         frozenset(traits),
         tuple(parents),
     )
-    form = Format(definition, format).form() if isinstance(format, str) else format
+    form = Format(definition, format, terminator).form() if isinstance(format, str) else format
     FORMS.table.pop(name, None)
     DEFINITIONS[name] = definition
     if form:
@@ -166,7 +167,7 @@ def flag(keyword: str) -> Property:
     )
 
 
-def keyword_for(choices: Mapping[str, Attribute]) -> Property:
+def keyword_for(choices: Mapping[str, Attribute]) -> Spelled:
     """One of some attributes, each of which the custom form writes as a word."""
     words = {attribute: word for word, attribute in choices.items()}
     return Spelled(
@@ -231,6 +232,14 @@ MAP = Spelled("affine map", lambda value: isinstance(value, AffineMap), grammar=
 
 TEXT = Spelled(STRING.description, STRING.accepts, grammar="STRING", read=unquote)
 SYMBOL = Spelled("symbol reference", lambda value: isinstance(value, SymbolRef), grammar="symbol")
+NAME = Spelled(
+    STRING.description,
+    STRING.accepts,
+    grammar="SYMBOL",
+    read=unquote,
+    write=lambda name: str(SymbolRef((name,))),
+)
+"""The name that a symbol defines."""
 FLAT_SYMBOL = replace(SYMBOL, accepts=lambda value: isinstance(value, SymbolRef) and len(value.path) == 1)
 INTEGERS = Spelled(
     "dense integer array",

@@ -172,7 +172,7 @@ def _add_output_shape(op: Op) -> None:
     if (
         "static_output_shape" in op.attrs
         or not shaped
-        or not array_of(array_of(INTEGER)).accepts(op.attrs.get("reassociation"))
+        or not array_of(array_of(INTEGER)).accepts(op.attrs.get("reassociation", False))
     ):
         return
     _verify_groups(op, wide=op.result, narrow=op.operands[0])

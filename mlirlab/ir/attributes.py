@@ -11,12 +11,10 @@ import re
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
-from mlirlab.ir.types import F64, I1, I64, FloatType, ShapedType, Type
-
-Attribute = Any
-"""Any attribute. An op's definition says which kind it holds, and the verifier checks that."""
+from mlirlab.ir.affine import AffineMap
+from mlirlab.ir.types import F64, I1, I64, FloatType, ShapedType, StridedLayout, Type
 
 DYNAMIC = -(2**63)
 """In a list of static offsets or sizes, this entry stands for "the next operand"."""
@@ -147,6 +145,13 @@ class OpaqueAttr:
 
     def __str__(self) -> str:
         return f"{self.text} : {self.type}" if self.type else self.text
+
+
+Attribute: TypeAlias = (
+    "bool | str | tuple[Attribute, ...] | Type | AffineMap | StridedLayout | UnitAttr | IntAttr | FloatAttr"
+    " | DenseAttr | IntArray | DictAttr | SymbolRef | OpaqueAttr"
+)
+"""An op's definition says which kind each of its attributes is, and the verifier checks that."""
 
 
 def ints(attribute: Sequence[IntAttr]) -> list[int]:

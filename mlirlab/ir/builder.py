@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mlirlab.ir.attributes import Attribute, IntAttr
+from mlirlab.ir.attributes import Attribute, DenseAttr, FloatAttr, IntAttr
 from mlirlab.ir.core import Block, Op, Region, flatten_groups
 from mlirlab.ir.definition import DEFINITIONS, Definition
 from mlirlab.ir.location import Error, Span
@@ -70,7 +70,7 @@ class Builder:
             result.name = f"{name}#{result.index}" if name and len(op.results) > 1 else name
         return self.insert(op)
 
-    def constant(self, value: Attribute, name: str | None = None) -> Value:
+    def constant(self, value: IntAttr | FloatAttr | DenseAttr, name: str | None = None) -> Value:
         return self.create("arith.constant", [value.type], attrs={"value": value}, name=name).result
 
     def index(self, value: int | Value) -> Value:

@@ -30,7 +30,7 @@ class Op:
         self.name = name
         self.operands: list[Value] = []
         self.results = [Result(self, index, type) for index, type in enumerate(result_types)]
-        self.attrs: dict[str, Attribute] = dict(attrs or {})
+        self.attrs: dict[str, Any] = dict(attrs or {})  # each is the kind of `Attribute` that its name says
         self.regions = list(regions)
         self.successors = list(successors)
         self.span = span

@@ -3,24 +3,47 @@
     "$tensor[$indices] attr-dict : type($tensor)"
 
 `$name` is an operand or a property, `type($name)` the type of an operand or a result, `attr-dict` the
-other attributes, `functional-type` all types at once, and `region` a body. What stands between `{{` and
-`}}` is optional. Everything else is literal, and is printed with the spaces that it has here.
+other attributes, `functional-type` all types at once, and `result-types` those of the results. `region` is
+the op's next body, and `successor($name)` a block with the operands that it gets. What stands between `{{`
+and `}}` is optional. Everything else is literal, and is printed with the spaces that it has here.
 """
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mlirlab.ir import Attribute, Definition, Error, Op, Property, Type, Value, attribute_text
+from mlirlab.ir import (
+    Attribute,
+    Block,
+    Definition,
+    Error,
+    Op,
+    Property,
+    Region,
+    Trait,
+    Type,
+    Value,
+    attribute_text,
+)
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 
+_DIRECTIVES = {
+    "attr-dict-with-keyword": '["attributes" dictionary]',
+    "attr-dict": "attrs",
+    "functional-type": "function_type",
+    "result-types": "result_types",
+    "region": "region",
+}
+"""Each with its grammar."""
 _PIECE = re.compile(
-    r"(\s*)(?:\{\{(.*?)\}\}(?!\})|type\(\$(\w+)\)|\$(\w+)|(attr-dict|functional-type|region\b)|(\w+|->|\S))"
+    r"(\s*)(?:\{\{(.*?)\}\}(?!\})|(type|successor)\(\$(\w+)\)|\$(\w+)|"
+    rf"({'|'.join(_DIRECTIVES)})\b|(\w+|->|\S))"
 )
 
 
@@ -29,8 +52,10 @@ class Spelled(Property):
     """A property that a format writes in its own way: `slt`, say, in place of `2 : i64`."""
 
     grammar: str = "attribute"
-    read: Callable[[Any], Attribute] = lambda parsed: parsed
-    write: Callable[[Attribute], str] = attribute_text
+    read: Callable[[Any], Attribute | None] = lambda parsed: parsed
+    write: Callable[[Any], str] = attribute_text
+    unless_given: Attribute | None = None
+    """What is written if the op lacks the property, and the format needs one."""
 
 
 class Element(NamedTuple):
@@ -38,30 +63,37 @@ class Element(NamedTuple):
     kind: str
     text: str
     inner: Sequence[Element] = ()
+    number: int = 0
+    """Which region or successor it is."""
 
 
 class Format:
-    def __init__(self, definition: Definition, text: str) -> None:
-        self.definition = definition
+    def __init__(self, definition: Definition, text: str, terminator: str = "") -> None:
+        """`terminator` names the op that ends a body, if the text may leave that out."""
+        self.definition, self.terminator = definition, terminator
+        self._counts: Counter[str] = Counter()
         self.constraints = {**definition.operands, **definition.results}
         self.elements = list(self._cut(text if text.startswith(("(", "{{(")) else f" {text}"))
         self.shown = [element.text for element in _flatten(self.elements) if element.kind == "property"]
 
     def form(self) -> Form:
-        return Form(" ".join(map(self._grammar, self.elements)), self.read, self.write)
+        dialect = "builtin" if self.definition.name == "builtin.module" else ""
+        return Form(" ".join(map(self._grammar, self.elements)), self.read, self.write, dialect)
 
     def _cut(self, text: str) -> Iterator[Element]:
-        for space, optional, typed, name, directive, literal in _PIECE.findall(text):
+        for space, optional, wrapper, wrapped, name, directive, literal in _PIECE.findall(text):
             if optional:
                 yield Element(space, "optional", "", list(self._cut(optional)))
             elif directive or literal:
-                yield Element(space, directive or "literal", literal)
-            elif typed in self.constraints or name in self.definition.operands:
-                yield Element(space, "type" if typed else "operand", typed or name)
+                yield Element(space, directive or "literal", literal, number=self._counts[directive])
+                self._counts[directive] += 1
+            elif wrapped in self.constraints or name in self.definition.operands:
+                yield Element(space, wrapper or "operand", wrapped or name, number=self._counts[wrapper])
+                self._counts[wrapper] += 1
             elif name in self.definition.properties:
                 yield Element(space, "property", name)
             else:
-                raise Error(f"the format of '{self.definition.name}' has an unknown name, ${typed or name}")
+                raise Error(f"the format of '{self.definition.name}' has an unknown name, ${wrapped or name}")
 
     def _spelling(self, name: str) -> Spelled:
         property = self.definition.properties[name]
@@ -80,9 +112,9 @@ class Format:
                 return "types" if self.constraints[element.text].count == "many" else "type"
             case "property":
                 return self._spelling(element.text).grammar
-        return {"attr-dict": "attrs", "functional-type": "function_type", "region": "region"}.get(
-            element.kind, f'"{element.text}"'
-        )
+            case "successor":
+                return "successor"
+        return _DIRECTIVES.get(element.kind, f'"{element.text}"')
 
     # Reading
 
@@ -90,22 +122,34 @@ class Format:
         tokens: dict[str, Any] = {}
         types: dict[str, Any] = {}
         attrs: dict[str, Attribute] = {}
-        regions = []
+        regions = [Region() for _ in range(self._counts["region"])]
+        successors, results = [], None
         for element, part in _match(self.elements, parts):
-            if element.kind == "attr-dict":
-                attrs |= part
+            if element.kind.startswith("attr-dict"):
+                attrs |= part or {}
             elif element.kind == "region":
-                regions.append(draft.region(part))
+                regions[element.number] = self._read_region(draft, part)
+            elif element.kind == "successor":
+                successors.append(part[0])
+                tokens[element.text], types[element.text] = part[1] or ([], [])
             elif element.kind == "property":
                 attrs[element.text] = self._read_property(draft, element.text, part)
             elif element.kind == "functional-type":
-                types = self._spread(draft, part.inputs, tokens)
-                return draft.make(part.results, attrs, regions, **self._operands(draft, tokens, types))
+                types, results = self._spread(draft, part.inputs, tokens), part.results
+            elif element.kind == "result-types":
+                results = part
             else:
                 (tokens if element.kind == "operand" else types)[element.text] = part
-        results = [self._type(draft, name, types) for name in self.definition.results]
-        flat = [type for entry in results for type in (entry if isinstance(entry, list) else [entry])]
-        return draft.make(flat, attrs, regions, **self._operands(draft, tokens, types))
+        if results is None:
+            listed = [self._type(draft, name, types) for name in self.definition.results]
+            results = [type for entry in listed for type in (entry if isinstance(entry, list) else [entry])]
+        return draft.make(results, attrs, regions, successors, **self._operands(draft, tokens, types))
+
+    def _read_region(self, draft: Draft, blocks: Any) -> Region:
+        region = draft.region(blocks, (), self.terminator)
+        if not region.blocks and Trait.NO_TERMINATOR in self.definition.traits:
+            region.add(Block())
+        return region
 
     def _read_property(self, draft: Draft, name: str, part: Any) -> Attribute:
         value = self._spelling(name).read(part)
@@ -163,10 +207,7 @@ class Format:
         match element.kind:
             case "optional":
                 anchor = next(inner for inner in element.inner if inner.kind != "literal")
-                present = (
-                    anchor.text in op.attrs if anchor.kind == "property" else self._values(op, anchor.text)
-                )
-                return self._write_all(printer, op, element.inner) if present else ""
+                return self._write_all(printer, op, element.inner) if self._is_present(op, anchor) else ""
             case "operand":
                 text = printer.values(self._values(op, element.text))
                 return f"[{text}]" if self.constraints[element.text].static else text
@@ -176,14 +217,34 @@ class Format:
                     op.group(element.text) if is_operand else self._results(op, element.text)
                 )
             case "property":
-                return self._spelling(element.text).write(op.attrs[element.text])
+                spelling = self._spelling(element.text)
+                return spelling.write(op.attrs.get(element.text, spelling.unless_given))
             case "attr-dict":
                 return printer.attrs(op, *self.shown).lstrip()
+            case "attr-dict-with-keyword":
+                return printer.attrs(op, *self.shown, keyword="attributes").lstrip()
             case "region":
-                return printer.region(op.regions[0], header=True).lstrip()
+                header = not op.has(Trait.NO_TERMINATOR)
+                return printer.region(op.regions[element.number], header, elide=self.terminator).lstrip()
+            case "successor":
+                passed = op.group(element.text)
+                return printer.names[op.successors[element.number]] + (
+                    f"({printer.typed(passed)})" if passed else ""
+                )
+            case "result-types":
+                return f"({printer.types(op.results)})"
             case "functional-type":
                 return printer.signature(op)
         return element.text
+
+    def _is_present(self, op: Op, element: Element) -> bool:
+        if element.kind == "region":
+            return bool(op.regions[element.number].blocks)
+        if element.kind == "result-types":
+            return bool(op.results)
+        return (
+            element.text in op.attrs if element.kind == "property" else bool(self._values(op, element.text))
+        )
 
     def _values(self, op: Op, name: str) -> Sequence[int | Value]:
         if name in self.definition.results:

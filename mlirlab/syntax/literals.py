@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from mlirlab.ir import (
     F64,
@@ -181,7 +182,7 @@ def shaped_type(head: str, element: Type, extras: Sequence[Attribute], span: Spa
         or (kind == "vector" and isinstance(element, ShapedType))
     ):
         raise Error(f"invalid {kind} element type '{element}'", span)
-    layout, rest = None, list(extras)
+    layout, rest = None, list[Any](extras)
     if kind == "memref" and rest and isinstance(rest[0], AffineMap | StridedLayout):
         layout = rest.pop(0)
     extra = (

@@ -32,7 +32,8 @@ def static_list(entries: Attribute, is_sizes: bool) -> Attribute:
     """MLIR 15 wrote `array<i64: 4, 8>` as `[4, 8]`, with -1 for a size that is an operand."""
     if not isinstance(entries, tuple) or not all(isinstance(entry, IntAttr) for entry in entries):
         return entries
-    return IntArray(tuple(DYNAMIC if is_sizes and entry.value == -1 else entry.value for entry in entries))
+    numbers = [entry.value for entry in entries if isinstance(entry, IntAttr)]
+    return IntArray(tuple(DYNAMIC if is_sizes and number == -1 else number for number in numbers))
 
 
 def _segments(sizes: Attribute) -> Attribute:

@@ -110,14 +110,16 @@ class Printer:
         """Goes on with the same op on a new line."""
         return f"\n{self.indent}{' ' * depth}"
 
-    def region(self, region: Region, header: bool = False, elide: Op | None = None) -> str:
-        """`header` shows the entry block's arguments. `elide` is a terminator that goes without saying."""
+    def region(self, region: Region, header: bool = False, elide: str = "") -> str:
+        """`header` shows the entry block's arguments. `elide` names a terminator that goes without saying."""
         outer, lines = self.indent, []
         for number, block in enumerate(region.blocks):
             if number or (header and (block.arguments or not block.first)):
                 lines.append(outer + self._header(block))
             self.indent = outer + "  "
-            lines += [self.indent + self.op(op) for op in block.ops if op is not elide]
+            lines += [
+                self.indent + self.op(op) for op in block.ops if op.name != elide or op.operands or op.attrs
+            ]
             self.indent = outer
         return "\n".join([" {", *lines, outer + "}"])
 

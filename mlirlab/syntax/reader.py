@@ -199,9 +199,9 @@ class Draft:
         self,
         blocks: Sequence[ParsedBlock],
         arguments: Sequence[Argument] = (),
-        terminator: Callable[[], Op] | None = None,
+        terminator: str | Callable[[], Op] | None = None,
     ) -> Region:
-        """`arguments` belong to the entry block. `terminator` makes the one that the text may leave out."""
+        """`arguments` belong to the entry block. `terminator` is the one that the text may leave out."""
         if arguments and blocks and blocks[0].label:
             raise Error("invalid block name in region with named arguments", blocks[0].label.span)
         if any(argument.name is None for argument in arguments):
@@ -212,9 +212,8 @@ class Draft:
         form = FORMS.table.get(self.name)
         region = self.reader.region(blocks, form.default_dialect if form else "")
         if terminator and not ((last := region.blocks[-1].last) and last.has(Trait.TERMINATOR)):
-            region.blocks[-1].insert(terminator()).span = Span(
-                self.span.source, self.span.end - 1, self.span.end
-            )
+            end = Op(terminator) if isinstance(terminator, str) else terminator()
+            region.blocks[-1].insert(end).span = Span(self.span.source, self.span.end - 1, self.span.end)
         return region
 
     def make(

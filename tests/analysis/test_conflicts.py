@@ -1,5 +1,7 @@
 """Each decision keeps its reason."""
 
+from dataclasses import replace
+
 import pytest
 
 import mlirlab
@@ -112,3 +114,20 @@ def test_each_alias_set_lies_in_one_place(seed):
     home = {value: place for place in found for value in place.walk()}
     assert len(home) == sum(len(list(place.walk())) for place in found)
     assert all(len({home[value] for value in values}) == 1 for values in analysis.alias_sets())
+
+
+def test_an_equal_list_of_rules_is_as_quick_as_the_usual_one():
+    def pairs_tried(rules):
+        tried = []
+        counter = replace(RULES[0], applies=lambda *pair: tried.append(pair))
+        mlirlab.analyze(module, rules=[counter, *rules])
+        return len(tried)
+
+    steps = "".join(
+        f"%x{n} = tensor.extract %t{n}[%i] : !t\n%t{n + 1} = tensor.insert %x{n} into %t{n}[%i] : !t\n"
+        for n in range(30)
+    )
+    module = mlirlab.parse(
+        f"!t = tensor<4xi32>\nfunc.func @f(%t0: !t, %i: index) -> !t {{ {steps} return %t30 : !t }}"
+    )
+    assert pairs_tried(list(RULES)) * 5 < pairs_tried(RULES[1:])

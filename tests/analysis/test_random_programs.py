@@ -19,7 +19,9 @@ def test_we_do_what_real_mlir_does(seed, programs, mlir_opt):
     text, options = KINDS[programs](seed)
     module, judge = mlirlab.parse(text), partial(compare, mlir_opt=mlir_opt(), **options)
     outcome = judge(module)
-    if outcome not in AGREEMENTS | UNJUDGED:
+    if outcome in UNJUDGED:
+        pytest.skip(UNJUDGED[outcome])
+    if outcome not in AGREEMENTS:
         kind = outcome.partition(":")[0]
         small = shrink(module, lambda smaller: judge(smaller).startswith(kind))
         pytest.fail(f"{judge(small)}\n{small}")

@@ -25,12 +25,14 @@ AGREEMENTS = {
     "same": "the same decisions, costs and results",
     "warned": "the same decisions and costs; both miscompile it, and mlirlab warns",
     "refused": "both refuse it, for the same reason",
-    "no output": "the same decisions; then mlir-opt crashes or makes invalid IR",
     "layout": "the same, but mlir-opt makes more copies for a layout",
     "fixed": "each rewrite keeps the results, and has the stated effect",
     "nothing to fix": "no rewrite helps",
 }
-UNJUDGED = {"crash": "mlir-opt crashes in its analysis, so nothing is compared"}
+UNJUDGED = {
+    "crash": "mlir-opt crashes in its analysis, so nothing is compared",
+    "no output": "the same decisions; then mlir-opt crashes or makes invalid IR",
+}
 CRASH = "failed: PLEASE submit a bug report"
 MLIR_S_OWN_FAULTS = ("says: 'memref.", CRASH, "could not infer buffer type")
 """Our input has no memref op, but MLIR gets one wrong after a call that returns a tensor cast to `?` and

@@ -17,8 +17,8 @@ from collections.abc import Sequence
 
 from mlirlab.analysis.bufferization.alias_sets import Aliases, AliasSets
 from mlirlab.analysis.bufferization.decisions import Conflict, Decision, Kind, Rule
-from mlirlab.analysis.bufferization.order import on_a_cycle, overwritten_definition
-from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around, region_of
+from mlirlab.analysis.bufferization.order import loops_around_both, overwritten_definition
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState, region_of
 from mlirlab.ir import Op, Use, Value
 
 
@@ -80,22 +80,15 @@ def clearing_rule(state: OneShotAnalysisState, read: Use, write: Use, rules: Seq
 # MLIR 22 also has `shared_by_threads`, which needs no read inside the loop at all.
 
 
-def repeating_op(state: OneShotAnalysisState, read: Use, write: Use, unseen_too: bool = True) -> Op | None:
+def repeating_op(state: OneShotAnalysisState, read: Use, write: Use) -> Op | None:
     """A loop that repeats the read and the write, but not the definition. Upstream: canUseOpDominance.
 
-    In such a loop, dominance says nothing: the read of the second round comes after the write of the
-    first, and still expects the contents from before the loop. The loop may be made of branches. MLIR
-    overlooks some loops, such as `affine.for`. With `unseen_too` off, so does this, which lets `rules.py`
-    tell where MLIR misses a conflict.
+    In such a loop, the order of the text says nothing. The read of the second iteration comes after the
+    write of the first, and still expects the contents from before the loop.
     """
     for definition in state.definitions(read.value):
-        loop = state.outermost_loop_without(read.op, definition, unseen_too)
-        if loop and loop.contains(write.op):
+        for loop in loops_around_both(state, read.op, write.op, definition):
             return loop
-        for region in branching_around(read.op):  # the same question, for loops made of jumps
-            seen = unseen_too or region_of(read.op) is region is region_of(write.op)
-            if seen and on_a_cycle(state, region, read.op, write.op, definition):
-                return region.op
     return None
 
 

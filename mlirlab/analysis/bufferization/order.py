@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from collections.abc import Iterator
+
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around
 from mlirlab.analysis.dominance import OpOrBlock, lift, reverse_post_order, straight_blocks
 from mlirlab.ir import Block, Op, Region, Use, Value
 
@@ -30,6 +32,16 @@ def overwritten_definition(state: OneShotAnalysisState, read: Use, write: Use) -
         return all(op.block is not definition.block for op in write.op.ancestors())
 
     return next((definition for definition in state.definitions(read.value) if not is_safe(definition)), None)
+
+
+def loops_around_both(state: OneShotAnalysisState, a: Op, b: Op, definition: Value) -> Iterator[Op]:
+    """The loops that repeat both ops, but not the definition. A loop may also be made of branches."""
+    for loop in state.loops_without(a, definition):
+        if loop.contains(b):
+            yield loop
+    for region in branching_around(a):
+        if region.op and on_a_cycle(state, region, a, b, definition):
+            yield region.op
 
 
 def on_a_cycle(state: OneShotAnalysisState, region: Region, a: Op, b: Op, definition: Value) -> bool:

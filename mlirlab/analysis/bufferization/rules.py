@@ -15,6 +15,7 @@ from mlirlab.analysis.bufferization.decisions import Rule
 from mlirlab.analysis.bufferization.order import (
     destroys_from_later_block,
     happens_before,
+    on_a_cycle,
     overwritten_definition,
 )
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, region_of
@@ -109,11 +110,26 @@ def another_block(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
     return not overwritten_definition(state, read, write) and overlooks_argument(state, read, write)
 
 
-def unseen_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
+def overlooked_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
     """MLIR misses `affine.for`, `scf.parallel`, and branches around a nested op. It goes by the text."""
-    if repeating_op(state, read, write) is None or repeating_op(state, read, write, unseen_too=False):
+    if repeating_op(state, read, write) is None or _mlir_sees_a_loop(state, read, write):
         return False
     return any(rule.applies(state, read, write) for rule in RULES if rule.needs_order)
+
+
+def _mlir_sees_a_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
+    region = region_of(read.op)
+    for definition in state.definitions(read.value):
+        for loop in state.loops_without(read.op, definition):
+            if loop.contains(write.op) and not state.is_overlooked_loop(loop):
+                return True
+        if (
+            region
+            and region is region_of(write.op)
+            and on_a_cycle(state, region, read.op, write.op, definition)
+        ):
+            return True
+    return False
 
 
 def unordered_inserts(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
@@ -135,10 +151,10 @@ ANOTHER_BLOCK = Rule(
     another_block,
     sound=False,
 )
-UNSEEN_LOOP = Rule(
+OVERLOOKED_LOOP = Rule(
     "unseen loop",
     "MLIR does not see that the loop around these ops repeats them",
-    unseen_loop,
+    overlooked_loop,
     sound=False,
 )
 RULES: tuple[Rule, ...] = (
@@ -164,5 +180,5 @@ RULES: tuple[Rule, ...] = (
     ),
     UNORDERED,
     ANOTHER_BLOCK,
-    UNSEEN_LOOP,
+    OVERLOOKED_LOOP,
 )

@@ -177,20 +177,18 @@ class OneShotAnalysisState:
             if outer.op and self.bufferizable(outer.op).is_repetitive_region(outer.op, self)
         ]
 
-    def outermost_loop_without(self, op: Op, definition: Value, unseen_too: bool) -> Op | None:
-        """The outermost loop that repeats `op`, but not the definition."""
+    def loops_without(self, op: Op, definition: Value) -> list[Op]:
+        """The loops that repeat `op`, but not the definition. The outermost comes first."""
         around_definition = set(_outwards(definition.block.region))
-        for region in reversed(list(_outwards(region_of(op)))):
-            loop = region.op
-            if loop is None or region in around_definition:
-                continue
-            if self.bufferizable(loop).is_repetitive_region(loop, self):
-                return loop
-            if unseen_too and self.is_unseen_loop(loop):
-                return loop
-        return None
+        loops = []
+        for region in _outwards(region_of(op)):
+            if (loop := region.op) is None or region in around_definition:
+                break
+            if self.bufferizable(loop).is_repetitive_region(loop, self) or self.is_overlooked_loop(loop):
+                loops.append(loop)
+        return loops[::-1]
 
-    def is_unseen_loop(self, op: Op) -> bool:
+    def is_overlooked_loop(self, op: Op) -> bool:
         """A loop with no buffer behaviour, such as `affine.for`. MLIR takes its body to run once."""
         return (
             op in LOOP

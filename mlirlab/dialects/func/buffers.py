@@ -19,6 +19,7 @@ from mlirlab.interfaces.bufferizable import (
     incoming,
 )
 from mlirlab.ir import (
+    AffineMap,
     Attribute,
     BlockArgument,
     DictAttr,
@@ -26,6 +27,7 @@ from mlirlab.ir import (
     MemRefType,
     Op,
     Result,
+    StridedLayout,
     Type,
     Use,
     Value,
@@ -75,7 +77,7 @@ def summarize(function: Op, state: AnalysisState) -> Summary:
         [i for i, type in enumerate(types) if is_tensor(type)]
         for types in (signature.inputs, signature.results)
     )
-    declared = {i: str(access) for i in inputs if (access := argument_attribute(function, i, ACCESS))}
+    declared = {i: str(given) for i in inputs if (given := argument_attribute(function, i, ACCESS))}
     if not function.regions[0].blocks:
         return Summary(dict.fromkeys(inputs, "read-write") | declared, dict.fromkeys(inputs, outputs), {})
     arguments, ends = function.body.arguments, returns(function)
@@ -108,7 +110,7 @@ def _input_type(function: Op, index: int, types: BufferTypes) -> Type:
     if not is_tensor(type):
         return type
     buffer, layout = _at_boundary(type, types), argument_attribute(function, index, LAYOUT)
-    if layout is None or not isinstance(buffer, MemRefType):
+    if not isinstance(layout, AffineMap | StridedLayout) or not isinstance(buffer, MemRefType):
         return buffer
     return replace(buffer, layout=None if getattr(layout, "is_identity", False) else layout)
 

@@ -68,6 +68,7 @@ define_async(
     {"memref": RANKED_MEMREF},
     {"hostShared": flag("host_shared")},
 )
+define_async("gpu.wait", "attr-dict", {}, {})
 define_async("gpu.dealloc", "$memref attr-dict : type($memref)", {"memref": RANKED_MEMREF}, {})
 define_async(
     "gpu.memcpy",

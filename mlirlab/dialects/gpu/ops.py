@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from mlirlab.dialects.builtin.ops import MODULE_TRAITS, read_module, verify_module_body
+from mlirlab.dialects.builtin.ops import MODULE_TRAITS, verify_module_body
 from mlirlab.dialects.gpu import host as host
 from mlirlab.dialects.gpu.launch import (
     ASYNC_GRAMMAR,
@@ -38,7 +38,7 @@ from mlirlab.interfaces.ods import (
     COUNTER,
     DICTIONARY,
     INTEGERS,
-    STRING,
+    NAME,
     SYMBOL,
     array_of,
     define,
@@ -57,14 +57,15 @@ from mlirlab.ir import (
     INDEX,
     UNIT,
     DictAttr,
+    IntArray,
     IntAttr,
     Op,
     OpaqueAttr,
     SymbolRef,
     SymbolTables,
     Trait,
-    attribute_text,
 )
+from mlirlab.syntax.formats import Spelled
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -92,50 +93,16 @@ define(
 VERIFY.register("gpu.return")(verify_return)
 
 
-def read_wait(draft: Draft, is_async: Any, dependencies: Any, attrs: Any) -> Op:
-    return draft.make(
-        read_token(draft, is_async), attrs, asyncDependencies=draft.uses(dependencies or [], TOKEN)
-    )
-
-
-define(
-    "gpu.wait",
-    Form(
-        f"{ASYNC_GRAMMAR} attrs", read_wait, lambda printer, op: write_async(printer, op) + printer.attrs(op)
-    ),
-    operands=ASYNC_OPERANDS,
-    results=ASYNC_RESULTS,
-)
-
 # gpu.module
-
-
-def read_gpu_module(draft: Draft, name: Any, handler: Any, targets: Any, attrs: Any, blocks: Any) -> Op:
-    given = {key: value for key, value in (("offloadingHandler", handler), ("targets", targets)) if value}
-    return read_module(draft, name, (attrs or {}) | given, blocks)
-
-
-def write_gpu_module(printer: Printer, op: Op) -> str:
-    text = f" {SymbolRef((op.attrs['sym_name'],))}"
-    if "offloadingHandler" in op.attrs:
-        text += f" <{attribute_text(op.attrs['offloadingHandler'])}>"
-    if "targets" in op.attrs:
-        text += f" {attribute_text(op.attrs['targets'])}"
-    shown = ("sym_name", "offloadingHandler", "targets")
-    return text + printer.attrs(op, *shown, keyword="attributes") + printer.region(op.regions[0])
 
 
 define(
     "gpu.module",
-    Form(
-        'SYMBOL ["<" alias_use ">"] [array] ["attributes" dictionary] region',
-        read_gpu_module,
-        write_gpu_module,
-    ),
+    "$sym_name {{<$offloadingHandler>}} {{$targets}} attr-dict-with-keyword region",
     properties={
-        "sym_name": STRING,
+        "sym_name": NAME,
         "targets": maybe(array_of(ANY_ATTRIBUTE)),
-        "offloadingHandler": maybe(ANY_ATTRIBUTE),
+        "offloadingHandler": Spelled("any attribute", ANY_ATTRIBUTE.accepts, False, grammar="alias_use"),
     },
     traits=MODULE_TRAITS,
     regions=1,
@@ -169,7 +136,7 @@ def write_func(printer: Printer, op: Op) -> str:
 
 
 KNOWN_SIZE = replace(
-    maybe(INTEGERS), accepts=lambda sizes: INTEGERS.accepts(sizes) and len(sizes.values) == 3
+    maybe(INTEGERS), accepts=lambda sizes: isinstance(sizes, IntArray) and len(sizes.values) == 3
 )
 define(
     "gpu.func",

@@ -6,7 +6,7 @@ from typing import Any
 
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.linalg.named import CAST, broadcasting_scalars, named
-from mlirlab.dialects.linalg.ops import iterator_types
+from mlirlab.dialects.linalg.ops import generalize
 from mlirlab.dialects.linalg.structured import scalar_type
 from mlirlab.interfaces.ods import (
     DOWNGRADE,
@@ -20,8 +20,8 @@ from mlirlab.interfaces.ods import (
     require,
     tagged,
 )
-from mlirlab.interfaces.ops import STRUCTURED, shape_of
-from mlirlab.ir import DYNAMIC, I32, SEGMENTS, IntArray, Op, OpaqueAttr, element_type
+from mlirlab.interfaces.ops import shape_of
+from mlirlab.ir import DYNAMIC, I32, SEGMENTS, UNIT, IntArray, Op, OpaqueAttr, element_type
 from mlirlab.syntax.forms import UPGRADE
 from mlirlab.syntax.older import static_list, upgrade_attributes
 
@@ -38,10 +38,9 @@ define(
 
 @UPGRADE.register("linalg.init_tensor")
 def upgrade_init_tensor(op: Op) -> None:
-    sizes = static_list(op.attrs.pop("static_sizes", None), is_sizes=True)
-    require(
-        isinstance(sizes, IntArray) and len(op.results) == 1, op, "expected a list of sizes and one result"
-    )
+    sizes = static_list(op.attrs.pop("static_sizes", UNIT), is_sizes=True)
+    if not isinstance(sizes, IntArray) or len(op.results) != 1:
+        raise op.error("expected a list of sizes and one result")
     shape = tuple(None if size == DYNAMIC else size for size in sizes.values)
     require(shape == shape_of(op.result), op, f"specified type '{op.result.type}' does not match the sizes")
     op.name = "tensor.empty"
@@ -86,17 +85,6 @@ def upgrade_elemwise(op: Op) -> None:
         generalize(op)
     for name in ("fun", "cast", "linalg.memoized_indexing_maps"):
         op.attrs.pop(name, None)
-
-
-def generalize(op: Op) -> None:
-    """Turn any structured op into the `linalg.generic` that it stands for."""
-    nest = STRUCTURED[op](op)
-    if op.definition:
-        for name in op.definition.properties:
-            op.attrs.pop(name, None)
-    op.name = "linalg.generic"
-    op.attrs["indexing_maps"], op.attrs["iterator_types"] = tuple(nest.maps), iterator_types(nest.iterators)
-    op.attrs[SEGMENTS] = IntArray((len(nest.inputs), len(nest.outputs)), I32)
 
 
 @DOWNGRADE.register(*(f"linalg.{name}" for name in FUNCTIONS.values()))

@@ -20,7 +20,6 @@ from mlirlab.dialects.linalg.structured import (
 from mlirlab.interfaces.ods import (
     AN_INDEX,
     ANY,
-    INTEGER,
     MAP,
     STRING,
     TENSOR_OR_MEMREF,
@@ -36,10 +35,12 @@ from mlirlab.interfaces.ods import (
 )
 from mlirlab.interfaces.ops import DESTINATIONS, EFFECTS, STRUCTURED, VERIFY, Structured, shape_of
 from mlirlab.ir import (
+    I32,
     I64,
+    SEGMENTS,
     Attribute,
     DictAttr,
-    IntAttr,
+    IntArray,
     Op,
     OpaqueAttr,
     Trait,
@@ -123,13 +124,9 @@ define(
 )
 define(
     "linalg.index",
-    Form(
-        'integer attrs ":" type',
-        lambda draft, loop, attrs, type: draft.make([type], attrs | {"dim": IntAttr(loop)}),
-        lambda printer, op: f" {op.attrs['dim'].value}{printer.attrs(op, 'dim')} : index",
-    ),
+    "$dim attr-dict : type($result)",
     results={"result": AN_INDEX},
-    properties={"dim": INTEGER},
+    properties={"dim": number(I64)},
     traits=[Trait.PURE],
 )
 
@@ -178,3 +175,14 @@ def verify_softmax(op: Op) -> None:
     require(
         bool(op.results) == is_tensor(op.operands[1].type), op, "has a result exactly if it writes a tensor"
     )
+
+
+def generalize(op: Op) -> None:
+    """Turn any structured op into the `linalg.generic` that it stands for."""
+    nest = STRUCTURED[op](op)
+    if op.definition:
+        for name in op.definition.properties:
+            op.attrs.pop(name, None)
+    op.name = "linalg.generic"
+    op.attrs["indexing_maps"], op.attrs["iterator_types"] = tuple(nest.maps), iterator_types(nest.iterators)
+    op.attrs[SEGMENTS] = IntArray((len(nest.inputs), len(nest.outputs)), I32)

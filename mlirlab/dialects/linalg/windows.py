@@ -40,7 +40,7 @@ def windowed(name: str, image: str, window: str, output: str, recipe: bodies.Rec
     dims = {letter: Dim(position) for position, letter in enumerate(order)}
 
     @lru_cache(maxsize=64)
-    def maps(strides: Attribute, dilations: Attribute) -> list[AffineMap]:
+    def maps(strides: DenseAttr | None, dilations: DenseAttr | None) -> list[AffineMap]:
         reads: dict[str, AffineExpr] = dict(dims)
         for letter, stride, dilation in zip(
             space, _steps(strides, space), _steps(dilations, space), strict=True

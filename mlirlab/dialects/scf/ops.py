@@ -7,9 +7,9 @@ from typing import Any
 
 from mlirlab.dialects.scf import parallel as parallel
 from mlirlab.dialects.scf import reducing as reducing
-from mlirlab.interfaces.ods import A_BOOL, ANY, COUNTER, FLAG, define, many, require, same_as
+from mlirlab.interfaces.ods import A_BOOL, ANY, COUNTER, FLAG, define, flag, many, require, same_as
 from mlirlab.interfaces.ops import LOOP, VERIFY, IterArg, LoopLike
-from mlirlab.ir import I1, INDEX, UNIT, FunctionType, Op, Region, Trait, Value
+from mlirlab.ir import INDEX, UNIT, FunctionType, Op, Trait, Value
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -31,15 +31,6 @@ define(
     traits=[Trait.PURE, Trait.TERMINATOR],
     parents=["scf.while"],
 )
-
-
-def _empty_yield() -> Op:
-    return Op("scf.yield")
-
-
-def _write_body(printer: Printer, region: Region) -> str:
-    last = region.blocks[-1].last
-    return printer.region(region, elide=last if last and not last.operands and not last.attrs else None)
 
 
 def _terminator(op: Op, number: int, name: str) -> Op:
@@ -71,7 +62,7 @@ def read_for(draft: Draft, unsigned: Any, counter: Any, *parts: Any) -> Op:
     if len(bindings) != len(types):
         raise draft.error("mismatch in number of loop-carried values and defined values")
     arguments = map(Argument, [counter, *(inner for inner, _ in bindings)], [type or INDEX, *types])
-    body = draft.region(blocks, list(arguments), _empty_yield)
+    body = draft.region(blocks, list(arguments), "scf.yield")
     operands = draft.uses(bounds, type or INDEX) + draft.uses([outer for _, outer in bindings], types)
     return draft.finish(operands, types, attrs | ({"unsignedCmp": UNIT} if unsigned else {}), [body])
 
@@ -86,7 +77,7 @@ def write_for(printer: Printer, op: Op) -> str:
         text += f" iter_args{printer.bindings(carried, op.operands[3:])} -> ({printer.types(op.results)})"
     if counter.type != INDEX:
         text += f" : {counter.type}"
-    return text + _write_body(printer, op.regions[0]) + printer.attrs(op, "unsignedCmp")
+    return text + printer.region(op.regions[0], elide="scf.yield") + printer.attrs(op, "unsignedCmp")
 
 
 define(
@@ -134,26 +125,14 @@ def for_loop(op: Op) -> LoopLike:
 # scf.if
 
 
-def read_if(draft: Draft, condition: Any, types: Any, then: Any, otherwise: Any, attrs: Any) -> Op:
-    regions = [
-        Region() if blocks is None else draft.region(blocks, (), _empty_yield) for blocks in (then, otherwise)
-    ]
-    return draft.make(types or (), attrs, regions, condition=draft.use(condition, I1))
-
-
-def write_if(printer: Printer, op: Op) -> str:
-    branches = " else".join(_write_body(printer, region) for region in op.regions if region.blocks)
-    types = f" -> ({printer.types(op.results)})" if op.results else ""
-    return f" {printer.value(op.operands[0])}{types}{branches}{printer.attrs(op)}"
-
-
 define(
     "scf.if",
-    Form('VALUE ["->" result_types] region ["else" region] attrs', read_if, write_if),
+    "$condition {{-> result-types}} region {{else region}} attr-dict",
     operands={"condition": A_BOOL},
     results={"results": many(ANY)},
     traits=[*STRUCTURED_TRAITS, Trait.CONDITIONAL],
     regions=2,
+    terminator="scf.yield",
 )
 
 
@@ -217,20 +196,11 @@ def verify_while(op: Op) -> None:
 # scf.execute_region
 
 
-def read_execute_region(draft: Draft, types: Any, no_inline: Any, blocks: Any, attrs: Any) -> Op:
-    return draft.make(types or (), attrs | ({"no_inline": UNIT} if no_inline else {}), [draft.region(blocks)])
-
-
-def write_execute_region(printer: Printer, op: Op) -> str:
-    head = printer.arrow(op) + (" no_inline" if "no_inline" in op.attrs else "")
-    return head + printer.region(op.regions[0]) + printer.attrs(op, "no_inline")
-
-
 define(
     "scf.execute_region",
-    Form('["->" result_types] ["no_inline"] region attrs', read_execute_region, write_execute_region),
+    "{{-> result-types}} {{$no_inline}} region attr-dict",
     results={"results": many(ANY)},
-    properties={"no_inline": FLAG},
+    properties={"no_inline": flag("no_inline")},
     traits=[Trait.RECURSIVE_EFFECTS],
     regions=1,
 )

@@ -51,7 +51,7 @@ def write_threads(printer: Printer, op: Op, outputs: Sequence[Value]) -> str:
     return (
         shared
         + types
-        + printer.region(op.regions[0], elide=terminator if empty else None)
+        + printer.region(op.regions[0], elide=terminator.name if terminator and empty else "")
         + printer.attrs(op)
     )
 
@@ -115,12 +115,8 @@ define(
 
 
 def define_terminator(name: str, loop: str) -> None:
-    def read(draft: Draft, blocks: Any, attrs: Any) -> Op:
-        return draft.make((), attrs, [draft.region(blocks) if blocks else Region([Block()])])
-
-    form = Form("region attrs", read, lambda printer, op: printer.region(op.regions[0]) + printer.attrs(op))
     traits = [Trait.PURE, Trait.TERMINATOR, Trait.SINGLE_BLOCK, Trait.NO_TERMINATOR, Trait.GRAPH]
-    define(name, form, traits=traits, regions=1, parents=[loop])
+    define(name, "region attr-dict", traits=traits, regions=1, parents=[loop])
 
 
 define_terminator("scf.forall.in_parallel", "scf.forall")

@@ -19,7 +19,7 @@ def read_parallel(draft: Draft, counters: Any, *parts: Any) -> Op:
     if any(len(values) != len(counters) for values in bounds):
         raise draft.error(f"expected {len(counters)} bounds, one for each induction variable")
     lower, upper, steps = map(draft.uses, bounds)
-    body = draft.region(blocks, [Argument(counter, INDEX) for counter in counters], lambda: Op("scf.reduce"))
+    body = draft.region(blocks, [Argument(counter, INDEX) for counter in counters], "scf.reduce")
     return draft.make(
         types or (),
         attrs,

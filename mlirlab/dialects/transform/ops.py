@@ -326,6 +326,7 @@ define(
     operands={"targets": many(HANDLE)},
     results={"results": many(HANDLE)},
     properties={"with_zip_shortest": flag("with_zip_shortest")},
+    terminator="transform.yield",
     traits=[Trait.SINGLE_BLOCK],
     regions=1,
 )
@@ -338,13 +339,6 @@ define(
         **dict.fromkeys(["assume_verified", "use_local_scope", "skip_regions"], FLAG),
     },
 )
-
-
-@UPGRADE.register("transform.foreach")
-def add_implied_yield(op: Op) -> None:
-    for block in (block for region in op.regions for block in region.blocks):
-        if not (block.last and block.last.has(Trait.TERMINATOR)):
-            block.insert(Op("transform.yield", span=op.span))
 
 
 @VERIFY.register("transform.foreach")

@@ -43,6 +43,8 @@ def constant_array(attribute: Attribute, user: Op) -> Array:
         raise Fault(f"cannot read the contents of {str(attribute)[:60]}")
     if isinstance(attribute, DenseAttr):
         flat = _from_elements(attribute.elements, type.element)
+    elif not isinstance(attribute, OpaqueAttr):
+        raise Fault(f"cannot read the contents of {str(attribute)[:60]}")
     elif attribute.text.startswith("sparse<"):
         flat = _from_sparse(attribute, type, user)
     elif attribute.text.startswith('dense<"0x'):
@@ -111,8 +113,9 @@ def _blob(attribute: OpaqueAttr, user: Op) -> re.Match[str] | None:
 
 
 def is_elided(attribute: Attribute, user: Op) -> bool:
-    is_resource = isinstance(attribute, OpaqueAttr) and attribute.text.startswith("dense_resource<")
-    return is_resource and isinstance(attribute.type, ShapedType) and _blob(attribute, user) is None
+    if not isinstance(attribute, OpaqueAttr) or not attribute.text.startswith("dense_resource<"):
+        return False
+    return isinstance(attribute.type, ShapedType) and _blob(attribute, user) is None
 
 
 def with_made_up_constants(module: OpT) -> tuple[OpT, int]:
@@ -130,7 +133,7 @@ def with_made_up_constants(module: OpT) -> tuple[OpT, int]:
     return module, made_up
 
 
-def _made_up(attribute: Any) -> Attribute:
+def _made_up(attribute: Any) -> Any:
     """Small and positive, so that a deep model neither overflows nor takes the root of a negative number."""
     type, rng = attribute.type, np.random.default_rng(zlib.crc32(str(attribute).encode()))
     try:

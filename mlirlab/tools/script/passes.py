@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mlirlab.dialects.linalg.older import generalize
+from mlirlab.dialects.linalg.ops import generalize
 from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.interfaces.options import LAYOUTS
 from mlirlab.ir import Op, Trait

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.conflicts import outside_definition
 from mlirlab.analysis.bufferization.decisions import mention
-from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, UNORDERED, UNSEEN_LOOP
+from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, OVERLOOKED_LOOP, UNORDERED
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around, region_of
-from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses
+from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses, tensors_of
 from mlirlab.interfaces.subsets import Slice, extracts_from, is_parallel_insert
-from mlirlab.ir import Diagnostic, Use
-from mlirlab.transforms.bufferize.lost_aliases import lost_aliases
+from mlirlab.ir import Diagnostic, Use, Value, is_tensor
 
 
 def hazards(analysis: Analysis) -> list[Diagnostic]:
@@ -53,10 +53,10 @@ def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 def _in_unseen_loops(analysis: Analysis, decision: Decision) -> Iterator[str]:
     op = decision.use.op
-    if not branching_around(op) and not any(map(analysis.state.is_unseen_loop, op.ancestors())):
+    if not branching_around(op) and not any(map(analysis.state.is_overlooked_loop, op.ancestors())):
         return
     clearances = analysis.clearances(decision.use)
-    doubtful = [clearance for clearance in clearances if clearance.rule in (ANOTHER_BLOCK, UNSEEN_LOOP)]
+    doubtful = [clearance for clearance in clearances if clearance.rule in (ANOTHER_BLOCK, OVERLOOKED_LOOP)]
     for clearance in doubtful[:1]:
         yield (
             f"this may overwrite {clearance.read.value!r}, which {mention(clearance.read.op)} still reads. "
@@ -119,3 +119,59 @@ def _is_one_of(use: Use, windows: list[Slice]) -> bool:
 
 def _touches(state: OneShotAnalysisState, use: Use) -> bool:
     return state.counts_as_read(use) or (use in state.in_place and state.writes(use))
+
+
+# MLIR loses sight of a buffer that comes out of a call or goes round a loop. It takes that buffer to be
+# writable, and to be apart from the op's other results. Neither need be true.
+
+_BLIND = "Like MLIR, we write it in place, so the result may be wrong"
+
+
+def lost_aliases(analysis: Analysis) -> Iterator[Diagnostic]:
+    state = analysis.state
+    copied = {copy.use for copy in analysis.copies}
+
+    known: dict[Value, set[Value]] = {}
+    read_only = {
+        state.sharing(value)[0]: value
+        for op in analysis.module.walk()
+        for value in op.results
+        if is_tensor(value.type) and not state.is_writable(value)
+    }
+
+    def origins(value: Value) -> set[Value]:
+        """The first value of each other alias set whose buffer this one may get."""
+        found: set[Value] = set()
+        pending = [value]
+        while pending:
+            inner = pending.pop()
+            if inner in known:
+                found |= known[inner]
+                continue
+            for use in state.bufferizable(inner.owner).overlooked_sources(inner, state):
+                if use not in copied and (first := state.sharing(use.value)[0]) not in found:
+                    found.add(first)
+                    pending += state.sharing(first)
+        known[value] = found
+        return found
+
+    if state.options.copy_before_write:
+        return
+    for op in analysis.module.walk():
+        for use in state.bufferizable(op).extra_copies(op, state):
+            # MLIR takes a copied slice for new
+            if use not in copied and not op.contains(use.value.owner):
+                yield use.op.warning(
+                    f"the loop hands on the very buffer of {use.value!r}. Like MLIR, we make no copy "
+                    "and do not see the two as aliases, so the result may be wrong"
+                )
+        reach = {value: found for value in tensors_of(op) if (found := origins(value))}
+        for value, found in reach.items():
+            if (sets := found & read_only.keys()) and state.is_written(value):
+                frozen = min((read_only[first] for first in sets), key=repr)
+                yield op.warning(f"{value!r} may be the buffer of {frozen!r}, which is read-only. {_BLIND}")
+        for a, b in itertools.permutations(reach, 2):
+            siblings = (a.producer, a.block) == (b.producer, b.block)
+            apart = state.sharing(a) is not state.sharing(b)
+            if siblings and apart and reach[a] & reach[b] and b.uses and state.is_written(a):
+                yield op.warning(f"{a!r} may share its buffer with {b!r}. {_BLIND}")

@@ -121,7 +121,7 @@ class BufferRewriter:
             name = unique_name(
                 f"__constant_{str(type).removeprefix('memref<').removesuffix('>')}", symbols(table)
             )
-            attrs = {
+            attrs: dict[str, Attribute] = {
                 "sym_name": name,
                 "sym_visibility": "private",
                 "type": type,

@@ -44,8 +44,7 @@ def _tile_at(session: Session, source: Value, slice: Op) -> tuple[TilingInterfac
     assert isinstance(source, Result)
     strided = any(known(stride) != 1 for stride in slice.mixed("strides"))
     tiling = tileable(source.op)
-    tile = tile_for_slice(session, tiling, source.index, slice) if tiling else None
-    if tiling is None or tile is None:
+    if tiling is None or (tile := tile_for_slice(session, tiling, source.index, slice)) is None:
         return None
     if strided:
         session.warn(
@@ -142,17 +141,16 @@ def _add_shared_output(
 
 def _through_shared_output(session: Session, uses: list[Use], container: Op) -> Op | None:
     """The producer makes a shared output. The loop starts from the producer's own destination instead."""
-    loop = loop_of(container) if container in LOOP else None
-    entry = (
-        next((entry for use in uses for entry in loop.iter_args if entry.init == use), None)
-        if loop and loop.parallel
-        else None
-    )
-    slice = (
-        next((use.op for use in reversed(entry.argument.uses) if extracts_from(use)), None) if entry else None
-    )
-    if entry is None or slice is None:
+    if container not in LOOP or not loop_of(container).parallel:
         return None
+    entries = [entry for use in uses for entry in loop_of(container).iter_args if entry.init == use]
+    if not entries:
+        return None
+    entry = entries[0]
+    slices = [use.op for use in entry.argument.uses if extracts_from(use)]
+    if not slices:
+        return None
+    slice = slices[-1]
     source = entry.init.value
     assert isinstance(source, Result)
     readers = [

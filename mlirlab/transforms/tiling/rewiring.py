@@ -1,7 +1,7 @@
 """Rewiring to `iter_args`: which uses of a loop's init, inside the loop, move to its `iter_arg`?
 
-Tiling first cuts every slice from the tensors that the untiled op used. But the loop builds its result in
-the `iter_arg`, so a tile's destination must be cut from that. MLIR 15 moved *every* use of the init there.
+Tiling first takes every slice from the tensors that the untiled op used. But the loop builds its result in
+the `iter_arg`, so a tile's destination must come from that. MLIR 15 moved *every* use of the init there.
 If an input happens to be the same tensor, it then reads the tiles that earlier iterations have written.
 
 The init is the tensor that an `iter_arg` starts as. A `Wire` is one use of it inside the loops, with the
@@ -28,13 +28,11 @@ def rewire(loops: Sequence[Op], rule: RewiringRule) -> tuple[list[Wire], list[Wi
     moved, kept = [], []
     for use in uses_inside(loops[-1]):
         candidates = wires(loops, use)  # none if it is no init; several if iter_args share that init
-        for wire in candidates:
-            if rule(wire):
-                use.set(wire.iter_arg)
-                moved.append(wire)
-                break
-        else:
-            kept += candidates[:1]  # the use stays, and is listed once
+        if wire := next(filter(rule, candidates), None):
+            use.set(wire.iter_arg)
+            moved.append(wire)
+        elif candidates:
+            kept.append(candidates[0])
     return moved, kept
 
 
