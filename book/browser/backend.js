@@ -1,15 +1,18 @@
 // A widget's back end in the book: a recorded frame if there is one, and else one from Python.
+import { make } from "./dom.js";
+import { offerEarlierTexts } from "./earlier.js";
 import { offerLink } from "./link.js";
 import { offerNotebook } from "./notebook.js";
 import { callPython } from "./python.js";
-import { answerIn, load, PAGE, store } from "./storage.js";
-import { make } from "./tools.js";
+import { answerIn, load, PAGE, places, store } from "./storage.js";
 
 const QUIET = 400; // milliseconds before a wait is mentioned
 
 class Backend {
   live = true;
   noFrame = "";
+  downloads = PAGE === "your-ir";
+  cancels = new Set();
 
   constructor(element, lookUp) {
     const { cell, recipe } = element.dataset;
@@ -17,8 +20,17 @@ class Backend {
     this.status = make("div", { className: "status", hidden: true }, this.words, this.button);
     this.shelf = {
       load: () => load(cell),
-      store: (record, frame) => store(cell, record, Boolean(frame.solved) && frame.state.answer === answerIn(record)),
+      store: (record, frame) => {
+        if (!this.isStopped) store(cell, record, { solved: Boolean(frame.solved) && frame.state.answer === answerIn(record) });
+      },
     };
+    element.backend = this;
+  }
+
+  // The widget is being replaced. What it has asked must neither go on running nor be stored.
+  stop() {
+    this.isStopped = true;
+    this.cancels.forEach((cancel) => cancel());
   }
 
   async ask(state, view, move) {
@@ -34,8 +46,10 @@ class Backend {
 
   // Gives nothing if it fails or is stopped, and then offers to try again.
   async call(name, values, again) {
+    if (this.isStopped) return;
     const { result, cancel } = callPython(name, values, (text) => (this.words.textContent = text));
     Object.assign(this.button, { textContent: "Stop", onclick: cancel });
+    this.cancels.add(cancel);
     const slow = setTimeout(() => (this.status.hidden = false), QUIET);
     try {
       const value = await result;
@@ -47,6 +61,7 @@ class Backend {
       this.status.hidden = false;
     } finally {
       clearTimeout(slow);
+      this.cancels.delete(cancel);
     }
   }
 
@@ -61,15 +76,26 @@ class Backend {
     });
     if (PAGE === "your-ir") offerLink(view, (file) => this.open(file, view.editors.get("source")));
     if (PAGE.startsWith("lessons/")) offerNotebook();
+    else if (document.querySelector("mlirlab-frames[data-cell]").backend === this) {
+      const isGone = ({ page, cell }) => page === PAGE && !document.querySelector(`[data-cell="${CSS.escape(cell)}"]`);
+      offerEarlierTexts(view.host.parentElement, "Your texts from widgets that this page no longer has", () => places().filter(isGone));
+    }
   }
 
   async open(file, editor) {
+    if (/\.np[yz]$/i.test(file.name)) {
+      return editor.view.tell(`“${file.name}” holds NumPy arrays, and this page takes only MLIR text. It makes up the inputs itself. To run a program on your own arrays, use “mlirlab run” or JupyterLite.`);
+    }
     const reader = new FileReader();
     await new Promise((resolve) => Object.assign(reader, { onloadend: resolve }).readAsDataURL(file));
     if (reader.error) return editor.view.tell(`“${file.name}” could not be read.`);
     const contents = reader.result.split("base64,")[1] ?? "";
     const text = await this.call("text_of_file", [contents, file.name], () => this.open(file, editor));
-    if (text !== undefined) editor.replace(text);
+    if (text === undefined) return;
+    const { view } = editor;
+    const isForBisect = view.offered.some(({ name }) => name === "dumps") && /IR Dump (Before|After)/.test(text);
+    view.tell("");
+    (isForBisect ? view.editors.get("dumps") : editor).replace(text);
   }
 }
 

@@ -1,9 +1,12 @@
 // A link to the page "Your own IR". Its fragment is `v1=` and the widget's state as deflated JSON in base 64.
 // A state is only texts and the values of controls, and a browser sends no fragment to the server.
-import { addButtons, button, fileButton, make } from "./tools.js";
+import { make } from "./dom.js";
+import { copyText } from "./history.js";
+import { addButtons, button, fileButton } from "./tools.js";
 
 const PREFIX = "#v1=";
 const LONGEST = 20_000_000; // bytes that a link may unpack to
+const LONGEST_LINK = 1_000_000; // characters; Firefox and Chromium open no address of more than 1 and 2 MiB
 
 const through = (bytes, stream) => new Blob([bytes]).stream().pipeThrough(stream);
 
@@ -34,36 +37,29 @@ export function offerLink(view, open) {
     await view.settle();
     const shown = view.offered.filter((control) => control.kind === "text");
     const texts = Object.fromEntries(shown.map(({ name }) => [name, view.editors.get(name).input.value]));
-    const link = new URL(await pack({ ...view.state, ...texts }), location.href).href;
-    const field = make("input", { value: link, readOnly: true, ariaLabel: "The link", style: "width: 100%" });
-    try {
-      await navigator.clipboard.writeText(link);
-      say("Copied.", field);
-    } catch {
-      say("Copy it from here.", field);
+    const state = { ...view.setting(), ...texts };
+    const fragment = await pack(state);
+    if (fragment.length > LONGEST_LINK || new Blob([JSON.stringify(state)]).size > LONGEST) {
+      say("This is too long for a link that a browser can open. Choose Download, and send the file instead.");
+      return;
     }
+    const link = new URL(fragment, location.href).href;
+    const field = make("input", { value: link, readOnly: true, ariaLabel: "The link", style: "width: 100%" });
+    say((await copyText(link)) ? "Copied." : "Copy it from here.", field);
     field.select();
   }
 
-  // The reader's own edit is set aside. The fragment then goes, so that a reload keeps later edits.
+  // The reader's own edits join the history. The fragment then goes, so that a reload keeps later edits.
   async function follow() {
     if (!/^#v\d+=/.test(location.hash)) return;
     let state;
     try {
       state = await unpack(location.hash);
     } catch {
-      say("This link is cut short or damaged, or was made by a later edition of the book.");
+      say("This link is cut short, damaged or too long, or was made by a later edition of the book.");
       return;
     }
-    for (const [name, editor] of view.editors) {
-      if (!(name in state) || state[name] === editor.input.value) continue;
-      if (editor.isEdited) view.aside[name] = editor.input.value;
-      editor.input.value = state[name];
-      editor.isAhead = true;
-      editor.refresh();
-    }
-    view.dim();
-    view.change(() => ({ ...Object.fromEntries(Object.keys(view.state).map((name) => [name, null])), ...state }));
+    view.put({ ...Object.fromEntries(Object.keys(view.state).map((name) => [name, null])), ...state });
     await view.working;
     if (view.backend.status.hidden) history.replaceState(null, "", location.pathname);
   }

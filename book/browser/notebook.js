@@ -1,23 +1,42 @@
 // A reader's work on a lesson, as that lesson's notebook. Answers go into their cells, and edits into the
 // cells' metadata, which is where the lab keeps them.
-import { answerIn, load, PAGE, ROOT, store } from "./storage.js";
-import { addButtons, button, fileButton, make } from "./tools.js";
+import { make } from "./dom.js";
+import { offerEarlierTexts, textsAt } from "./earlier.js";
+import { downloadText } from "./history.js";
+import { historyOf, joined, textsOf } from "./keeping.js";
+import { answerIn, hasOnlyCopy, load, PAGE, places, ROOT, store, stored } from "./storage.js";
+import { addButtons, button, fileButton } from "./tools.js";
 
-const METADATA_VERSION = 1;
+const METADATA_VERSION = 2;
 const NAME = `${PAGE.split("/").at(-1)}.ipynb`;
+const NO_WIDGET = "earlier-texts"; // the entry for those texts of a loaded notebook that have no widget here
+const ONLY_COPY = "Some of your work on this lesson is only in this browser, which may delete it after a week without a visit. Download it to keep it.";
 const widgets = () => [...document.querySelectorAll("mlirlab-frames[data-cell]")];
+const hasWidget = (id) => widgets().some((widget) => widget.dataset.cell === id);
+const placesHere = () => places().filter(({ page }) => page === PAGE);
+const withoutWidget = () => placesHere().filter(({ cell }) => !hasWidget(cell));
 const sourceOf = (cell) => [cell.source].flat().join("");
-let say;
+const onlyHistory = (history) => ({ state: {}, edits: {}, history });
+let say, showEarlierTexts;
 
 export function offerNotebook() {
+  if (say) return;
   const attempt = (action) => (file) => action(file).catch((error) => say(error.message));
-  say ??= addButtons(
+  say = addButtons(
     document.querySelector(".lab-hint"),
     make("a", { href: new URL(`lite/lab/index.html?path=${NAME}`, ROOT), target: "_blank" }, "Open in JupyterLite"),
     button("Download my work", attempt(download)),
     fileButton("Load a notebook", attempt(upload)),
     button("Reset this lesson", reset),
   );
+  const row = document.querySelector(".your-work");
+  showEarlierTexts = offerEarlierTexts(row, "Your texts from widgets that this lesson no longer has", withoutWidget);
+  const reminders = [make("p", {}, ONLY_COPY), make("p", {}, `${ONLY_COPY} `, button("Download it", attempt(download)))];
+  row.after(reminders[0]);
+  document.querySelector("article").append(reminders[1]);
+  const remind = () => reminders.forEach((each) => Object.assign(each, { className: "only-copy", hidden: !hasOnlyCopy(PAGE) }));
+  for (const event of ["mlirlab-stored", "storage"]) addEventListener(event, remind);
+  remind();
 }
 
 async function lesson() {
@@ -26,34 +45,56 @@ async function lesson() {
   return reply.json();
 }
 
+// An answer's metadata has its hints and its history, and in `solved` the text that was found right.
 async function download() {
   const notebook = await lesson();
-  for (const cell of notebook.cells) {
-    const record = load(cell.id);
+  const keep = (cell, record) => (cell.metadata.mlirlab = { version: METADATA_VERSION, widgets: { 0: record } });
+  for (const cell of notebook.cells.filter((each) => hasWidget(each.id))) {
+    const { record, solved } = stored(PAGE, cell.id) ?? {};
     if (!record) continue;
-    if (!cell.id.startsWith("answer-")) {
-      cell.metadata.mlirlab = { version: METADATA_VERSION, widgets: { 0: record } };
-    } else if (answerIn(record) !== undefined) {
-      Object.assign(cell, { source: `${sourceOf(cell).split("\n")[0]}\n${answerIn(record)}`, outputs: [] });
+    if (cell.id.startsWith("answer-")) {
+      const [answer, hints] = [answerIn(record), record.state.hints];
+      keep(cell, { ...onlyHistory(historyOf(record)), state: { hints }, solved: solved ? answer : undefined });
+      if (answer !== undefined) Object.assign(cell, { source: `${sourceOf(cell).split("\n")[0]}\n${answer}`, outputs: [] });
+    } else {
+      keep(cell, record);
     }
   }
-  const file = new Blob([JSON.stringify(notebook, null, 1)], { type: "application/x-ipynb+json" });
-  make("a", { href: URL.createObjectURL(file), download: NAME }).click();
+  const others = textsAt(withoutWidget());
+  if (others.length) keep(notebook.cells[0], onlyHistory(others));
+  downloadText(JSON.stringify(notebook, null, 1), NAME);
+  for (const { cell } of placesHere()) {
+    const entry = stored(PAGE, cell);
+    if (entry) store(cell, entry.record, { solved: entry.solved, downloaded: true });
+  }
 }
 
+// By cell, each record and whether it is a right answer. Python that is not known to end waits for Check.
 function workIn(notebook, original) {
   const found = new Map();
   const known = new Map(original.cells.map((cell) => [cell.id, sourceOf(cell)]));
+  let others = [];
   for (const cell of notebook.cells) {
-    const [, id, answer] = sourceOf(cell).match(/^%%answer (\S+) *\n([^]*)/) ?? [];
+    const [, id, answer] = sourceOf(cell).match(/^%%answer (\S+).*\n([^]*)/) ?? [];
     const kept = cell.metadata?.mlirlab;
-    if (known.has(`answer-${id}`) && known.get(`answer-${id}`) !== sourceOf(cell)) {
-      found.set(`answer-${id}`, { state: { check: "yes" }, edits: { answer }, aside: {} });
-    } else if (!id && kept?.version === METADATA_VERSION && kept.widgets[0] && known.get(cell.id) === sourceOf(cell)) {
-      found.set(cell.id, { state: {}, edits: {}, aside: {}, ...kept.widgets[0] });
+    if (kept && ![1, METADATA_VERSION].includes(kept.version)) throw new RangeError();
+    const { 0: record, ...more } = kept?.widgets ?? {};
+    const starter = known.get(`answer-${id}`);
+    const isOurVariant = starter?.split("\n")[0] === sourceOf(cell).split("\n")[0].trim();
+    others = joined(others, ...Object.values(more).map(textsOf));
+    if (isOurVariant) {
+      const solved = record?.solved === answer;
+      const isPython = /^def /m.test(starter);
+      const state = { ...record?.state, ...(starter !== sourceOf(cell) && (solved || !isPython) && { check: "yes" }) };
+      const edits = starter === sourceOf(cell) ? {} : { answer };
+      if (record || edits.answer) found.set(`answer-${id}`, { record: { state, edits, history: historyOf(record) }, solved, isPython });
+    } else if (record && hasWidget(cell.id) && known.get(cell.id) === sourceOf(cell)) {
+      found.set(cell.id, { record: { state: {}, edits: {}, ...record } });
+    } else {
+      others = joined(others, textsOf(record), id?.startsWith(NAME.slice(0, 3)) && { name: "answer", text: answer });
     }
   }
-  return found;
+  return others.length ? found.set(NO_WIDGET, { record: onlyHistory(others) }) : found;
 }
 
 async function upload(file) {
@@ -61,29 +102,36 @@ async function upload(file) {
   let found;
   try {
     found = workIn(JSON.parse(await file.text()), original);
-  } catch {
-    throw new Error(`“${file.name}” is not a notebook. Nothing was changed.`);
+  } catch (error) {
+    const cause = error instanceof RangeError ? "was saved by a later edition of the book" : "is not a notebook";
+    throw new Error(`“${file.name}” ${cause}. Nothing was changed.`, { cause: error });
   }
   if (!found.size) throw new Error(`“${file.name}” holds no answers or edits for this lesson. Nothing was changed.`);
-  const hasPython = [...found.values()].some((record) => /\b(def|import|lambda)\b/.test(record.edits.answer ?? ""));
-  const warning = hasPython ? " Its answers in Python will be run, so load only a notebook that you trust." : "";
-  if (!confirm(`Load the answers and edits of “${file.name}”? They take the place of yours.${warning}`)) return;
-  found.forEach((record, cell) => store(cell, record));
+  const python = [...found.values()].filter(({ record, isPython }) => isPython && record.edits.answer);
+  const warning = python.length ? " Checking its answers in Python runs them, so load only a notebook that you trust." : "";
+  if (!confirm(`Load the answers and edits of “${file.name}”? Yours are kept as earlier texts.${warning}`)) return;
+  found.forEach(({ record, solved = false }, cell) => {
+    const history = joined(textsOf(load(cell)), historyOf(record));
+    store(cell, { ...record, aside: undefined, history }, { solved, downloaded: !load(cell) });
+  });
   restart([...found.keys()]);
-  say(`Loaded from “${file.name}”: ${found.size}.`);
+  const waiting = python.some(({ solved }) => !solved) ? " Its answers in Python have not been run: choose Check for each of them." : "";
+  say(`Your work from “${file.name}” is loaded.${waiting}`);
 }
 
 function reset() {
-  if (!confirm("Delete your answers and edits in this lesson?")) return;
-  const cells = widgets().map((widget) => widget.dataset.cell);
-  cells.forEach((cell) => store(cell, null));
-  restart(cells);
+  if (!confirm("Delete your answers, edits and earlier texts in this lesson?")) return;
+  placesHere().forEach(({ cell }) => store(cell, null));
+  restart(widgets().map((widget) => widget.dataset.cell));
   say("This lesson is as new.");
 }
 
 // A copy of a widget's element starts afresh, from what is stored.
 function restart(cells) {
-  for (const widget of widgets()) {
-    if (cells.includes(widget.dataset.cell)) widget.replaceWith(widget.cloneNode());
+  const old = widgets().filter((widget) => cells.includes(widget.dataset.cell));
+  for (const widget of old) {
+    widget.backend?.stop();
+    widget.replaceWith(widget.cloneNode());
   }
+  showEarlierTexts();
 }

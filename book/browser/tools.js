@@ -1,10 +1,5 @@
 // The row of buttons at the top of a page.
-
-export function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
+import { make } from "./dom.js";
 
 export const button = (label, onclick) => make("button", { onclick }, label);
 

@@ -19,6 +19,8 @@ onmessage = async ({ data: { name, values } }) => {
   try {
     postMessage({ result: python[name](...values) });
   } catch (error) {
-    postMessage({ failure: `Python gave up: ${String(error.message).trim().split("\n").at(-1)}.` });
+    const cause = String(error.message).trim().split("\n").at(-1);
+    const [, ours] = cause.match(/^mlirlab\S*Error: error: (.*)/) ?? [];
+    postMessage({ failure: ours ? `${ours}.` : `Python gave up: ${cause}.` });
   }
 };

@@ -30,8 +30,9 @@ def as_python(cell: str) -> str:
     if not cell.startswith("%%mlir"):
         return cell
     line, _, text = cell.removeprefix("%%mlir").partition("\n")
-    read = f"read_cell({text!r})[0]"
-    last = f"{line.strip()} = {read}" if line.strip() else f"Explorer({read})"
+    name = line.replace("--cell-lines", "").strip()
+    read = f"read_cell({text!r}, cell_lines={'--cell-lines' in line})[0]"
+    last = f"{name} = {read}" if name else f"Explorer({read})"
     return f"from mlirlab_widgets.magic import Explorer, read_cell\n{last}"
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 NPM = ROOT / "node_modules"
 SCRIPTS = ROOT / "book" / "browser"
+SHARED_SCRIPTS = ["dom.js", "history.js", "keeping.js"]
+"""The page's scripts import these from the widgets, so that both keep a reader's texts in one way."""
 
 FOR_PYODIDE = ["--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "--only-binary=:all:"]
 NUMPY = "numpy==2.6.0rc1"
@@ -60,6 +62,8 @@ def install(folder: Path, *requirements: str) -> None:
 
 def build_runtime(output: Path) -> None:
     shutil.copytree(SCRIPTS, output, ignore=shutil.ignore_patterns("prepare.mjs"), dirs_exist_ok=True)
+    for name in SHARED_SCRIPTS:
+        shutil.copyfile(ROOT / "widgets" / "mlirlab_widgets" / "static" / name, output / name)
     for name in ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json"):
         shutil.copyfile(NPM / "pyodide" / name, output / name)
     shutil.copyfile(NPM / "@viz-js" / "viz" / "dist" / "viz.js", output / "viz.js")

@@ -214,7 +214,7 @@ def test_what_a_browser_cannot_do_is_said(tab, address, site):
 
 
 def test_work_from_a_later_edition_is_left_alone(tab, address):
-    key, later = "mlirlab:/courses/mlirlab/lessons/01-reading-mlir#answer-01-old-values", '{"version":2}'
+    key, later = "mlirlab:/courses/mlirlab/lessons/01-reading-mlir#answer-01-old-values", '{"version":3}'
     tab.page.goto(address)
     tab.page.evaluate("([key, value]) => localStorage.setItem(key, value)", [key, later])
     tab.page.goto(f"{address}lessons/01-reading-mlir.html")

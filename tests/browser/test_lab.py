@@ -1,13 +1,26 @@
 """The lessons and the widgets in real JupyterLab. A new notebook is covered without a new test."""
 
+import re
+
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.programs import text_of
+from solutions import solve
 from support.browsing import WIDGET, act, exercise
-from support.lab import open_notebook, run_all, run_cell, running_lab, save_with_keys, shut_down_kernel
+from support.lab import (
+    NOTEBOOK,
+    open_notebook,
+    run_all,
+    run_all_cells,
+    run_cell,
+    running_lab,
+    save_with_keys,
+    shut_down_kernel,
+    wait_for_kernel,
+)
 from support.lessons import run_lesson
 
 pytestmark = pytest.mark.browser
@@ -189,6 +202,82 @@ def test_an_edit_is_set_aside_when_the_cell_gives_another_program(tab, scratch):
     widget.get_by_role("button", name="Copy").click()
     expect(widget.locator(".notice")).to_contain_text("Copied")
     assert tab.page.evaluate("navigator.clipboard.readText()") == PROGRAM.replace("addi", "muli")
+
+
+def test_a_refused_cell_leaves_no_old_program_to_go_on_with(tab, scratch):
+    scratch(f"%%mlir mine\n{PROGRAM}", "Runner(mine)")
+    run_cell(tab.page, "%%mlir", more="nonsense")
+    outputs = run_all_cells(tab.page)
+    assert [output["output_type"] for output in outputs] == ["error"]
+    run_cell(tab.page, "Runner")
+    expect(tab.page.get_by_text("name 'mine' is not defined")).to_be_visible()
+    expect(tab.page.locator(WIDGET)).to_have_count(0)
+
+
+def test_undo_works_in_an_editor_and_each_edit_is_kept(tab, scratch):
+    widget = scratch(f"%%mlir\n{PROGRAM}")
+    widget.get_by_role("button", name="Edit the IR").click()
+    editor = widget.locator("textarea")
+    editor.press("/")
+    editor.press("Control+z")
+    expect(editor).to_have_value(PROGRAM)
+    editor.press("Control+Shift+z")
+    expect(editor).to_have_value(f"/{PROGRAM}")
+    for op in "muli", "subi":
+        editor.fill(PROGRAM.replace("addi", op))
+        act(widget, widget.get_by_role("button", name="Reset").click)
+    run_all_cells(tab.page)
+    widget.get_by_text("Your earlier texts (2)").click()
+    widget.locator(".earlier", has_text="muli").get_by_role("button", name="Bring it back").click()
+    expect(widget.locator(".picture")).to_contain_text("arith.muli")
+
+
+def test_the_metadata_of_version_1_opens_whole(tab, scratch):
+    widget = scratch(f"%%mlir\n{PROGRAM}")
+    texts = {"edits": {"source": PROGRAM.replace("addi", "muli")}, "aside": {"source": "// set aside"}}
+    metadata = {"version": 1, "widgets": {"0": {"state": {}, **texts}}}
+    tab.page.evaluate(f"data => {NOTEBOOK}.model.cells.get(1).setMetadata('mlirlab', data)", metadata)
+    run_all_cells(tab.page)
+    expect(widget.locator(".picture")).to_contain_text("arith.muli")
+    expect(widget.locator(".earlier")).to_contain_text("// set aside")
+
+
+def test_a_right_answer_keeps_the_hints_that_were_taken(tab, scratch):
+    first_line = "%%answer 01-old-values\n"
+    widget = scratch(f"{first_line}no idea")
+    act(widget, widget.get_by_role("button", name="Give me a hint").click)
+    run_cell(tab.page, "%%answer", instead=first_line + solve("01-old-values"))
+    expect(widget).to_contain_text("Right.")
+    expect(widget).to_contain_text("Hint 1.")
+
+
+def test_a_saved_picture_stays_until_its_widget_has_arrived(tab, scratch, request):
+    held = []
+
+    def hold_back_requests_for_widgets(socket):
+        kernel = socket.connect_to_server()
+
+        def send(message):
+            if held is not None and "request_state" in str(message):
+                held.append((kernel, message))
+            else:
+                kernel.send(message)
+
+        socket.on_message(send)
+
+    widget = scratch(f"%%mlir\n{PROGRAM}")
+    widget.click(position={"x": 5, "y": 5})
+    save_with_keys(tab.page)
+    tab.page.route_web_socket(re.compile("/api/kernels/"), hold_back_requests_for_widgets)
+    tab.page.reload()
+    wait_for_kernel(tab.page, f"{request.node.name}.ipynb")
+    tab.page.evaluate(f"{NOTEBOOK}.sessionContext.session.kernel.requestKernelInfo().then(() => null)")
+    expect(widget.locator(".notice")).to_contain_text("last seen")
+    requests, held = held, None
+    for kernel, message in requests:
+        kernel.send(message)
+    expect(widget.locator(".notice")).to_be_empty()
+    act(widget, widget.get_by_role("button", name="dominance").click)
 
 
 def test_a_learner_stops_the_lab_and_carries_on(tab, tmp_path):

@@ -9,6 +9,7 @@ import nbformat
 import mlirlab
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets import Widget
+from mlirlab_widgets.magic import FIRST_LINE
 
 
 @cache
@@ -19,7 +20,8 @@ def run_lesson(prefix):
     for source in (cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"):
         first, _, rest = source.partition("\n")
         if first.startswith("%%mlir"):
-            names[first.removeprefix("%%mlir").strip()] = mlirlab.parse(rest)
+            name = first.removeprefix("%%mlir").replace("--cell-lines", "").strip()
+            names[name] = mlirlab.parse(FIRST_LINE + rest if "--cell-lines" in first else rest)
             continue
         if first.startswith("%%answer"):
             continue

@@ -62,11 +62,15 @@ def test_every_widget_takes_pieces_calmly_and_marks_an_error_at_the_files_line(v
 
 
 def test_a_widget_starts_on_the_piece_that_it_can_say_something_about():
-    for program in (PIECES, magic("mine", PIECES)):
-        frame = ConflictInspector(program).at(decision="2 of 3")
-        assert "Piece: 3: @copies" in repr(frame)
-        assert "tensor.insert" in soup(frame).select_one(".line:has(.number:-soup-contains('8'))").text
+    frame = ConflictInspector(PIECES).at(decision="2 of 3")
+    assert "Piece: 3: @copies" in repr(frame)
+    assert "tensor.insert" in soup(frame).select_one(".line:has(.number:-soup-contains('8'))").text
     assert "Piece: 1: @plain" in repr(magic("", PIECES))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_widget_starts_on_the_piece_that_a_cell_has_named(view):
+    assert "Piece: 1: @plain" in repr(view(magic("mine", PIECES)))
 
 
 @pytest.mark.parametrize("given", [PIECES, PLAIN])

@@ -22,6 +22,7 @@ _SCRIPTS = (
     "links",
     "zoom",
     "controls",
+    "history",
     "editor",
     "panels",
     "moves",

@@ -14,10 +14,15 @@ from mlirlab_widgets.core.programs import sources, useful_piece
 from mlirlab_widgets.views.exercise import answer
 from mlirlab_widgets.views.explorer import Explorer
 
+FLAGS = ("--real", "--cell-lines")
+FIRST_LINE = "// The lines have the same numbers as in the cell.\n"
 
-def read_cell(cell: str, with_mlir_opt: bool = False) -> tuple[Module, str, int]:
+
+def read_cell(cell: str, with_mlir_opt: bool = False, cell_lines: bool = False) -> tuple[Module, str, int]:
     """The program under `%%mlir`, the label of its piece, and the number of pieces."""
-    found = pieces(Source(clean(cell), "<cell>", first_line=2))  # line 1 is the magic itself
+    if cell_lines:
+        cell = FIRST_LINE + cell
+    found = pieces(Source(clean(cell), "<cell>", 1 if cell_lines else 2))  # line 1 is the magic itself
     piece = found[list(sources(cell)).index(useful_piece(cell))]
     return real.read(piece.source, real.require() if with_mlir_opt else None), piece.label, len(found)
 
@@ -29,15 +34,17 @@ def load_ipython_extension(shell: Any) -> None:
         """Read the cell as MLIR. `%%mlir NAME` keeps the module as NAME; plain `%%mlir` explores it.
 
         With `--real`, an installed `mlir-opt` reads the ops that mlirlab does not know.
+        With `--cell-lines`, widgets count this first line too, so that their numbers are the cell's.
         """
-        name = " ".join(word for word in line.split() if word != "--real")
+        name = " ".join(word for word in line.split() if word not in FLAGS)
         if name and (not name.isidentifier() or keyword.iskeyword(name)):
             raise Error(f"%%mlir takes one Python name to keep the module under, or nothing, not '{name}'")
-        module, label, count = read_cell(cell, "--real" in line.split())
+        shell.user_ns.pop(name, None)  # if the cell is refused, no widget may go on with the old program
+        module, label, count = read_cell(cell, "--real" in line.split(), "--cell-lines" in line.split())
         if not name:
             return Explorer(module)
         if count > 1:
-            print(f"Of {count} pieces, {name} is '{label}'. Widgets let you choose another.")
+            print(f"The cell has {count} pieces, and {name} is '{label}'. Widgets let you choose another.")
         shell.user_ns[name] = module
         return None
 

@@ -30,6 +30,8 @@ class Frame:
     """The lines of the program that its messages name."""
     kept: Sequence[str] = ()
     solved: bool = False
+    result: str = ""
+    """The program that is on show in place of the edited one, which is what Copy gives."""
 
     def data(self) -> dict[str, Any]:
         """The frame as JSON."""
@@ -44,6 +46,7 @@ class Frame:
             "lines": self.lines,
             "kept": self.kept,
             "solved": self.solved,
+            "result": self.result,
         }
         if self.error:
             line = self.error.line if self.error.line in self.lines else None
@@ -74,6 +77,8 @@ def build_frame(title: str, draw: Callable[[Controls], Panel], ui: Controls, cov
         panel, error = problem(raised), raised
         if ui.program and not isinstance(error, NotApplicable) and ui.program.name == EDITOR:
             panel = column(panel, code(ui.program, editor="source"))
+    listed = {inner.numbered for inner in panel.walk() if inner.numbered}
+    result = listed.pop() if len(listed) == 1 and ui.program and ui.program.text not in listed else ""
     placed = {inner.box["name"] for inner in panel.walk() if inner.box.get("kind") == "editor"}
     editors = [editable(c["name"]) for c in ui.shown if c["kind"] == "text" and c["name"] not in placed]
     panel, lines = column(*editors, panel, *ui.footnotes), []
@@ -82,7 +87,7 @@ def build_frame(title: str, draw: Callable[[Controls], Panel], ui: Controls, cov
         panel = with_lines_marked(panel, source, cited)
         if source is ui.program:
             lines = cited
-    return Frame(title, ui.state, ui.shown, panel, error, covered, lines, ui.kept, ui.solved)
+    return Frame(title, ui.state, ui.shown, panel, error, covered, lines, ui.kept, ui.solved, result)
 
 
 def answer(widget: Renderer, state: Mapping[str, str]) -> Frame:

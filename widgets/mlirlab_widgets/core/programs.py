@@ -66,8 +66,8 @@ def parsed(text: str) -> Module:
 def useful_piece(text: str, suits: Suits | None = None, given: Program = "") -> str:
     """The label of the piece to start on: the first that can be read and that `suits`.
 
-    The piece that the module `given` was read from is tried first. Dumps are tried backwards from the one
-    that bufferization got, and then forwards.
+    If the module `given` was read from a piece, every widget starts on that one. Dumps are tried backwards
+    from the one that bufferization got, and then forwards.
     """
     known = sources(text)
     labels = list(known)
@@ -78,7 +78,7 @@ def useful_piece(text: str, suits: Suits | None = None, given: Program = "") -> 
         start = found.index(given_to("one-shot-bufferize", found))
         labels = labels[start::-1] + labels[start + 1 :]
     if isinstance(given, Module) and (written := _written(given)):
-        labels.sort(key=lambda label: known[label].text.strip() != written.text.strip())
+        labels = [label for label in labels if known[label].text.strip() == written.text.strip()] or labels
     readable = []
     for label in labels:
         try:

@@ -1,8 +1,10 @@
 // The editor of a text control: its buttons in the toolbar, and the place that it takes in the frame.
 import { labelled, make } from "./dom.js";
+import { copyText, downloadText } from "./history.js";
 
 const PAUSE = 200; // milliseconds without a key before the text goes to the kernel
 const NOT_KEPT = "Here an edit is not saved with the notebook. Copy it into a cell to keep it.";
+const UNCHECKED = "You have changed your answer. The feedback below is for the one that you last checked.";
 
 export class Editor {
   constructor(control, view) {
@@ -12,15 +14,18 @@ export class Editor {
     this.input.setSelectionRange(0, 0);
     this.lines = make("div", { className: "backdrop", ariaHidden: true });
     this.message = make("div", { role: "alert" });
+    this.unchecked = make("div", { className: "unchecked", role: "status" }, UNCHECKED);
     this.sheet = make("div", { className: "sheet" }, this.lines, this.input);
     this.preview = make("div", { className: "preview" });
-    this.place = make("div", { className: "editor" }, this.preview, this.sheet, this.message);
+    this.place = make("div", { className: "editor" }, this.preview, this.sheet, this.unchecked, this.message);
     this.switch = make("button", { onclick: () => this.open(!this.isOpen) }, `✎ ${control.label}`);
     this.undo = make("button", { onclick: () => this.replace(this.control.default) }, "Reset");
-    this.undo.title = "Go back to the original. Your edit is set aside.";
-    this.redo = make("button", { onclick: () => this.replace(view.aside[this.name]) }, "Bring back my edit");
+    this.undo.title = "Go back to the original. Your edit is kept with your earlier texts.";
+    this.redo = make("button", { onclick: () => view.bringBack(this.lastEdit) }, "Bring back my edit");
     this.copy = make("button", { onclick: () => this.copyOut() }, "Copy");
-    this.element = make("div", { className: "control text" }, this.redo, this.undo, this.copy, this.switch);
+    this.save = make("button", { onclick: () => downloadText(this.result ?? this.input.value, this.fileName) });
+    this.element = make("div", { className: "control text" }, this.redo, this.undo, this.copy, this.save, this.switch);
+    this.input.onbeforeinput = (event) => event.stopPropagation(); // JupyterLab would cancel undo and redo
     this.input.oninput = () => this.typed();
     this.input.onkeydown = (event) => this.press(event);
     const staysOpen = Boolean(control.sentWith && view.backend.live);
@@ -30,6 +35,20 @@ export class Editor {
 
   get isEdited() {
     return this.input.value !== this.control.default;
+  }
+
+  get lastEdit() {
+    return this.view.history.findLast((entry) => entry.name === this.name && entry.text !== this.input.value);
+  }
+
+  // What the widget has made of the program, if that is what the screen shows.
+  get result() {
+    const isCovered = this.isOpen && this.preview.firstChild;
+    return this.name === "source" && !isCovered ? this.view.frame.result : undefined;
+  }
+
+  get fileName() {
+    return this.result ? "result.mlir" : `${this.name}.mlir`;
   }
 
   open(wanted) {
@@ -52,15 +71,19 @@ export class Editor {
     this.refresh();
   }
 
-  // A draft that the kernel has not seen yet stays. Any other edit that gives way is set aside.
+  // A draft that the kernel has not seen yet stays.
   show(control) {
-    if (!this.isAhead && control.text !== this.input.value) {
-      if (this.isEdited) this.view.aside[this.name] = this.input.value;
-      this.input.value = control.text;
-      this.input.setSelectionRange(0, 0);
-    }
-    this.control = control;
+    if (!this.isAhead) this.setText(control.text);
+    Object.assign(this, { control, setting: this.view.setting() });
     this.refresh();
+  }
+
+  // An edit that gives way joins the history, with the setting of the controls that it was made in.
+  setText(text) {
+    if (text === this.input.value) return;
+    if (this.isEdited) this.view.remember({ name: this.name, text: this.input.value, state: this.setting, time: Date.now() });
+    this.input.value = text;
+    this.input.setSelectionRange(0, 0);
   }
 
   report(lines, error) {
@@ -75,44 +98,45 @@ export class Editor {
     const numbers = this.input.value.split("\n").map((_, index) => index + firstLine);
     const line = (number) => make("div", { className: this.marked.includes(number) ? tone : "" }, number);
     if (this.isOpen) this.lines.replaceChildren(...numbers.map(line));
-    const aside = this.view.aside[this.name];
     this.undo.hidden = !this.isEdited || !this.view.backend.live;
-    this.redo.hidden = aside === undefined || aside === this.input.value;
-    this.copy.hidden = !this.isEdited && !this.isOpen;
+    this.redo.hidden = !this.lastEdit || this.isEdited || !this.view.backend.live;
+    this.save.hidden = !this.view.backend.downloads;
+    this.copy.hidden = !this.isEdited && !this.isOpen && this.save.hidden;
+    this.copy.textContent = this.result ? "Copy the result" : "Copy";
+    this.save.textContent = this.result ? "Download the result" : "Download";
+    this.unchecked.hidden = !this.isAhead || !this.view.frame.state[this.control.sentWith];
   }
 
-  typed(pause = PAUSE) {
+  typed() {
     this.isAhead = true;
     this.refresh();
     this.view.drafted();
     clearTimeout(this.timer);
-    if (!this.control.sentWith || !pause) this.timer = setTimeout(() => this.send(), pause);
+    if (!this.control.sentWith) this.timer = setTimeout(() => this.send(), PAUSE);
   }
 
   send() {
     clearTimeout(this.timer);
     this.timer = null;
-    const unchecked = this.control.sentWith ? { [this.control.sentWith]: null } : {};
-    this.view.change({ [this.name]: this.input.value, ...unchecked });
+    this.view.change({ [this.name]: this.input.value });
   }
 
   replace(text) {
-    if (this.isEdited) this.view.aside[this.name] = this.input.value;
-    else if (text === this.view.aside[this.name]) delete this.view.aside[this.name];
-    this.input.value = text;
     this.switch.focus({ preventScroll: true });
-    this.typed(0);
+    this.view.put({ [this.name]: text });
   }
 
   async copyOut() {
-    try {
-      await navigator.clipboard.writeText(this.input.value);
+    if (await copyText(this.result ?? this.input.value)) {
       this.view.tell("Copied. Paste it into a file, or into a cell under a first line of %%mlir.");
-    } catch {
+    } else if (this.result) {
+      downloadText(this.result, this.fileName);
+      this.view.tell("This browser does not let the page copy, so the result was downloaded.");
+    } else {
       this.setOpen(true);
       this.input.readOnly = !this.view.backend.live;
       this.input.select();
-      this.view.tell("The text is selected: copy it with your keyboard.");
+      this.view.tell("The text is selected. Copy it with your keyboard.");
     }
   }
 

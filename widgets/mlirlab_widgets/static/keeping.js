@@ -1,5 +1,6 @@
 // What a view keeps on its shelf, so that it outlasts the page: edits, hints and predictions.
-// A record is { origin, state, edits, aside }: what it was given, its controls, its texts, and texts set aside.
+// A record is { origin, state, edits, history }: what it was given, its controls, its texts, and its earlier texts.
+// An earlier text is { name, text, state, time }. Version 1 has `aside` in place of `history`, with one text per name.
 
 // A hash of the title and the programs that the widget was given.
 export function originOf(frame) {
@@ -8,17 +9,26 @@ export function originOf(frame) {
 }
 
 // An edit needs the other controls as they were. Without one, a new run starts afresh.
-export function recordOf(origin, state, edits, aside, kept) {
+export function recordOf(origin, state, edits, history, kept) {
   const isEdited = Object.keys(edits).length > 0;
   const entries = Object.entries(state).filter(([name]) => isEdited || kept.includes(name));
-  if (!isEdited && !entries.length && !Object.keys(aside).length) return null;
-  return { origin, state: Object.fromEntries(entries), edits, aside };
+  if (!isEdited && !entries.length && !history.length) return null;
+  return { origin, state: Object.fromEntries(entries), edits, history };
 }
 
-// If the cell now gives another program, that one is shown, and the edit is set aside.
+// Oldest first, and each text only once.
+export function joined(...histories) {
+  const texts = histories.flat().filter((each) => typeof each?.text === "string" && each.text.trim());
+  return texts.filter((each, at) => texts.findLastIndex((other) => other.text === each.text) === at);
+}
+
+export const asHistory = (texts, state) => Object.entries(texts ?? {}).map(([name, text]) => ({ name, text, state }));
+export const historyOf = (record) => joined(record?.history, asHistory(record?.aside));
+export const textsOf = (record) => joined(historyOf(record), asHistory(record?.edits));
+
+// If the cell now gives another program, that one is shown, and the edit joins the history.
 // A record with no origin, such as an answer from a notebook, fits any.
 export function restored(record, origin) {
-  if (!record) return { move: {}, aside: {} };
-  if ((record.origin ?? origin) === origin) return { move: { ...record.state, ...record.edits }, aside: { ...record.aside } };
-  return { move: {}, aside: { ...record.aside, ...record.edits } };
+  if ((record?.origin ?? origin) !== origin) return { move: {}, history: textsOf(record) };
+  return { move: { ...record?.state, ...record?.edits }, history: historyOf(record) };
 }

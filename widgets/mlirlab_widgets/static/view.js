@@ -3,12 +3,14 @@
 //   status       an element in which it says what it is doing; it may be missing
 //   live         whether every state has a frame, so that text can be edited
 //   noFrame, cannotEdit, greeting   what to tell the learner, if it is not live
+//   downloads    whether editors offer their text as a file
 //   shelf        where edits are kept, with load() and store(record, frame); it may be missing
 /* global STYLE */
 import { buildControl, controlIdentity } from "./controls.js";
 import { make, setChildren } from "./dom.js";
 import { Editor } from "./editor.js";
-import { originOf, recordOf, restored } from "./keeping.js";
+import { HistoryList } from "./history.js";
+import { asHistory, joined, originOf, recordOf, restored, textsOf } from "./keeping.js";
 import { drawLinks } from "./links.js";
 import { applyMove, nextMove } from "./moves.js";
 import { revealMark, showPanels } from "./panels.js";
@@ -25,7 +27,9 @@ export class View {
     this.toolbar = make("div", { className: "toolbar" });
     this.notice = make("div", { className: "notice", role: "status" }, backend.greeting ?? "");
     this.body = make("div", { className: "body" });
-    this.card = make("section", { className: "card" }, this.toolbar, this.notice, this.body);
+    const bringerOf = (entry) => (entry.state || this.editors.has(entry.name)) && (() => this.bringBack(entry));
+    this.earlier = new HistoryList("Your earlier texts", (entry) => this.forget(entry), bringerOf);
+    this.card = make("section", { className: "card" }, this.toolbar, this.notice, this.body, this.earlier.element);
     // A shadow root keeps the page's styles out. The attribute keeps JupyterLab's shortcuts out, but for Save.
     this.host = make("div", { className: "mlirlab-widget" });
     this.host.dataset.lmSuppressShortcuts = true;
@@ -44,8 +48,8 @@ export class View {
   start(frame) {
     this.origin = originOf(frame);
     const record = this.backend.shelf?.load();
-    const { move, aside } = restored(record, this.origin);
-    Object.assign(this, { aside, state: frame.state });
+    const { move, history } = restored(record, this.origin);
+    Object.assign(this, { history, state: frame.state, lastSeen: JSON.stringify(record ?? null) });
     this.show(frame);
     if (frame.covered) this.cover();
     for (const [name, editor] of this.editors) {
@@ -54,9 +58,7 @@ export class View {
       editor.refresh();
     }
     // An edit whose editor comes with a later frame must not be lost if that frame never does.
-    for (const [name, text] of Object.entries(record?.edits ?? {})) {
-      if (!this.editors.has(name)) this.aside[name] ??= text;
-    }
+    this.remember(...asHistory(record?.edits, record?.state).filter(({ name }) => name in move && !this.editors.has(name)));
     if (Object.keys(move).length) this.change(move);
     this.dim();
   }
@@ -69,6 +71,42 @@ export class View {
     };
     this.card.hidden = true;
     this.card.before(button);
+  }
+
+  // A move that brings texts from elsewhere: the original, a file, a link or the history.
+  put(move) {
+    const unchecked = {};
+    for (const [name, editor] of this.editors) {
+      if (typeof move[name] !== "string") continue;
+      clearTimeout(editor.timer);
+      editor.setText(move[name]);
+      Object.assign(editor, { isAhead: true, timer: null }).refresh();
+      if (editor.control.sentWith) unchecked[editor.control.sentWith] = null;
+    }
+    this.drafted();
+    this.change({ ...move, ...unchecked });
+  }
+
+  // The controls that say what is on show, without texts, hints and predictions.
+  setting() {
+    const isSetting = ([name]) => !this.editors.has(name) && !this.drawn.kept?.includes(name);
+    return Object.fromEntries(Object.entries(this.state).filter(isSetting));
+  }
+
+  bringBack({ name, text, state }) {
+    const resets = Object.keys(state ? this.setting() : {}).map((other) => [other, null]);
+    this.put({ ...Object.fromEntries(resets), ...state, [name]: text });
+  }
+
+  remember(...entries) {
+    this.history = joined(this.history, entries);
+    this.earlier.show(this.history);
+  }
+
+  forget(entry) {
+    this.history = this.history.filter((other) => other !== entry);
+    this.keep();
+    this.editors.forEach((editor) => editor.refresh());
   }
 
   // One question is out at a time. Moves made meanwhile wait for their turn.
@@ -126,18 +164,33 @@ export class View {
   }
 
   // What is on show is dimmed from the first key until the kernel has answered for the new text.
+  // An answer to an exercise waits for Check, and its feedback and hints are needed meanwhile.
   dim() {
-    this.card.classList.toggle("behind", [...this.editors.values()].some((editor) => editor.isAhead));
+    this.card.classList.toggle("behind", [...this.editors.values()].some((editor) => editor.isAhead && !editor.control.sentWith));
   }
 
+  // If another tab has stored something since, its texts join the history.
   keep() {
+    const { shelf } = this.backend;
+    const theirs = shelf?.load() ?? null;
+    if (shelf && JSON.stringify(theirs) !== this.lastSeen) {
+      if (JSON.stringify(this.record()) === this.lastSeen) return;
+      this.remember(...textsOf(theirs));
+    }
+    this.history = this.history.filter(({ name, text }) => this.editors.get(name)?.input.value !== text);
+    this.earlier.show(this.history);
+    shelf?.store(this.record(), this.frame);
+    this.lastSeen = JSON.stringify(shelf?.load() ?? null);
+  }
+
+  record() {
     const edited = [...this.editors].filter(([, editor]) => editor.isEdited);
     const edits = Object.fromEntries(edited.map(([name, editor]) => [name, editor.input.value]));
     // An answer that has had no verdict is not checked on return: it may be an endless loop.
     const unchecked = [...this.editors.values()].filter((editor) => editor.isAhead).map((editor) => editor.control.sentWith);
     const isKept = ([name]) => !this.editors.has(name) && !unchecked.includes(name);
     const others = Object.fromEntries(Object.entries(this.state).filter(isKept));
-    this.backend.shelf?.store(recordOf(this.origin, others, edits, this.aside, this.drawn.kept ?? []), this.frame);
+    return recordOf(this.origin, others, edits, this.history, this.drawn.kept ?? []);
   }
 
   tell(text) {
@@ -188,6 +241,10 @@ export class View {
       if (!moved || isText) known.get(identity).show(control);
       return known.get(identity).element;
     });
+    for (const [name, editor] of this.editors) {
+      const isGone = !elements.includes(editor.element) && !(name in this.state);
+      if (isGone && !editor.isAhead) editor.setText(editor.control.default);
+    }
     setChildren(this.toolbar, [this.heading, ...elements, this.backend.status].filter(Boolean));
   }
 

@@ -59,7 +59,7 @@ class Answer(Widget):
         else:
             ui.program = Source(self.text, "<cell>", first_line=2)  # line 1 is the magic
         if self.feedback:
-            return column(self._panel, None if self.feedback.right else self._hints(ui))
+            return column(self._panel, self._hints(ui, self.feedback.right))
         if isinstance(self.task, Question):
             waiting = note("Not answered yet. Write your answer in the cell above, and run it.")
             return column(waiting, self._hints(ui))
@@ -70,17 +70,14 @@ class Answer(Widget):
     def _verdict(self, text: str) -> Panel:
         return feedback_panel(self.task.mark(text))
 
-    def _hints(self, ui: Controls) -> Panel:
+    def _hints(self, ui: Controls, is_solved: bool = False) -> Panel:
         hints, asked = self.task.hints, ui.hidden("hints", "0", keep=True)
         shown = int(asked) if asked.isdecimal() else 0
         given = [note(f"**Hint {number}.** {hint}", "focus") for number, hint in enumerate(hints[:shown], 1)]
-        label = "Another hint" if shown else "Give me a hint"
-        more = (
-            row(chip(label, keys=["hint"], click={"hints": shown + 1}), tight=True)
-            if shown < len(hints)
-            else None
-        )
-        return column(*given, more)
+        if is_solved or shown >= len(hints):
+            return column(*given)
+        more = chip("Another hint" if shown else "Give me a hint", keys=["hint"], click={"hints": shown + 1})
+        return column(*given, row(more, tight=True))
 
 
 _latest: dict[str, tuple[str, str]] = {}

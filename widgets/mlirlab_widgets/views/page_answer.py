@@ -38,11 +38,9 @@ class PageAnswer(Answer):
         verdict = None
         if ui.hidden("check", keep=isinstance(task, Choose)):
             ui.solved, verdict = self.once(self._marked, text)
-        if ui.solved:
-            return column(asked, verdict)
-        return column(
-            asked, verdict, self._hints(ui), _reveal(ui, task) if isinstance(task, Predict) else None
-        )
+        hints = self._hints(ui, ui.solved)
+        reveal = _reveal(ui, task) if isinstance(task, Predict) and not ui.solved else None
+        return column(asked, verdict, hints, reveal)
 
     def _marked(self, text: str) -> tuple[bool, Panel]:
         with contextlib.redirect_stdout(io.StringIO()) as printed:

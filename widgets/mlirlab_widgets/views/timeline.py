@@ -55,7 +55,7 @@ def timeline(widget: Widget, ui: Controls, account: Account) -> Panel:
     function = ui.choice("function", "Function", names) if len(names) > 1 else None
     shown, words = account, []
     if account.items and ui.toggle("fixed", "After fix"):
-        fixes, shown = widget.once(_fixed, account)
+        fixes, shown = widget.once(after_fix, account)
         words = [
             note(with_code_names(line), "good" if fixes.trials else "muted")
             for line in repr(fixes).splitlines()
@@ -79,7 +79,7 @@ def timeline(widget: Widget, ui: Controls, account: Account) -> Panel:
     )
 
 
-def _fixed(account: Account) -> tuple[Fixes, Account]:
+def after_fix(account: Account) -> tuple[Fixes, Account]:
     """The new program is read again from its text, so that lines are those of its own listing."""
     state = account.analysis.state
     result = mlirlab.fix(account.analysis.module, state.release, **vars(state.options))

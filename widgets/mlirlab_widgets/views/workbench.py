@@ -19,7 +19,7 @@ from mlirlab_widgets.views.inspector import ConflictInspector
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
 from mlirlab_widgets.views.passes import Passes
 from mlirlab_widgets.views.stepper import Stepper
-from mlirlab_widgets.views.timeline import MemoryTimeline, timeline
+from mlirlab_widgets.views.timeline import MemoryTimeline, after_fix, timeline
 from mlirlab_widgets.views.verifier import Runner
 
 NO_DUMPS = "// Paste here what mlir-opt --mlir-print-ir-after-all printed for your program.\n"
@@ -36,6 +36,8 @@ class Workbench(Widget):
 
     def frame(self, ui: Controls) -> Panel:
         example = ui.choice("example", "Example", self.examples, resets=["source", "second"])
+        ui.hidden("second", example, keep=True)  # these texts stay while another tool is on show
+        ui.hidden("dumps", NO_DUMPS, keep=True)
         tools: dict[str, Callable[[Controls], Panel]] = {
             "explain": partial(self._explain, example),
             "conflicts": self.once(ConflictInspector, example).frame,
@@ -50,8 +52,10 @@ class Workbench(Widget):
     def _explain(self, example: str, ui: Controls) -> Panel:
         view = self.once(MemoryTimeline, example)
         account = view.once(view.account, ui.source(example, suits=view.has_items))
-        words = self.once(_explained, account)
-        return column(timeline(view, ui, account), column(preformatted(words), title="Why"))
+        shown, title = timeline(view, ui, account), "Why"
+        if ui.state.get("fixed"):
+            account, title = view.once(after_fix, account)[1], "Why, after the fix"
+        return column(shown, column(preformatted(self.once(_explained, account)), title=title))
 
     def _check(self, example: str, ui: Controls) -> Panel:
         text = ui.text(example, "second", "Edit the second program")
@@ -83,7 +87,7 @@ class Workbench(Widget):
 
 
 def _explained(account: Account) -> str:
-    return "\n\n".join(explanation.explain(account))
+    return "\n\n".join(explanation.explain(account, top=None))
 
 
 def _second(text: str) -> Module:

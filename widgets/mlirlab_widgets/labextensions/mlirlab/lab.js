@@ -4,7 +4,7 @@
 // What the learner typed is in the cell's metadata, where it also outlasts a new run of the cell.
 (() => {
   const VIEW = "application/vnd.jupyter.widget-view+json";
-  const VERSION = 1; // of a cell's `mlirlab` metadata
+  const VERSION = 2; // of a cell's `mlirlab` metadata; static/keeping.js reads version 1 too
   const PATIENCE = 2000; // milliseconds that a save waits for frames that are on their way
   const WAKE = "To wake this widget, choose Run ▸ Run All Cells.";
   const notebooks = new Set();
@@ -51,16 +51,30 @@
     }
   }
 
-  // After a reload of the page the kernel still has its widgets.
+  // Only a renderer can name the notebook's widget manager, and at first there is none.
+  async function managerOf(notebook) {
+    const renderer = notebook.content.rendermime.getFactory(VIEW)?.createRenderer({ mimeType: VIEW });
+    const manager = await Promise.race([renderer?._manager?.promise, null]);
+    renderer?.dispose();
+    return manager;
+  }
+
+  // After a reload of the page the kernel still has its widgets. The manager fetches them, which may be late or
+  // fail, so a picture stays until its widget has arrived.
   async function wake(notebook) {
     await notebook.sessionContext.ready;
     const kernel = notebook.sessionContext.session?.kernel;
     const reply = await kernel?.requestCommInfo({ target_name: "jupyter.widget" }).catch(() => null);
-    for (const [, output] of outputsOf(notebook)) {
-      const id = output.metadata.mlirlab?.model_id;
-      if (reply?.content.comms?.[id] && !output.data[VIEW]) {
-        redraw(notebook, output, { ...output.data, [VIEW]: { version_major: 2, version_minor: 1, model_id: id } });
+    const isWaiting = (output) => reply?.content.comms?.[output.metadata.mlirlab?.model_id] && !output.data[VIEW];
+    const waiting = () => [...outputsOf(notebook)].map(([, output]) => output).filter(isWaiting);
+    while (!notebook.isDisposed && waiting().length) {
+      const manager = await managerOf(notebook);
+      for (const output of waiting()) {
+        const { model_id, channel } = output.metadata.mlirlab;
+        if (!manager?.has_model(model_id) || !manager.has_model(channel)) continue;
+        redraw(notebook, output, { ...output.data, [VIEW]: { version_major: 2, version_minor: 1, model_id } });
       }
+      await new Promise((resolve) => setTimeout(resolve, 250));
     }
   }
 
@@ -84,15 +98,15 @@
     const all = [...notebooks].flatMap((notebook) => [...outputsOf(notebook)]);
     const [cell] = all.find(([, output]) => output.metadata.mlirlab?.channel === channel) ?? [];
     const stored = () => cell.getMetadata("mlirlab") ?? { version: VERSION, widgets: {} };
-    if (!cell || stored().version !== VERSION) return null;
+    if (!cell || ![1, VERSION].includes(stored().version)) return null;
     const siblings = all.filter(([other, output]) => other === cell && output.metadata.mlirlab);
     const place = siblings.findIndex(([, output]) => output.metadata.mlirlab.channel === channel);
     return {
-      load: () => stored().widgets?.[place],
+      load: () => (cell.isDisposed ? null : stored().widgets?.[place]),
       store(record) {
-        const widgets = { ...stored().widgets, [place]: record };
-        if (!record) delete widgets[place];
         if (cell.isDisposed) return;
+        const widgets = { ...stored().widgets, [place]: JSON.parse(JSON.stringify(record)) };
+        if (!record) delete widgets[place];
         if (Object.keys(widgets).length) cell.setMetadata("mlirlab", { version: VERSION, widgets });
         else cell.deleteMetadata("mlirlab");
       },
