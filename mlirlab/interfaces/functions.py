@@ -42,7 +42,10 @@ def write_signature(printer: Printer, op: Op) -> str:
     signature = op.attrs["function_type"]
     inputs = _annotated(signature.inputs, op.attrs.get("arg_attrs"))
     if op.regions[0].blocks:
-        inputs = [f"{printer.value(a)}: {text}" for a, text in zip(op.body.arguments, inputs, strict=False)]
+        pairs = zip(op.body.arguments, inputs, strict=False)
+        inputs = [
+            f"{printer.value(argument)}: {text}{printer.location(argument)}" for argument, text in pairs
+        ]
     text = f" {SymbolRef((op.attrs['sym_name'],))}({', '.join(inputs)})"
     results = _annotated(signature.results, op.attrs.get("res_attrs"))
     if results != _annotated(signature.results, None):

@@ -39,7 +39,7 @@ class Op:
         self.block: Block | None = None
         self.previous: Op | None = None
         self.next: Op | None = None
-        self._position = 0
+        self._position = 0.0
         self.set_operands(operands)
         for region in self.regions:
             region.op = self
@@ -259,7 +259,9 @@ class Block:
         op.detach().block = self
         self.link(before.previous if before else self.last, op)
         self.link(op, before)
-        self._numbered = False
+        low = op.previous._position if op.previous else -1  # a place between its neighbours spares a recount
+        op._position = (low + before._position) / 2 if before else low + 1
+        self._numbered &= before is None or low < op._position < before._position
         return op
 
     def link(self, earlier: Op | None, later: Op | None) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ class Source:
     text: str
     name: str = "<input>"
     first_line: int = 1
+    locations: dict[int | str, str] = field(default_factory=dict, init=False, repr=False)
+    """Each `loc(...)`, by the end of its op or of its argument's name, and the aliases that those need."""
 
     @cached_property
     def line_starts(self) -> list[int]:

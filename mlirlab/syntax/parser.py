@@ -54,7 +54,7 @@ LOWERINGS = {
 }
 """The dialects of front ends, each with the command that turns it into ops on which MLIR bufferizes."""
 _ALIAS_USE = re.compile(r'"(?:[^"\\]|\\.)*"|([#!][\w$-]+)(?![\w$.<-])')
-_DEFINES = re.compile(r"\s*=")
+_DEFINES, _ENDS_ARGUMENT = re.compile(r"\s*="), re.compile(r"\s*[,)]")
 
 
 class Parser:
@@ -81,6 +81,9 @@ class Parser:
                     if kind == "VALUE" and lacks_comma(self.fed[-2:], token):
                         self._feed(Token("COMMA", ",", token.span))
                     ops = self._feed(token)
+            needed = set(_ALIAS_USE.findall(" ".join(self.source.locations.values())))
+            for name in sorted(needed & self.file.aliases.keys() - self.source.locations.keys()):
+                self.source.locations[name] = attribute_text(self.file.aliases[name])
             return ops  # type: ignore[no-any-return]
         finally:
             FILE.reset(reset)
@@ -113,6 +116,13 @@ class Parser:
             case "location":  # like mlir-opt, we print no locations unless one is an attribute's value
                 is_value = bool(self.fed) and self.fed[-1].span.text in ("=", "[", ",")
                 is_alias = is_value and len(self.fed) > 1 and self.fed[-2].type == "ATTRIBUTE_ALIAS"
+                if is_alias:
+                    self.source.locations[self.fed[-2].value] = text
+                elif self.fed and not is_value:
+                    values = (token for token in reversed(self.fed) if token.type == "VALUE")
+                    is_argument = _ENDS_ARGUMENT.match(self.source.text, span.end)
+                    owner = next(values, self.fed[-1]) if is_argument else self.fed[-1]
+                    self.source.locations.setdefault(owner.span.end, text)
                 return self._opaque(text, span, strict=not is_alias) if is_value else None
             case "resources":
                 self.resources = f"{self.resources}\n{text}" if self.resources else text

@@ -15,9 +15,14 @@ RESOURCES = " resources"
 """Under this key, a module keeps the `{-# ... #-}` section of its file."""
 
 
-def print_op(op: Op, generic: bool = False, release: int = 22) -> str:
+def print_op(op: Op, generic: bool = False, release: int = 22, locations: bool = False) -> str:
     """`op` with all inside it. `release` only picks among forms; see `transforms/respell.py` for the rest."""
-    text = Printer(op, generic, release).op(op)
+    text = Printer(op, generic, release, locations).op(op)
+    if locations and op.span:  # an alias for a location may use the others, so those come first
+        aliases = [
+            f"{name} = {it}\n" for name, it in op.span.source.locations.items() if isinstance(name, str)
+        ]
+        text = "".join(sorted(aliases, key=lambda alias: alias.split()[2].startswith("loc"))) + text
     if RESOURCES in op.attrs:
         text += f"\n\n{op.attrs[RESOURCES]}"
     return text + "\n" if isinstance(op, Module) else text
@@ -26,11 +31,12 @@ def print_op(op: Op, generic: bool = False, release: int = 22) -> str:
 class Printer:
     """The pieces from which an op's text is put together. Optional pieces bring their own leading space."""
 
-    def __init__(self, root: Op, generic: bool = False, release: int = 22) -> None:
+    def __init__(self, root: Op, generic: bool = False, release: int = 22, locations: bool = False) -> None:
         *_, outermost = root.ancestors()
         self.names = Names(outermost)
         self.generic = generic
         self.release = release
+        self.locations = locations
         self.indent = ""
         self.dialect = "builtin"
 
@@ -40,7 +46,12 @@ class Printer:
         short = op.name.removeprefix(f"{outer}.")
         text = short + form.write(self, op) if form else self._generic(op)
         self.dialect = outer
-        return self._results(op) + text
+        return self._results(op) + text + self.location(op)
+
+    def location(self, part: Op | Value) -> str:
+        """The `loc(...)` that followed an op or an argument in its text, if locations are wanted."""
+        found = self.locations and part.span and part.span.source.locations.get(part.span.end)
+        return f" {found}" if found else ""
 
     def _results(self, op: Op) -> str:
         runs = itertools.groupby(self.names[result].partition("#")[0] for result in op.results)
@@ -81,7 +92,7 @@ class Printer:
 
     def arguments(self, values: Iterable[Value]) -> str:
         """`(%a: f32, %b: i1)`"""
-        return f"({', '.join(f'{self.names[value]}: {value.type}' for value in values)})"
+        return f"({', '.join(f'{self.names[v]}: {v.type}{self.location(v)}' for v in values)})"
 
     def bindings(self, inner: Iterable[Value], outer: Iterable[Value]) -> str:
         """`(%inner = %outer)`"""

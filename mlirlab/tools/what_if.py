@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab.interfaces.ops import shape_of
 from mlirlab.ir import Error, Module, Use
-from mlirlab.tools.check import check
-from mlirlab.tools.check.verdicts import Verdict
 from mlirlab.transforms.bufferize import bufferize
+
+if TYPE_CHECKING:
+    from mlirlab.tools.check.verdicts import Verdict
 
 QUICK_ELEMENTS, QUICK_OPS = 100_000, 500
 """With no larger tensor and no more ops, an experiment is over at once."""
@@ -33,6 +35,8 @@ def what_if(analysis: Analysis, *uses: Use) -> Experiment:
     """Put these operands in place, keep all other decisions, and look for an input that goes wrong."""
     if not isinstance(analysis, Analysis):
         raise Error(f"expected the result of mlirlab.analyze, not {type(analysis).__name__}")
+    from mlirlab.tools.check import check  # a program that is not run should not wait for NumPy
+
     options = asdict(analysis.state.options) | {"allow_return_allocs_from_loops": True}
     after = bufferize(analysis.module, analysis.state.release, force=uses, rules=analysis.rules, **options)
     return Experiment(analysis.module, after.module, check(analysis.module, after.module, inputs=4))

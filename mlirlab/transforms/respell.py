@@ -29,10 +29,10 @@ from mlirlab.ir import (
 from mlirlab.syntax import print_op
 
 
-def spell(module: Module, release: int = 22, generic: bool = False) -> str:
+def spell(module: Module, release: int = 22, generic: bool = False, locations: bool = False) -> str:
     """The text that `mlir-opt` of this release reads."""
     if release >= 22:
-        return print_op(module, generic)
+        return print_op(module, generic, locations=locations)
     old = module.clone()
     for op in old.walk(post_order=True):
         if release < SINCE[op.name] and (downgrade := DOWNGRADE.get(op)):
@@ -43,7 +43,7 @@ def spell(module: Module, release: int = 22, generic: bool = False) -> str:
             _spell_layouts_as_maps(op)
         if generic and release <= 16:
             _spell_attributes(op, release)
-    return print_op(old, generic, release)
+    return print_op(old, generic, release, locations)
 
 
 def _realign_marks(op: Op) -> None:

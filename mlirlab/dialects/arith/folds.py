@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import constant_int
-from mlirlab.interfaces.semantics.constants import constant_array
 from mlirlab.ir import DEFINITIONS, INDEX, Builder, FloatAttr, FloatType, IntAttr, IntType, Op, Trait
 
 _NEUTRAL = {  # x op this == x
@@ -30,6 +29,7 @@ def all_constant(op: Op, builder: Builder) -> Replacement:
     import numpy as np
 
     from mlirlab.dialects.arith.meaning import FUNCTIONS
+    from mlirlab.interfaces.semantics.constants import constant_array
     from mlirlab.interfaces.semantics.numbers import Fault, scalar
 
     function_of, type = FUNCTIONS.get(op.name.removeprefix("arith.")), op.result.type

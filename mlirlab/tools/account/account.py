@@ -16,13 +16,14 @@ from mlirlab import releases
 from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.analysis.bufferization.order import blocks_in_cycles
 from mlirlab.analysis.sizes import Amount, bytes_of, bytes_text, times_run
-from mlirlab.ir import Diagnostic, Module, Op, count
+from mlirlab.ir import Diagnostic, Module, Op, Value, count
 from mlirlab.ir.collector import collector_paused
 from mlirlab.tools.account.causes import WRITTEN, cause_of_copy, cause_of_op
 from mlirlab.transforms.bufferize import analyze
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import hazards
 from mlirlab.transforms.bufferize.rewriter import BufferRewriter
+from mlirlab.transforms.bufferize.types import InferredTypes
 from mlirlab.transforms.cleanup import simplify
 from mlirlab.transforms.steps import Recorder
 
@@ -139,6 +140,14 @@ class Account:
         fills = (op for op in self.buffers.walk() if op.name == "linalg.fill")
         cyclic = blocks_in_cycles(self.buffers)
         return Total.of(bytes_of(op.operands[1]) * times_run(op, cyclic) for op in fills)
+
+    @cached_property
+    def spaces(self) -> dict[Value, str | None]:
+        """The memory space of each tensor. It is empty for a program that names none."""
+        if not any(op.name.startswith("bufferization.") for op in self.analysis.module.walk()):
+            return {}
+        types = InferredTypes(self.analysis.module, self.analysis.state)
+        return {value: types.space(value) for value in types}
 
     @cached_property
     def unknown_ops(self) -> list[Op]:

@@ -11,7 +11,7 @@ from mlirlab.ir import Module
 from mlirlab.ir.collector import collector_paused
 from mlirlab.tools.account.account import Account, account
 from mlirlab.tools.fix.rewrites import REWRITES
-from mlirlab.tools.fix.trials import Checked, Trial, apply, attempts, compare, effect
+from mlirlab.tools.fix.trials import Checked, Trial, apply, attempts, compare, effect, side_effects
 from mlirlab.transforms.steps import Recorder, Transformed
 
 EFFORT = 4_000
@@ -33,7 +33,11 @@ class Fixes:
         if len(self.trials) > 1:
             lines.append(f"In all: {effect(self.before, self.after)}.")
         if self.unhelpful:
-            lines.append(f"Tried in vain on what is left: {'; '.join(self.unhelpful).lower()}.")
+            lines.append(
+                f"These were tried on what is left, and did not help: {'; '.join(self.unhelpful).lower()}."
+            )
+        if self.trials:
+            lines += side_effects(self.before, self.after)
         return "\n".join([*lines, self.checked.sentence]).strip()
 
 

@@ -1,17 +1,15 @@
 """The rewrites that may remove an allocation or a copy. Each keeps the meaning; whether it helps is tried.
 
-A rewrite looks at one item of an account, and proposes edits. An edit is made on a copy of the program,
-so it is given `clones`, which leads from the ops that it saw to those that it may change.
+A rewrite looks at some items of an account, and proposes edits. An edit is made on a copy of the program:
+it is a function, and the ops and operands whose copies that function is given.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from mlirlab.analysis.bufferization import Analysis
 from mlirlab.analysis.bufferization.decisions import Conflict, Kind
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.linalg import bodies
@@ -19,230 +17,214 @@ from mlirlab.dialects.memref.views import only_reads
 from mlirlab.interfaces.ops import DESTINATIONS, LOOP, STRUCTURED, VIEW, effects, loop_of, made_by, shape_of
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice, is_parallel_insert
 from mlirlab.interfaces.tiling import extent
-from mlirlab.ir import UNIT, Builder, DenseAttr, Op, TensorType, Trait, Use, Value
-from mlirlab.tools.account.account import Item
+from mlirlab.ir import UNIT, Builder, DenseAttr, Op, OpaqueAttr, TensorType, Trait, Use, Value
+from mlirlab.tools.account.account import Account, Item
 from mlirlab.tools.account.causes import write_in_callee
 from mlirlab.transforms.bufferize.empties import build_in_place, can_build_in_place, empties_behind
 from mlirlab.transforms.cleanup.unused import remove_unused
 
-Clones = Mapping[Op, Op]
 UNDONE_BY_CSE = "Do not run --cse before bufferization, as it would merge them again."
 
-
-class Edit(NamedTuple):
-    place: Use | Op
-    """Two edits of one rewrite with the same place are the same."""
-    apply: Callable[[Clones], object]
-
-    @property
-    def op(self) -> Op:
-        return self.place.op if isinstance(self.place, Use) else self.place
+Edit = tuple[Callable[..., object], Use | Op, *tuple[Any, ...]]
+"""A function, its place and its other arguments. Of the edits with one place, only one is made."""
 
 
 class Rewrite(NamedTuple):
     title: str
     reason: str
-    propose: Callable[[Analysis, Item], Iterator[Edit]]
+    propose: Callable[[Account, Sequence[Item]], Iterator[Edit]]
 
 
-def _conflict(analysis: Analysis, item: Item) -> Conflict | None:
-    return analysis.by_use[item.copy.use].conflict if item.copy else None
+def _conflicts(account: Account, items: Sequence[Item]) -> dict[Use, Conflict]:
+    decisions = (account.analysis.by_use[item.copy.use] for item in items if item.copy)
+    return {decision.use: decision.conflict for decision in decisions if decision.conflict}
 
 
-def _operands(analysis: Analysis, item: Item) -> list[Use]:
-    """The operand that got a buffer of its own, and those that it conflicts with."""
-    conflict = _conflict(analysis, item)
-    if item.copy is None or conflict is None:
-        return []
-    uses = (item.copy.use, conflict.write, conflict.read)
-    return [
-        use
-        for use in uses
-        if use and isinstance(use.value.type, TensorType) and not is_parallel_insert(use.op)
-    ]
-
-
-def _empty_like(builder: Builder, value: Value) -> Value:
-    sizes = [
-        builder.index(extent(builder, value, axis))
-        for axis, size in enumerate(shape_of(value))
-        if size is None
-    ]
-    return builder.create("tensor.empty", [value.type], dynamicSizes=sizes, name="fresh").result
-
-
-# A tensor that is the same everywhere is cheap to make again.
-
-
-def own_fill(analysis: Analysis, item: Item) -> Iterator[Edit]:
-    for use in _operands(analysis, item):
-        if use.value.producer and use.value.producer.name in ("linalg.fill", "tensor.splat"):
-            yield Edit(use, partial(_fill_again, use))
-            return
-
-
-def fill_for_constant(analysis: Analysis, item: Item) -> Iterator[Edit]:
-    for use in _operands(analysis, item):
-        contents = use.value.owner.attrs["value"] if made_by(use.value, Trait.CONSTANT) else None
-        if isinstance(contents, DenseAttr) and len(contents.elements) == 1:
-            yield Edit(use, partial(_fill_again, use))
-            return
-
-
-def _fill_again(use: Use, clones: Clones) -> None:
-    use = clones[use.op].use(use.number)
-    builder, old = Builder.before(use.op), use.value.owner
-    element = (
-        builder.constant(old.attrs["value"].elements[0], "element")
-        if old.has(Trait.CONSTANT)
-        else old.operands[0]
-    )
-    name = f"own_{use.value.name}" if use.value.name else "own"
-    fill = builder.create(
-        "linalg.fill",
-        [use.value.type],
-        inputs=[element],
-        outputs=[_empty_like(builder, use.value)],
-        name=name.replace("#", "_"),
-    )
-    bodies.build(fill, bodies.copy)
-    use.set(fill.result)
-    remove_unused([old])
+def _operands(account: Account, items: Sequence[Item]) -> Iterator[list[Use]]:
+    """Each operand that got a buffer of its own, with those that it conflicts with."""
+    for copied, conflict in _conflicts(account, items).items():
+        uses = filter(None, (copied, conflict.write, conflict.read))
+        yield [
+            use for use in uses if isinstance(use.value.type, TensorType) and not is_parallel_insert(use.op)
+        ]
 
 
 # An op that only writes its destination needs nothing of it but its size.
 
 
-def fresh_destination(analysis: Analysis, item: Item) -> Iterator[Edit]:
-    for use in _operands(analysis, item):
-        nest = STRUCTURED[use.op](use.op) if use.op in STRUCTURED else None
-        if nest and use in nest.outputs and not nest.reads(use) and nest.maps[use.number].is_permutation:
-            yield Edit(use, partial(_give_empty, use))
+def fresh_destination(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    for use in filter(_only_writes, itertools.chain(*_operands(account, items))):
+        yield _give_empty, use, account.spaces.get(use.value)
 
 
-def _give_empty(use: Use, clones: Clones) -> None:
-    use = clones[use.op].use(use.number)
+def _only_writes(use: Use) -> bool:
+    nest = STRUCTURED[use.op](use.op) if use.op in STRUCTURED else None
+    return bool(nest and use in nest.outputs and not nest.reads(use) and nest.maps[use.number].is_permutation)
+
+
+def _give_empty(use: Use, space: str | None) -> None:
+    builder, old = Builder.before(use.op), use.value
+    dynamic = [axis for axis, size in enumerate(shape_of(old)) if size is None]
+    sizes = [builder.index(extent(builder, old, axis)) for axis in dynamic]
+    if space:  # a tensor.empty cannot name a memory space
+        attrs = {"memory_space": OpaqueAttr(space)}
+        new = builder.create("bufferization.alloc_tensor", [old.type], attrs=attrs, dynamic_sizes=sizes)
+    else:
+        new = builder.create("tensor.empty", [old.type], dynamicSizes=sizes)
+    new.result.name = "fresh"
+    _replace(use, new.result)
+
+
+def _replace(use: Use, value: Value) -> None:
     old = use.value.owner
-    use.set(_empty_like(Builder.before(use.op), use.value))
+    use.set(value)
     remove_unused([old])
 
 
-# A read that is over before the write starts is no conflict.
+# A tensor that is the same everywhere is cheap to make again.
 
 
-def _in_one_block(analysis: Analysis, item: Item) -> tuple[Op, Op] | None:
-    """The write and the later read, or the ops around them that stand side by side."""
-    conflict = _conflict(analysis, item)
-    if conflict and conflict.read and conflict.kind is Kind.READ_AFTER_WRITE and not conflict.loop:
-        for writer, reader in itertools.product(conflict.write.op.ancestors(), conflict.read.op.ancestors()):
-            if writer.block and writer.block is reader.block and writer.is_before(reader):
-                return writer, reader
-    return None
+def own_fill(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    for uses in _operands(account, items):
+        for use in [use for use in uses if _is_result_of(use.value, "linalg.fill", "tensor.splat")][:1]:
+            yield _fill_again, use, account.spaces.get(use.value)
 
 
-def read_earlier(analysis: Analysis, item: Item) -> Iterator[Edit]:
-    if pair := _in_one_block(analysis, item):
-        yield Edit(pair[1], lambda clones: _move_up(clones[pair[1]], clones[pair[0]]))
+def fill_for_constant(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    for use in itertools.chain(*_operands(account, items)):
+        contents = use.value.owner.attrs["value"] if made_by(use.value, Trait.CONSTANT) else None
+        if isinstance(contents, DenseAttr) and len(contents.elements) == 1:
+            yield _fill_again, use, None
 
 
-def write_later(analysis: Analysis, item: Item) -> Iterator[Edit]:
+def _is_result_of(value: Value, *names: str) -> bool:
+    return value.producer is not None and value.producer.name in names
+
+
+def _fill_again(use: Use, space: str | None) -> None:
+    builder, old = Builder.before(use.op), use.value.owner
+    if old.name == "linalg.fill":
+        fill = builder.insert(old.clone({old.operands[1]: use.value}))
+    else:
+        element = (
+            old.operands[0] if old.operands else builder.constant(old.attrs["value"].elements[0], "element")
+        )
+        fill = builder.create("linalg.fill", [use.value.type], inputs=[element], outputs=[use.value])
+        bodies.build(fill, bodies.copy)
+    fill.result.name = f"own_{use.value.name}".replace("#", "_") if use.value.name else "own"
+    use.set(fill.result)
+    _give_empty(fill.use(1), space)
+
+
+# A read that is over before the write starts is no conflict. Only an op with no effects of its own moves.
+
+
+def _in_one_block(account: Account, items: Sequence[Item]) -> Iterator[tuple[Conflict, Op, Op]]:
+    """The write and the later read, or the ops around them that are side by side."""
+    for conflict in _conflicts(account, items).values():
+        if conflict.read and conflict.kind is Kind.READ_AFTER_WRITE and not conflict.loop:
+            for writer, reader in itertools.product(
+                conflict.write.op.ancestors(), conflict.read.op.ancestors()
+            ):
+                if writer.block and writer.block is reader.block and writer.is_before(reader):
+                    yield conflict, writer, reader
+
+
+def read_earlier(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    for _, writer, reader in _in_one_block(account, items):
+        yield _move_up, reader, writer
+
+
+def write_later(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     """The write may go below the read. Or the op that wrote what is read may go below the write."""
-    conflict, pair = _conflict(analysis, item), _in_one_block(analysis, item)
-    if conflict and pair:
-        yield Edit(pair[0], partial(_move_down, pair[0]))
+    for conflict, writer, _ in _in_one_block(account, items):
+        yield _move_down, writer
         if conflict.definition.owner in DESTINATIONS and conflict.definition.producer:
-            yield Edit(conflict.definition.owner, partial(_move_down, conflict.definition.owner))
-
-
-def _needs(op: Op) -> set[Op | None]:
-    return {value.producer for inner in op.walk() for value in inner.operands}
+            yield _move_down, conflict.definition.owner
 
 
 def _may_move(op: Op) -> bool:
     return not effects(op) and not op.has(Trait.TERMINATOR)
 
 
+def _may_stop(op: Op) -> bool:
+    """A division or an index may be valid only because an assertion, a call or a loop before it came back."""
+    stops = any(inner.name == "cf.assert" or inner.has(Trait.REPEATS) for inner in op.walk())
+    return stops or effects(op) >= {"write", "free"}
+
+
 def _move_up(reader: Op, writer: Op) -> None:
     """With whatever it is computed from, unless that includes the writer."""
-    if not writer.is_before(reader):
-        return
-    moved, needed, op = [reader], _needs(reader), reader.previous
-    while op and op is not writer:
-        if op in needed:
-            moved.append(op)
-            needed |= _needs(op)
-        op = op.previous
-    if writer not in needed and all(map(_may_move, moved)):
-        for op in reversed(moved):
+    moved, pending = {reader}, [reader]
+    while pending:
+        op = pending.pop()
+        if op is writer or op.is_before(writer) or not _may_move(op):
+            return
+        for needed in {value.producer for inner in op.walk() for value in inner.operands} - moved:
+            if needed and needed.block is writer.block and not needed.is_before(writer):
+                moved.add(needed)
+                pending.append(needed)
+    passed = [writer]
+    while passed[-1] is not reader and passed[-1].next:
+        passed.append(passed[-1].next)
+    if not any(map(_may_stop, passed[:-1])):
+        for op in filter(moved.__contains__, passed):
             Builder.before(writer).insert(op)
 
 
-def _move_down(original: Op, clones: Clones) -> None:
+def _move_down(writer: Op) -> None:
     """To just before the first op that needs it."""
-    writer = clones[original]
-    op = writer.next
-    while op and op.next and writer not in _needs(op):
-        op = op.next
-    if op and _may_move(writer):
-        Builder.before(op).insert(writer)
+    assert writer.block
+    first = writer.block.terminator
+    for user in (outer for result in writer.results for op in result.users for outer in op.ancestors()):
+        if user.block is writer.block and user.is_before(first):
+            first = user
+    if _may_move(writer):
+        Builder.before(first).insert(writer)
 
 
 # What is built on a tensor.empty can be built anywhere.
 
 
-def compute_in_place(analysis: Analysis, item: Item) -> Iterator[Edit]:
-    insert, state = item.origin, analysis.state
-    if item.is_copy and not item.copy:
-        for use in empties_behind(state, insert):
-            yield Edit(use, partial(_build_in_place, state, use, insert))
+def compute_in_place(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    for insert in (item.origin for item in items if item.is_copy and not item.copy):
+        for use in empties_behind(account.analysis.state, insert):
+            yield _build_in_place, use, insert, account.analysis.state
 
 
-def _build_in_place(state: OneShotAnalysisState, use: Use, insert: Op, clones: Clones) -> None:
-    if can_build_in_place(state, use, insert):
-        use, insert = clones[use.op].use(use.number), clones[insert]
-        old = use.value.owner
-        build_in_place(use, insert)
-        new = use.value.owner
-        for other in insert.operands[1].users:  # MLIR would take two slices for two different places
-            same = new in EXTRACTION and other in EXTRACTION and Slice.of(other).same_as(Slice.of(new))
-            if (
-                same
-                and other is not new
-                and other.block is new.block
-                and other.result.type == new.result.type
-            ):
-                first, second = (other, new) if other.is_before(new) else (new, other)
-                second.replace_with(first.results)
-                break
-        remove_unused([old])
-
-
-def scratch_in_own_slice(analysis: Analysis, item: Item) -> Iterator[Edit]:
-    """The slice of a loop's output that an iteration overwrites in the end is free until then."""
-    empty, loop = item.origin, item.origin.parent
-    if empty.name != "tensor.empty" or loop is None or loop not in LOOP:
+def _build_in_place(use: Use, insert: Op, state: OneShotAnalysisState) -> None:
+    if insert.block is None or not can_build_in_place(state, use, insert):
         return
-    for entry in loop_of(loop).iter_args:
-        for insert in entry.argument.users:
-            fits = (
-                insert in INSERTION
-                and insert.operands[1] is entry.argument
-                and insert.operands[0].type == empty.result.type
-            )
+    old = use.value.owner
+    build_in_place(use, insert)
+    new = use.value.owner
+    for other in insert.operands[1].users:  # MLIR would take two slices for two different places
+        same = new in EXTRACTION and other in EXTRACTION and Slice.of(other).same_as(Slice.of(new))
+        if same and other is not new and other.block is new.block and other.result.type == new.result.type:
+            first, second = (other, new) if other.is_before(new) else (new, other)
+            second.replace_with(first.results)
+            break
+    remove_unused([old])
+
+
+def scratch_in_own_slice(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    """The slice of a loop's output that an iteration overwrites in the end is free until then."""
+    for empty in (item.origin for item in items if item.origin.name == "tensor.empty"):
+        entries = loop_of(empty.parent).iter_args if empty.parent and empty.parent in LOOP else ()
+        for insert, number in (use for entry in entries for use in entry.argument.uses):
+            fits = insert in INSERTION and number == 1 and insert.operands[0].type == empty.result.type
             if fits and len(empty.result.uses) == 1:
-                (use,) = empty.result.uses
-                yield Edit(use, partial(_build_in_place, analysis.state, use, insert))
-                return
+                yield _build_in_place, next(iter(empty.result.uses)), insert, account.analysis.state
 
 
 # MLIR must assume that a buffer is written, unless it is told otherwise.
 
 
-def read_only(analysis: Analysis, item: Item) -> Iterator[Edit]:
-    conflict = _conflict(analysis, item)
-    op = conflict and (write_in_callee(analysis, conflict.write) or conflict.write.op)
-    if op and op.name == "bufferization.to_buffer" and _is_only_read(op.result):
-        yield Edit(op, lambda clones: clones[op].attrs.update(read_only=UNIT))
+def read_only(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    for conflict in _conflicts(account, items).values():
+        op = write_in_callee(account.analysis, conflict.write) or conflict.write.op
+        if op.name == "bufferization.to_buffer" and _is_only_read(op.result):
+            yield (lambda op: op.attrs.update(read_only=UNIT)), op
 
 
 def _is_only_read(buffer: Value) -> bool:

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mlirlab.analysis.bufferization.yields import yield_errors
-from mlirlab.ir import Error, Module
+from mlirlab.ir import Error, Module, Op, Use
 from mlirlab.tools.account.account import Account, Item, account_of
-from mlirlab.tools.check import check
+from mlirlab.tools.fix.buffers import entries, keeps_buffers, overwritten
 from mlirlab.tools.fix.rewrites import REWRITES, Edit, Rewrite
 from mlirlab.tools.what_if import is_quick
 from mlirlab.transforms.bufferize import analyze
@@ -33,17 +33,18 @@ class Trial:
     def module(self) -> Module:
         return self.after.analysis.module
 
-    @property
+    @cached_property
     def helps(self) -> bool:
         """Less is copied, or else less is allocated, and MLIR neither refuses nor miscompiles more."""
         old, new = (
             (one.copied.count, one.copied.weight, one.allocated.weight, one.allocated.count)
             for one in (self.before, self.after)
         )
-        if not new < old or new[1] > old[1]:
-            return False
         refusals = [len(list(yield_errors(one.analysis))) for one in (self.before, self.after)]
-        return refusals[1] <= refusals[0] and len(self.after.warnings) <= len(self.before.warnings)
+        if not new < old or new[1] > old[1] or refusals[1] > refusals[0]:
+            return False
+        no_new_warning = not self.after.warnings or len(self.after.warnings) <= len(self.before.warnings)
+        return no_new_warning and keeps_buffers(self.before, self.after)
 
     @cached_property
     def checked(self) -> Checked:
@@ -63,6 +64,19 @@ class Trial:
 
     def __repr__(self) -> str:
         return f"{self.rewrite.title}: {self.effect}"
+
+
+def side_effects(before: Account, after: Account) -> Iterator[str]:
+    """What the caller of the new program must know."""
+    left_alone = set(overwritten(before))
+    for name in dict.fromkeys(name for name in overwritten(after) if name not in left_alone):
+        yield f"The new program overwrites {name}, which the original left alone."
+    for old, new in zip(entries(before.buffers), entries(after.buffers), strict=False):
+        types = zip(old.attrs["function_type"].results, new.attrs["function_type"].results, strict=False)
+        name = old.attrs["sym_name"]
+        for number, (first, second) in enumerate(types):
+            if first != second:
+                yield f"Result {number} of @{name} gets another layout: {second}, and not {first}."
 
 
 def effect(before: Account, after: Account) -> str:
@@ -92,6 +106,8 @@ def compare(before: Account, after: Account) -> Checked:
         return Checked(
             False, "It was not run, as the program is large; `mlirlab check` compares two programs."
         )
+    from mlirlab.tools.check import check  # a program that is not run should not wait for NumPy
+
     try:
         verdict = check(old, new, inputs=3)
     except Error as error:
@@ -99,35 +115,45 @@ def compare(before: Account, after: Account) -> Checked:
     return Checked(not verdict.ok, f"Run beside the original: {verdict!r}")
 
 
-def edits_for(rewrite: Rewrite, account: Account, items: Iterable[Item]) -> list[Edit]:
-    edits = {edit.place: edit for item in items for edit in rewrite.propose(account.analysis, item)}
-    return list(edits.values())
+def edits_for(rewrite: Rewrite, account: Account, items: Sequence[Item]) -> list[Edit]:
+    return list({edit[1]: edit for edit in rewrite.propose(account, items)}.values())
 
 
 def apply(edits: Iterable[Edit], seen: Module, copy: Module) -> None:
     """`copy` has the same ops as the program that the edits were proposed for."""
     clones = dict(zip(seen.walk(), copy.walk(), strict=True))
-    for edit in edits:
-        if copy.contains(clones[edit.op]):  # an earlier edit may have removed it, or a loop around it
-            edit.apply(clones)
+    for function, *parts in edits:
+        ops = [
+            clones[part.op if isinstance(part, Use) else part] for part in parts if isinstance(part, Op | Use)
+        ]
+        if all(map(copy.contains, ops)):  # an earlier edit may have removed one, or a loop around it
+            twins = (
+                op.use(part.number) if isinstance(part, Use) else op
+                for op, part in zip(ops, parts, strict=False)
+            )
+            function(*twins, *parts[len(ops) :])
 
 
-def attempt(rewrite: Rewrite, edits: Sequence[Edit], account: Account) -> Trial:
+def edited(account: Account, edits: Sequence[Edit]) -> Account:
+    """The account of the edited program. If MLIR could not bufferize that, nothing is gained."""
     analysis, module = account.analysis, account.analysis.module.clone()
     apply(edits, analysis.module, module)
-    again = analyze(module, analysis.state.release, rules=analysis.rules, **vars(analysis.state.options))
-    return Trial(rewrite, edits, account, account_of(again))
+    try:
+        again = analyze(module, analysis.state.release, rules=analysis.rules, **vars(analysis.state.options))
+        return account_of(again)
+    except Error:
+        return account
 
 
 def attempts(
-    rewrite: Rewrite, account: Account, items: Iterable[Item], one_by_one: int = ONE_BY_ONE
+    rewrite: Rewrite, account: Account, items: Sequence[Item], one_by_one: int = ONE_BY_ONE
 ) -> Iterator[Trial]:
     edits = edits_for(rewrite, account, items)
     if edits:
-        yield attempt(rewrite, edits, account)
+        yield Trial(rewrite, edits, account, edited(account, edits))
     if len(edits) > 1:
         for edit in edits[:one_by_one]:
-            yield attempt(rewrite, [edit], account)
+            yield Trial(rewrite, [edit], account, edited(account, [edit]))
 
 
 class Advice(NamedTuple):

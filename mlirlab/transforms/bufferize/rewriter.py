@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mlirlab.analysis.bufferization import Analysis
-from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.analysis.dominance import reverse_post_order
 from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses, tensors_of
 from mlirlab.interfaces.layouts import can_cast
@@ -38,7 +37,7 @@ class Repacking(str):
 class BufferRewriter:
     def __init__(self, module: Module, analysis: Analysis) -> None:
         self.module = module
-        self.state = OneShotAnalysisState(module, analysis.state.release, analysis.state.options)
+        self.state = analysis.state
         self.types = InferredTypes(module, self.state)
         self.signatures = {
             op: s for op in module.walk() if (s := self.state.bufferizable(op).signature(op, self.types))
