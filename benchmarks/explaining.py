@@ -28,8 +28,10 @@ def measure() -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "model.mlir")).write_text(programs.model(364), encoding="utf-8")
         text, page = command("mlirlab", "explain", path), Path(folder, "report.html")
-        what = "`explain` on a model of 8,000 ops, against `xdsl-opt` reading and printing it"
-        yield race(what, text, command("xdsl-opt", path), target=0.5, rounds=2)
+        what = "`explain` with no advice on 8,000 ops, against `xdsl-opt` reading and printing them"
+        alone = command("mlirlab", "explain", path, "--top", 0)
+        yield race(what, alone, command("xdsl-opt", path), target=0.7, rounds=2)
+        yield race("The same with its advice, against the account alone", text, alone, target=2, rounds=2)
         what = "Its HTML report, against the text"
         yield race(what, command("mlirlab", "explain", path, "-o", page), text, target=2, rounds=2)
         yield race(
@@ -42,3 +44,6 @@ def measure() -> Iterator[Ratio]:
     ):
         large, small = (partial(explain, write(amount)) for amount in (10 * size, size))
         yield race(f"`explain` with ten times the {name}", large, small, target=15, rounds=1)
+    for name, write, size in (("copies", programs.conflicts, 1_200), ("layers", programs.model, 55)):
+        large, small = (partial(mlirlab.fix, mlirlab.parse(write(amount))) for amount in (10 * size, size))
+        yield race(f"`fix` with ten times the {name}", large, small, target=15, rounds=1)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
-from collections.abc import Container
+import textwrap
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
+from mlirlab.dialects.gpu.launch import BLOCK, GRID, sizes_of
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, constant_int, loop_of, sizes_in
-from mlirlab.interfaces.value_bounds import FORMULA, Entry
+from mlirlab.interfaces.value_bounds import FORMULA, Entry, value_at
 from mlirlab.ir import (
     Block,
     FloatType,
@@ -38,6 +41,11 @@ class Amount:
     def __mul__(self, other: Amount) -> Amount:
         return Amount(self.factor * other.factor, self.unknowns + other.unknowns)
 
+    def __add__(self, other: Amount) -> Amount:
+        if self.unknowns == other.unknowns or not self.factor or not other.factor:
+            return Amount(self.factor + other.factor, (self if self.factor else other).unknowns)
+        return Amount(1, (textwrap.shorten(f"({self} + {other})", 200, placeholder=" ...)"),))
+
     @property
     def number(self) -> int | None:
         return None if self.unknowns else self.factor
@@ -51,16 +59,18 @@ class Amount:
         return " × ".join([*factors, *self.unknowns])
 
 
-def bytes_of(*buffers: Value) -> Amount:
+def bytes_of(*buffers: Value, given: Mapping[Value, int] | None = None) -> Amount:
     """Of buffers that are equally large, so that each size can come from the one that knows it."""
     amount = element_bytes(element_type(buffers[0].type))
     ranked = [buffer for buffer in buffers if isinstance(buffer.type, ShapedType)]
     if not ranked:
         return amount * Amount(1, (f"the elements of {buffers[0]!r}",))
     for axis, sizes in enumerate(zip(*map(sizes_in, ranked), strict=True)):
-        numbers = [number for number in map(constant_int, sizes) if number is not None]
-        formulas = [describe(size) for size in sizes if size is not None] + [f"dim({ranked[0]!r}, {axis})"]
-        amount *= Amount(numbers[0]) if numbers else Amount(1, (formulas[0],))
+        numbers = [n for size in sizes if size is not None for n in value_at([size], given or {}) or ()]
+        formulas = (describe(size) for size in sizes if size is not None)
+        amount *= (
+            Amount(numbers[0]) if numbers else Amount(1, (next(formulas, f"dim({ranked[0]!r}, {axis})"),))
+        )
     return amount
 
 
@@ -75,29 +85,35 @@ def element_bytes(type: Type) -> Amount:
     return Amount(1, (f"sizeof({type})",))
 
 
-def times_run(op: Op, cyclic: Container[Block | None]) -> Amount:
-    """In one call of its function, if every branch on the way is taken."""
-    amount = Amount()
+def times_run(op: Op, cyclic: Container[Block | None], given: Mapping[Value, int] | None = None) -> Amount:
+    """In one call of its function, if every branch is taken. A loop whose counter is `given` runs once."""
+    amount, given = Amount(), given or {}
     for inner, outer in itertools.pairwise(op.ancestors()):
         line = f" on line {outer.span.line}" if outer.span else ""
+        unknown = Amount(1, (f"the runs of {outer.name}{line}",))
         if outer in LOOP:
             loop = loop_of(outer)
-            for trips, *bounds in zip(loop.trip_counts(), loop.lower, loop.upper, loop.steps, strict=True):
-                amount *= (
-                    Amount(trips)
-                    if trips is not None
-                    else Amount(1, (_trips(*bounds) or f"the rounds{line}",))
-                )
-        elif outer.has(Trait.REPEATS) or outer in STRUCTURED or outer.name == "gpu.launch":
-            amount *= Amount(1, (f"the runs of {outer.name}{line}",))
+            for variable in (variable for variable in loop.induction_variables if variable not in given):
+                bounds = loop.bounds.get(variable)
+                if bounds and (numbers := value_at(bounds, given)) and numbers[2] > 0:
+                    amount *= Amount(max(0, -((numbers[0] - numbers[1]) // numbers[2])))
+                else:
+                    amount *= Amount(1, (_trips(*bounds) if bounds else f"the rounds{line}",))
+        elif outer in STRUCTURED:
+            for use, axis in STRUCTURED[outer](outer).loop_sources():
+                size = sizes_in(use.value)[axis]
+                amount *= Amount(n[0]) if size is not None and (n := value_at([size], given)) else unknown
+        elif outer.name == "gpu.launch":
+            numbers = value_at(sizes_of(outer, GRID + BLOCK), given)
+            amount *= Amount(math.prod(numbers)) if numbers else unknown
+        elif outer.has(Trait.REPEATS):
+            amount *= unknown
         if inner.block in cyclic:
             amount *= Amount(1, (f"the runs of {inner.block!r}",))
     return amount
 
 
-def _trips(lower: Entry | None, upper: Entry | None, step: Entry | None) -> str | None:
-    if lower is None or upper is None or step is None:
-        return None
+def _trips(lower: Entry, upper: Entry, step: Entry) -> str:
     length = describe(upper) if constant_int(lower) == 0 else f"({describe(upper)} - {describe(lower)})"
     return length if constant_int(step) == 1 else f"ceil({length} / {describe(step)})"
 

@@ -15,6 +15,8 @@ from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax.pieces import programs
 from mlirlab.tools import explanation, real
 from mlirlab.tools.account.account import Account
+from mlirlab.tools.account.lifetimes import Heap, heap
+from mlirlab.tools.real.opinion import other_passes, real_count, second_opinion
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +58,10 @@ def run(args: argparse.Namespace) -> int:
         write_output(args.output, json.dumps(_data(accounts, mlir_opt), indent=1, ensure_ascii=False) + "\n")
         return 0
     headings = [f"From line {piece.first_line}" if len(pieces) > 1 else "" for piece in pieces]
-    answers = [explanation.second_opinion(one.analysis, mlir_opt) if mlir_opt else [] for one in accounts]
+    answers = [
+        [*second_opinion(one.analysis, mlir_opt), *other_passes(one.analysis, mlir_opt)] if mlir_opt else []
+        for one in accounts
+    ]
     if (args.output or "").lower().endswith((".html", ".htm")):
         from mlirlab_widgets.pages.report import report  # text alone should not wait for the widgets
 
@@ -90,9 +95,26 @@ def _data(accounts: list[Account], mlir_opt: real.MlirOpt | None) -> dict[str, A
         key: [entry for part in parts for entry in part[key]] for key in ("copies", "allocations")
     }
     data["complete"] = all(part["complete"] for part in parts)
+    freed = [explanation.deallocated(one) for one in accounts]
+    data["totals"] = _summed([heap(one)[0] for one in accounts])
+    data["after_deallocation"] = _summed([totals for totals, _ in freed])
+    data["upper_bound"] = any(map(explanation.has_branches, accounts))
+    data["linalg_copies"] = sum(one.written_by("linalg.copy").count for one in accounts)
     problems = [problem for one in accounts for problem in explanation.problems(one.analysis)]
+    problems += [warning for _, warnings in freed for warning in warnings]
     data["warnings"] = [{"line": one.span and one.span.line, "message": one.message} for one in problems]
     if mlir_opt:
-        counts = [explanation.real_count(one.analysis, mlir_opt) for one in accounts]
-        data["real"] = {key: sum(count[key] for count in counts) for key in ("copies", "allocations")}
+        try:
+            counts = [real_count(one.analysis, mlir_opt) for one in accounts]
+            data["real"] = {key: sum(count[key] for count in counts) for key in ("copies", "allocations")}
+        except Error as error:
+            data["real"] = {"copies": None, "allocations": None, "error": error.message}
     return data
+
+
+def _summed(heaps: list[Heap]) -> dict[str, int | None]:
+    """The pieces run one after another, so the peak is that of the largest."""
+    columns = dict(zip(Heap._fields, zip(*heaps, strict=True), strict=True))
+    return {
+        key: None if None in row else (max if key == "peak" else sum)(row) for key, row in columns.items()
+    }

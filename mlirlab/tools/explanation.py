@@ -9,11 +9,12 @@ from dataclasses import replace
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.analysis.bufferization.yields import yield_errors
-from mlirlab.ir import Diagnostic, Error, Span, Unsupported, count
-from mlirlab.tools.account.account import Account, Item
-from mlirlab.tools.account.causes import NEW_TENSOR
-from mlirlab.tools.fix.trials import Advice, advise
-from mlirlab.tools.real import MlirOpt
+from mlirlab.analysis.sizes import bytes_text
+from mlirlab.ir import Diagnostic, Error, Span, Trait, Unsupported, count
+from mlirlab.tools.account.account import Account, Item, Total
+from mlirlab.tools.account.causes import ALIASING, LESSONS, NEW_TENSOR, SECTION
+from mlirlab.tools.account.lifetimes import Heap, heap
+from mlirlab.tools.fix.trials import Advice, advise, advise_together, side_effects
 from mlirlab.tools.what_if import is_quick, what_if
 from mlirlab.transforms.bufferize.hazards import hazards
 
@@ -23,7 +24,7 @@ EXAMPLES = 2
 """Of each cause, so many of the largest items."""
 DIFF_LINES, WIDTH = 8, 110
 ADVISED_OPS = 1_500
-"""A larger program gets no advice here, since each rewrite that is tried costs another account."""
+"""Each trial costs another account, so a larger program gets just one, for all its causes together."""
 
 
 def summary(analysis: Analysis) -> str:
@@ -56,6 +57,56 @@ def headline(account: Account) -> str:
     return text
 
 
+def deallocated(account: Account) -> tuple[Heap, list[Diagnostic]]:
+    """After `--buffer-deallocation-pipeline`, which is only for a program that frees nothing yet."""
+    totals, clones = heap(account, late=not _frees(account))
+    return totals, [
+        use.op.warning(
+            f"result {use.number} is the buffer of an argument or a global. A function must own what it "
+            f"returns, so --buffer-deallocation-pipeline adds a full copy ({Total.of([size]).size})"
+        )
+        for use, size in clones.items()
+    ]
+
+
+def _frees(account: Account) -> bool:
+    return any(op.name == "memref.dealloc" for op in account.buffers.walk())
+
+
+def _memory(account: Account, top: int | None) -> Iterator[str]:
+    """What the headline leaves out."""
+    entry, best, (late, clones) = account.meter.calls.entry, heap(account)[0], deallocated(account)
+    if entry and late.peak and best.peak:
+        text = f"In one call of @{entry.attrs['sym_name']}, the peak is {bytes_text(best.peak)}"
+        yield (
+            f"{text}."
+            if late.peak == best.peak
+            else (
+                f"{text} if each buffer is freed after its last use, as with --inline and "
+                "--optimize-allocation-liveness. After --buffer-deallocation-pipeline alone, "
+                f"it is {bytes_text(late.peak)}."
+            )
+        )
+    yield from (f"Warning: on line {one.span and one.span.line}, {one.message}." for one in clones[:top])
+    if top is not None and len(clones) > top:
+        yield f"The same goes for {count(len(clones) - top, 'more result')}."
+    if (written := account.written_by("linalg.copy")).count:
+        yield f"The program also has {count(written.count, 'linalg.copy op')} of its own ({written.size})."
+    if has_branches(account):
+        yield "The bytes are an upper bound, because every branch is counted as if it were taken."
+
+
+def has_branches(account: Account) -> bool:
+    sites = [
+        *(item.op for item in account.items),
+        *(call for calls in account.meter.calls.sites.values() for call in calls),
+    ]
+    around = (op for site in sites if account.items for op in site.ancestors())
+    return any(
+        op.has(Trait.CONDITIONAL) or any(len(region.blocks) > 1 for region in op.regions) for op in around
+    )
+
+
 def is_small(account: Account) -> bool:
     return sum(1 for _ in account.analysis.module.walk()) <= ADVISED_OPS
 
@@ -64,22 +115,29 @@ def explain(account: Account, *, top: int | None = TOP, whole: Account | None = 
     """Paragraph by paragraph. With no `top`, nothing is left out. `whole` is what `account` is a part of."""
     analysis, causes = account.analysis, list(account.by_cause().items())
     yield headline(account) if analysis.decisions or account.items else summary(analysis)
+    if notes := [textwrap.fill(note, WIDTH, break_on_hyphens=False) for note in _memory(account, top)]:
+        yield "\n".join(notes)
     found = problems(analysis)
     yield from map(str, found[:top])
     if top is not None and len(found) > top:
         yield f"There are {len(found) - top:,} more warnings; --all shows them."
-    small = is_small(account)
+    small, whole = is_small(account), whole or account
+    together = {} if small else advise_together(whole, dict(causes[:top]))
     for rank, (cause, part) in enumerate(causes[:top], 1):
         lines = [f"{rank}. {cause[0].upper() + cause[1:] if ' ' in cause else cause}: {part!r}"]
         lines += _items(part, None if top is None else EXAMPLES, details=small)
-        if small:
-            lines += _what_if(part)
-            lines += advice_lines(advise(whole or account, part.items), cause != NEW_TENSOR)
-        yield "\n".join(lines)
+        lines += _what_if(part) if small else ()
+        lines += advice_lines(together.get(cause) or advise(whole, part.items), cause != NEW_TENSOR, small)
+        file, title = LESSONS.get(cause, ALIASING)
+        yield "\n".join([*lines, _entry("lesson", f"“{SECTION}” in “{title}” ({file}.ipynb)")])
     if rest := [item for _, part in causes[len(causes) if top is None else top :] for item in part.items]:
         yield f"The other causes: {replace(account, items=tuple(rest))!r}. --top or --all shows them."
-    if account.copies and not small:
-        yield "No way out was tried, as the program is large. `mlirlab fix FILE -o OUT` tries them all."
+    if trial := next((advice.way_out for advice in together.values() if advice.way_out), None):
+        yield "\n".join(
+            [f"These ways out were tried together: {trial.effect}.", *side_effects(whole, trial.after)]
+        )
+    if causes and not small:
+        yield "The program is large, so it got one trial and was not run. `mlirlab fix` tries every rewrite."
     if top is None:
         yield from _safe_writes(account)
 
@@ -118,11 +176,15 @@ def _what_if(part: Account) -> Iterator[str]:
         yield _entry("if in place", f"not tried, because {cause}: {error.message}")
 
 
-def advice_lines(advice: Advice, expected: bool) -> Iterator[str]:
+def advice_lines(advice: Advice, expected: bool, alone: bool = True) -> Iterator[str]:
     trial = advice.way_out
     if trial is None:
         if expected or advice.unhelpful:
             yield _entry("way out", no_way_out(advice))
+        return
+    if not alone:
+        places = count(len(trial.edits), "place")
+        yield _entry("way out", f"{trial.rewrite.title}, at {places}. {trial.rewrite.reason}")
         return
     diff = [line[:2] + textwrap.shorten(line[2:], 150, placeholder=" ...") for line in trial.diff()]
     if len(diff) > DIFF_LINES:
@@ -130,7 +192,10 @@ def advice_lines(advice: Advice, expected: bool) -> Iterator[str]:
             f"and {count(len(diff) - DIFF_LINES, 'more line')}; `mlirlab fix` writes them all"
         ]
     yield _entry("way out", "\n".join([f"{trial.rewrite.title}. {trial.rewrite.reason}", *diff]))
-    yield _entry("effect", f"{trial.effect}.\n{trial.checked.sentence}")
+    yield _entry(
+        "effect",
+        "\n".join([f"{trial.effect}.", *side_effects(trial.before, trial.after), trial.checked.sentence]),
+    )
 
 
 def no_way_out(advice: Advice) -> str:
@@ -168,29 +233,3 @@ def _line(span: Span | None) -> str:
         return "not in the text"
     text = span.excerpt().splitlines()[0]
     return f"line {span.line}: {textwrap.shorten(text, WIDTH - 25, placeholder=' ...')}"
-
-
-def real_count(analysis: Analysis, mlir_opt: MlirOpt) -> dict[str, int]:
-    options = replace(analysis.state.options, allow_return_allocs_from_loops=True, allow_unknown_ops=True)
-    names = [op.name for op in mlir_opt.bufferize(analysis.module, options, tidy=True).walk()]
-    return {"copies": names.count("memref.copy"), "allocations": names.count("memref.alloc")}
-
-
-def second_opinion(analysis: Analysis, mlir_opt: MlirOpt) -> list[str]:
-    """Real MLIR's decisions beside ours."""
-    name, options = mlir_opt.name, replace(analysis.state.options, allow_return_allocs_from_loops=True)
-    try:
-        theirs, left = mlir_opt.decisions(analysis.module, options), real_count(analysis, mlir_opt)
-    except Error as error:
-        return [f"{error.message}."]
-    shared = [d for d in reversed(analysis.decisions) if d.use in theirs]
-    other = [d for d in shared if theirs[d.use] != d.in_place]
-    copies = "1 copy" if left["copies"] == 1 else f"{left['copies']:,} copies"
-    return [
-        f"{name} itself leaves {copies} and {count(left['allocations'], 'allocation')}.",
-        f"{name} agrees on {len(shared) - len(other)} of {count(len(shared), 'decision')}.",
-        *(
-            f"For {mention(d.use.op)}, it has {d.use.value!r} {'not ' if d.in_place else ''}in place."
-            for d in other
-        ),
-    ]

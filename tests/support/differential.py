@@ -15,7 +15,7 @@ from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
 from mlirlab.ir import Source, Trait
 from mlirlab.tools import real
-from mlirlab.tools.explanation import real_count
+from mlirlab.tools.real.opinion import real_count
 from support.random_programs import tensor_program
 from support.varied_programs import varied_program
 

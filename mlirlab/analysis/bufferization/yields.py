@@ -50,7 +50,11 @@ def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Dia
             f"cause: it comes from {value!r}, which is not always the buffer of {argument!r}",
             value.span,
         )
-        yield Diagnostic("note", f"way out: compute it with {argument!r} as the destination")
+        yield Diagnostic(
+            "note",
+            f"way out: compute it in {argument!r} if the old contents are no longer needed, or else copy it "
+            "there with bufferization.materialize_in_destination; `mlirlab fix` tries both",
+        )
     yield Diagnostic(
         "note", "way out: pass allow-return-allocs-from-loops, and pay for a new buffer in each round"
     )

@@ -11,7 +11,7 @@ from mlirlab.interfaces.folding import (
     with_constants,
 )
 from mlirlab.interfaces.layouts import can_cast
-from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.ops import shape_of, sizes_in
 from mlirlab.interfaces.shapes import reassociation
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.tiling import cast, take
@@ -55,9 +55,11 @@ def through_cast(op: Op, builder: Builder) -> Replacement:
 def whole_view(op: Op, builder: Builder) -> Replacement:
     """The view is the whole buffer."""
     source, shape = op.operands[0], shape_of(op.operands[0])
-    if None in shape or len(shape) != len(shape_of(op.result)):
+    is_view = source.producer is not None and source.producer.name == op.name
+    sizes = [size for size in (sizes_in(source) if is_view else shape) if size is not None]
+    if len(shape) != len(shape_of(op.result)) or (None in shape and source.type != op.result.type):
         return None
-    is_all = Slice.of(op).same_as(Slice([0] * len(shape), [size or 0 for size in shape], [1] * len(shape)))
+    is_all = Slice.of(op).same_as(Slice([0] * len(shape), sizes, [1] * len(shape)))
     return [cast(builder, source, op.result.type)] if is_all else None
 
 

@@ -14,10 +14,10 @@ from typing import Any
 
 from mlirlab import releases
 from mlirlab.analysis.bufferization import Analysis, Copy
-from mlirlab.analysis.bufferization.order import blocks_in_cycles
-from mlirlab.analysis.sizes import Amount, bytes_of, bytes_text, times_run
+from mlirlab.analysis.sizes import Amount, bytes_text
 from mlirlab.ir import Diagnostic, Module, Op, Value, count
 from mlirlab.ir.collector import collector_paused
+from mlirlab.tools.account.calls import Meter, function_of
 from mlirlab.tools.account.causes import WRITTEN, cause_of_copy, cause_of_op
 from mlirlab.transforms.bufferize import analyze
 from mlirlab.transforms.bufferize.copies import insert_copies
@@ -28,11 +28,13 @@ from mlirlab.transforms.cleanup import simplify
 from mlirlab.transforms.steps import Recorder
 
 JSON_VERSION = 1
+IS_COPY = {"memref.alloc": [False], "memref.copy": [True], "bufferization.clone": [False, True]}
+"""The ops that are listed. Each has one item for each entry here."""
 
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """One `memref.alloc` or `memref.copy`."""
+    """One allocation or one copy. A `bufferization.clone` is both, and so has two items."""
 
     op: Op
     """In the program on buffers."""
@@ -42,14 +44,13 @@ class Item:
     """The decision behind it, if an operand could not be in place."""
     cause: str
     reason: str
+    is_copy: bool
     size: Amount
-    """In bytes, each time that it runs."""
+    """In bytes, each time that it runs. Of tiles that differ, it is the largest."""
     runs: Amount
-    """In one call of its function."""
-
-    @property
-    def is_copy(self) -> bool:
-        return self.op.name == "memref.copy"
+    """In one call of the entry function."""
+    total: Amount
+    """The bytes of all those runs."""
 
     @property
     def line(self) -> int | None:
@@ -60,14 +61,9 @@ class Item:
         return self.size.number
 
     @property
-    def total(self) -> Amount:
-        return self.size * self.runs
-
-    @property
     def function(self) -> str | None:
-        return next(
-            (op.attrs["sym_name"] for op in self.origin.ancestors() if "function_type" in op.attrs), None
-        )
+        function = function_of(self.origin)
+        return function.attrs["sym_name"] if function else None
 
     def data(self) -> dict[str, Any]:
         return {
@@ -76,10 +72,12 @@ class Item:
             "bytes_formula": str(self.size),
             "times": self.runs.number,
             "times_formula": str(self.runs),
+            "total": self.total.number,
         }
 
     def __repr__(self) -> str:
         size = f"{self.size} bytes" if self.bytes is None else bytes_text(self.bytes)
+        size = size if self.total.number == (self.size * self.runs).number else f"up to {size}"
         return f"{size}{'' if self.runs == Amount() else f', {self.runs} times'}: {self.reason}"
 
 
@@ -104,6 +102,10 @@ class Total:
         )
 
     @property
+    def number(self) -> int | None:
+        return None if self.dynamic else self.bytes
+
+    @property
     def size(self) -> str:
         if self.dynamic == self.count and self.count:
             return "dynamic size"
@@ -117,6 +119,13 @@ class Account:
     """The program on buffers, cleaned up."""
     items: tuple[Item, ...]
     """In the order of the program."""
+    everything: tuple[Item, ...]
+    """The same, or more if this is a part of an account."""
+    meter: Meter
+
+    @cached_property
+    def item_of(self) -> dict[Op, Item]:
+        return {item.op: item for item in self.everything}
 
     @property
     def copies(self) -> list[Item]:
@@ -134,12 +143,15 @@ class Account:
     def allocated(self) -> Total:
         return Total.of(item.total for item in self.allocations)
 
+    def written_by(self, name: str) -> Total:
+        """A `linalg.fill` or a `linalg.copy` takes no less time than a copy for writing the same bytes."""
+        return Total.of(
+            self.meter.measure(op, op.operands[1:])[2] for op in self.buffers.walk() if op.name == name
+        )
+
     @cached_property
     def filled(self) -> Total:
-        """A fill takes no less time than a copy for writing the same bytes."""
-        fills = (op for op in self.buffers.walk() if op.name == "linalg.fill")
-        cyclic = blocks_in_cycles(self.buffers)
-        return Total.of(bytes_of(op.operands[1]) * times_run(op, cyclic) for op in fills)
+        return self.written_by("linalg.fill")
 
     @cached_property
     def spaces(self) -> dict[Value, str | None]:
@@ -159,7 +171,9 @@ class Account:
         return hazards(self.analysis)
 
     def within(self, function: str) -> Account:
-        return replace(self, items=tuple(item for item in self.items if item.function == function))
+        """What the function itself allocates and copies in one call."""
+        whole = account_of(self.analysis, function)
+        return replace(whole, items=tuple(item for item in whole.items if item.function == function))
 
     def by_cause(self) -> dict[str, Account]:
         """The causes with the most bytes come first."""
@@ -192,7 +206,8 @@ def account(module: Module, release: int | releases.Release = 22, **options: Any
 
 
 @collector_paused()
-def account_of(analysis: Analysis) -> Account:
+def account_of(analysis: Analysis, entry: str | None = None) -> Account:
+    """`entry` is the function that is called once. By default it is @main, or one that nothing calls."""
     clones: dict[Any, Any] = {}
     buffers = analysis.module.clone(clones)
     originals = {clone: op for op, clone in clones.items() if isinstance(op, Op)}
@@ -203,9 +218,9 @@ def account_of(analysis: Analysis) -> Account:
     simplify(buffers, quiet, fold=False, merge=True)
     simplify(buffers, quiet, fold=True, merge=False)
 
-    items, cyclic = [], blocks_in_cycles(buffers)
+    items, meter = [], Meter(buffers, entry)
     for op in buffers.walk():
-        if op.name not in ("memref.alloc", "memref.copy"):
+        if op.name not in IS_COPY:
             continue
         maker, why = rewriter.origins.get(op, (op, ""))
         if copy := inserted.get(maker):
@@ -215,7 +230,6 @@ def account_of(analysis: Analysis) -> Account:
         else:
             origin = originals[maker]
             cause, reason = cause_of_op(analysis, origin, why, op.name == "memref.copy")
-        items.append(
-            Item(op, origin, copy, cause, reason, bytes_of(*op.results or op.operands), times_run(op, cyclic))
-        )
-    return Account(analysis, buffers, tuple(items))
+        amounts = meter.measure(op, [*op.results, *op.operands] if op.name != "memref.alloc" else op.results)
+        items += [Item(op, origin, copy, cause, reason, is_copy, *amounts) for is_copy in IS_COPY[op.name]]
+    return Account(analysis, buffers, tuple(items), tuple(items), meter)

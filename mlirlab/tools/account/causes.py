@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.analysis.bufferization.decisions import Kind, mention
-from mlirlab.interfaces.ops import made_by
+from mlirlab.interfaces.ops import LOOP, loop_of, made_by
 from mlirlab.ir import Op, Trait, Use, is_tensor
 from mlirlab.transforms.bufferize.rewriter import Repacking
 
@@ -13,6 +13,19 @@ NEW_TENSOR = "a new tensor"
 ELSEWHERE = "computed elsewhere, and then copied in"
 LAYOUT = "another layout is needed"
 WRITTEN = "asked for by the program"
+PRIVATE = "a private buffer for each thread"
+NOT_SHARED_OUTPUT = "the body uses the init, and not the shared output"
+NOT_ITER_ARG = "the body uses the init, and not the iter_arg"
+
+ALIASING = "04-aliasing", "Tensors, buffers and aliasing"
+LESSONS = {
+    NOT_SHARED_OUTPUT: ("03-shared-outputs", "Capturing shared outputs"),
+    PRIVATE: ("05-privatization", "Privatization conflicts"),
+    ELSEWHERE: ("06-tiling", "Tiling"),
+    NOT_ITER_ARG: ("07-iter-args", "The iter_args fusion fix"),
+}
+SECTION = "The rule"
+"""This section of its lesson teaches a cause. Any cause that `LESSONS` lacks is taught in `ALIASING`."""
 
 
 def cause_of_copy(analysis: Analysis, copy: Copy) -> tuple[str, str]:
@@ -28,8 +41,12 @@ def cause_of_copy(analysis: Analysis, copy: Copy) -> tuple[str, str]:
         return "a write to a constant" if made_by(
             conflict.definition, Trait.CONSTANT
         ) else "a write to a read-only buffer", sentence
+    for access in filter(None, (conflict.write, conflict.read)):
+        for loop in (loop_of(op) for op in list(access.op.ancestors())[1:] if op in LOOP):
+            if any(entry.init.value is conflict.definition for entry in loop.iter_args):
+                return NOT_SHARED_OUTPUT if loop.parallel else NOT_ITER_ARG, sentence
     if conflict.between_threads:
-        return "a private buffer for each thread", sentence
+        return PRIVATE, sentence
     if producer and producer.name == "linalg.fill":
         return SHARED_FILL, sentence
     if producer and producer.name == "tensor.empty":

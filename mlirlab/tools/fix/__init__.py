@@ -72,8 +72,8 @@ def _search(first: Account, check_each: bool) -> Fixes:
             if not unhelpful[rewrite.title]:
                 current = trial.after
                 kept.append(trial)
-                if one_by_one:
-                    pending += [other for other in REWRITES if other not in pending]
+                if one_by_one:  # the last rewrite adds a copy, so it waits until no other helps
+                    pending = [*dict.fromkeys([*pending[:-1], *REWRITES[:-1]]), REWRITES[-1]]
                 break
     checked = compare(first, current) if kept else Checked(False, "")
     return Fixes(

@@ -20,6 +20,8 @@ from mlirlab.interfaces.tiling import extent
 from mlirlab.ir import UNIT, Builder, DenseAttr, Op, OpaqueAttr, TensorType, Trait, Use, Value
 from mlirlab.tools.account.account import Account, Item
 from mlirlab.tools.account.causes import write_in_callee
+from mlirlab.tools.fix.buffers import MATERIALIZE
+from mlirlab.tools.fix.loops import has_shape_of, is_own_slice, is_untouched, start_of
 from mlirlab.transforms.bufferize.empties import build_in_place, can_build_in_place, empties_behind
 from mlirlab.transforms.cleanup.unused import remove_unused
 
@@ -217,6 +219,84 @@ def scratch_in_own_slice(account: Account, items: Sequence[Item]) -> Iterator[Ed
                 yield _build_in_place, next(iter(empty.result.uses)), insert, account.analysis.state
 
 
+# A loop builds its result in its block argument, so that is where its body should work.
+
+
+def _in_their_loops(items: Sequence[Item]) -> Iterator[Op]:
+    """All of each outermost loop that has one of the items."""
+    nests = ([op for op in item.origin.ancestors() if op in LOOP or op.has(Trait.REPEATS)] for item in items)
+    for loop in {nest[-1]: None for nest in nests if nest}:
+        yield from loop.walk()
+
+
+def use_block_argument(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    state = account.analysis.state
+    for insert in (op for op in _in_their_loops(items) if op in INSERTION):
+        use, dest = start_of(insert.use(0)), insert.operands[1]
+        tile = use.value
+        if is_own_slice(tile, insert) and tile.owner.operands[0] is not dest:
+            if state.dominance.is_defined_at(dest, tile.owner):
+                yield _slice_destination, tile.owner.use(0), insert
+            else:  # the slice was taken outside the loop
+                yield _build_in_place, use, insert, state
+        elif (
+            use.op is not insert
+            and tile is not dest
+            and tile.type == dest.type
+            and is_untouched(tile, insert)
+        ):
+            yield _build_in_place, use, insert, state
+
+
+def _slice_destination(use: Use, insert: Op) -> None:
+    _replace(use, insert.operands[1])
+
+
+def _strays(account: Account, items: Sequence[Item]) -> Iterator[tuple[Use, int]]:
+    """Each yielded tensor that is in another buffer than its block argument, and that argument's number."""
+    state = account.analysis.state
+    for op in _in_their_loops(items):
+        for use, argument in state.bufferizable(op).yielded(op):
+            if argument and not state.equivalent(use.value, argument) and has_shape_of(use, argument):
+                yield use, argument.block.arguments.index(argument)  # type: ignore[arg-type]
+
+
+def compute_in_iter_arg(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    for yielded, number in _strays(account, items):
+        use = start_of(yielded)
+        if use.op.block is yielded.op.block and (
+            _only_writes(use) or _is_result_of(use.value, "tensor.empty")
+        ):
+            yield _take_argument, use, number
+
+
+def _take_argument(use: Use, number: int) -> None:
+    assert use.op.block
+    _replace(use, use.op.block.arguments[number])
+
+
+def copy_into_iter_arg(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    state = account.analysis.state
+    for use, number in _strays(account, items):
+        assert use.op.block
+        yield _materialize, use, number, any(a in state.sharing(use.value) for a in use.op.block.arguments)
+
+
+def _materialize(use: Use, number: int, save_first: bool) -> None:
+    """What lies in the buffer of a block argument is saved before any of those is overwritten."""
+    builder, types = Builder.before(use.op), [use.value.type]
+    if save_first:
+        first = use.op
+        while first.previous and first.previous.name == MATERIALIZE and first.previous.span == use.op.span:
+            first = first.previous
+        saved = Builder.before(first).create(
+            "bufferization.alloc_tensor", types, copy=use.value, name="saved"
+        )
+        use.set(saved.result)
+    dest = builder.block.arguments[number]
+    use.set(builder.create(MATERIALIZE, types, source=use.value, dest=dest, name="in_iter_arg").result)
+
+
 # MLIR must assume that a buffer is written, unless it is told otherwise.
 
 
@@ -232,6 +312,12 @@ def _is_only_read(buffer: Value) -> bool:
 
 
 REWRITES = [
+    Rewrite(
+        "Take the destination from the loop's block argument",
+        "The loop builds its result there, and no other iteration writes that slice.",
+        use_block_argument,
+    ),
+    Rewrite("Compute in the iter_arg", "The loop then yields the buffer that it got.", compute_in_iter_arg),
     Rewrite(
         "Give each op a fill of its own",
         f"No op then overwrites what another starts from. {UNDONE_BY_CSE}",
@@ -261,5 +347,10 @@ REWRITES = [
         "Use the iteration's own slice of the output as scratch",
         "That slice is overwritten in the end anyway.",
         scratch_in_own_slice,
+    ),
+    Rewrite(
+        "Copy the result into the iter_arg",
+        "With materialize_in_destination the loop yields the buffer that it got, at one copy in each round.",
+        copy_into_iter_arg,
     ),
 ]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -35,13 +36,12 @@ class Trial:
 
     @cached_property
     def helps(self) -> bool:
-        """Less is copied, or else less is allocated, and MLIR neither refuses nor miscompiles more."""
+        """MLIR refuses less, or else less is copied, or else less is allocated. Nothing becomes less safe."""
         old, new = (
-            (one.copied.count, one.copied.weight, one.allocated.weight, one.allocated.count)
+            (_refused(one), one.copied.count, one.copied.weight, one.allocated.weight, one.allocated.count)
             for one in (self.before, self.after)
         )
-        refusals = [len(list(yield_errors(one.analysis))) for one in (self.before, self.after)]
-        if not new < old or new[1] > old[1] or refusals[1] > refusals[0]:
+        if not new < old or (new[2] > old[2] and new[0] == old[0]):
             return False
         no_new_warning = not self.after.warnings or len(self.after.warnings) <= len(self.before.warnings)
         return no_new_warning and keeps_buffers(self.before, self.after)
@@ -66,6 +66,18 @@ class Trial:
         return f"{self.rewrite.title}: {self.effect}"
 
 
+def _refused(account: Account) -> int:
+    """How many tensors MLIR does not let their loops yield."""
+    state = account.analysis.state
+    loops = (
+        [op for op in account.analysis.module.walk() if op.regions]
+        if any(yield_errors(account.analysis))
+        else []
+    )
+    pairs = (pair for loop in loops for pair in state.bufferizable(loop).yielded(loop))
+    return sum(argument is None or not state.equivalent(use.value, argument) for use, argument in pairs)
+
+
 def side_effects(before: Account, after: Account) -> Iterator[str]:
     """What the caller of the new program must know."""
     left_alone = set(overwritten(before))
@@ -80,7 +92,7 @@ def side_effects(before: Account, after: Account) -> Iterator[str]:
 
 
 def effect(before: Account, after: Account) -> str:
-    parts = []
+    parts = ["MLIR now accepts the program"] if _refused(before) and not _refused(after) else []
     for name, old, new in (
         ("copies", before.copied, after.copied),
         ("allocations", before.allocated, after.allocated),
@@ -140,7 +152,7 @@ def edited(account: Account, edits: Sequence[Edit]) -> Account:
     apply(edits, analysis.module, module)
     try:
         again = analyze(module, analysis.state.release, rules=analysis.rules, **vars(analysis.state.options))
-        return account_of(again)
+        return account_of(again, account.meter.entry)
     except Error:
         return account
 
@@ -172,3 +184,19 @@ def advise(account: Account, items: Sequence[Item]) -> Advice:
             if rewrite.title not in unhelpful:
                 unhelpful.append(rewrite.title)
     return Advice(None, unhelpful)
+
+
+def advise_together(account: Account, parts: Mapping[str, Account]) -> dict[str, Advice]:
+    """For a large program: the first rewrite that has a place for each cause, all in a single trial."""
+    chosen: dict[str, tuple[Rewrite, list[Edit]]] = {}
+    for (cause, part), rewrite in itertools.product(parts.items(), REWRITES):
+        if cause not in chosen and (edits := edits_for(rewrite, account, part.items)):
+            chosen[cause] = rewrite, edits
+    places = {edit[1]: edit for _, edits in chosen.values() for edit in edits}
+    after = edited(account, list(places.values())) if places else account
+    advice, before, left = {cause: Advice(None, []) for cause in parts}, account.by_cause(), after.by_cause()
+    for cause, (rewrite, edits) in chosen.items():
+        trial = Trial(rewrite, edits, account, after)
+        shrinks = cause not in left or len(left[cause].items) < len(before[cause].items)
+        advice[cause] = Advice(trial, []) if shrinks and trial.helps else Advice(None, [rewrite.title])
+    return advice

@@ -67,11 +67,22 @@ class MlirOpt:
         verify(module)
         return module
 
-    def bufferize(self, module: Module, options: Options, *extra: str, tidy: bool = False) -> Module:
+    def bufferize(
+        self,
+        module: Module,
+        options: Options,
+        *extra: str,
+        tidy: bool = False,
+        before: str = "",
+        after: str = "",
+    ) -> Module:
+        """`before` and `after` are the flags of other passes, with spaces between."""
         flag = " ".join([*self._spell_options(options), *extra])
         source = Source(spell(module, self.release), f"<as given to {self.name}>")
         passes = [f"--one-shot-bufferize={flag}", *(["--cse", "--canonicalize"] if tidy else [])]
-        return parse(Source(self.run(source, *passes, "--mlir-print-op-generic")))
+        return parse(
+            Source(self.run(source, *before.split(), *passes, *after.split(), "--mlir-print-op-generic"))
+        )
 
     def decisions(self, module: Module, options: Options) -> dict[Use, bool]:
         """For each tensor operand that real MLIR decides, whether it is in place."""

@@ -41,9 +41,11 @@ def _missing_copy(analysis: Analysis, decision: Decision) -> Iterator[str]:
 
 
 def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    if is_parallel_insert(decision.use.op):
+    insert = decision.use.op
+    if is_parallel_insert(insert):
+        onto_itself = analysis.state.equivalent(*insert.operands[:2])
         for clearance in analysis.clearances(decision.use):
-            if clearance.rule is UNORDERED:
+            if clearance.rule is UNORDERED and not (onto_itself and clearance.read.op is insert):
                 yield (
                     f"this insert may overwrite {clearance.read.value!r} before {mention(clearance.read.op)} "
                     "has read it. Like MLIR, we assume that all inserts of a loop read first, "

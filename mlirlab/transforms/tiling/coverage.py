@@ -32,7 +32,7 @@ def coverage(window: Slice, whole: Value, inside: Op, container: Op) -> Reach | 
     for op in root.walk():
         if op.has(Trait.DIM) and value_at(op.results, {}) is None:
             sizes[op.result] = _EXAMPLE_SIZE
-    points = _iterations(loops[::-1], sizes)
+    points = iterations(loops[::-1], sizes)
     if points is None:
         return None
     boxes = []
@@ -48,7 +48,7 @@ def coverage(window: Slice, whole: Value, inside: Op, container: Op) -> Reach | 
     return Reach(misses=reached < total, repeats=len(set(boxes)) < len(boxes))
 
 
-def _iterations(loops: Sequence[Op], given: dict[Value, int]) -> list[dict[Value, int]] | None:
+def iterations(loops: Sequence[Op], given: dict[Value, int]) -> list[dict[Value, int]] | None:
     """The induction variables in each iteration of a nest; None if they are unknown, or too many."""
     points = [given]
     for op in loops:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import html
+import re
 from collections.abc import Callable, Iterator, Sequence
 
+from mlirlab.classroom.course import lessons
 from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account
 from mlirlab.tools.account.timeline import draw_timeline
@@ -17,8 +19,8 @@ from mlirlab_widgets.views.inspector import ConflictInspector, inspect, say
 from mlirlab_widgets.views.timeline import MEANINGS, MemoryTimeline, timeline
 
 DECISIONS, EFFORT = 12, 600
-"""So many can be stepped through, but no more than `EFFORT` divided by the program's ops, and at least two.
-Each needs pictures and runs of its own, made ahead of time."""
+"""Every copy can be opened. So many decisions can be tried too, but no more than `EFFORT` divided by the
+program's ops, and at least two: each needs runs of its own, made ahead of time."""
 LISTED_CHARACTERS = 2_000_000
 """A longer text, such as one with a model's weights, is not put into the page."""
 
@@ -50,11 +52,8 @@ def _section(
         yield column(picture(draw_timeline({}, account)), legend(MEANINGS), title=MemoryTimeline.title)
         yield say("The program is large, so this page has no listing and no inspector.", "muted")
     yield from (say(line, "focus") for line in answer)
-    yield preformatted(
-        "\n\n".join(
-            explanation.explain(account, top=max(len(account.by_cause()), explanation.TOP), whole=whole)
-        )
-    )
+    paragraphs = explanation.explain(account, top=max(len(account.by_cause()), explanation.TOP), whole=whole)
+    yield preformatted("\n\n".join(paragraphs), _on_this_machine)
     for cause, part in account.by_cause().items():
         lines = (
             f"line {item.line}: {'copy' if item.is_copy else 'allocation'} of {item!r}" for item in part.items
@@ -74,5 +73,18 @@ def _characters(account: Account) -> int:
     return max((len(span.source.text) for span in spans if span), default=0)
 
 
-def preformatted(text: str) -> Panel:
-    return Panel(element("pre", html.escape(text), "scrolls", style="white-space:pre-wrap", tabindex=0), text)
+def _on_this_machine(lesson: str) -> str:
+    """The lesson's page if the book is built, and else its notebook."""
+    folder = lessons()[0].parent
+    built = folder.parent / "book/_build/html/lessons" / f"{lesson}.html"
+    return (built if built.exists() else folder / f"{lesson}.ipynb").as_uri()
+
+
+def preformatted(text: str, address: Callable[[str], str] = "lessons/{}.html".format) -> Panel:
+    """Each lesson that the text names is a link. By default it leads from the book's front pages."""
+    inner = re.sub(
+        r"(?<=\()(\d\d-[a-z-]+)\.ipynb(?=\))",
+        lambda name: element("a", name[0], href=f"{address(name[1])}#the-rule"),
+        html.escape(text),
+    )
+    return Panel(element("pre", inner, "scrolls", style="white-space:pre-wrap", tabindex=0), text)

@@ -17,6 +17,7 @@ from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account, Item, account_of
 from mlirlab.tools.account.causes import ELSEWHERE
 from mlirlab.tools.fix.trials import advise
+from mlirlab.tools.real.opinion import second_opinion
 from mlirlab.tools.what_if import is_quick, what_if
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
@@ -40,7 +41,7 @@ from mlirlab_widgets.views.parts.verdicts import verdict_panel
 
 OVERVIEW = "all"
 ON_A_PAGE = 40
-"""A page with no kernel offers this many decisions: the copies first, then the writes, then the rest."""
+"""A page with no kernel offers every copy, and up to this many decisions in all: the writes come first."""
 MARKED = 150
 MEANINGS: dict[Tone, str] = {
     "good": "in place",
@@ -72,7 +73,7 @@ class ConflictInspector(Widget):
             release = ui.choice("release", "MLIR", self.releases, release, resets=["force", "fix"])
         module, mlir_opt = real_source(ui, self.program, release, offered=self.real, suits=self.has_copies)
         analysis = self.once(self.analyze, module, release)
-        answer = self.once(explanation.second_opinion, analysis, mlir_opt) if mlir_opt else []
+        answer = self.once(second_opinion, analysis, mlir_opt) if mlir_opt else []
         return column(inspect(self, ui, analysis), *(say(line, "focus") for line in answer))
 
     def has_copies(self, module: Module) -> bool:
@@ -85,10 +86,10 @@ class ConflictInspector(Widget):
 def inspect(widget: Widget, ui: Controls, analysis: Analysis, most: int = ON_A_PAGE) -> Panel:
     """The controls `decision`, `force` and `fix`, and what they show."""
     index, decisions = widget.once(Index, analysis.module), analysis.decisions
-    labels = {
-        number: f"{number + 1} of {len(decisions)}"
-        for number in _on_offer(analysis, None if ui.live else most)
-    }
+    copied = {_operand_of(item) for item in _items(widget, analysis) if item.is_copy}
+    ranked = _by_interest(analysis, copied)
+    offered = ranked if ui.live else ranked[: max(most, len(copied & analysis.by_use.keys()))]
+    labels = {number: f"{number + 1} of {len(decisions)}" for number in sorted(offered)}
     stops = {label: number for number, label in labels.items()} | {OVERVIEW: -1}
     number = ui.slider("decision", "Decision", stops, default=-1, resets=["force", "fix"])
     clicks: dict[Any, Any] = {
@@ -98,7 +99,7 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis, most: int = ON_A_P
     made = decisions[: number + 1] if current else decisions
     items = _items_at(widget, analysis, current.use) if current else ()
     words = _why(analysis, current, items) if current else _overview(widget, analysis, clicks)
-    can_run = ui.live or widget.once(is_quick, analysis.module)
+    can_run = ui.live or (number in ranked[:most] and widget.once(is_quick, analysis.module))
     forced = (
         current
         and not current.in_place
@@ -131,13 +132,16 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis, most: int = ON_A_P
     )
 
 
-def _on_offer(analysis: Analysis, most: int | None) -> list[int]:
-    def dullness(number: int) -> tuple[bool, bool, int]:
-        decision = analysis.decisions[number]
-        return decision.in_place, not analysis.state.writes(decision.use), -number
+def _by_interest(analysis: Analysis, copied: set[Use]) -> list[int]:
+    def dullness(number: int) -> tuple[bool, bool, bool, int]:
+        use = analysis.decisions[number].use
+        return use not in copied, analysis.by_use[use].in_place, not analysis.state.writes(use), -number
 
-    numbers = range(len(analysis.decisions))
-    return sorted(sorted(numbers, key=dullness)[:most])
+    return sorted(range(len(analysis.decisions)), key=dullness)
+
+
+def _operand_of(item: Item) -> Use:
+    return item.copy.use if item.copy else item.origin.use(0)
 
 
 def say(sentence: str, tone: Tone | None = None) -> Panel:
@@ -154,14 +158,13 @@ def _items(widget: Widget, analysis: Analysis) -> tuple[Item, ...]:
 
 def _items_at(widget: Widget, analysis: Analysis, use: Use) -> tuple[Item, ...]:
     """What is allocated or copied for the sake of this operand."""
-    items = (item for item in _items(widget, analysis) if item.origin is use.op)
     return tuple(
-        item for item in items if (item.copy.use == use if item.copy else item.is_copy and use.number == 0)
+        item for item in _items(widget, analysis) if (item.copy or item.is_copy) and _operand_of(item) == use
     )
 
 
 def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Panel:
-    offered = [copy for copy in analysis.copies if copy.use in clicks][:ON_A_PAGE]
+    offered = [copy for copy in analysis.copies if copy.use in clicks]
     copies = [chip(with_code_names(copy.headline), "copy", click=clicks[copy.use]) for copy in offered]
     others = [item for item in _items(widget, analysis) if item.is_copy and not item.copy]
     problems = widget.once(explanation.problems, analysis)
@@ -179,7 +182,10 @@ def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Pan
         *map(problem, problems[:ON_A_PAGE]),
         details(
             "Copies that no conflict causes",
-            *(say(f"Line {item.line}, {item!r}.", "copy") for item in others),
+            *(
+                chip(with_code_names(f"Line {it.line}, {it!r}."), "copy", click=clicks.get(_operand_of(it)))
+                for it in others
+            ),
         )
         if others
         else None,

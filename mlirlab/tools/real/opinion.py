@@ -1,0 +1,80 @@
+"""What real MLIR makes of a program: its count, its decisions, and what its other passes would save."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mlirlab.analysis.bufferization import Analysis
+from mlirlab.analysis.bufferization.decisions import mention
+from mlirlab.analysis.sizes import bytes_text
+from mlirlab.ir import Error, count
+from mlirlab.tools.account.account import account
+from mlirlab.tools.account.lifetimes import Heap, heap
+from mlirlab.tools.real import MlirOpt
+
+FREE = "--inline --buffer-deallocation-pipeline"
+PASSES = {
+    "--linalg-fuse-elementwise-ops": {"before": "--linalg-fuse-elementwise-ops", "after": FREE},
+    "--buffer-hoisting --buffer-loop-hoisting": {
+        "after": f"--inline --buffer-hoisting --buffer-loop-hoisting {FREE}"
+    },
+    "--optimize-allocation-liveness": {"after": f"{FREE} --optimize-allocation-liveness"},
+}
+"""Each with the passes before and after bufferization with which it is tried."""
+
+
+def real_count(analysis: Analysis, mlir_opt: MlirOpt) -> dict[str, int]:
+    options = replace(analysis.state.options, allow_unknown_ops=True)
+    names = [op.name for op in mlir_opt.bufferize(analysis.module, options, tidy=True).walk()]
+    clones = names.count("bufferization.clone")
+    return {
+        "copies": names.count("memref.copy") + clones,
+        "allocations": names.count("memref.alloc") + clones,
+    }
+
+
+def second_opinion(analysis: Analysis, mlir_opt: MlirOpt) -> list[str]:
+    """Real MLIR's decisions beside ours."""
+    name = mlir_opt.name
+    try:
+        left, theirs = (
+            real_count(analysis, mlir_opt),
+            mlir_opt.decisions(analysis.module, analysis.state.options),
+        )
+    except Error as error:
+        return [f"{error.message}."]
+    shared = [d for d in reversed(analysis.decisions) if d.use in theirs]
+    other = [d for d in shared if theirs[d.use] != d.in_place]
+    copies = "1 copy" if left["copies"] == 1 else f"{left['copies']:,} copies"
+    return [
+        f"{name} itself leaves {copies} and {count(left['allocations'], 'allocation')}.",
+        f"{name} agrees on {len(shared) - len(other)} of {count(len(shared), 'decision')}.",
+        *(
+            f"For {mention(d.use.op)}, it has {d.use.value!r} {'not ' if d.in_place else ''}in place."
+            for d in other
+        ),
+    ]
+
+
+def other_passes(analysis: Analysis, mlir_opt: MlirOpt) -> Iterator[str]:
+    """Each pass is run, and what comes out is accounted for."""
+
+    def measured(before: str = "", after: str = "") -> Heap:
+        options = analysis.state.options
+        return heap(
+            account(mlir_opt.bufferize(analysis.module, options, tidy=True, before=before, after=after))
+        )[0]
+
+    try:
+        plain = measured(after=FREE)
+        for flag, passes in PASSES.items():
+            figures = zip(Heap._fields, plain, measured(**passes), strict=True)
+            changes = [
+                f"{name} {bytes_text(a)} → {bytes_text(b)}"
+                for name, a, b in figures
+                if a and b is not None and a != b
+            ]
+            yield f"With {flag}: {', '.join(changes) or 'no total that is known changes'}."
+    except Error as error:
+        yield f"Its other passes could not all be tried, because {error.message}."
