@@ -100,7 +100,7 @@ def test_from_the_roster_to_the_import(platform, tmp_path, monkeypatch, capsys):
     expected = dict.fromkeys(range(30), (3, "graded")) | dict.fromkeys([4, 6, 8, 11], (0, "missing"))
     expected |= {5: (0, "corrupt"), 7: (0, "graded"), 10: (2, "graded")}
     assert {n: (int(row[3]), row[5]) for n, row in enumerate(rows)} == expected
-    assert f"another variant, that of {students[12]}" in rows[7][-2]
+    assert f"another variant, that of {students[12]}" in rows[7][-3]
 
     printed = capsys.readouterr().out
     outcomes = {

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -33,7 +34,8 @@ def test_released_exercises_keep_their_ids_points_and_variants():
 
 def test_a_stored_assignment_gets_its_stored_grades(folder):
     assert [row["total"] for row in grades(folder).values()] == ["3", "0"]
-    assert (folder / "grades.csv").read_bytes() == (STORED / "version-1" / "grades.csv").read_bytes()
+    now = (folder / "grades.csv").read_bytes().replace(b',"stamp"', b"")
+    assert re.sub(rb',2,"g\w+"', b",1", now) == (STORED / "version-1" / "grades.csv").read_bytes()
 
 
 def test_a_roster_still_gives_the_stored_variants(folder, tmp_path):
@@ -55,7 +57,7 @@ def replace_in(path, old, new):
         ("assignment.json", b'"version": 1', b'"version": 3', "format version 3"),
         ("assignment.json", b'"students"', b'"people"', "damaged"),
         ("assignment.json", b'"folder": "al"', b'"folder": "../al"', "damaged"),
-        ("grades.csv", b",1\r\n", b",2\r\n", "format version 2"),
+        ("grades.csv", b",1\r\n", b",3\r\n", "format version 3"),
     ],
 )
 def test_a_later_or_damaged_file_is_refused(folder, capsys, file, old, new, cause):

@@ -24,5 +24,7 @@ def find(name):
         names = [name]
         release = re.search(r"-(\d+)$", name)
         package = f"mlir-{release[1]}-tools" if release else name
+        if name.startswith("FileCheck"):
+            package = package.replace("mlir", "llvm")
         how = f"`apt install {package}` on Debian"
     return next(filter(None, map(shutil.which, names)), None) or unavailable(name, how)

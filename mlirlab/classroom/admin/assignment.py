@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import json
 import secrets
 from dataclasses import asdict, dataclass, field
@@ -37,7 +39,7 @@ class Assignment:
     students: list[Student] = field(default_factory=list)
     secret: str = field(default_factory=lambda: secrets.token_hex(16))
     own_digest: str = ""
-    """Of the file that was last given as `--own`, to tell whether it or its copy has been mended since."""
+    """Of the file that was last given as `--own`, to tell whether it or its copy has been changed since."""
 
     @property
     def active(self) -> list[Student]:
@@ -52,8 +54,24 @@ class Assignment:
             loading.load(folder / OWN_EXERCISES)
         return list(map(find, self.exercises))
 
+    def earlier_versions(self, folder: Path) -> dict[Path, list[Exercise]]:
+        """The teacher's exercises as they were before. A student's copy is run only if it is unchanged."""
+        paths = [*folder.glob(f"{OWN_EXERCISES}.*.bak"), *folder.glob(f"{MEMORY}/*.py")]
+        paths += [path for path in folder.glob(f"*/{OWN_EXERCISES}") if digest(path) == self.own_digest]
+        versions = {}
+        for path in {digest(path): path for path in paths}.values():
+            if digest(path) != digest(folder / OWN_EXERCISES):
+                with contextlib.suppress(Error):  # a file that cannot be loaded was never handed out
+                    versions[path] = [each for each in loading.load(path) if each.id in self.exercises]
+        self.load_exercises(folder)
+        return versions
+
     def to_json(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)}, indent=1, ensure_ascii=False) + "\n"
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def require_version(found: object, latest: int, what: str) -> None:

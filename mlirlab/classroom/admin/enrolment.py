@@ -21,7 +21,7 @@ from mlirlab.ir import Error
 Likeness = Callable[[Person, Student], bool]
 
 LIKENESSES: list[Likeness] = [
-    lambda new, old: bool(new.id) and new.id == old.id,
+    lambda new, old: any(id == new.id == old.ids.get(kind) for kind, id in new.ids.items()),
     lambda new, old: any(old.has_id(id, kind) for kind, id in new.ids.items()),
     lambda new, old: bool(old.id) and is_same_name(new.name, old.name) and _shares_an_id(new, old),
     lambda new, old: new.may_be(old) and new.name.casefold() == old.name.casefold(),
@@ -41,6 +41,10 @@ def recognize(people: Sequence[Person], students: Sequence[Student], found: dict
         left = [student for student in students if student.folder not in taken]
         for at, person in enumerate(people):
             if at not in found and (student := next((each for each in left if is_like(person, each)), None)):
+                named = [each for each in students if is_same_name(each.name, person.name)]
+                if named and student not in named:
+                    error = Error(f"{person} has the id of {student}, but the name of {named[0]}")
+                    raise error.note("correct that row, or choose other ids with --id-column")
                 found[at] = student
                 left.remove(student)
 
@@ -90,7 +94,7 @@ def _place_of(word: str, people: Sequence[Person]) -> int:
 
 
 def _refuse_lookalikes(newcomers: Sequence[Person], absent: Sequence[Student]) -> None:
-    """A mended slip and an exchange of students look the same, and a wrong guess gives away a grade."""
+    """A corrected slip and an exchange of students look the same, and a wrong guess gives away a grade."""
     for new in newcomers:
         for old in absent:
             a, b = (" ".join(sorted(words_in(each.name))) for each in (new, old))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from mlirlab.classroom.admin.enrolment import recognize
-from mlirlab.classroom.admin.people import Student
+from mlirlab.classroom.admin.people import Student, names_agree
 from mlirlab.classroom.admin.roster import Roster, is_canvas
 from mlirlab.classroom.admin.tables import Spreadsheet, heading, number_in, rounded, tidy
 from mlirlab.ir import count
@@ -21,6 +21,7 @@ def fill_export(
     out_of: float,
     column: str,
     scale_to: float | None,
+    missing: Container[str] = (),
 ) -> tuple[str, list[str]]:
     """The export with one column filled from `totals`, which go by folder, and a report."""
     table, lines = export.table, list(export.people)
@@ -31,7 +32,7 @@ def fill_export(
         for cells in rows.values():
             cells.append("")
     report = [f"Filled the {'new ' if at == len(table.header) else ''}column '{header[at]}'."]
-    possible = next((cells for cells in rows.values() if heading(cells[0]) == "pointspossible"), None)
+    possible = next((cells for cells in rows.values() if "pointspossible" in map(heading, cells)), None)
     if possible and "read only" in possible[at]:
         raise table.error(f"the platform works out '{header[at]}' itself", table.header_line)
     if possible and number_in(possible[at]) is None:
@@ -39,6 +40,12 @@ def fill_export(
 
     found: dict[int, Student] = {}
     recognize(list(export.people.values()), students, found)
+    _refuse_doubts(export, {lines[place]: student for place, student in found.items()}, missing)
+    if not (scale_to or possible or table.column("maximum grade")):
+        for other in range(at + 1, len(table.header)):  # Moodle repeats the maximum in each row
+            if re.fullmatch(r"[1-9]\d*[.,]\d\d", "|".join({rows[line][other] for line in lines})):
+                error = table.error(f"the column '{header[other]}' may be the maximum grade", lines[0])
+                raise error.note("its heading is not known, so state the maximum with --out-of POINTS")
     maxima, replaced, excused, worded = set(), [], [], []
     for place, student in found.items():
         if student.folder not in totals:
@@ -84,6 +91,22 @@ def fill_export(
     text = io.StringIO()
     csv.writer(text).writerows([header, *rows.values()])
     return text.getvalue(), report
+
+
+def _refuse_doubts(export: Roster, students: Mapping[int, Student], missing: Container[str]) -> None:
+    """`students` go by line. Moodle's worksheet has a column `Group` only if groups hand in together."""
+    table, at = export.table, export.table.column("group")
+    groups = {line: cells[at] for line, cells in table.rows if at is not None and line in students}
+    handed_in = {group for line, group in groups.items() if students[line].folder not in missing}
+    for line, student in students.items():
+        if not names_agree(export.people[line].name, student.name):
+            error = table.error(f"this row has the id of {student}, but another name", line)
+            raise error.note("if it is the same student, run `mlirlab class hand-out` with this file first")
+        if student.folder in missing and groups.get(line) and groups[line] in handed_in:
+            error = table.error(f"{student} would get 0, although the group '{groups[line]}' handed in", line)
+            raise error.note(
+                "each student has a variant of their own; type each member's total into grades.csv"
+            )
 
 
 def _grade_column(table: Spreadsheet, wanted: str) -> int:

@@ -1,6 +1,7 @@
 """The grades of a class, as CSV that the teacher may correct.
 
-A cell is the teacher's if it differs from what the grader worked out last time, which is kept beside it.
+A cell is the teacher's if it differs from what the grader wrote there. The row's stamp says which grading
+that was, since a file may stay open in a spreadsheet during later ones.
 """
 
 from __future__ import annotations
@@ -17,9 +18,11 @@ from mlirlab.classroom.admin.assignment import MEMORY, Assignment, require_versi
 from mlirlab.classroom.admin.grading import Report
 from mlirlab.classroom.admin.tables import as_text, number_in, read_table, rounded, to_csv
 from mlirlab.classroom.exercises.exercise import Exercise
+from mlirlab.classroom.exercises.seeds import stable_hash
 from mlirlab.ir import Error
 
-VERSION = 1
+VERSION = 2
+"""Version 1 has no stamps, and its baseline has no `dropped`."""
 FILE = "grades.csv"
 BASELINE = Path(MEMORY, "uncorrected.json")
 OUTCOMES = ("right", "wrong", "unanswered", "stopped")
@@ -30,16 +33,32 @@ class Gradebook:
     def __init__(self, folder: Path, assignment: Assignment, exercises: Sequence[Exercise]) -> None:
         self.folder, self.exercises = folder, exercises
         self.ids, self.out_of = [each.id for each in exercises], sum(each.points for each in exercises)
-        self.columns = ["folder", "name", "id", "total", "out_of", "status", *self.ids, "notes", "version"]
+        self.columns = ["folder", "name", "id", "total", "out_of", "status", *self.ids, "notes"]
+        self.columns += ["version", "stamp"]
         self.header: list[str] = []
         self.rows: dict[str, list[Any]] = {}
         """By the student's folder."""
         self.others: list[list[Any]] = []
         """Rows that the teacher has added."""
         self.baseline: dict[str, dict[str, Any]] = {}
+        """By folder, the grader's latest results. By stamp, what it wrote, with None for a correction."""
+        self.dropped: dict[str, dict[str, Any]] = {}
+        for other in folder.glob("grades.*"):
+            if other.suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+                error = Error(f"'{other}' may hold corrections, but only {FILE} is read")
+                raise error.note(f"save it as {FILE} if it does, and then move it out of this folder")
+        if (folder / BASELINE).exists():
+            try:
+                stored = json.loads((folder / BASELINE).read_bytes())
+                require_version(stored["version"], VERSION, f"'{folder / BASELINE}'")
+                self.baseline, self.dropped = stored["rows"], stored.get("dropped", {})
+            except (ValueError, KeyError, TypeError):
+                raise Error(f"'{folder / BASELINE}' is damaged; delete it") from None
         if (folder / FILE).exists():
             self._read({student.folder for student in assignment.students})
         self.header += [column for column in self.columns if column not in self.header]
+        for home, row in self.dropped.items():
+            self.rows.setdefault(home, [row.get(column, "") for column in self.header])
         for cells in (*self.rows.values(), *self.others):
             cells += [""] * (len(self.header) - len(cells))
 
@@ -65,28 +84,47 @@ class Gradebook:
                     error = table.error(f"the mark '{row[id]}' for {id} is no number", line)
                     raise error.note("words can go into `total`, `notes` or a column of your own")
             self.rows[row["folder"]] = cells
-        if (self.folder / BASELINE).exists():
-            try:
-                stored = json.loads((self.folder / BASELINE).read_bytes())
-                require_version(stored["version"], VERSION, f"'{self.folder / BASELINE}'")
-                self.baseline = stored["rows"]
-            except (ValueError, KeyError, TypeError):
-                raise Error(f"'{self.folder / BASELINE}' is damaged; delete it") from None
 
-    def row(self, folder: str) -> dict[str, Any]:
-        return dict(zip(self.header, self.rows.get(folder, [""] * len(self.header)), strict=True))
+    def row(self, folder: str) -> dict[str, str]:
+        return dict(zip(self.header, map(str, self.rows.get(folder, [""] * len(self.header))), strict=True))
+
+    def marks(self, folder: str) -> dict[str, float]:
+        """The teacher's corrections, and elsewhere the grader's latest marks."""
+        row = self.row(folder)
+        latest = self.baseline.get(folder) or self._last_time(folder, row)
+        return {id: latest.get(id, 0) for id in self.ids} | self._corrections(folder, row)
 
     def total(self, folder: str) -> str:
-        """The teacher's own total, or else the sum of the marks as they stand."""
+        """The teacher's own total, or else the sum of the marks."""
+        return self._own_total(folder, self.row(folder)) or str(rounded(sum(self.marks(folder).values())))
+
+    def is_missing(self, folder: str) -> bool:
+        """Nothing came back, and the teacher has given no total."""
         row = self.row(folder)
-        marks = rounded(sum(number_in(row[id]) or 0 for id in self.ids))
-        return self._own_total(folder, row) or str(marks)
+        is_zero = self.total(folder) == "0" and not self._own_total(folder, row)
+        return is_zero and self.baseline.get(folder, row)["status"] == "missing"
+
+    def above_maximum(self, folder: str) -> list[str]:
+        marks = self.marks(folder) | {"the total": number_in(self.total(folder)) or 0}
+        maxima = {each.id: each.points for each in self.exercises} | {"the total": self.out_of}
+        return [
+            f"{marks[id]} for {id} is above its maximum of {maxima[id]}"
+            for id in marks
+            if marks[id] > maxima[id]
+        ]
+
+    def _corrections(self, folder: str, row: dict[str, str]) -> dict[str, float]:
+        last, marks = self._last_time(folder, row), {id: number_in(row[id]) for id in self.ids}
+        return {id: mark for id, mark in marks.items() if mark is not None and mark != last.get(id)}
 
     def _own_total(self, folder: str, row: dict[str, str]) -> str:
         marks = rounded(sum(number_in(row[id]) or 0 for id in self.ids))
-        if number_in(row["total"]) in (marks, self._last_time(folder, row).get("total", marks)):
-            return ""
-        return row["total"].strip()
+        written = self._last_time(folder, row).get("total", marks)
+        return (
+            ""
+            if written is not None and number_in(row["total"]) in (marks, written)
+            else row["total"].strip()
+        )
 
     def enter(self, report: Report) -> list[str]:
         """Put the teacher's corrections into the report, and the report into its row. Say what was kept."""
@@ -99,20 +137,24 @@ class Gradebook:
             "notes": as_text("; ".join(report.notes)),
         }
         computed = dict(report.points)
-        for id in self.ids:
-            mark = number_in(old[id])
-            if mark is not None and mark not in (last.get(id), computed[id]):
-                report.points[id] = mark
-                said.append(f"kept your {mark} for {id}, where the grader gives {computed[id]}")
+        for id, mark in self._corrections(student.folder, old).items():
+            report.points[id] = mark
+            report.changed.append(id)
+            said.append(f"kept your {mark} for {id}, where the grader gives {computed[id]}")
         report.total = total = rounded(sum(report.points.values()))
         if own_total := self._own_total(student.folder, old):
             number = number_in(own_total)
             report.total = own_total if number is None else number
+            report.changed.append("total")
             said.append(f"kept your total, where the marks add up to {total}")
         elif old["total"] and number_in(old["total"]) != total:
             said.append(f"was {old['total']}")
 
-        new = fresh | report.points | {"folder": student.folder, "id": as_text(student.id)}
+        self.baseline[student.folder] = latest = fresh | computed | {"total": total}
+        written = latest | dict.fromkeys(report.changed)
+        stamp = f"g{stable_hash(written) % 16**10:010x}"  # the letter keeps a spreadsheet from rounding it
+        self.baseline[stamp] = written
+        new = fresh | report.points | {"folder": student.folder, "id": as_text(student.id), "stamp": stamp}
         new |= {"total": report.total, "out_of": self.out_of, "version": VERSION}
         if old["name"] and old["name"].lstrip("'") != last["name"].lstrip("'"):
             new["name"] = old["name"]
@@ -120,18 +162,18 @@ class Gradebook:
             new["status"] = old["status"]
         known = {*last["notes"].split("; "), *fresh["notes"].split("; ")}
         comments = [_without(part, known) for part in old["notes"].split("; ")]
-        new["notes"] = "; ".join(filter(None, [fresh["notes"], *comments]))
+        report.comment = "; ".join(filter(None, comments))
+        new["notes"] = "; ".join(filter(None, [fresh["notes"], report.comment]))
 
         cells = self.rows.setdefault(student.folder, [""] * len(self.header))
         for column, cell in new.items():
             cells[self.header.index(column)] = cell
-        self.baseline[student.folder] = fresh | computed | {"total": total}
         return said
 
     def _last_time(self, folder: str, row: dict[str, str]) -> dict[str, Any]:
         """What the grader worked out. Where no baseline was kept, the student's feedback page says it."""
-        if folder in self.baseline:
-            return self.baseline[folder]
+        if known := self.baseline.get(row["stamp"]) or self.baseline.get(folder):
+            return known
         path = self.folder / "feedback" / f"{folder}.html"
         page = html.unescape(path.read_text(encoding="utf-8")) if row["folder"] and path.is_file() else ""
         last: dict[str, Any] = {
@@ -153,8 +195,9 @@ class Gradebook:
         rows = [cells for folder, cells in self.rows.items() if folder not in dropped]
         return to_csv([self.header, *rows, *self.others])
 
-    def baseline_json(self) -> str:
-        return json.dumps({"version": VERSION, "rows": self.baseline}, indent=1)
+    def baseline_json(self, dropped: Sequence[str] = ()) -> str:
+        kept = {folder: self.row(folder) for folder in dropped if folder in self.rows}
+        return json.dumps({"version": VERSION, "rows": self.baseline, "dropped": kept}, indent=1)
 
 
 def _without(comment: str, notes: set[str]) -> str:

@@ -8,7 +8,7 @@ import json
 import threading
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -42,19 +42,27 @@ class Report:
     total: float | str
     """The teacher may have written anything in its place."""
     notes: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    """The exercises whose marks the teacher has changed, and `total` if they changed that."""
+    comment: str = ""
 
 
 class Grader:
     """A student's Python runs only in a process that records its replies. The judge has never seen it."""
 
     def __init__(
-        self, folder: Path, assignment: Assignment, allowance: Allowance, judge: str = worker.__name__
+        self,
+        folder: Path,
+        assignment: Assignment,
+        allowance: Allowance,
+        judge: str = worker.__name__,
+        own: Path | None = None,
     ) -> None:
-        """`judge` is a module that calls `worker.work`."""
+        """`judge` is a module that calls `worker.work`. `own` is an earlier version of the teacher's file."""
         self.assignment, self.allowance, self.memory = assignment, allowance, folder / MEMORY
         self.judged = set[str]()
         """The folders of the students who had an answer that was not remembered."""
-        self._own = (folder / OWN_EXERCISES).resolve() if assignment.has_own else None
+        self._own = (own or folder / OWN_EXERCISES).resolve() if assignment.has_own else None
         self._judge_module, self._judges = judge, dict[int, Child]()
         self._cancelled = threading.Event()
         self._rules = hashlib.sha256(f"{judge} {mlirlab.limits}".encode())
@@ -94,11 +102,10 @@ class Grader:
                 marks[id] = Judgement(result.status, f"Stopped: {result.reason}.", found.answers[id])
                 notes.append(f"{id}: {result.reason}")
                 stops.append(result.status)
-            elif result["right"]:
-                marks[id] = Judgement("right", result["message"], found.answers[id], result["picture"])
-                points[id] = exercise.points
             else:
-                marks[id] = Judgement("wrong", result["message"], found.answers[id], result["picture"])
+                status = "right" if result["right"] else "wrong"
+                marks[id] = Judgement(status, result["message"], found.answers[id], result["picture"])
+                points[id] = exercise.points if result["right"] else 0
         return Report(student, _status(found, stops), marks, points, sum(points.values()), notes)
 
     def _judge(
@@ -130,25 +137,17 @@ class Grader:
         return Child(module, str(self._own) if self._own else None, self.allowance, self._cancelled)
 
     def _remembered(self, child: Child, job: Mapping[str, Any], student: Student) -> Any:
-        """A result holds until the job, the exercise or the library changes; a stop, until a limit does."""
+        """A result holds until the job, the exercise or the library changes. A stop is always tried again."""
         key = self._rules.copy()
         key.update(json.dumps(job).encode())
-        path, limits = self.memory / f"{key.hexdigest()[:32]}.json", asdict(self.allowance)
+        path = self.memory / f"{key.hexdigest()[:32]}.json"
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # then it is judged again
-            entry = json.loads(path.read_bytes())
-            if "result" in entry:
-                return entry["result"]
-            if entry["limits"] == limits:
-                return Stopped(**entry["stopped"])
+            return json.loads(path.read_bytes())["result"]
         result = child.do(job)
         self.judged.add(student.folder)
-        entry = (
-            {"stopped": asdict(result), "limits": limits}
-            if isinstance(result, Stopped)
-            else {"result": result}
-        )
-        self.memory.mkdir(exist_ok=True)
-        path.write_text(json.dumps(entry), encoding="utf-8")
+        if not isinstance(result, Stopped):
+            self.memory.mkdir(exist_ok=True)
+            path.write_text(json.dumps({"result": result}), encoding="utf-8")
         return result
 
 

@@ -54,10 +54,20 @@ def kind_of(id: str) -> str:
     return "email" if "@" in id else "number"
 
 
+def without_marks(text: str) -> str:
+    """Platforms and file systems store accents and other marks in different ways."""
+    letters = (each for each in unicodedata.normalize("NFKD", text) if unicodedata.category(each)[0] != "M")
+    return unicodedata.normalize("NFC", "".join(letters))
+
+
 def words_in(name: str) -> list[str]:
-    """Lower case, and without accents, which platforms and file systems store in different ways."""
-    letters = (each for each in unicodedata.normalize("NFKD", name) if unicodedata.category(each)[0] != "M")
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", "".join(letters)).casefold())
+    return re.findall(r"[^\W_]+", without_marks(name).casefold())
+
+
+def names_agree(a: str, b: str) -> bool:
+    """One may have more words than the other, such as a middle name."""
+    mine, theirs = set(words_in(a)), set(words_in(b))
+    return mine <= theirs or theirs <= mine or is_same_name(a, b)
 
 
 def is_same_name(a: str, b: str) -> bool:

@@ -6,15 +6,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mlirlab.classroom.admin.people import Student, is_same_name, plain_id
+from mlirlab.classroom.admin.people import Student, is_same_name, names_agree, plain_id, without_marks
 
+_UPLOAD = r"_((?P<order>\d+)_|(text|link)\.html)"
 FILE_NAMES = [
     ("moodle", r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_"),
-    ("login", r".+?_(?P<id>[^_]+)_attempt_(?P<order>\d{4}(-\d\d){5})"),  # Blackboard
-    (
-        "canvas",
-        r"(?P<name>[^\W\d]\w*?)(?P<late>_LATE|_late)?_(?P<id>\d+)_((?P<order>\d+)_|(text|link)\.html)",
-    ),
+    ("login", r".+?_(?P<id>.+?)_attempt_(?P<order>\d{4}(-\d\d){5})"),  # Blackboard
+    ("anonymous", r"(?P<late>LATE_|late_)?anon_(?P<id>[A-Za-z0-9]+)" + _UPLOAD),  # Canvas, with names hidden
+    ("canvas", r"(?P<name>\d*[^\W\d]\w*?)(?P<late>_LATE|_late)?_(?P<id>\d+)" + _UPLOAD),
 ]
 """Each with the kind of its id. Canvas numbers its uploads, so a resubmission has the greater number."""
 
@@ -29,7 +28,10 @@ class Sender(NamedTuple):
     is_late: bool
 
     def among(self, students: Sequence[Student]) -> list[Student]:
-        if known := [each for each in students if each.has_id(self.id, self.kind)]:
+        known = [each for each in students if each.has_id(self.id, self.kind)]
+        if self.kind == "moodle":  # a group's number may be some student's too
+            known = [each for each in known if names_agree(each.name, self.name)]
+        if known:
             return known
         unknown = [each for each in students if self.kind not in each.ids or self.kind == "moodle"]
         by_name = [each for each in unknown if is_same_name(each.name, self.name)]
@@ -44,12 +46,13 @@ def sender_of(parts: Sequence[str], students: Sequence[Student]) -> Sender | Non
     senders = []
     for part in parts:
         for kind, pattern in FILE_NAMES:
-            if match := re.match(pattern, part):
+            if match := re.match(pattern, without_marks(part)):
                 found = match.groupdict()
                 order = int((found.get("order") or "0").replace("-", ""))
-                senders.append(
-                    Sender(kind, found["id"], found.get("name", ""), order, bool(found.get("late")))
-                )
-                break
+                name, words = found.get("name", ""), found["id"].split("_")
+                for start in range(len(words)):  # the title and the login may both hold underscores
+                    senders.append(
+                        Sender(kind, "_".join(words[start:]), name, order, bool(found.get("late")))
+                    )
     known = [sender for sender in senders if sender.among(students)]
     return next(iter(known or senders), None)

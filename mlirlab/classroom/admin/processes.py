@@ -1,4 +1,4 @@
-"""A child process that does jobs, each under a limit of time and memory.
+"""A child process that does jobs, each under a limit of processor time and memory.
 
 The parent only watches and kills, which works on every system. It guards against accidents, and is no
 security sandbox: the child can do whatever its user can.
@@ -16,7 +16,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
@@ -28,6 +27,8 @@ from mlirlab.ir import Error
 
 START_UP = 120
 """Seconds for a child's imports, which do not count against a job."""
+TICK = 0.05
+"""Seconds between two looks at a child."""
 
 _RUN = "import gc, runpy, sys; gc.disable(); runpy.run_module(sys.argv[1], run_name='__main__')"
 """The garbage collector finds nothing during the imports, so it rests until they are over."""
@@ -108,19 +109,23 @@ class Child:
         with contextlib.suppress(OSError):  # if it has died, its output has ended too
             self.process.stdin.write(json.dumps(message).encode() + b"\n")
             self.process.stdin.flush()
-        deadline, megabytes = time.monotonic() + seconds, self.allowance.megabytes
-        while time.monotonic() < deadline:
+        # No clock is read, so that a suspended or busy machine costs a job nothing.
+        start = used = _usage(self.process)[0]
+        idle, megabytes = 0.0, self.allowance.megabytes
+        while used - start < seconds and idle < seconds:
             if self.cancelled.is_set():
                 raise CancelledError
             try:
-                reply = json.loads(self._lines.get(timeout=0.05))
+                reply = json.loads(self._lines.get(timeout=TICK))
                 return Stopped("crashed", str(reply["crash"])) if "crash" in reply else reply["result"]
             except (ValueError, KeyError, TypeError):
                 return Stopped("crashed", "it crashed the process that ran it")
             except queue.Empty:
-                with contextlib.suppress(psutil.Error):
-                    if sum(member.memory_info().rss for member in _family(self.process)) > megabytes << 20:
-                        return Stopped("out of memory", f"it took more than {megabytes:,} MB of memory")
+                before, (used, memory, is_suspended) = used, _usage(self.process)
+                if used == before and not is_suspended:
+                    idle += TICK
+                if memory > megabytes << 20:
+                    return Stopped("out of memory", f"it took more than {megabytes:,} MB of memory")
         return Stopped("timed out", f"it ran for more than {seconds:g} seconds")
 
 
@@ -154,6 +159,17 @@ def _read_lines(stream: IO[bytes], lines: queue.Queue[bytes]) -> None:
         for line in stream:
             lines.put(line)
     lines.put(b"")
+
+
+def _usage(process: psutil.Popen) -> tuple[float, int, bool]:
+    """The processor seconds and the bytes of a process with its children, and whether it is suspended."""
+    seconds, memory, is_suspended = 0.0, 0, False
+    for member in _family(process):
+        with contextlib.suppress(psutil.Error):
+            seconds += sum(member.cpu_times()[:4])
+            memory += member.memory_info().rss
+            is_suspended |= member.status() == psutil.STATUS_STOPPED
+    return seconds, memory, is_suspended
 
 
 def _family(process: psutil.Popen) -> list[psutil.Process]:

@@ -128,16 +128,9 @@ def _members(
             raise Error("it is an empty archive")
         room.take(members)
         for member in members:
-            parts = re.split(r"[/\\]+", _name_of(member).strip("/\\"))
+            parts = re.split(r"[/\\]+", member.filename.strip("/\\"))
             inner = ReturnedFile((*file.parts, *parts), file.stamp or member.date_time, file.modified)
             yield from _examine(inner, member.file_size, partial(_unzip, archive, member), depth + 1, room)
-
-
-def _name_of(member: zipfile.ZipInfo) -> str:
-    """Without the flag for UTF-8, zipfile takes a name for code page 437, which it seldom is."""
-    if member.flag_bits & 0x800:
-        return member.filename
-    return decode(member.filename.encode("cp437", "replace"), "a file's name")
 
 
 def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

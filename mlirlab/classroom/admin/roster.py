@@ -137,8 +137,8 @@ def _id_columns(table: Spreadsheet) -> dict[str, int]:
 
 
 def is_canvas(table: Spreadsheet) -> bool:
-    start = [heading(cell) for cell in table.header[:3]]
-    if start[:2] != ["student", "id"] and start != ["lastname", "firstname", "id"]:
+    """In any order of its columns."""
+    if table.column("id") is None or table.column("student", "last name") is None:
         return False
     return table.column("section", "SIS user id", "SIS login id") is not None
 

@@ -64,13 +64,17 @@ def collect(
             file.outcome = "cannot tell whose it is; put it into its student's folder"
     _place_by_variant(doubtful, submissions)
 
+    earlier = list(chain.from_iterable(assignment.earlier_versions(folder).values()))
     for student in assignment.students:
         if student.dropped:
             for file in submissions.pop(student.folder).files:
                 file.outcome = "its student has been dropped"
         else:
             tasks = {exercise.id: exercise.task(student.variant) for exercise in exercises}
-            _choose_answers(submissions[student.folder], tasks, student)
+            starters = [
+                (each.id, each.task(student.variant).starter.split()) for each in (*exercises, *earlier)
+            ]
+            _choose_answers(submissions[student.folder], tasks, starters, student)
     return submissions, files
 
 
@@ -110,7 +114,10 @@ def _place_by_variant(
     }
     for file, student in doubtful:
         sender, submission = file.sender, submissions[student.folder]
-        if not sender:
+        senders = {other.sender.id for other, claimed in doubtful if other.sender and claimed is student}
+        if sender and len(senders) > 1:
+            file.outcome = f"several senders have the variant of {student}; put theirs into their folder"
+        elif not sender or (sender.kind == "anonymous" and student.folder not in handed_in):
             _give(file, student, submission)
         elif student.folder in handed_in:
             file.outcome = f"its sender is not on the roster, and it has the variant of {student}"
@@ -157,7 +164,12 @@ def _oldest_first(files: Sequence[ReturnedFile]) -> list[tuple[_Order, ReturnedF
     return sorted(pairs, key=lambda pair: (pair[0], len(pair[1].name), pair[1].name))
 
 
-def _choose_answers(found: Submission, tasks: Mapping[str, ExerciseTask], student: Student) -> None:
+def _choose_answers(
+    found: Submission,
+    tasks: Mapping[str, ExerciseTask],
+    starters: list[tuple[str, list[str]]],
+    student: Student,
+) -> None:
     """Of several answers to one exercise, the last in the latest file counts."""
     chosen: dict[str, tuple[AnswerCell, _Order, ReturnedFile]] = {}
     rivals: dict[str, _Order] = {}
@@ -166,13 +178,14 @@ def _choose_answers(found: Submission, tasks: Mapping[str, ExerciseTask], studen
             found.notes.append(f"'{file.name}': {file.outcome}")
         if file.outcome:
             continue
-        if not file.was_run and all(_is_starter(cell, tasks) for cell in file.cells):
+        changed = [cell for cell in file.cells if (cell.exercise, cell.text.split()) not in starters]
+        if not file.was_run and not changed:
             file.outcome = UNTOUCHED
             continue
         file.outcome = "none of its exercises is answered"
         for cell in file.cells:
             found.seen.add(cell.exercise)
-            if tasks[cell.exercise].is_blank(cell.text):
+            if cell not in changed or tasks[cell.exercise].is_blank(cell.text):
                 continue
             file.outcome = "other answers were graded in its place"
             if cell.exercise in chosen:
@@ -189,10 +202,6 @@ def _choose_answers(found: Submission, tasks: Mapping[str, ExerciseTask], studen
     printed = {cell.exercise for file in found.files for cell in file.cells}
     if found.seen and (lost := [id for id in tasks if id not in printed]):
         found.notes.append(f"no cell was found for {', '.join(lost)}")
-
-
-def _is_starter(cell: AnswerCell, tasks: Mapping[str, ExerciseTask]) -> bool:
-    return cell.text.split() == tasks[cell.exercise].starter.split()
 
 
 def _remarks(

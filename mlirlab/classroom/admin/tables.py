@@ -37,7 +37,7 @@ class Spreadsheet:
         return None
 
     def columns_text(self) -> str:
-        return ", ".join(f"'{tidy(cell)[:40]}'" for cell in self.header if tidy(cell)) or "none"
+        return ", ".join(f"'{tidy(cell)}'" for cell in self.header if tidy(cell)) or "none"
 
     def error(self, message: str, line: int) -> Error:
         start = self.source.line_starts[line - 1]

@@ -23,20 +23,37 @@ from mlirlab.ir import Error, Module, Value
 Pass = Callable[[Module], Module]
 
 
+_REGEX = r"(?:\{\{(?:(?!\}\}).)*?|\[\[\$?\w+:(?:(?!\]\]).)*?)"
+"""The start of a regular expression, up to any place inside it."""
+NOT_IN_LLVM = {
+    r"CHECK-LABEL:.*\[\[": "a CHECK-LABEL line can neither capture nor use a variable",
+    _REGEX + r"(?<!\\)\\[A-Za-z]": r"FileCheck has no classes such as \w or \d; write [a-z0-9_] or [0-9]",
+    _REGEX + r"(?<![\\\[])[*+?(]\?": "FileCheck has neither .*? nor (?...); use a narrower pattern",
+}
+"""The package `filecheck` uses Python's regular expressions, and accepts these. LLVM's FileCheck does not."""
+
+
 def file_check(checks: str, output: str) -> str:
-    """What `filecheck` complains of when it holds `output` to the `CHECK` lines. Nothing, if they pass."""
+    """What FileCheck complains of when it holds `output` to the `CHECK` lines. Nothing, if they pass."""
+    for number, line in enumerate(checks.split("\n"), 1):
+        for pattern, reason in NOT_IN_LLVM.items():
+            if re.search(r"CHECK[-A-Z0-9]*:", line) and re.search(pattern, line):
+                return f"test:{number}: error: {reason}"
+    checks = re.sub(r"(\[\[#(?:%[.\w]*,)?[A-Za-z])\b", r"\1_", checks)  # the package needs two letters
     options = Options("test", "output")
     lines = Parser(options, io.StringIO(checks), *pattern_for_opts(options))
     matcher = Matcher(options, FInput("output", output + "\n"), lines)
     matcher.stderr = complaints = io.StringIO()
     try:
         failed = matcher.run()
-    except (CheckError, re.error):  # filecheck can fail while it describes a bad pattern
+    except NotImplementedError:
+        return "test: error: LLVM's FileCheck can compute with numbers, but this one cannot"
+    except (CheckError, re.error, ValueError):  # filecheck can fail while it describes a bad pattern
         return complaints.getvalue().strip() or "test: error: a pattern is not valid"
     if not failed:
         return ""
     plain = re.sub(r"\x1b\[\d+m", "", complaints.getvalue())
-    return re.sub(r"(?m)^output:\d+\.\d+:\d+\n", "", plain).strip()  # it gives its guess no real line
+    return re.sub(r"(?m)^output:\d+\.\d+:\d+\n", "", plain).strip() or "test: error: it has no CHECK line"
 
 
 def renamed(module: Module) -> Module:
@@ -68,6 +85,8 @@ class WriteTest(ExerciseTask):
     _: KW_ONLY
     harmless: Sequence[tuple[str, Pass]] = ()
     """Other passes that have the fix too, each after some words on how it differs."""
+    harmful: Sequence[tuple[str, Pass]] = ()
+    """Other passes that have the bug, in the same form. The lines must fail on each."""
 
     @cached_property
     def module(self) -> Module:
@@ -104,4 +123,7 @@ class WriteTest(ExerciseTask):
                 if re.search(r"CHECK[-A-Z]*\s", answer):
                     message += " One of its lines has no colon after `CHECK`, and is only a comment."
                 raise Wrong(message, ShownProgram("The output under the old rule", output))
+        for change, run in self.harmful:
+            if not file_check(checks, str(output := run(self.module))):
+                raise Wrong(f"Your test still passes if {change}.", ShownProgram("That output", output))
         return Feedback(True, "Your test passes with the fix and fails without it, whatever the names are.")

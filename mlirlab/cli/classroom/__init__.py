@@ -64,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a platform's bulk download, zipped or unpacked; DIR keeps a copy",
     )
     for flag, unit, default, text in [
-        ("--time-limit", "SECONDS", Allowance.seconds, "for each answer"),
+        ("--time-limit", "SECONDS", Allowance.seconds, "of processor time for each answer"),
         ("--memory-limit", "MB", Allowance.megabytes, "for each process"),
         ("--jobs", "N", min(os.cpu_count() or 1, 4), "students to grade at once"),
     ]:

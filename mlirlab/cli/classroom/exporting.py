@@ -22,12 +22,15 @@ def export(args: argparse.Namespace) -> None:
     theirs = read_roster(Path(args.export).read_bytes(), args.export, args.name_column, args.id_column)
     students = [student for student in assignment.active if student.folder in book.rows]
     totals = {student.folder: book.total(student.folder) for student in students}
-    text, report = fill_export(theirs, assignment.students, totals, book.out_of, args.column, args.out_of)
+    missing = {each.folder: str(each) for each in students if book.is_missing(each.folder)}
+    text, report = fill_export(
+        theirs, assignment.students, totals, book.out_of, args.column, args.out_of, missing
+    )
     output = args.output or args.folder / "grades-to-import.csv"
     write_output(output, text)
-    missing = [each for each in students if book.row(each.folder)["status"] == "missing"]
-    if zeros := [str(each) for each in missing if totals[each.folder] == "0"]:
-        report.append(f"Missing work counts as 0: {'; '.join(zeros)}.")
+    if missing:
+        report.append(f"Missing work counts as 0: {'; '.join(missing.values())}.")
+    report += [f"Warning: {each}: {words}." for each in students for words in book.above_maximum(each.folder)]
     print(*report, f"Wrote {output}.", sep="\n")
 
 

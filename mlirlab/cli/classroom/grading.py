@@ -10,17 +10,25 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mlirlab.classroom.admin import gradebook
-from mlirlab.classroom.admin.assignment import DOWNLOADS, MEMORY, RECORD, read_assignment
+from mlirlab.classroom.admin.assignment import (
+    DOWNLOADS,
+    MEMORY,
+    OWN_EXERCISES,
+    RECORD,
+    Assignment,
+    digest,
+    read_assignment,
+)
 from mlirlab.classroom.admin.grading import Grader, Report
 from mlirlab.classroom.admin.processes import Allowance
 from mlirlab.classroom.admin.returned import LARGEST_ARCHIVE, ReturnedFile, files_in
-from mlirlab.classroom.admin.submissions import GRADED, OUR_FILE, UNTOUCHED, collect
+from mlirlab.classroom.admin.submissions import GRADED, OUR_FILE, UNTOUCHED, Submission, collect
 from mlirlab.classroom.admin.tables import as_text, to_csv
-from mlirlab.cli.classroom.folders import write_with_backup
+from mlirlab.cli.classroom.folders import write_new, write_with_backup
 from mlirlab.cli.files import write_output
 from mlirlab.ir import Error, count
 
@@ -50,7 +58,7 @@ def grade(args: argparse.Namespace) -> None:
     ):
         for report in graded:
             reports.append(report)
-            remarks = book.enter(report)
+            remarks = book.enter(report) + book.above_maximum(report.student.folder)
             if report.status != "graded":
                 remarks.insert(0, report.status)
             total = report.total if isinstance(report.total, str) else count(report.total, "point")
@@ -58,9 +66,10 @@ def grade(args: argparse.Namespace) -> None:
             print(f"[{len(reports)}/{len(submissions)}] {report.student.name}: {line}", flush=True)
 
     dropped = [student.folder for student in assignment.students if student.dropped]
-    write_with_backup(folder / gradebook.FILE, book.to_csv(dropped).encode("utf-8", "replace"))
+    _warn_of_lower_marks(folder, assignment, grader.allowance, submissions, reports)
     (folder / MEMORY).mkdir(exist_ok=True)
-    write_output(folder / gradebook.BASELINE, book.baseline_json())
+    write_output(folder / gradebook.BASELINE, book.baseline_json(dropped))  # first, so each stamp is known
+    write_with_backup(folder / gradebook.FILE, book.to_csv(dropped).encode("utf-8", "replace"))
     (folder / "feedback").mkdir(exist_ok=True)
     for report in reports:
         page = grade_pages.feedback_page(chosen, report)
@@ -72,6 +81,31 @@ def grade(args: argparse.Namespace) -> None:
     ]
     print(f"Judged new answers of {count(len(grader.judged), 'student')}. Most missed: {', '.join(missed)}.")
     print(f"Wrote {folder / gradebook.FILE}, files.csv, summary.html and the pages in feedback/.")
+
+
+def _warn_of_lower_marks(
+    folder: Path,
+    assignment: Assignment,
+    allowance: Allowance,
+    submissions: Mapping[str, Submission],
+    reports: Sequence[Report],
+) -> None:
+    """Stop once for each answer that was right before the teacher changed the exercise."""
+    warnings = {}
+    for path, exercises in assignment.earlier_versions(folder).items():
+        with contextlib.closing(Grader(folder, assignment, allowance, own=path)) as grader:
+            for report in reports:
+                student = report.student
+                lower = [each for each in exercises if report.points[each.id] < each.points]
+                for id, points in grader.grade(student, lower, submissions[student.folder]).points.items():
+                    told = Path(MEMORY, f"told-{digest(folder / OWN_EXERCISES)[:16]}-{student.folder}-{id}")
+                    if points > report.points[id] and id not in report.changed:
+                        warnings[told] = f"{student} would get {report.points[id]} for {id}, and not {points}"
+    if write_new(folder, warnings):
+        error = Error("your change to the exercises lowers marks for answers that were right before it")
+        for warning in warnings.values():
+            error.note(warning)
+        raise error.note("no grade has been written; to accept the lower marks, run this command again")
 
 
 def _account_for(files: Sequence[ReturnedFile], folder: Path) -> list[ReturnedFile]:
@@ -107,10 +141,10 @@ def _keep(download: Path, folder: Path) -> None:
         if first.parts == (download.name,):
             raise Error(f"cannot use '{download}': {first.outcome}")
 
-    digest = hashlib.sha256()
+    contents = hashlib.sha256()
     for path in paths:
-        digest.update(bytes(path.relative_to(download.parent)) + path.read_bytes())
-    shelf, mark = folder / DOWNLOADS, digest.hexdigest()[:8]
+        contents.update(bytes(path.relative_to(download.parent)) + path.read_bytes())
+    shelf, mark = folder / DOWNLOADS, contents.hexdigest()[:8]
     if any(shelf.glob(f"*-{mark}")):
         return
     numbers = [int(path.name[:3]) for path in shelf.glob("[0-9][0-9][0-9]-*")]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import hashlib
 import io
 import re
 import sys
@@ -11,7 +10,15 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from mlirlab.classroom.admin.assignment import OWN_EXERCISES, RECORD, TO_SEND, Assignment, read_assignment
+from mlirlab.classroom.admin.assignment import (
+    MEMORY,
+    OWN_EXERCISES,
+    RECORD,
+    TO_SEND,
+    Assignment,
+    digest,
+    read_assignment,
+)
 from mlirlab.classroom.admin.enrolment import enrol
 from mlirlab.classroom.admin.people import student_called
 from mlirlab.classroom.admin.roster import read_roster
@@ -43,12 +50,13 @@ def hand_out(args: argparse.Namespace) -> None:
         report += [loading.try_out(own_file, each, variants) for each in chosen if each.id not in built_in()]
         shared[OWN_EXERCISES] = own_file.read_bytes()
     if args.own:
-        assignment.own_digest = _digest(args.own)
+        assignment.own_digest = digest(args.own)
     packs = {student.folder: sheets(chosen, student) | shared for student in assignment.active}
 
     folder.mkdir(parents=True, exist_ok=True)
     if own_file:
         write_with_backup(folder / OWN_EXERCISES, shared[OWN_EXERCISES])
+        write_new(folder, {Path(MEMORY, f"{digest(own_file)[:16]}.py"): shared[OWN_EXERCISES]})
     write_output(folder / RECORD, assignment.to_json())
     files = {Path(home, name): content for home, pack in packs.items() for name, content in pack.items()}
     written = write_new(folder, files)
@@ -74,24 +82,20 @@ def hand_out(args: argparse.Namespace) -> None:
     print(*report, f"Keep {RECORD} for grading, and show it to no student.", sep="\n")
 
 
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
 def _own_file(given: Path | None, folder: Path, old: Assignment | None) -> Path | None:
-    """The teacher's file or the grader's copy of it, whichever was mended."""
+    """The teacher's file or the grader's copy of it, whichever was changed."""
     copy = folder / OWN_EXERCISES
     if not old or not old.has_own or not copy.exists():
         return given
-    if not given or _digest(given) == _digest(copy):
+    if not given or digest(given) == digest(copy):
         return given or copy
     handed_out = {old.own_digest}
     if not old.own_digest:  # version 1 did not record it, but the students have a copy
-        handed_out = set(map(_digest, folder.glob(f"*/{OWN_EXERCISES}")))
-    if _digest(given) in handed_out:
+        handed_out = set(map(digest, folder.glob(f"*/{OWN_EXERCISES}")))
+    if digest(given) in handed_out:
         print(f"Using {copy}, which was changed after it was copied from {given}.")
         return copy
-    if _digest(copy) in handed_out:
+    if digest(copy) in handed_out:
         print(f"Using the changed {given}. Students who have their notebooks already still see the old one.")
         return given
     raise Error(f"both '{given}' and '{copy}' were changed; copy the right one over the other")

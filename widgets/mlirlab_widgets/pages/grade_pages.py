@@ -15,25 +15,37 @@ from mlirlab.classroom.exercises.functions import Implement
 from mlirlab.classroom.exercises.predictions import Question
 from mlirlab.classroom.exercises.programs import ProgramTask
 from mlirlab_widgets.core.page import page
+from mlirlab_widgets.pages.report import preformatted
 from mlirlab_widgets.panels import Panel, chip, code, column, details, note, problem, table
 
 
 def feedback_page(exercises: Sequence[Exercise], report: Report) -> str:
     out_of = sum(each.points for each in exercises)
     rows = [
-        [each.title, each.id, _outcome(report.marks[each.id]), f"{report.points[each.id]} of {each.points}"]
+        [each.title, each.id, _outcome(report, each.id), f"{report.points[each.id]} of {each.points}"]
         for each in exercises
     ]
     overview = table(["Exercise", "Id", "Outcome", "Points"], rows)
-    parts: list[Panel | str] = [column(*map(problem, report.notes), overview)]
+    remarks = list(map(problem, report.notes))
+    if report.changed:
+        comment = f" Their note: {report.comment}" if report.comment else ""
+        remarks.append(
+            preformatted(f"Your teacher has set these points: {', '.join(report.changed)}.{comment}")
+        )
+    parts: list[Panel | str] = [column(*remarks, overview)]
     for each in exercises:
         if (mark := report.marks[each.id]).answer:
             heading = f"{each.title} ({report.points[each.id]} of {each.points})"
-            parts += [heading, _answered(each.task(report.student.variant), mark)]
+            changed = note("Your teacher changed this mark. The automatic check said the following.", "focus")
+            answered = _answered(each.task(report.student.variant), mark)
+            parts += [heading, column(changed if each.id in report.changed else None, answered)]
     return page(f"{report.student.name}: {report.total} of {out_of} points", *parts)
 
 
-def _outcome(mark: Judgement) -> Panel:
+def _outcome(report: Report, id: str) -> Panel:
+    mark = report.marks[id]
+    if id in report.changed:
+        return chip("changed by your teacher", "focus")
     if mark.status in ("blank", "missing"):
         return chip(mark.status)
     return chip(mark.status, "good" if mark.status == "right" else "wrong")
@@ -95,6 +107,6 @@ def _points(exercises: Sequence[Exercise], reports: Sequence[Report]) -> Panel:
         sums = [rounded(sum(report.points[each.id] for each in group)) for group in (predictions, others)]
         rows.append([report.student.name, *sums, report.total])
     caution = (
-        "A student can read the answer to a prediction from the installed package, so those stand apart."
+        "A student can read the answer to a prediction from the installed package, so those are listed apart."
     )
     return column(note(caution), table([*header, "Total"], rows))

@@ -31,7 +31,15 @@ class CheckLines(Widget):
         output = self.once(self.old if has_bug else self.new, parsed(text_of(self.program)))
         text = str(renamed(output) if other_names else output)
         complaint = file_check(checks, text)
-        if complaint and has_bug:
+        if (
+            complaint
+            and has_bug
+            and file_check(checks, str(self.once(self.new, parsed(text_of(self.program)))))
+        ):
+            verdict = note(
+                "**The test fails**, but it also fails without the bug, so it proves nothing.", "wrong"
+            )
+        elif complaint and has_bug:
             verdict = note("**The test fails**, as it should while the bug is there.", "good")
         elif complaint:
             verdict = note("**The test fails**, although the output is right.", "wrong")

@@ -26,6 +26,15 @@ def _bufferized(release: int, layout: str = "identity-layout-map") -> Pass:
     return lambda module: mlirlab.bufferize(module, release, function_boundary_type_conversion=layout).module
 
 
+def _with_one_buffer(module: Module) -> Module:
+    result = _bufferized(16)(module)
+    ops = {op.name: op for op in result.walk()}
+    loop = ops["scf.forall"]
+    assert loop.block
+    loop.block.insert(ops["memref.alloc"].detach(), before=loop)
+    return result
+
+
 @exercise("12-silent-test", "A test that cannot fail", 1)
 def silent_test() -> WriteTest:
     checks = """
@@ -60,6 +69,7 @@ def only_the_point() -> WriteTest:
         _bufferized(15),
         _bufferized(16),
         harmless=[("the arguments get other layouts", _bufferized(16, "fully-dynamic-layout-map"))],
+        harmful=[("the buffer is allocated before the loop, where all threads share it", _with_one_buffer)],
         hints=[
             "Say the point in one sentence: what must stand inside what?",
             "A `CHECK` line may match just a part of a line. Leave the types out.",
