@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+PACKAGES = {"FileCheck-22": "llvm-22-tools", "WebKitWebDriver": "webkit2gtk-driver", "xvfb-run": "xvfb"}
 
 
 def unavailable(what, how):
@@ -23,8 +24,6 @@ def find(name):
     else:
         names = [name]
         release = re.search(r"-(\d+)$", name)
-        package = f"mlir-{release[1]}-tools" if release else name
-        if name.startswith("FileCheck"):
-            package = package.replace("mlir", "llvm")
+        package = PACKAGES.get(name, f"mlir-{release[1]}-tools" if release else name)
         how = f"`apt install {package}` on Debian"
     return next(filter(None, map(shutil.which, names)), None) or unavailable(name, how)
