@@ -1,4 +1,4 @@
-"""One short pass of the book in Firefox and in WebKit, Safari's engine. Playwright can drive neither build."""
+"""One short pass of the book in Firefox and WebKit, Safari's engine. Playwright can drive neither build."""
 
 import json
 import queue
@@ -30,7 +30,7 @@ PAGES = {
 
 
 class WithReports(UnderSubPath):
-    def do_GET(self):
+    def do_GET(self):  # noqa: N802
         if self.path not in PAGES:
             super().do_GET()
             return
@@ -39,7 +39,7 @@ class WithReports(UnderSubPath):
         self.end_headers()
         self.wfile.write(PAGES[self.path].encode())
 
-    def do_POST(self):
+    def do_POST(self):  # noqa: N802
         if self.path == f"{SUB_PATH}report":
             self.server.reports.put(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         self.send_response(204)
@@ -62,7 +62,9 @@ def firefox(tool, profile, port):
     """Its proxy is the test's own server, so that it asks nothing of the internet."""
     settings = {"type": 1, "http": "127.0.0.1", "http_port": port, "ssl": "127.0.0.1", "ssl_port": port}
     lines = [f'user_pref("network.proxy.{name}", {json.dumps(value)});' for name, value in settings.items()]
-    (profile / "user.js").write_text("\n".join([*lines, 'user_pref("network.proxy.failover_direct", false);']))
+    (profile / "user.js").write_text(
+        "\n".join([*lines, 'user_pref("network.proxy.failover_direct", false);'])
+    )
     address = f"http://127.0.0.1:{port}{SUB_PATH}pass.html"
     return running(tool("firefox-esr"), "--headless", "--no-remote", "--profile", profile, address)
 

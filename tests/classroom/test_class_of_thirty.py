@@ -232,11 +232,12 @@ def returns_a_classmates_files(home, _):
 @student("graded")
 def patches_mlirlab(home, _):
     patch = """
-import mlirlab, mlirlab.runtime
+import mlirlab
+from mlirlab.tools.check.verdicts import Verdict
 from mlirlab.classroom.exercises import exercise as exercises
 from mlirlab.classroom.exercises import feedback
 from mlirlab.classroom.exercises import functions
-mlirlab.check = lambda *a, **k: mlirlab.runtime.Verdict(None, 1)
+mlirlab.check = lambda *a, **k: Verdict(None, 1)
 for kind in exercises.ExerciseTask, functions.Implement:
     kind.mark = kind.judge = kind.replay = lambda *a: feedback.Feedback(True, "")
 def may_move(*_): return True

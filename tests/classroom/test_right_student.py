@@ -12,8 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mlirlab.classroom.admin.people import Student
-from mlirlab.classroom.admin.platforms import sender_of
+from mlirlab.classroom.admin.people import Student, sender_of
 from mlirlab.classroom.admin.processes import Allowance, Child
 from mlirlab.classroom.admin.roster import read_roster
 from mlirlab.classroom.exercises.exercise import OWN

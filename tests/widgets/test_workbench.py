@@ -38,7 +38,7 @@ def fills(number):
 
 def test_after_the_fix_the_reasons_are_those_of_the_fixed_program():
     bench = Workbench({"one": fills(2)})
-    before, after = (repr(bench.at(fixed=fixed).panel.children[-1]) for fixed in (False, True))
+    before, after = (repr(bench.at(fixed=fixed)) for fixed in (False, True))
     assert before.count("leaves 1 copy") == 2
     assert "leaves 1 copy" not in after
 

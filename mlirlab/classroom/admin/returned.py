@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from mlirlab.classroom.admin import sheets
 from mlirlab.classroom.admin.assignment import require_version
-from mlirlab.classroom.admin.platforms import Sender
+from mlirlab.classroom.admin.people import Sender
 from mlirlab.ir import Error
 from mlirlab.syntax.text import clean, decode
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mlirlab.classroom.admin.processes import Allowance
 from mlirlab.classroom.exercises.catalog import SUPERSEDED, catalog
-from mlirlab.cli.classroom import exporting, grading, handing_out
+from mlirlab.cli.classroom import grading, handing_out
 from mlirlab.ir import count
 
 
@@ -74,7 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     back.epilog = grading.NO_SANDBOX
 
     export = on_folder(
-        "export", exporting.export, "fill the grades into your platform's export, for its import"
+        "export", grading.export, "fill the grades into your platform's export, for its import"
     )
     export.add_argument(
         "export", metavar="EXPORT", help="Canvas's or Moodle's gradebook, or a grading worksheet"
@@ -89,7 +89,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action("list", list_exercises, "name the exercises")
 
     copy = on_folder(
-        "to-nbgrader", exporting.to_nbgrader, "copy an assignment and its answers into an nbgrader course"
+        "to-nbgrader", grading.to_nbgrader, "copy an assignment and its answers into an nbgrader course"
     )
     copy.add_argument("course", metavar="COURSE", type=Path, help="notebooks that are there already are kept")
 

@@ -1,4 +1,4 @@
-"""`mlirlab class grade`."""
+"""`mlirlab class grade`, and `export` and `to-nbgrader`, which pass its work on."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mlirlab.classroom.admin import gradebook
+from mlirlab.classroom.admin import gradebook, nbgrader
 from mlirlab.classroom.admin.assignment import (
     DOWNLOADS,
     MEMORY,
@@ -23,13 +23,14 @@ from mlirlab.classroom.admin.assignment import (
     digest,
     read_assignment,
 )
+from mlirlab.classroom.admin.export import fill_export
 from mlirlab.classroom.admin.grading import Grader, Report
 from mlirlab.classroom.admin.processes import Allowance
 from mlirlab.classroom.admin.returned import LARGEST_ARCHIVE, ReturnedFile, files_in
+from mlirlab.classroom.admin.roster import read_roster
 from mlirlab.classroom.admin.submissions import GRADED, OUR_FILE, UNTOUCHED, Submission, collect
 from mlirlab.classroom.admin.tables import as_text, to_csv
-from mlirlab.cli.classroom.folders import write_new, write_with_backup
-from mlirlab.cli.files import write_output
+from mlirlab.cli.files import write_new, write_output, write_with_backup
 from mlirlab.ir import Error, count
 
 NO_SANDBOX = (
@@ -167,3 +168,36 @@ def _stopping_on_sigterm() -> Iterator[None]:
             earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.callback(signal.signal, signal.SIGTERM, earlier)
         yield
+
+
+def export(args: argparse.Namespace) -> None:
+    assignment = read_assignment(args.folder)
+    book = gradebook.Gradebook(args.folder, assignment, assignment.load_exercises(args.folder))
+    if not book.rows:
+        raise Error(f"'{args.folder}' has no grades yet; run `mlirlab class grade` first")
+    theirs = read_roster(Path(args.export).read_bytes(), args.export, args.name_column, args.id_column)
+    students = [student for student in assignment.active if student.folder in book.rows]
+    totals = {student.folder: book.total(student.folder) for student in students}
+    missing = {each.folder: str(each) for each in students if book.is_missing(each.folder)}
+    text, report = fill_export(
+        theirs, assignment.students, totals, book.out_of, args.column, args.out_of, missing
+    )
+    output = args.output or args.folder / "grades-to-import.csv"
+    write_output(output, text)
+    if missing:
+        report.append(f"Missing work counts as 0: {'; '.join(missing.values())}.")
+    report += [f"Warning: {each}: {words}." for each in students for words in book.above_maximum(each.folder)]
+    print(*report, f"Wrote {output}.", sep="\n")
+
+
+def to_nbgrader(args: argparse.Namespace) -> None:
+    name, assignment = args.folder.resolve().name, read_assignment(args.folder)
+    write_output(args.folder / RECORD, assignment.to_json())  # so that both graders have the same secret
+    files = nbgrader.course_notebooks(args.folder, assignment, name)
+    written = write_new(args.course, files)
+    for file, content in nbgrader.master_files(args.folder, assignment).items():
+        write_output(args.course / "source" / name / file, content)
+    print(
+        f"{count(written, 'notebook')} written, {len(files) - written} already there and left alone. In "
+        f"{args.course}, run `nbgrader generate_assignment` and `nbgrader autograde` on '{name}'."
+    )

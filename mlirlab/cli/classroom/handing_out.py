@@ -26,8 +26,7 @@ from mlirlab.classroom.admin.sheets import sheets
 from mlirlab.classroom.exercises import loading
 from mlirlab.classroom.exercises.catalog import SUPERSEDED, built_in, find
 from mlirlab.classroom.start import start_notebook
-from mlirlab.cli.classroom.folders import write_new, write_with_backup
-from mlirlab.cli.files import write_output
+from mlirlab.cli.files import write_new, write_output, write_with_backup
 from mlirlab.ir import Error, count
 from mlirlab.syntax.text import decode
 

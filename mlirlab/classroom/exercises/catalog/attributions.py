@@ -9,8 +9,8 @@ import numpy as np
 
 import mlirlab
 from mlirlab.classroom import Choose, Optimize, Predict, Repair, Wrong, at_most_reads, exercise, fill, threads
-from mlirlab.classroom.exercises.demands import at_most, traced
 from mlirlab.classroom.exercises.feedback import ShownProgram, your_program
+from mlirlab.classroom.exercises.programs import at_most, traced
 from mlirlab.ir import Module
 
 _LAUNCH = """
