@@ -10,9 +10,7 @@ from dataclasses import dataclass, field
 from mlirlab.diagrams.layout import lay_out
 from mlirlab.diagrams.palette import FAINT_INK, INK
 
-_FONTS = "ui-monospace,Menlo,Consolas,'Liberation Mono','DejaVu Sans Mono',monospace"
-_SMALLEST_SCALE = 0.92
-"""A wide picture shrinks to fit the page down to this, and then scrolls, so no text is under 11 px."""
+_FONTS = "'JetBrains Mono',ui-monospace,Menlo,Consolas,'Liberation Mono','DejaVu Sans Mono',monospace"
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,10 +36,7 @@ class Diagram:
 
     def inline_svg(self) -> str:
         """For use inside a page, whose text colour it takes, be that light or dark."""
-        width = self._size()[0]
-        svg = self._svg(
-            f"width:100%;height:auto;max-width:{width}px;min-width:{width * _SMALLEST_SCALE:.0f}px"
-        )
+        svg = self._svg("max-width:none")  # a wide picture scrolls, so that its text keeps its size
         faint = 'fill="currentColor" fill-opacity="0.72"'
         return svg.replace(f'fill="{INK}"', 'fill="currentColor"').replace(f'fill="{FAINT_INK}"', faint)
 

@@ -39,14 +39,14 @@ class Graph:
     """Nodes, edges and nested boxes. Each may carry keys, by which a widget links it to a listing."""
 
     def __init__(self) -> None:
-        text = {"fontname": _FONT, "fontsize": "12", "fontcolor": INK}
+        text = {"fontname": _FONT, "fontsize": "13.4", "fontcolor": INK}
         self._open = [
             graphviz.Digraph(
                 graph_attr=text
                 | {"bgcolor": "transparent", "compound": "true", "labeljust": "l", "pad": "0.05"}
                 | {"nodesep": "0.2", "ranksep": "0.22", "newrank": "true"},
                 node_attr=text | {"shape": "box", "margin": "0.1,0.045", "width": "0", "height": "0"},
-                edge_attr=text | {"fontsize": "12", "fontcolor": FAINT_INK, "arrowsize": "0.6"},
+                edge_attr=text | {"fontsize": "13.4", "fontcolor": FAINT_INK, "arrowsize": "0.6"},
             )
         ]
         self._keys: dict[str, tuple[str, ...]] = {}
@@ -66,20 +66,27 @@ class Graph:
         if self._nodes > limits.diagram_size:
             raise LimitError(f"the diagram has too many nodes; {limits.describe('diagram_size')}")
         name = self._name("node", keys)
-        attributes |= _paint(tone, 0.1) | {"style": f"filled,{style}".rstrip(",")}
+        attributes |= _paint(tone, 0.1) | {"style": f"filled,rounded,{style}".rstrip(",")}
         attributes |= {"class": tone} if tone else {}
         self._open[-1].node(name, _label(lines), id=name, **attributes)
         return name
 
     @contextmanager
     def box(
-        self, title: str = "", keys: Iterable[str] = (), tone: Tone | None = None, style: str = ""
+        self,
+        title: str = "",
+        keys: Iterable[str] = (),
+        tone: Tone | None = None,
+        style: str = "",
+        **more: str,
     ) -> Iterator[str]:
         """The nodes and boxes added inside this `with` are drawn inside one box."""
         name = self._name("cluster", keys)
         inner = graphviz.Digraph(name)
         label = _label([Line(title, bold=True)]) if title else ""
-        inner.attr(id=name, label=label, style=f"filled,rounded,{style}".rstrip(","), **_paint(tone, 0.05))
+        inner.attr(
+            id=name, label=label, style=f"filled,rounded,{style}".rstrip(","), **_paint(tone, 0.05), **more
+        )
         self._open.append(inner)
         yield name
         self._open.pop()

@@ -1,6 +1,7 @@
 """One palette for every diagram and widget. A colour always means the same, and has a sign beside it.
 
-The hues are Okabe and Ito's, which colour-blind readers can tell apart. They are used for outlines
+Most hues are Okabe and Ito's. `write`, `focus` and `wrong` also differ in lightness, so that readers with
+deuteranopia can tell them apart. The colours are used for outlines
 and translucent fills, never for text, so the same picture works on a light and on a dark page.
 """
 
@@ -18,13 +19,13 @@ class Colour(NamedTuple):
 
 
 PALETTE: dict[Tone, Colour] = {
-    "focus": Colour("#d4b800", "▸", "what we are looking at"),
+    "focus": Colour("#8c7ae6", "▸", "what we are looking at"),
     "definition": Colour("#cc79a7", "◆", "where a value is defined"),
     "read": Colour("#2b8cd0", "R", "is read or used"),
     "write": Colour("#e69f00", "W", "is written"),
     "copy": Colour("#56b4e9", "+", "is copied or newly allocated"),
     "good": Colour("#009e73", "✓", "allowed, right or added"),
-    "wrong": Colour("#d55e00", "✗", "refused, wrong or removed"),
+    "wrong": Colour("#b3123b", "✗", "refused, wrong or removed"),
     "muted": Colour("#8a8f98", "·", "does not take part"),
 }
 

@@ -47,6 +47,10 @@ class Interpreter:
     def reference_only(self) -> bool:
         return self.machine.reference_only
 
+    @property
+    def sees_inserts(self) -> bool:
+        return self.machine.observer.sees_inserts
+
     # Running.
 
     def run_region(self, region: Region, arguments: Values) -> Running:

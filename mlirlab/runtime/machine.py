@@ -43,6 +43,8 @@ class Observer:
 
     watches_memory = False
     watches_ops = False
+    sees_inserts = False
+    """Threads read a shared output as it is being filled, as they will once it is a buffer."""
 
     def started(self, threads: Sequence[Interpreter]) -> None:
         """A parallel loop has made its threads."""

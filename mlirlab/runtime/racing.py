@@ -10,14 +10,14 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from mlirlab.interfaces.semantics.memory import Allocation, Buffer, ThreadId
+from mlirlab.interfaces.semantics.memory import Allocation, Buffer
 from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.ir import Op, Trait
 from mlirlab.runtime.accesses import Access, element_at
@@ -200,33 +200,3 @@ def with_schedules(
         return next(filter(changes_outcome, (swapped, *RIVALS)), None)
 
     return [replace(race, schedule=witness(race)) for race in found]
-
-
-@dataclass(frozen=True, eq=False)
-class Clash:
-    """A race as one run meets it: an access finds what a racing thread has left."""
-
-    rival: ThreadId
-    where: Array
-    """True at those elements of the buffer."""
-
-
-def clashes(accesses: Iterable[Access], known: Sequence[Race]) -> dict[Access, Clash]:
-    """Where the accesses of one run, given in order, meet the `known` races of the same call."""
-    racing = {frozenset(race.ops) for race in known}
-    last_writes: dict[Allocation, Array] = {}
-    found: dict[Access, Clash] = {}
-    for access in accesses:
-        if access.buffer not in last_writes:
-            last_writes[access.buffer] = np.full(access.buffer.shape, None, object)
-        last, mask = last_writes[access.buffer], access.mask
-        rivals = [
-            write
-            for write in dict.fromkeys(last[mask])
-            if write and write.thread != access.thread and frozenset([write.op, access.op]) in racing
-        ]
-        if rivals:
-            found[access] = Clash(rivals[0].thread, mask & np.isin(last, np.array(rivals)))
-        if access.writes:
-            last[mask] = access
-    return found

@@ -32,4 +32,4 @@ def test_a_widget_fits_the_screen_and_its_diagram_is_legible(tab, tmp_path, less
     for widget, shown in zip(widgets, tab.page.locator(WIDGET).all(), strict=True):
         assert 0 < shown.bounding_box()["height"] <= SCREEN["height"], widget.title
         sizes = shown.locator(".picture text").evaluate_all(LABEL_SIZES)
-        assert all(round(size) >= 11 for size in sizes), widget.title
+        assert all(round(size) >= 13 for size in sizes), widget.title

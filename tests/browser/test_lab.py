@@ -152,7 +152,7 @@ def test_quick_clicks_add_up(tab, scratch):
     act(widget, lambda: widget.locator("select").select_option("by hand"))
     widget.get_by_role("button", name="Advance thread 0").evaluate("it => { it.click(); it.click(); }")
     widget.get_by_role("button", name="Advance thread 1").click()
-    expect(widget.locator(".lanes .chip:not(.muted)")).to_have_count(3)
+    expect(widget.locator(".player")).to_contain_text("step 3 of 3")
     verdict = tab.page.locator(WIDGET).last
     verdict.get_by_role("button", name="Give me a hint").evaluate("it => { it.click(); it.click(); }")
     expect(verdict).to_contain_text("Hint 2.")

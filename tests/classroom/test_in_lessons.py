@@ -28,7 +28,7 @@ def test_the_lessons_hold_the_current_exercises():
 def test_a_wrong_answer_gets_a_picture_and_then_one_hint_at_a_time():
     widget = answer("01-running-sum", solve("01-running-sum").replace("addi %sum", "addi %zero"))
     frames = [repr(frame) for frame in record(widget).frames]
-    assert all("Not yet" in frame and "Expected" in frame for frame in frames)
+    assert all("Not yet" in frame and "but it should be" in frame for frame in frames)
     assert [frame.count("**Hint") for frame in frames] == [0, 1, 2]
     assert points("01-running-sum") == 0
     assert "Right" in repr(answer("01-running-sum", solve("01-running-sum")))

@@ -80,7 +80,7 @@ def act(widget, action):
 
 
 def edit(widget, change):
-    for cover in widget.locator(".cover").all():
+    for cover in widget.locator(".cover:not([aria-expanded=true])").all():
         cover.click()
     widget.get_by_role("button", name="Edit the IR").click()
     field = widget.get_by_role("textbox", name="Edit the IR")
@@ -102,7 +102,7 @@ def operate(control):
 def exercise(widget):
     """Hover, click and use each control. Everything must get an answer, and the picture must change."""
     widget.evaluate("host => host.scrollIntoView({block: 'center', behavior: 'instant'})")
-    for cover in widget.locator(".cover").all():
+    for cover in widget.locator(".cover:not([aria-expanded=true])").all():
         cover.click()
     keyed = widget.locator(".line[data-keys]:visible, td[data-keys]:visible")
     if keyed.count():

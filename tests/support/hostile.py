@@ -50,6 +50,7 @@ WIDGETS = {
     "Passes": lambda: widgets.Passes(mlirlab.bisect(mlirlab.parse(_of("04", "exchange")), _dumps())),
     "Prediction": lambda: widgets.Prediction(TEXT, {TEXT: TEXT, "no": TEXT}, TEXT),
     "Runner": lambda: widgets.Runner(_of("04", "exchange"), edits={TEXT: {"constant 0": "constant 9"}}),
+    "Scene": lambda: widgets.Scene(_of("04", "exchange"), versions={TEXT: mlirlab.bufferize, "same": _same}),
     "ScheduleExplorer": lambda: widgets.ScheduleExplorer(_of("05", "only_written")),
     "Staging": lambda: widgets.Staging(_of("09", "launch")),
     "Stepper": lambda: widgets.Stepper(_of("08", "reverse"), mlirlab.outline),

@@ -8,6 +8,7 @@ from mlirlab_widgets import ConflictInspector, ScheduleExplorer
 from mlirlab_widgets.core.embed import record
 from support.lessons import run_lesson
 from support.random_programs import tensor_program
+from support.scenes import Shown
 
 
 def test_a_click_asks_why_and_forcing_marks_the_wrong_element():
@@ -18,6 +19,8 @@ def test_a_click_asks_why_and_forcing_marks_the_wrong_element():
     forced = repr(inspector.at(decision="3 of 3", force=True))
     assert "Result 1 differs" in forced
     assert "Diagram of 1 buffer" in forced
+    assert "that the insert wrote there" in forced
+    assert Shown(inspector.at(decision="3 of 3")).caption.startswith("The extract reads")
 
 
 def test_a_write_that_mlir_wrongly_keeps_in_place_is_not_shown_as_good():
@@ -36,27 +39,33 @@ def test_the_release_changes_the_answer():
     inspector = ConflictInspector(run_lesson("05").is_read)
     assert "**read comes first**" in repr(inspector.at(release=15, decision="5 of 6"))
     assert "in a repetitive region" in repr(inspector.at(release=16, decision="5 of 6"))
-    assert "Actual" in repr(inspector.at(release=16, decision="5 of 6", force=True))
+    assert "that thread 0 wrote there" in repr(inspector.at(release=16, decision="5 of 6", force=True))
 
 
 def test_by_hand_the_learner_finds_a_right_and_a_wrong_schedule():
-    explorer = ScheduleExplorer(run_lesson("05").two_threads, [10], [0, 0])
-    assert "thread 1 reads what thread 0 left" in repr(explorer.at(schedule="by hand", turns="001"))
-    assert "That is luck" in repr(explorer.at(schedule="by hand", turns="010000"))
-    assert "gets 1 element wrong" in repr(explorer.at(schedule="by hand", turns="000000"))
+    explorer = ScheduleExplorer(run_lesson("05").is_read, [10], [0, 0])
+    assert "finds the **11** that thread 0 wrote" in repr(explorer.at(schedule="by hand", turns="001"))
+    assert "as it should be.\n[✗] The program has 3 races, so a right result would be luck" in repr(
+        explorer.at(schedule="by hand", turns="010000")
+    )
+    assert "is **11 12**, but it should be 11 11" in repr(explorer.at(schedule="by hand", turns="000000"))
 
 
 def test_privatized_no_schedule_goes_wrong_and_the_cost_is_shown():
-    recording = record(ScheduleExplorer(run_lesson("05").two_threads, [10], [0, 0]))
+    recording = record(ScheduleExplorer(run_lesson("05").is_read, [10], [0, 0]))
     private = [frame for frame in recording.frames if frame.state.get("private")]
     assert recording.complete
-    assert sum("right result" in repr(frame) for frame in private) == 70 + 3  # by hand, and the three named
+    assert (
+        sum("as it should be" in repr(frame) for frame in private) == 70 + 3
+    )  # by hand, and the three named
     assert all("costs 16 bytes" in repr(frame) and "[✗]" not in repr(frame) for frame in private)
 
 
 def test_in_lockstep_one_thread_overwrites_the_other_s_scratch():
     explorer = ScheduleExplorer(run_lesson("05").only_written, release=16)
-    assert "thread 1 overwrites what thread 0 left" in repr(explorer.at(schedule="in lockstep", done=2))
+    assert (
+        "Thread 1 writes 1 over what thread 0 wrote" in Shown(explorer.at(schedule="in lockstep")).captions[1]
+    )
 
 
 def test_a_program_with_no_threads_is_told_so():

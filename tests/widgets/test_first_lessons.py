@@ -9,6 +9,7 @@ import mlirlab
 from mlirlab_widgets import Destinations, Explorer, Prediction, Stepper, ThreadView, Verifier
 from mlirlab_widgets.core.programs import text_of
 from support.lessons import run_lesson
+from support.scenes import Shown
 
 
 def real(program, text, *flags):
@@ -18,6 +19,7 @@ def real(program, text, *flags):
 @pytest.mark.parametrize("lesson", ["01", "02", "03"])
 def test_each_offered_edit_is_accepted_or_refused_as_by_real_mlir(tool, lesson):
     verifiers = [widget for widget in run_lesson(lesson).widgets if isinstance(widget, Verifier)]
+    verifiers = [widget for widget in verifiers if len(widget.versions) > 1]  # the others offer no edit
     assert verifiers
     for widget in verifiers:
         for label, text in widget.versions.items():
@@ -26,7 +28,7 @@ def test_each_offered_edit_is_accepted_or_refused_as_by_real_mlir(tool, lesson):
 
 
 @pytest.mark.parametrize(
-    ("lesson", "answers"), [("01", ["0"]), ("02", ["%more", "Yes"]), ("03", ["[0 1 4 9]", "%mine", "4"])]
+    ("lesson", "answers"), [("01", ["0"]), ("02", ["%more", "Yes"]), ("03", ["[6 7 5 5]", "%mine"])]
 )
 def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
     questions = [widget for widget in run_lesson(lesson).widgets if isinstance(widget, Prediction)]
@@ -78,8 +80,14 @@ def test_swapping_inserts_matters_only_without_shared_outs():
 def test_the_thread_view_follows_the_order_the_slider_and_an_edit():
     program = text_of(run_lesson("03").overlap)
     widget = ThreadView(program, np.zeros(8))
-    assert "1[W] 1[W] 1[✗] 2 2[✗] 3 3 0[·]" in repr(widget.at(order="reverse"))
-    assert "1[W] 1[W] 1[W] 0[·] 0[·]" in repr(widget.at(done=1))
+    assert "The result is **1 1 1 2 2 3 3 0**.\n[✗] More than one thread writes 2" in repr(
+        widget.at(order="reverse")
+    )
+    assert Shown(widget.at()).memory("%o", after=1) == ["1 1 1 0 0 0 0 0"]
+    assert [step["touches"][0].get("slice") for step in Shown(widget.at()).steps[:2]] == [
+        ["%piece", 0, 2],
+        ["%piece", 2, 4],
+    ]
     longer = program.replace("8xindex", "9xindex").replace("2 * i", "3 * i")
     assert "No two threads write the same element" in repr(widget.at(source=longer))
     assert "<program>:7:7: error:" in repr(widget.at(source=program.replace("2 * i", "3 * i")))
@@ -89,7 +97,7 @@ def test_the_stepper_shows_each_step_and_says_when_there_is_none():
     lesson = run_lesson("03")
     stepper = Stepper(lesson.mirror, mlirlab.capture)
     assert "+ %mine = tensor.extract_slice %shared_t[%i]" in repr(stepper.at(step="3 of 4"))
-    assert "nothing to change" in repr(stepper.at(source=str(lesson.captured)))
+    assert "nothing to change" in repr(stepper.at(source=str(mlirlab.capture(lesson.mirror).module)))
 
 
 def test_the_explorer_keeps_its_focus_through_an_edit():

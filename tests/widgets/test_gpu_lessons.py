@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from mlirlab_widgets.core.embed import pack, record
 from mlirlab_widgets.core.programs import text_of
 from support.kernels import as_printed, host, kernel, launch, mapped_by_real_mlir, real
 from support.lessons import run_lesson
+from support.scenes import Shown
 
 OUTLINE, SINK = "--gpu-kernel-outlining", "--gpu-launch-sink-index-computations"
 STAGES = ["source", "blocks", "threads", "buffers", "launch", "kernel", "staged"]
@@ -22,7 +24,7 @@ KERNELS = ["reverse", "reduction", "transpose", "matmul", "calls-a-helper"]
 
 @pytest.mark.parametrize(
     ("lesson", "answers"),
-    [("08", ["Threads of different blocks", "0", "2"]), ("09", ["A 1×1 in each thread", "320"])],
+    [("08", ["It is right, by luck", "2"]), ("09", ["A 1×1 in each thread", "320"])],
 )
 def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
     assert [w.answer for w in run_lesson(lesson).widgets if isinstance(w, Prediction)] == answers
@@ -38,7 +40,10 @@ def test_the_commands_of_the_attributions_lesson(tool):
         new, mlirlab.outline(lesson.reverse, sink=True).module
     )
     assert "workgroup(" in as_printed(old, text_of(lesson.by_hand))
-    then, now = (as_printed(opt, text_of(lesson.plain), OUTLINE) for opt in (old, new))
+    then, now = (
+        as_printed(opt, text_of(lesson.plain).replace("gpu.alloc", "memref.alloc"), OUTLINE)
+        for opt in (old, new)
+    )
     for gone in ("cf.br", "gpu.known_block_size"):
         assert (gone in then, gone in now) == (True, False)
     assert "known_block_size" in now
@@ -56,13 +61,13 @@ def test_constants_fold_across_a_launch_and_not_into_a_kernel(tool):
     assert "addi" in as_printed(tool("mlir-opt-22"), text, OUTLINE, "--canonicalize")
 
 
-def test_only_the_numbered_space_gets_past_the_verifier(tool):
-    (widget,) = (widget for widget in run_lesson("08").widgets if isinstance(widget, Verifier))
+def test_what_gets_past_the_verifier(tool):
+    (widget,) = (widget for widget in run_lesson("08").widgets if type(widget) is Verifier)
     ours = [label for label in widget.versions if "error:" not in repr(widget.at(edit=label))]
     theirs = [
         label for label, text in widget.versions.items() if not real(tool("mlir-opt-22"), text).returncode
     ]
-    assert ours == theirs == ["as written", "the wrong space by number"]
+    assert ours == theirs == ["as written", "the wrong space by number", "no address space", "a dynamic size"]
 
 
 @pytest.mark.parametrize(("down", "races"), [(1, False), (2, True)])
@@ -119,7 +124,9 @@ def test_without_privatization_the_scratch_stays_in_global_memory():
 
 
 def test_adding_a_workgroup_buffer_moves_the_private_one():
-    widget = Outlining(run_lesson("08").reverse)
+    widget = Outlining(
+        mlirlab.add_attribution(run_lesson("08").reverse, "private", "memref<i32>", "mine").module
+    )
     assert "13 | private `%mine` | argument 3" in repr(widget)
     assert "15 (was 13) | private `%mine` | argument 5" in repr(widget.at(workgroup=2))
     assert "14 (new) | private `%private1` | argument 4" in repr(widget.at(private=1))
@@ -128,36 +135,37 @@ def test_adding_a_workgroup_buffer_moves_the_private_one():
 
 
 @pytest.mark.parametrize("name", KERNELS)
-def test_each_line_joins_a_value_to_its_namesake(name):
-    frame = Outlining(kernel(name)).at(sink=True)
-    (linked,) = (panel for panel in frame.panel.walk() if panel.box.get("links"))
-    sides = ["".join(inner.html for inner in side.walk()) for side in linked.children]
-    assert len(linked.box["links"]) > 12
-    for *keys, _ in linked.box["links"]:
-        names = [
-            re.search(rf'data-keys="{key}">([^<]+)', side)[1] for key, side in zip(keys, sides, strict=True)
-        ]
-        assert names[0] == names[1]
+def test_each_arrow_joins_a_value_to_its_namesake_and_the_ids_are_one_bundle(name):
+    picture = next(
+        panel for panel in Outlining(kernel(name)).at(sink=True).panel.walk() if "<svg" in panel.html
+    )
+    names = Counter(re.findall(r">(%\w+)</text>", picture.html))
+    assert set(names.values()) == {2}
+    assert picture.html.count('class="edge"') == len(names) + 1
+    assert "12 ids and sizes become ops" in picture.text
 
 
 def test_a_launch_can_be_chosen():
     widget = Outlining(kernel("calls-a-helper"))
     assert "1 attribution." in repr(widget)
     assert "0 attributions." in repr(widget.at(launch="line 25"))
-    assert "**Block 3 of launch 2**" in repr(MemoryView(kernel("calls-a-helper")).at(step=5))
+    assert any("lock 3" in caption for caption in Shown(MemoryView(kernel("calls-a-helper")).at()).captions)
 
 
 def test_memory_from_barrier_to_barrier():
-    lesson = run_lesson("08")
-    widget = MemoryView(lesson.reverse, lesson.rows)
-    assert "Workgroup" not in repr(widget.at(step=0))
-    assert "`%tile` of block 0:\n1[W] 2[W] 3[W] 4[W]" in repr(widget.at(step=1))
-    assert "`%mine` of 4 threads of block 0:\n4[W] 3[W] 2[W] 1[W]" in repr(widget.at(step=2))
-    assert "block 0:\n1 2 3 4\n`%tile` of block 1:\n5[W] 6[W] 7[W] 8[W]" in repr(widget.at(step=3))
-    without = repr(widget.at(removed="line 14"))
-    assert "**Race** on `%tile[0]`: thread 0 of block 0 writes it (line 13), and thread 3" in without
-    assert "?[W] ?[W] 2[W] 1[W]" in without
-    assert "8[W] 7[W] ?[W] ?[W]" in repr(widget.at(removed="line 14", order="backwards"))
+    program = text_of(run_lesson("08").reverse)
+    widget = MemoryView(program, [[1, 2], [3, 4]])
+    shown = Shown(widget.at())
+    assert shown.memory("%tile", after=0) == ["? ?"] * 2
+    assert shown.memory("%tile", after=1) == ["1 2", "? ?"]
+    assert shown.memory("%tile") == ["1 2", "3 4"]
+    (_, barrier) = next(
+        control["options"] for control in widget.at().controls if control["name"] == "removed"
+    )
+    without = repr(widget.at(removed=barrier))
+    assert "**Race** on `%tile[0]`: thread 0 of block 0 writes it" in without
+    assert "is **? 1 ? 3**" in without
+    assert "is **2 ? 4 ?**" in repr(widget.at(removed=barrier, order="backwards"))
 
 
 @pytest.mark.parametrize("outlined", [False, True])
@@ -165,12 +173,14 @@ def test_what_if(outlined):
     lesson = run_lesson("08")
     widget = WhatIf(mlirlab.outline(lesson.reverse).module if outlined else lesson.reverse, lesson.rows)
     for state, phrases in [
-        ({}, ["2 buffers", "There is no race"]),
-        ({"memory": "an argument"}, ["1 buffer*", "differs in 4 elements", "**Race**"]),
-        ({"memory": "an argument", "order": "one by one"}, ["the result is the same", "**Race**"]),
-        ({"memory": "private"}, ["8 buffers", "differs in 8 elements", "never written"]),
+        ({}, ["as it should be", "There is no race"]),
+        ({"memory": "an argument"}, ["is **4 3 4 3**", "**Race**"]),
+        ({"memory": "an argument", "order": "one by one"}, ["as it should be", "would be luck", "**Race**"]),
+        ({"memory": "private"}, ["is **? ? ? ?**", "nobody has written"]),
     ]:
         assert all(phrase in repr(widget.at(**state)) for phrase in phrases), state
+    kinds = "workgroup", "an argument", "private"
+    assert [len(Shown(widget.at(memory=kind)).memory("%tile")) for kind in kinds] == [2, 1, 4]
 
 
 @pytest.mark.parametrize("view", [Outlining, MemoryView, WhatIf])

@@ -32,7 +32,7 @@ VIEWS = [
         for name in ("ConflictInspector", "Destinations", "Explorer", "MemoryView", "Outlining")
     ),
     *(getattr(widgets, name) for name in ("Runner", "ScheduleExplorer", "Staging", "ThreadView", "TileView")),
-    *(getattr(widgets, name) for name in ("TwoForms", "Verifier", "WhatIf")),
+    *(getattr(widgets, name) for name in ("Scene", "TwoForms", "Verifier", "WhatIf")),
     lambda program: widgets.Stepper(program, mlirlab.bufferize),
 ]
 

@@ -1,5 +1,6 @@
 """The folded examples and the newer claims of the lessons, beside real MLIR."""
 
+import re
 import subprocess
 from collections import Counter
 
@@ -55,7 +56,7 @@ def test_the_examples_of_privatization_copy_where_they_say():
         ops = example.result(parsed(text_of(example.program))).walk()
         places[name] = [op.parent.name for op in ops if op.name == "memref.copy"]
     before, inside = "func.func", "scf.forall"
-    assert list(places.values()) == [[inside, inside], [], [before], [before], []]
+    assert list(places.values()) == [[inside, inside], [], [before], [before], [], [inside, inside], []]
 
 
 def test_each_rule_has_an_example_that_needs_no_copy_and_uses_it():
@@ -89,7 +90,7 @@ def test_real_15_lets_the_mirror_read_what_other_threads_write(tool):
     lesson, flag = run_lesson("03"), "--one-shot-bufferize=bufferize-function-boundaries"
     outputs = [
         real(tool("mlir-opt-15"), text_of(lesson.mirror), f"{flag} create-deallocs=0").stdout,
-        real(tool("mlir-opt-22"), str(lesson.captured), flag).stdout,
+        real(tool("mlir-opt-22"), str(mlirlab.capture(lesson.mirror).module), flag).stdout,
     ]
     results = [mlirlab.run(mlirlab.parse(text), "main", np.arange(1, 5))[0].tolist() for text in outputs]
     assert results == [[5, 5, 8, 9], [5, 5, 5, 5]]
@@ -129,7 +130,7 @@ def test_threads_that_share_a_reduction_get_it_right_on_buffers_when_run_in_turn
 
 
 def test_the_older_tiling_of_release_15_has_no_iter_args_bug(tool):
-    twice = run_lesson("07").twice
+    twice = parsed(text_of(run_lesson("07").small).replace("4x4", "20x20"))
     tiled = real(tool("mlir-opt-15"), text_of(twice), "--linalg-tile=tile-sizes=10,20").stdout
     assert "iter_args" in tiled
     assert mlirlab.check(twice, mlirlab.parse(tiled), inputs=2).ok
@@ -247,3 +248,29 @@ def test_the_explorer_marks_a_destination_as_written():
 def test_the_picture_of_the_model_shows_the_conflict_that_costs_a_copy():
     picture = mlirlab.draw(run_lesson("11").model, "aliasing")
     assert "linalg.matmul on line 16 would overwrite %2" in picture.description
+
+
+def test_release_16_can_add_an_attribution_after_outlining(tool):
+    text = """module attributes {gpu.container_module} { gpu.module @kernels {
+      gpu.func @f(%data: memref<4xf32> {gpu.test_promote_workgroup}) kernel { gpu.return }
+    } }"""
+    assert (
+        "workgroup("
+        in real(
+            tool("mlir-opt-16"),
+            text,
+            "--pass-pipeline=builtin.module(gpu.module(gpu.func(test-gpu-memory-promotion)))",
+        ).stdout
+    )
+
+
+def test_only_gpu_alloc_gives_memory_on_the_gpu(tool):
+    text = """func.func @f() -> (memref<4xf32>, memref<4xf32>) {
+      %ready = gpu.wait async
+      %device, %done = gpu.alloc async [%ready] () : memref<4xf32>
+      gpu.wait [%done]
+      %host = memref.alloc() : memref<4xf32>
+      return %device, %host : memref<4xf32>, memref<4xf32>
+    }"""
+    lowered = real(tool("mlir-opt-22"), text, "--gpu-to-llvm", "--finalize-memref-to-llvm").stdout
+    assert re.findall(r"llvm.call @(\w*[aA]lloc)", lowered) == ["mgpuMemAlloc", "malloc"]

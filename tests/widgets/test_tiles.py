@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.transforms.tiling.iterations import iterations
 from mlirlab_widgets import TileView, panels
 from mlirlab_widgets.core.embed import record
 from support.chains import random_case
+from support.scenes import Shown
 from support.tiling import MATMUL, named, square
 
 TWICE = square("%r = linalg.matmul ins(%A, %C : !m, !m) outs(%C : !m) -> !m", type="tensor<4x4xf32>")
@@ -17,34 +17,36 @@ def options(frame, name):
     return next((control["options"] for control in frame.controls if control["name"] == name), None)
 
 
-@pytest.mark.parametrize("tile", [mlirlab.tile, mlirlab.tile_forall], ids=["for", "forall"])
-def test_each_iteration_has_its_tiles_and_the_result_so_far(tile):
+@pytest.mark.parametrize("parallel", [False, True], ids=["for", "forall"])
+def test_each_iteration_has_its_tiles_and_the_result_so_far(parallel):
     a, b, c = (np.random.default_rng(0).integers(1, 9, shape) for shape in [(5, 7), (7, 6), (5, 6)])
-    rounds, built = iterations(tile(mlirlab.parse(MATMUL), "%r", [3, 4]), "main", a, b, c), c.copy()
+    shown, built = Shown(TileView(MATMUL, a, b, c, sizes=[3, 4], parallel=parallel).at()), c.copy()
     corners = [(0, 0), (0, 4), (3, 0), (3, 4)]
-    for round, (i, j) in zip(rounds, corners, strict=True):
-        ((left, right, _),), (insert,) = round.ops.values(), round.inserts
-        assert left.contents[left.tile].tolist() == a[i : i + 3].ravel().tolist()
-        assert right.contents[right.tile].tolist() == b[:, j : j + 4].ravel().tolist()
+    for number, (step, (i, j)) in enumerate(zip(shown.steps[:-1], corners, strict=True), 1):
+        left, right, _, write = step["touches"]
+        assert list(map(int, left["values"])) == a[i : i + 3].ravel().tolist()
+        assert list(map(int, right["values"])) == b[:, j : j + 4].ravel().tolist()
         built[i : i + 3, j : j + 4] = (c + a @ b)[i : i + 3, j : j + 4]
-        np.testing.assert_array_equal(insert.contents, built)
-        assert not round.spoiled
+        result = shown.data["arrays"][write["array"]]["id"]
+        assert shown.memory(result, number) == [" ".join(map(str, built.ravel()))]
 
 
-def test_the_old_rule_is_marked_in_the_tiles_the_result_the_ir_and_the_diagram():
+def test_the_old_rule_is_marked_in_the_tiles_the_result_and_the_ir():
     view = TileView(TWICE, *np.ones((3, 4, 4)), release=15)
-    old, new = repr(view.at(iteration="3 of 4")), repr(view.at(iteration="3 of 4", rule="16 and later"))
+    old, new = repr(view.at()), repr(view.at(rule="16 and later"))
     for part in (
-        "8 of 16 elements are wrong",
-        "first goes wrong: 3 of 4",
-        "ins: `%acc_j`:\n5[✗] 5[✗] 5 5\n5[✗] 5[✗] 5 5\n1[R] 1[R] 1 1\n",
+        "**8 of 16 elements** of the result are wrong",
+        "At `%i = 2`, `%j = 0`, the matmul expects 1 in `%acc_j[0, 0]`, but finds the **5**",
         "tensor.extract_slice [✗]%acc_j[0, %j]",
-        "Wrongly cut from the iter_arg: inputs of linalg.matmul",
     ):
         assert part in old
+    shown = Shown(view.at())
+    assert [touch["wrong"] for touch in shown.steps[2]["touches"] if "wrong" in touch] == [
+        [0, 1, 4, 5],
+        [8, 9, 12, 13],
+    ]
     assert "[✗]" not in new
     assert "tensor.extract_slice [R]%C[0, %j]" in new
-    assert "MISWIRED" in "".join(panel.html for panel in view.at().panel.walk())
     assert "MLIR 15 | 4 | 32 | 4 | 32\n16 and later | 1 | 16 | 1 | 16" in new
     assert "by luck" in repr(view.at(i=4, j=4))
 
@@ -52,7 +54,7 @@ def test_the_old_rule_is_marked_in_the_tiles_the_result_the_ir_and_the_diagram()
 def test_a_rule_of_ones_own_is_a_third_choice():
     view = TileView(TWICE, sizes=[2, 2, 2], rewire=lambda wire: False)
     assert options(view.at(), "rule") == ["MLIR 15", "16 and later", "yours"]
-    assert "16 of 16 elements are wrong" in repr(view)
+    assert "**16 of 16 elements** of the result are wrong" in repr(view)
 
 
 def test_the_controls_follow_an_edited_program():
@@ -62,9 +64,9 @@ def test_the_controls_follow_an_edited_program():
     )
     frame = TileView(TWICE, target="linalg.matmul", sizes=[2, 2, 2], fuse=["%gone"]).at(source=edited)
     assert [control["name"] for control in frame.controls] == [
-        *("source", "op", "i", "j", "loops", "order", "fuse %z", "rule", "iteration")
+        *("source", "op", "i", "j", "loops", "order", "fuse %z", "rule")
     ]
-    assert "all 36 elements are right" in repr(frame)
+    assert "All 36 elements of the result are right" in repr(frame)
 
 
 OTHERS = {
@@ -98,9 +100,9 @@ OTHERS = {
 @pytest.mark.parametrize("name", OTHERS)
 def test_other_kinds_of_program(name):
     view = TileView(OTHERS[name])
-    assert "right.**" in repr(view.at(iteration=options(view.at(), "iteration")[-1]))
+    assert "[✓]" in repr(view)
     assert view.at(loops="scf.forall").error is None
-    assert "right.**" in repr(view.at(i="uncut", j="uncut"))
+    assert "[✓]" in repr(view.at(i="uncut", j="uncut"))
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -109,7 +111,9 @@ def test_wrong_numbers_come_with_a_marked_cause(seed):
     for state in ({}, {"k": 2}, {"k": 2, "loops": "scf.forall"}):
         frame = view.at(**state)
         assert frame.error is None
-        assert "wrong.**" not in repr(frame) or "first goes wrong" in repr(frame)
+        assert "are wrong." not in repr(frame) or any(
+            t.get("wrong") for step in Shown(frame).steps for t in step["touches"]
+        )
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,7 @@ def widgets(lesson, kind):
     return [widget for widget in run_lesson(lesson).widgets if isinstance(widget, kind)]
 
 
-@pytest.mark.parametrize(
-    ("lesson", "answers"), [("06", ["4", "[0 1 2 3 4 5 6]"]), ("07", ["0", "[4, 2]", "2"])]
-)
+@pytest.mark.parametrize(("lesson", "answers"), [("06", ["4", "[0 1 2 3 4 5 6]"]), ("07", ["0", "[4, 2]"])])
 def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
     assert [question.answer for question in widgets(lesson, Prediction)] == answers
 
@@ -49,7 +47,7 @@ def test_the_steps_are_numbered_as_the_text_says():
         True,
     ]
 
-    (stepper,) = widgets("07", Stepper)
+    _, stepper = widgets("07", Stepper)
     problem, new_init, corrected = (step.after for step in stepper.transformation(stepper.program).steps[2:5])
     marks = "iter_args(%acc_i = %z)", "tensor.extract_slice %C"
     assert [[mark in text for mark in marks] for text in (problem, new_init, corrected)] == [
@@ -64,7 +62,7 @@ def test_the_steps_are_numbered_as_the_text_says():
 @pytest.mark.parametrize(("release", "said"), [(15, "differs in 200 of 400 elements"), (16, "no difference")])
 def test_the_commands_for_the_old_releases(release, said, tool, tmp_path, capsys):
     marked = 'linalg.matmul {__internal_linalg_transform__ = "simple_gemm"}'
-    text = text_of(run_lesson("07").twice).replace("linalg.matmul", marked)
+    text = text_of(run_lesson("07").small).replace("4x4", "20x20").replace("linalg.matmul", marked)
     done = ask(tool(f"mlir-opt-{release}"), text, "-test-tiling-interface=tile-using-scf-for")
     (before := tmp_path / "twice.mlir").write_text(text, encoding="utf-8")
     (after := tmp_path / "tiled.mlir").write_text(done.stdout, encoding="utf-8")
@@ -83,13 +81,14 @@ def test_mlir_22_miscompiles_silently_and_the_safe_order_helps(tool):
         transform(["%inner", "%k"], "structured.tile_using_for %tile tile_sizes [0, 0, 2]"),
     )
     theirs = answer(real, text_of(lesson.today).partition("!ops")[0] + safe, "--transform-interpreter")
-    assert wiring(theirs) == wiring(lesson.safe.module)
+    fused = mlirlab.fuse(lesson.today, "%r", [2, 2, 0]).module
+    assert wiring(theirs) == wiring(mlirlab.tile(fused, "linalg.matmul", [0, 0, 2]).module)
     assert mlirlab.check(lesson.today, theirs).ok
 
 
 def test_the_bug_of_the_shared_init_needs_both_the_old_rule_and_fusion():
     view = widgets("07", TileView)[1]
-    assert "600 of 1,600 elements are wrong" in repr(view)
+    assert "**600 of 1,600 elements** of the result are wrong" in repr(view)
     assert all(
         "are right" in repr(view.at(**state)) for state in ({"rule": "16 and later"}, {"fuse %mm": False})
     )
@@ -108,8 +107,8 @@ def test_the_bug_of_the_shared_init_needs_both_the_old_rule_and_fusion():
 @pytest.mark.parametrize("order", [[0, 1], [1, 0]], ids=str)
 def test_the_patterns(name, miswired, order, tool):
     text, real = run_lesson("07").patterns[name], tool("mlir-opt-22")
-    frame = widgets("07", TileView)[2].at(program=name, rule="MLIR 15", order="j, i" if order[0] else "i, j")
-    assert ("right, by luck" if miswired else "all 16 elements are right") in repr(frame)
+    frame = widgets("07", TileView)[3].at(program=name, rule="MLIR 15", order="j, i" if order[0] else "i, j")
+    assert ("right, by luck" if miswired else "All 16 elements of the result are right") in repr(frame)
     assert ("computes 32 elements" in repr(frame)) == (name == "two matmuls")
 
     module = mlirlab.parse(text)
@@ -127,15 +126,15 @@ def test_the_patterns(name, miswired, order, tool):
 
 
 def test_the_sum_of_matmuls_breaks_with_one_other_operand():
-    view = widgets("07", TileView)[2]
+    view = widgets("07", TileView)[3]
     edited = run_lesson("07").patterns["sum of matmuls"].replace("ins(%A, %B", "ins(%A, %C")
-    assert "wrong.**" in repr(view.at(source=edited, rule="MLIR 15"))
+    assert "are wrong." in repr(view.at(source=edited, rule="MLIR 15"))
     assert "are right" in repr(view.at(source=edited))
 
 
 @pytest.mark.parametrize(("release", "depths"), [(15, [2]), (22, [0])])
 def test_real_mlir_copies_where_the_lesson_says(release, depths, tool):
-    tiled = mlirlab.tile(mlirlab.parse(run_lesson("07").small), "%r", [2, 2], release=release).module
+    tiled = mlirlab.tile(run_lesson("07").small, "%r", [2, 2], release=release).module
     flags = "--one-shot-bufferize=bufferize-function-boundaries", "--cse", "--canonicalize"
     for module in (answer(tool("mlir-opt-22"), tiled, *flags), mlirlab.bufferize(tiled).module):
         assert [depth(copy) for copy in named(module, "memref.copy")] == depths

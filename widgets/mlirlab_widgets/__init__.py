@@ -14,17 +14,16 @@ from mlirlab_widgets.views.examples import Example, Examples
 from mlirlab_widgets.views.exercise import points
 from mlirlab_widgets.views.explorer import Explorer, TwoForms
 from mlirlab_widgets.views.inspector import ConflictInspector
-from mlirlab_widgets.views.memory import MemoryView
+from mlirlab_widgets.views.kernels import MemoryView, Staging, WhatIf
 from mlirlab_widgets.views.outlining import Outlining
 from mlirlab_widgets.views.passes import Passes
 from mlirlab_widgets.views.prediction import Prediction
-from mlirlab_widgets.views.schedules import ScheduleExplorer
+from mlirlab_widgets.views.scene import Scene
+from mlirlab_widgets.views.schedules import ScheduleExplorer, ThreadView
 from mlirlab_widgets.views.stepper import Stepper
-from mlirlab_widgets.views.threads import ThreadView
 from mlirlab_widgets.views.tiles import TileView
 from mlirlab_widgets.views.timeline import MemoryTimeline
 from mlirlab_widgets.views.verifier import Runner, Verifier
-from mlirlab_widgets.views.whatif import Staging, WhatIf
 
 __all__ = [
     "CheckLines",
@@ -41,6 +40,7 @@ __all__ = [
     "Passes",
     "Prediction",
     "Runner",
+    "Scene",
     "ScheduleExplorer",
     "Staging",
     "Stepper",

@@ -24,13 +24,15 @@ _SCRIPTS = (
     "controls",
     "history",
     "editor",
+    "stage",
+    "scene",
     "panels",
     "moves",
     "keeping",
     "view",
     "main",
 )
-_STYLES = ("frame", "controls", "code", "panels")
+_STYLES = ("frame", "controls", "code", "panels", "scene")
 
 
 @cache

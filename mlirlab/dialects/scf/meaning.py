@@ -63,7 +63,8 @@ def forall(op: Op, thread: Thread, *operands: Any) -> Running:
     ]
     by_argument: dict[Value, MemRef] = {entry.argument: results[entry.result.index] for entry in carried}
     targets = {insert: by_argument[insert.operand("dest")] for insert in op.body.terminator.body.ops}
-    yield from in_parallel(op, _ranges(op, thread), inits, targets)
+    shared = [result.live for result in results] if thread.sees_inserts else inits
+    yield from in_parallel(op, _ranges(op, thread), shared, targets)
     return [result.live.map(lambda array: array.copy()) for result in results]
 
 

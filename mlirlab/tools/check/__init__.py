@@ -25,7 +25,7 @@ from mlirlab.syntax.dumps import has_dumps
 from mlirlab.syntax.pieces import Excerpt, pieces, whole
 from mlirlab.tools.check.comparison import Comparison
 from mlirlab.tools.check.search import Search
-from mlirlab.tools.check.verdicts import Compared, Counterexample, Verdict
+from mlirlab.tools.check.verdicts import Counterexample, Verdict
 
 
 class Incomparable(Error):
@@ -90,14 +90,6 @@ def _dump_read(module: Op, which: str) -> Iterator[str]:
         dumps = pieces(file)
         label = next(dump.label for dump in reversed(dumps) if list(dump.lines) == list(source.numbers))
         yield f"the {which} program is dump '{label}' of the {len(dumps)} in {file.name}; bisect tries each"
-
-
-def side_by_side(before: Op, after: Op, function: str, *arguments: Any) -> list[Compared]:
-    """Every output of both programs on one given input, judged as `check` does."""
-    first, second = find_function(before, function), find_function(after, function)
-    check_signatures(first, second)
-    with Progress("comparing") as progress:
-        return Comparison(first, second, progress).side_by_side(arguments)
 
 
 def _pairs(before: Op, after: Op, name: str | None) -> list[tuple[Op, Op]]:

@@ -19,7 +19,7 @@ from mlirlab.runtime.running import Outcome, execute
 from mlirlab.runtime.schedule import Schedule
 from mlirlab.tools.check import tolerance
 from mlirlab.tools.check.coverage import Coverage
-from mlirlab.tools.check.verdicts import Compared, Counterexample
+from mlirlab.tools.check.verdicts import Counterexample
 
 Pairs = dict[str, tuple[Tensor, Tensor]]
 """Each output by name, as the first program leaves it and as the second does."""
@@ -94,18 +94,6 @@ class Comparison:
         if difference or not detector.saw_threads:
             return difference
         return self._difference(replace(case, schedule=rival), expected, self.second.run(arguments, rival))
-
-    def side_by_side(self, arguments: Sequence[Any]) -> list[Compared]:
-        expected, actual = self.first.run(arguments), self.second.run(arguments)
-        if error := expected.error or actual.error:
-            raise error
-        judge, found = _Judge(self, arguments, Schedule()), []
-        for name, (wanted, got) in self.outputs(expected, actual).items():
-            wrong = np.ones(got.shape, bool)
-            if wanted.shape == got.shape:
-                wrong = _lost(wanted, got) | judge.differing(name, wanted, got)
-            found.append(Compared(name, wanted.to_numpy(), got.to_numpy(), np.asarray(wrong)))
-        return found
 
     def _difference(self, case: Counterexample, expected: Outcome, actual: Outcome) -> Counterexample | None:
         if isinstance(actual.error, Unsupported):

@@ -6,6 +6,7 @@ term is as wrong as it was. So the tolerance can be tight, however long the sums
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,3 +64,19 @@ def beyond_rounding(real: Sequence[Array], wide: Sequence[Array], nearby: Sequen
 
 def _finite(numbers: Array) -> Array:
     return np.where(np.isfinite(numbers), np.abs(numbers), 0)
+
+
+def visible_differences(expected: Sequence[Any], actual: Sequence[Any]) -> list[int]:
+    """The positions for a picture to mark, where no second run can be made. None is an undefined element."""
+    if len(expected) != len(actual):
+        return list(range(len(actual)))
+    positions = [
+        at for at, wanted in enumerate(expected) if wanted is not None and repr(wanted) != repr(actual[at])
+    ]
+    floats = (
+        [abs(each) for each in expected if isinstance(each, float) and math.isfinite(each)]
+        if positions
+        else []
+    )
+    rounding = 1e-5 * max(floats, default=0)
+    return [at for at in positions if actual[at] is None or not abs(actual[at] - expected[at]) <= rounding]

@@ -16,17 +16,6 @@ from mlirlab.runtime.schedule import Schedule
 _ELEMENTS_SHOWN = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Compared:
-    """One output of two programs on the same input."""
-
-    name: str
-    expected: Array
-    actual: Array
-    wrong: Array
-    """True at each element of `actual` that differs by more than rounding, or is newly undefined."""
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Counterexample:
     """An input on which the second program does not do what the first does."""

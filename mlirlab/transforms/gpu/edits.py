@@ -108,7 +108,7 @@ def make_argument(module: Module, number: int) -> Transformed[list[Value]]:
         calls = [op for op in copy.walk() if op.name == "gpu.launch_func"]
         calls = [op for op in calls if tables.lookup(op, op.attrs["kernel"]) is kernel]
         passed: list[Value] = [
-            Builder.before(start).create("memref.alloc", [type], name=old.name).result
+            Builder.before(start).create("gpu.alloc", [type], name=old.name).result
             for start in (calls if kernel.name == "gpu.func" else [kernel])
         ]
         for call, buffer in zip(calls, passed, strict=False):

@@ -31,7 +31,8 @@ class Frame:
     controls: list[dict[str, Any]]
     panel: Panel
     error: Error | None = None
-    covered: bool = False
+    covered: bool | str = False
+    """Whether it starts behind a button, or else the summary of its fold."""
     lines: Sequence[int] = ()
     """The lines of the program that its messages name."""
     kept: Sequence[str] = ()
@@ -74,7 +75,13 @@ class Renderer(Protocol):
     def render(self, state: Mapping[str, str], live: bool = True) -> Frame: ...
 
 
-def build_frame(title: str, draw: Callable[[Controls], Panel], ui: Controls, covered: bool = False) -> Frame:
+def build_frame(
+    title: str,
+    draw: Callable[[Controls], Panel],
+    ui: Controls,
+    covered: bool | str = False,
+    preface: Panel | None = None,
+) -> Frame:
     """Call a widget's `frame`, and add what all widgets have: editors, footnotes and marked lines."""
     error = None
     try:
@@ -87,7 +94,7 @@ def build_frame(title: str, draw: Callable[[Controls], Panel], ui: Controls, cov
     result = listed.pop() if len(listed) == 1 and ui.program and ui.program.text not in listed else ""
     placed = {inner.box["name"] for inner in panel.walk() if inner.box.get("kind") == "editor"}
     editors = [editable(c["name"]) for c in ui.shown if c["kind"] == "text" and c["name"] not in placed]
-    panel, lines = column(*editors, panel, *ui.footnotes), []
+    panel, lines = column(preface, *editors, panel, *ui.footnotes), []
     for source in cited_sources(panel, ui.program):
         cited = cited_lines(panel, source, in_prose=source is ui.program)
         panel = with_lines_marked(panel, source, cited)

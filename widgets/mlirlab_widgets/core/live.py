@@ -20,6 +20,8 @@ class LiveWidget(anywidget.AnyWidget):
     _esm = frontend.module()
     first = traitlets.Dict().tag(sync=True)
     """The frame that a new view starts from."""
+    first_saved = traitlets.Dict().tag(sync=True)
+    """The same as a saved output."""
     channel = traitlets.Unicode().tag(sync=True)
     """The id of a plain widget that carries the questions and answers.
 
@@ -30,7 +32,9 @@ class LiveWidget(anywidget.AnyWidget):
         self._first = widget.render({})
         self.widget, self._channel = widget, ipywidgets.Widget()
         self._channel.on_msg(self._answer)
-        super().__init__(first=self._first.data(), channel=self._channel.model_id)
+        super().__init__(
+            first=self._first.data(), first_saved=saved(self._first), channel=self._channel.model_id
+        )
 
     def _answer(self, _sender: object, request: dict[str, Any], _buffers: object) -> None:
         frame = answer(self.widget, request["state"])
@@ -43,7 +47,7 @@ class LiveWidget(anywidget.AnyWidget):
         """anywidget's view and its metadata for Colab, with what stands in for the view in a saved file."""
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
         ours = {"version": 1, "model_id": self.model_id, "channel": self.channel}
-        return data | saved(self._first) | {"text/plain": repr(self)}, metadata | {"mlirlab": ours}
+        return data | self.first_saved | {"text/plain": repr(self)}, metadata | {"mlirlab": ours}
 
 
 def saved(frame: Frame) -> dict[str, str]:

@@ -15,7 +15,7 @@ from mlirlab_widgets import frontend
 from mlirlab_widgets.core import embed
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.frames import Frame, build_frame
-from mlirlab_widgets.panels import Panel, column
+from mlirlab_widgets.panels import Panel, column, note
 from mlirlab_widgets.panels.panel import as_state
 
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ class Widget:
     title = ""
     frame_limit = 600
     """The most frames to compute ahead for a page. States nearest to the first come first."""
-    _covered = False
+    _covered: bool | str = False
+    _preface = ""
 
     def frame(self, ui: Controls) -> Panel:
         """Ask `ui` for the controls, and return what to show. A raised `mlirlab.Error` is shown."""
@@ -44,11 +45,17 @@ class Widget:
         return self.render({name: value for name, value in as_state(state).items() if value is not None})
 
     def render(self, state: Mapping[str, str], live: bool = True) -> Frame:
-        return build_frame(self.title, self.frame, Controls(state, live), self._covered)
+        preface = note(self._preface) if self._preface else None
+        return build_frame(self.title, self.frame, Controls(state, live), self._covered, preface)
 
     def covered(self) -> Self:
         """Start behind a button, so as not to give away the answer to a `Prediction` above."""
         self._covered = True
+        return self
+
+    def folded(self, summary: str, text: str) -> Self:
+        """Start folded away under `summary`, as a side topic. `text` is shown above the widget's panels."""
+        self._covered, self._preface = summary, " ".join(text.split())
         return self
 
     def once(self, function: Callable[..., T], *arguments: Hashable) -> T:

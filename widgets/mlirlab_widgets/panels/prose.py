@@ -98,3 +98,7 @@ def lanes(rows: Mapping[str, Sequence[Panel | None]], *, title: str = "") -> Pan
 
 def _as_panel(cell: object) -> Panel:
     return cell if isinstance(cell, Panel) else Panel(prose(str(cell)), str(cell))
+
+
+def footnote(text: str) -> Panel:
+    return Panel(element("div", prose(text), "footnote"), text)

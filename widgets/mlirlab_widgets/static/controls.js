@@ -38,7 +38,7 @@ function segments(control, pick) {
 }
 
 function choice(control, pick) {
-  if (control.options.length <= 5 && control.options.join("").length <= 42) return segments(control, pick);
+  if (control.options.length <= 5 && control.options.join("").length <= 64) return segments(control, pick);
   const options = control.options.map((option) => make("option", { value: option }, option));
   const select = make("select", { onchange: () => pick(select.value) }, ...options);
   return [make("label", {}, caption(control), select), (latest) => (select.value = latest.value)];

@@ -12,6 +12,8 @@ const ASLEEP = {
   cannotEdit: WAKE_FIRST,
 };
 
+const MOST_SEEN = 200;
+
 function stateKey(state) {
   return JSON.stringify(Object.keys(state).sort().map((name) => [name, state[name]]));
 }
@@ -52,19 +54,25 @@ async function render({ model, el }) {
   const channel = await model.widget_manager.get_model(model.get("channel"));
   const shelf = window.mlirlabShelf?.(model.get("channel")); // from labextensions/mlirlab/lab.js
   const answers = new Map();
-  const hear = ({ id, frame, saved }) => {
-    if (!answers.has(id)) return;
-    shelf?.show(saved);
-    answers.get(id)(frame);
-    answers.delete(id);
+  const seen = new Map([[stateKey({}), { frame: model.get("first"), saved: model.get("first_saved") }]]); // a frame that was seen is not asked for again
+  const hear = (answer) => {
+    answers.get(answer.id)?.(answer);
+    answers.delete(answer.id);
   };
   channel.on("msg:custom", hear);
-  const ask = (state) =>
+  const askKernel = (state) =>
     new Promise((resolve) => {
       const id = Math.random(); // two views of one widget hear each other's answers
       answers.set(id, resolve);
       channel.send({ id, state }, {});
     });
+  const ask = async (state) => {
+    const answer = seen.get(stateKey(state)) ?? (await askKernel(state));
+    if (!answer.frame.error) seen.set(stateKey(state), answer).set(stateKey(answer.frame.state), answer);
+    if (seen.size > MOST_SEEN) seen.delete(seen.keys().next().value);
+    shelf?.show(answer.saved);
+    return answer.frame;
+  };
   const view = new View(model.get("first"), { ask, live: true, shelf });
   shelf?.beforeSaving(() => view.settle());
   el.append(view.host);

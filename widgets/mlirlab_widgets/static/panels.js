@@ -1,6 +1,7 @@
 // Brings the page in line with a frame's tree of panels, and touches only those that have changed.
 import { make, reveal, setChildren } from "./dom.js";
 import { paintHeat } from "./heat.js";
+import { startScene } from "./scene.js";
 
 // Scroll a long panel to what it is about, or else to its first mark.
 export function revealMark(panel) {
@@ -15,6 +16,7 @@ function leaf(html, old, settle) {
   const { scrollTop = 0, scrollLeft = 0 } = old?.querySelector(".scrolls") ?? {};
   settle.push(() => {
     element.querySelector(".scrolls")?.scrollTo(scrollLeft, scrollTop);
+    element.querySelectorAll(".scene").forEach(startScene);
     revealMark(element);
   });
   return element;

@@ -51,7 +51,7 @@ export class View {
     const { move, history } = restored(record, this.origin);
     Object.assign(this, { history, state: frame.state, lastSeen: JSON.stringify(record ?? null) });
     this.show(frame);
-    if (frame.covered) this.cover();
+    if (frame.covered) this.cover(frame.covered);
     for (const [name, editor] of this.editors) {
       if (name in move) editor.input.value = move[name];
       editor.isAhead = name in move;
@@ -63,10 +63,14 @@ export class View {
     this.dim();
   }
 
-  cover() {
-    const button = make("button", { className: "cover" }, "Made your prediction? Show what happens");
+  // A side topic has a summary, and can be folded again.
+  cover(summary) {
+    const button = make("button", { className: "cover" }, summary === true ? "Made your prediction? Show what happens" : summary);
+    if (summary !== true) button.ariaExpanded = false;
     button.onclick = () => {
-      Object.assign(this.card, { hidden: false, tabIndex: -1 }).focus({ preventScroll: true });
+      this.card.hidden = !this.card.hidden;
+      if (summary !== true) return (button.ariaExpanded = !this.card.hidden);
+      Object.assign(this.card, { tabIndex: -1 }).focus({ preventScroll: true });
       button.remove();
     };
     this.card.hidden = true;

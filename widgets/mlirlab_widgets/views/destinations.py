@@ -15,8 +15,7 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Mark, Panel, column, grid, listing, note, row
 from mlirlab_widgets.panels.prose import NotApplicable
-from mlirlab_widgets.views.parts.inputs import Running, shown_arguments
-from mlirlab_widgets.views.parts.needs import parallel_loops
+from mlirlab_widgets.views.parts.inputs import Running, parallel_loops, shown_arguments
 from mlirlab_widgets.views.parts.verdicts import differs
 
 

@@ -17,7 +17,7 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, code, column, listing, note, picture, problem, row
 from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.views.parts.races import race_note
+from mlirlab_widgets.views.parts.replays import race_note
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
 
 

@@ -13,12 +13,15 @@ from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Use
 from mlirlab.releases import RELEASES
+from mlirlab.runtime import Schedule
 from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account, Item, account_of
 from mlirlab.tools.account.causes import ELSEWHERE
+from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.fix.trials import advise
 from mlirlab.tools.real.opinion import second_opinion
 from mlirlab.tools.what_if import is_quick, what_if
+from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
@@ -37,6 +40,7 @@ from mlirlab_widgets.panels import (
 )
 from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.views.parts.bridge import real_source
+from mlirlab_widgets.views.parts.replays import replays, switched
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
 
 OVERVIEW = "all"
@@ -121,14 +125,12 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis, most: int = ON_A_P
         for item in _items(widget, analysis)
         if item.cause == ELSEWHERE and marks.get(item.origin.use(0)) == "good"
     }
+    text = listing(index, marks=marks, clicks=clicks, written=True, editor="source")
+    boxes = picture(diagram, clicks={index.keys[use]: click for use, click in clicks.items()})
+    shown = column(row(text, boxes, weights=(6, 5)), legend(MEANINGS | (UNSAFE if unsafe else {})))
+    can_watch = current and current.conflict and not forced and widget.once(is_quick, analysis.module)
     return column(
-        words,
-        row(
-            listing(index, marks=marks, clicks=clicks, written=True, editor="source"),
-            picture(diagram, clicks={index.keys[use]: click for use, click in clicks.items()}),
-            weights=(6, 5),
-        ),
-        legend(MEANINGS | (UNSAFE if unsafe else {})),
+        words, shown, widget.once(_watched, analysis, current.use) if current and can_watch else None
     )
 
 
@@ -240,7 +242,9 @@ def _forced(analysis: Analysis, use: Use) -> Analysis:
 
 
 def _experiment(analysis: Analysis, use: Use) -> Panel:
-    heading = say(f"**We ran it with {use.value!r} of {mention(use.op)} in place.**", "focus")
+    heading = say(
+        f"**We removed the copy of {use.value!r} for {mention(use.op)}, and ran the program again.**", "focus"
+    )
     try:
         outcome = what_if(analysis, use)
     except Error as error:
@@ -250,7 +254,27 @@ def _experiment(analysis: Analysis, use: Use) -> Panel:
         return column(
             heading, note(f"{found.capitalize()}.", "good"), *(say(f"{line}.", "muted") for line in caveats)
         )
-    return column(heading, verdict_panel(outcome.before, outcome.after, outcome.verdict))
+    return column(heading, verdict_panel(outcome.before, _on_buffers(analysis, use), outcome.verdict))
+
+
+def _on_buffers(analysis: Analysis, *forced: Use) -> Transformed[Analysis]:
+    options = vars(analysis.state.options) | {"allow_return_allocs_from_loops": True}
+    return mlirlab.bufferize(
+        analysis.module, analysis.state.release, force=forced, rules=analysis.rules, **options
+    )
+
+
+def _watched(analysis: Analysis, use: Use) -> Panel | None:
+    """The scene with the copy, which opens on the step that would go wrong without it."""
+    *_, function, _ = use.op.ancestors()
+    try:
+        call = make_call(analysis.module, function.attrs.get("sym_name"))
+        versions = {"False": _on_buffers(analysis), "True": _on_buffers(analysis, use)}
+        return details(
+            "Watch it run", switched(replays(analysis.module, versions, call, Schedule()), "False", "force")
+        )
+    except Error:
+        return None
 
 
 def _marks(analysis: Analysis, made: Sequence[Decision], current: Decision | None) -> dict[Part, Tone]:

@@ -1,10 +1,12 @@
-"""A launch beside the kernel that it becomes, with a line from each thing to what takes its place."""
+"""A launch above the kernel that it becomes, with an arrow from each thing to what takes its place."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import mlirlab
+from mlirlab.diagrams.diagram import Diagram
+from mlirlab.diagrams.graph import Graph, Line
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.dialects.gpu.launch import OWNERS, launches
@@ -14,22 +16,25 @@ from mlirlab.transforms.outline import Kernel, Link
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import Panel, chip, column, legend, listing, note, problem, row, table
+from mlirlab_widgets.panels import (
+    Panel,
+    chip,
+    column,
+    details,
+    listing,
+    note,
+    picture,
+    problem,
+    table,
+)
 from mlirlab_widgets.panels.prose import NotApplicable
-from mlirlab_widgets.views.parts.needs import has_launch
+from mlirlab_widgets.views.parts.inputs import has_launch
 
-TONES: dict[str, Tone] = {
-    "captured": "read",
-    "workgroup": "definition",
-    "private": "definition",
-    "sunk": "copy",
-    "index": "muted",
-}
-MEANINGS: dict[Tone, str] = {
-    "read": "captured: becomes a parameter",
-    "definition": "attribution: stays one",
-    "copy": "sunk: computed again",
-    "muted": "id or size: becomes an op",
+KINDS: dict[str, tuple[Tone, str]] = {
+    "captured": ("read", "becomes a parameter"),
+    "workgroup": ("definition", "becomes an attribution"),
+    "private": ("definition", "becomes an attribution"),
+    "sunk": ("copy", "is computed again"),
 }
 ADDED = "memref<2xf32>"
 AFTER = "after-"
@@ -37,7 +42,7 @@ AFTER = "after-"
 
 
 class Outlining(Widget):
-    """Host and kernel side by side. Add attributions, and watch the argument numbers move."""
+    """The kernel lifted out of its launch. Add attributions, and watch the argument numbers move."""
 
     title = "Outlining"
 
@@ -66,25 +71,50 @@ class Outlining(Widget):
         if kernel is None:
             raise launch.error("is not in a function of the outermost module, so outlining passes it by")
         device, links = Index(result.module), [link for link in kernel.links if link.before in host.keys]
-        links.sort(key=lambda link: link.kind != "index")  # the grey lines go underneath
-        before: dict[Any, Tone] = {link.before: TONES[link.kind] for link in links if link.kind != "index"}
-        after: dict[Any, Tone] = {link.after: TONES[link.kind] for link in links if link.kind != "index"}
+        named = [link for link in links if link.kind != "index"]
+        before: dict[Any, Tone] = {link.before: KINDS[link.kind][0] for link in named}
+        after: dict[Any, Tone] = {link.after: KINDS[link.kind][0] for link in named}
         return column(
+            picture(_lifted(host, links)),
             _summary(links),
-            _numbers(host, links, {a.name: a.index for a in chosen.body.arguments}),
-            row(
-                listing(
-                    host, marks=before, only=function, editor="source", title="The host, with its launch"
-                ),
-                listing(device, marks=after, only=kernel.function.parent, prefix=AFTER, title="The kernel"),
-                links=[(host.keys[x.before], AFTER + device.keys[x.after], TONES[x.kind]) for x in links],
-            ),
-            legend({tone: MEANINGS[tone] for tone in MEANINGS if tone in {TONES[x.kind] for x in links}}),
-            listing(
-                device, only=kernel.call, prefix=AFTER, title="What the host does in place of the launch"
-            ),
             *map(problem, result.warnings),
+            details(
+                "The numbers of the arguments",
+                _numbers(host, links, {a.name: a.index for a in chosen.body.arguments}),
+            ),
+            details(
+                "The same in real IR",
+                listing(host, marks=before, only=function, title="The host, with its launch"),
+                listing(device, marks=after, only=kernel.function.parent, prefix=AFTER, title="The kernel"),
+                listing(
+                    device, only=kernel.call, prefix=AFTER, title="What the host does in place of the launch"
+                ),
+            ),
         )
+
+
+def _lifted(host: Index, links: list[Link]) -> Diagram:
+    """The launch above the function, with an arrow for each thing that its body can see."""
+    graph = Graph()
+    named, ids = [link for link in links if link.kind != "index"], sum(link.kind == "index" for link in links)
+
+    def node(link: Link, role: str) -> str:
+        lines = [Line(host.name(link.before), bold=True), Line(role, faint=True)]
+        return graph.node(lines, [host.keys[link.before]], KINDS[link.kind][0], "rounded")
+
+    with graph.box("before: the host"):
+        ends = {link: node(link, "outside") for link in named if link.kind not in OWNERS}
+        with graph.box("gpu.launch"):
+            ends |= {link: node(link, link.kind) for link in named if link.kind in OWNERS}
+            bundle = graph.node([Line(f"{ids} ids, sizes"), Line("arguments", faint=True)], style="rounded")
+    with graph.box("after: a gpu.func", labelloc="b"):
+        for link in named:
+            role = {"captured": "parameter", "sunk": "op"}.get(link.kind, link.kind)
+            graph.edge(ends[link], node(link, role), tone=KINDS[link.kind][0], minlen="3")
+        ops = graph.node([Line(f"{ids} ops"), Line("ask the GPU", faint=True)], style="rounded")
+        graph.edge(bundle, ops, penwidth="5", minlen="3")
+    fates = [f"{host.name(link.before)} {KINDS[link.kind][1]}" for link in named]
+    return graph.finish(f"Outlining: {'; '.join([*fates, f'{ids} ids and sizes become ops'])}.")
 
 
 def _with_attributions(module: Module, kernel: int, added: tuple[int, ...]) -> Module:

@@ -11,7 +11,7 @@ from typing import Any
 import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab.ir import Error, Module, Op
-from mlirlab.tools.check import side_by_side
+from mlirlab.runtime import Schedule
 from mlirlab.tools.check.inputs import Call, make_call
 from mlirlab.transforms.steps import Transformed
 from mlirlab.transforms.tiling import (
@@ -25,21 +25,20 @@ from mlirlab.transforms.tiling import (
     loops_of,
     tileable_ops,
 )
-from mlirlab.transforms.tiling.iterations import Iteration, iterations
 from mlirlab.transforms.tiling.rewiring import rule_of
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import Panel, column, details, listing, problem
+from mlirlab_widgets.panels import Panel, column, details, listing, problem, row
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts import tile_panels
-from mlirlab_widgets.views.parts.inputs import shown_arguments, told_call
+from mlirlab_widgets.views.parts.inputs import told_call
+from mlirlab_widgets.views.parts.replays import races_of, replays, switched
 
 CONTROLS = ("op", "sizes", "loops", "order", "fuse", "rule")
 RULES: dict[str, RewiringRule] = {"MLIR 15": every_use, "16 and later": destinations_only}
 MOST_ITERATIONS = 1024
 MOST_ORDERS = 24
-_AGAIN = ["iteration"]
 
 
 @dataclass(frozen=True)
@@ -54,18 +53,8 @@ class Settings:
     rule: RewiringRule
 
 
-@dataclass(frozen=True)
-class Scene:
-    """All that is the same for each iteration."""
-
-    index: Index
-    rounds: list[Iteration]
-    verdict: Panel
-    below: list[Panel]
-
-
 class TileView(Widget):
-    """Tile an op and fuse its producers, then follow each iteration and compare the results.
+    """Tile an op and fuse its producers, then follow each iteration in a scene.
 
     The keywords say where the controls start: `target` is the op (the last that can be tiled), `fuse`
     the producers (all), and `release` the rule for `iter_args`. `rewire` adds a rule of your own.
@@ -97,23 +86,12 @@ class TileView(Widget):
     def frame(self, ui: Controls) -> Panel:
         program, several = self.program, isinstance(self.program, Mapping)
         if isinstance(program, Mapping):
-            program = ui.choice("program", "Program", program, resets=["source", "op", *_AGAIN])
+            program = ui.choice("program", "Program", program, resets=["source", "op"])
         module = ui.source(program, suits=_can_be_tiled)
         op = self.ask_op(ui, module)
         call = told_call(ui, self.once(self.call, module, op))
         settings = self.ask(ui, module, op, call, has_room=ui.live or not several)
-        scene = self.once(self.scene, module, settings, "rule" in self.controls and not settings.parallel)
-        stops = {tile_panels.stop(number, scene.rounds): number for number in range(len(scene.rounds))}
-        at = ui.slider("iteration", "Thread" if settings.parallel else "Iteration", stops)
-        original = listing(module, written=True, prefix="old-", editor="source" if several else None)
-        arguments = shown_arguments(module, call.function, call.arguments)
-        return column(
-            original if several else None,
-            scene.verdict,
-            tile_panels.iteration(scene.index, scene.rounds, at),
-            *scene.below,
-            arguments if several else details("The program before tiling", original, arguments),
-        )
+        return self.once(self.show, module, call, settings)
 
     # The controls.
 
@@ -126,7 +104,7 @@ class TileView(Widget):
             self.once(self.try_keywords, module, ops[-1])
         if "op" not in self.controls or len(ops) == 1 or not ui.live:
             return (usual or ops)[-1]
-        return ui.choice("op", "Tile", _labels(ops), (usual or ops)[-1], resets=_AGAIN)
+        return ui.choice("op", "Tile", _labels(ops), (usual or ops)[-1])
 
     def try_keywords(self, module: Module, last: Op) -> None:
         """They must fit the program as it was given, and the library says why they do not."""
@@ -148,7 +126,7 @@ class TileView(Widget):
                 if loop.kind == "reduction":
                     label += " (reduction)"
                 options = _size_options(extent, sizes[number], ui.live)
-                sizes[number] = ui.slider(loop.name, label, options, sizes[number], resets=_AGAIN)
+                sizes[number] = ui.slider(loop.name, label, options, sizes[number])
         parallel, rule = self.parallel, self.rule
         if "loops" in self.controls:
             parallel = ui.choice("loops", "Loops", {"scf.for": False, "scf.forall": True}, parallel)
@@ -186,27 +164,41 @@ class TileView(Widget):
             module, function.attrs["sym_name"] if function else None, self.arguments, replace=True
         )
 
-    def scene(self, module: Module, settings: Settings, all_rules: bool) -> Scene:
-        tiled, made = transformed(module, settings), self.once(self.call, module, settings.op)
-        call = made.function, *made.arguments
-        outputs, rounds = side_by_side(module, tiled.module, *call), iterations(tiled, *call)
-        if not rounds:
-            raise NotApplicable(
-                f"`{settings.op.name}` is never reached on these arguments, so it has no tiles"
-            )
-        rules, index = self.rules if all_rules else {"tiled": settings.rule}, Index(tiled.module)
-        versions = {"not tiled": module} | {
-            label: (
-                tiled if rule is settings.rule else transformed(module, replace(settings, rule=rule))
-            ).module
+    def show(self, module: Module, call: Call, settings: Settings) -> Panel:
+        tiled = transformed(module, settings)
+        rules = self.rules if "rule" in self.controls and not settings.parallel else {"tiled": settings.rule}
+        versions = {
+            label: tiled if rule is settings.rule else transformed(module, replace(settings, rule=rule))
             for label, rule in rules.items()
         }
-        below = [
-            details("The result", tile_panels.comparison(outputs), *map(problem, tiled.warnings)),
-            details("The tiled program, and its wiring", tile_panels.wiring(index, tiled.evidence)),
-            details("Allocations and copies", tile_panels.buffers(versions, tiled.module, call)),
+        # Without threads, fusion and the old rule, tiling is right. That shows what each tile should read.
+        safe = [
+            replace(settings, rule=destinations_only),
+            replace(settings, rule=destinations_only, parallel=False, producers=()),
         ]
-        return Scene(index, rounds, tile_panels.verdict(tiled.evidence, outputs, rounds), below)
+        hidden = {
+            f"safe {number}": transformed(module, each)
+            for number, each in enumerate(safe)
+            if each != settings
+        }
+        races = races_of(tiled.module, call) if settings.parallel else []
+        made = replays(module, versions | hidden, call, Schedule(), races=races)
+        chosen = next(label for label in versions if versions[label] is tiled)
+        programs = {"not tiled": module} | {label: version.module for label, version in versions.items()}
+        return column(
+            switched({label: made[label] for label in versions}, chosen, "rule"),
+            *tile_panels.remarks(tiled.evidence, made[chosen]),
+            row(
+                details(
+                    "The tiled program",
+                    *map(problem, tiled.warnings),
+                    tile_panels.wiring(Index(tiled.module), tiled.evidence),
+                ),
+                details("Allocations and copies", tile_panels.buffers(programs, tiled.module, call)),
+                details("The program before tiling", listing(module, written=True, prefix="old-")),
+                tight=True,
+            ),
+        )
 
 
 def _can_be_tiled(module: Module) -> bool:
@@ -233,7 +225,7 @@ def _labels(ops: Sequence[Op]) -> dict[str, Op]:
 
 
 def _halves(loops: Sequence[Loop], extents: Sequence[int]) -> list[int]:
-    """Sizes that cut the first two parallel loops in two, or else the first loop."""
+    """Sizes that halve the first two parallel loops, or else the first loop."""
     cut = [n for n, loop in enumerate(loops) if loop.kind == "parallel" and extents[n] > 1][:2] or [0]
     return [-(-extent // 2) if n in cut else 0 for n, extent in enumerate(extents[: cut[-1] + 1])]
 

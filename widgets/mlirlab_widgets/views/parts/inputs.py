@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mlirlab.interfaces.ops import LOOP, loop_of
 from mlirlab.ir import Module, Op
 from mlirlab.runtime.arguments import entry_points, find_function
 from mlirlab.tools.check.inputs import Call, make_call
@@ -12,8 +13,8 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, details, grid, note, row
-from mlirlab_widgets.panels.panel import element, prose, with_code_names
-from mlirlab_widgets.panels.prose import NotApplicable
+from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.panels.prose import NotApplicable, footnote
 
 
 class Running(Widget):
@@ -49,10 +50,6 @@ def told_call(ui: Controls, call: Call) -> Call:
     return call
 
 
-def footnote(text: str) -> Panel:
-    return Panel(element("div", prose(text), "footnote"), text)
-
-
 def argument_grids(module: Module, function: str, arguments: Sequence[Any]) -> list[Panel]:
     parameters = find_function(module, function).body.arguments
     return [grid(array, title=f"`{name!r}`") for name, array in zip(parameters, arguments, strict=True)]
@@ -62,3 +59,11 @@ def shown_arguments(module: Module, function: str, arguments: Sequence[Any]) -> 
     """The arguments of a call, folded away."""
     grids = argument_grids(module, function, arguments)
     return details(f"The arguments of @{function}", row(*grids, tight=True)) if grids else None
+
+
+def parallel_loops(scope: Op) -> list[Op]:
+    return [op for op in scope.walk() if op in LOOP and loop_of(op).parallel]
+
+
+def has_launch(scope: Op) -> bool:
+    return any(op.name in ("gpu.launch", "gpu.launch_func") for op in scope.walk())

@@ -1,4 +1,4 @@
-"""What `mlirlab.check` found, as a picture."""
+"""What `mlirlab.check` found, as a scene."""
 
 from __future__ import annotations
 
@@ -6,46 +6,52 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.interfaces.semantics.numbers import unequal
 from mlirlab.ir import Module, count
-from mlirlab.runtime import trace
-from mlirlab.tools.check.verdicts import Counterexample, Verdict
+from mlirlab.runtime import Schedule
+from mlirlab.runtime.arguments import functions
+from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.tools.scene.recording import Run
+from mlirlab.tools.scene.replay import Replay, Version
+from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
-from mlirlab_widgets.panels.arrays import value_range
 from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.panels.scene import scene
 from mlirlab_widgets.views.parts.inputs import shown_arguments
-from mlirlab_widgets.views.parts.races import race_note
+from mlirlab_widgets.views.parts.replays import race_note
 
 
-def verdict_panel(before: Module, after: Module, verdict: Verdict) -> Panel:
-    """The verdict in a sentence, and the expected and actual results with the wrong elements marked."""
+def verdict_panel(before: Module, after: Module | Transformed[Any], verdict: Verdict) -> Panel:
+    """The verdict in a sentence, and the run that goes wrong."""
     found = verdict.counterexample
     if found is None:
         caveats = (note(with_code_names(f"Note: {caveat}."), "muted") for caveat in verdict.notes)
         return column(note(f"No difference in {count(verdict.runs, 'run')}.", "good"), *caveats)
-    call = found.function, *found.arguments
-    if found.race:
-        expected = trace(before, *call, events=False).results
-        actual = trace(after, *call, schedule=found.schedule, events=False).results
-        pictures = [
-            expected_and_actual(*pair) for pair in zip(expected, actual, strict=False) if differs(*pair).any()
-        ]
-    else:
-        pictures = (
-            [] if found.wrong is None else [expected_and_actual(found.expected, found.actual, found.wrong)]
-        )
+    version = Version.of(after)
+    first, second = (with_made_up_constants(module)[0] for module in (before, version.module))
+    name = found.function if found.function in functions(second) else next(iter(functions(second)))
+    meaning = Run(first, found.function, found.arguments, Schedule())
+    run = Run(second, name, found.arguments, found.schedule)
+    replay = Replay(
+        version, run, meaning, races=[found.race] if found.race and second is version.module else []
+    )
+    shown = [scene(replay), None if run.outcome.error or not found.error else problem(found.error)]
+    if found.wrong is not None and not any(
+        output.wrong for output in replay.outputs
+    ):  # a global, or rounding
+        actual = grid(found.actual, marks=[Mark(found.wrong, "wrong")], title="Actual")
+        shown = [row(grid(found.expected, title="Expected"), actual, tight=True)]
+    headline = (
+        repr(found).partition("\n")[0].partition(": ")[2].replace("the second program", "the new program")
+    )
     return column(
-        race_note(found.race) if found.race else note(with_code_names(_headline(found)), "wrong"),
-        note(f"These are the results when it is run {found.schedule}.") if found.race and pictures else None,
-        problem(found.error) if found.error else None,
-        *pictures,
+        race_note(found.race)
+        if found.race
+        else note(with_code_names(f"{headline[0].upper()}{headline[1:]}."), "wrong"),
+        *shown,
         shown_arguments(before, found.function, found.arguments),
     )
-
-
-def _headline(found: Counterexample) -> str:
-    text = repr(found).partition("\n")[0].partition(": ")[2].replace("the second program", "the new program")
-    return f"{text[0].upper()}{text[1:]}."
 
 
 def differs(expected: Any, actual: Any) -> Any:
@@ -54,17 +60,3 @@ def differs(expected: Any, actual: Any) -> Any:
         return np.ones(np.shape(actual), bool)
     changed = unequal(np.ma.getdata(expected), np.ma.getdata(actual)) | np.ma.getmaskarray(actual)
     return np.asarray(changed & ~np.ma.getmaskarray(expected))
-
-
-def expected_and_actual(expected: Any, actual: Any, wrong: Any = None, name: str = "") -> Panel:
-    """Both are shaded on the scale of the expected numbers."""
-    marks, scale = (
-        [Mark(differs(expected, actual) if wrong is None else wrong, "wrong")],
-        value_range(expected),
-    )
-    suffix = f" ({name})" if name else ""
-    return row(
-        grid(expected, scale=scale, title=f"Expected{suffix}"),
-        grid(actual, marks=marks, scale=scale, title=f"Actual{suffix}"),
-        tight=True,
-    )

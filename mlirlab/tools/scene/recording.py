@@ -1,0 +1,343 @@
+"""A run as reads and writes of cells, on buffers and on tensors alike.
+
+A buffer is its own cells. A tensor has no place, so it is given one: a slice lies in its source, the
+tensors that a loop hands on share the cells of its `iter_arg`, and any other has cells of its own.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlirlab.interfaces.ops import LOOP, STRUCTURED, loop_of
+from mlirlab.interfaces.semantics.memory import Allocation, Buffer, MemRef, ThreadId
+from mlirlab.interfaces.semantics.numbers import Array
+from mlirlab.interfaces.semantics.protocol import MEANING, Values
+from mlirlab.interfaces.semantics.shapes import as_index, slice_reader
+from mlirlab.interfaces.semantics.values import Tensor
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION
+from mlirlab.ir import BlockArgument, Module, Op, Trait, Value, is_tensor
+from mlirlab.runtime import Access, Schedule
+from mlirlab.runtime.arguments import find_function
+from mlirlab.runtime.interpreter import Interpreter
+from mlirlab.runtime.machine import Observer
+from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.running import Outcome, execute
+
+MOST_ELEMENTS = 3_000_000
+"""After so many were read and written, the run goes on unrecorded. A touch counts as 100 at least."""
+Numbers = list[Any]
+"""Elements in row-major order. One that was never written is None."""
+
+
+@dataclass(eq=False)
+class Cells:
+    """One array of the picture."""
+
+    name: str
+    kind: str
+    """`tensor`, `filled` for an `iter_arg` or a shared output, or the kind of an `Allocation`."""
+    thread: ThreadId
+    shape: tuple[int, ...]
+    start: Numbers
+    now: Numbers
+
+
+class View(NamedTuple):
+    cells: Cells
+    addresses: Array
+    """Where in the cells each element of a tensor or memref is."""
+
+
+@dataclass(eq=False)
+class Touch:
+    """One op read or wrote some cells."""
+
+    op: Op
+    access: Op
+    """The op that really touches the memory: the insert, if the write is drawn as that of its producer."""
+    thread: ThreadId
+    counters: tuple[tuple[str, int], ...]
+    turn: int
+    """The touches of one execution of one op have the same number."""
+    writes: bool
+    cells: Cells
+    addresses: list[int]
+    values: Numbers
+    role: str = "drawn"
+    """`drawn`; `start` if it only gives the cells their first contents; `hidden` if another stands for it."""
+    slice: tuple[str, int, int] | None = None
+    """The name and the first and last address of the slice through which it went."""
+    wrong: set[int] = field(default_factory=set)
+    """The positions in `values` that are not what the program means."""
+    expected: Numbers | None = None
+    writer: Touch | None = None
+    """Who last wrote the first wrong or contested element."""
+    contested: set[int] = field(default_factory=set)
+    """The positions that a racing thread has written."""
+
+
+def numbers_of(tensor: Tensor) -> Numbers:
+    values: Numbers = tensor.data.ravel().tolist()
+    if tensor.marks is not None and tensor.marks.any():
+        return [
+            None if mark else value for value, mark in zip(values, tensor.marks.ravel().tolist(), strict=True)
+        ]
+    return values
+
+
+def whole(cells: Cells) -> View:
+    return View(cells, np.arange(len(cells.now)).reshape(cells.shape))
+
+
+class Run(Observer):
+    """Runs a function. With `sees_inserts`, threads read a shared output as it is being filled."""
+
+    watches_memory = watches_ops = True
+
+    def __init__(
+        self,
+        module: Module,
+        function: str,
+        arguments: Sequence[Any],
+        schedule: Schedule,
+        sees_inserts: bool = False,
+    ) -> None:
+        self.module, self.function, self.sees_inserts = module, find_function(module, function), sees_inserts
+        self.arrays: dict[Any, Cells] = {}
+        self.touches: list[Touch] = []
+        self.returned: list[View | None] = []
+        self.room, self._turn = MOST_ELEMENTS, 0
+        self._views: dict[Tensor, View] = {}
+        self._buffers: dict[Allocation, Cells] = {}
+        self._pending: list[tuple[Access, Buffer, Numbers]] = []
+        self._tenants: dict[Cells, Allocation] = {}
+        self._untouched: set[Allocation] = set()
+        with Progress(f"tracing @{function}") as progress:
+            self.outcome: Outcome = execute(self.function, arguments, schedule, progress, self)
+
+    def view_of_argument(self, number: int) -> View:
+        return self._view_of_memref(self.outcome.arguments[number])
+
+    # What the interpreter reports
+
+    def allocated(self, buffer: Buffer) -> None:
+        allocation = buffer.allocation
+        name, kind, key = allocation.name, allocation.kind, allocation.value or allocation.op
+        if kind == "result":
+            entries = loop_of(allocation.op).iter_args
+            key = next((entry.argument for entry in entries if entry.result is allocation.value), key)
+            name, kind = repr(key), "filled"
+        self._untouched.add(allocation)
+        self._buffers[allocation] = self._cells(key, name, kind, allocation.thread, allocation.start)
+
+    def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
+        if self.room > 0:
+            self._pending.append((access, buffer, [] if access.writes else _contents(buffer, access)))
+
+    def executed(self, thread: Interpreter, op: Op, operands: Values, results: Values) -> None:
+        self._thread, self._op, self._turn = thread, op, self._turn + 1
+        if self._turn == 1:
+            for parameter in self.function.body.arguments:
+                if isinstance(tensor := thread.values.get(parameter), Tensor) and is_tensor(parameter.type):
+                    self._view(parameter, tensor, ThreadId())
+        if op.parent is self.function and op.has(Trait.TERMINATOR):
+            self.returned = [
+                self._view(value, operand) for value, operand in zip(op.operands, operands, strict=True)
+            ]
+        elif self.room > 0 and any(is_tensor(value.type) for value in (*op.operands, *op.results)):
+            self._on_tensors(op, operands, results)
+        for access, buffer, before in self._pending:
+            self._on_buffer(access, buffer, before, operands)
+        self._pending.clear()
+
+    # Buffers
+
+    def _view_of_memref(self, memref: MemRef) -> View:
+        return View(self._buffers[memref.buffer.allocation], memref.addresses())
+
+    def _on_buffer(self, access: Access, buffer: Buffer, before: Numbers, operands: Values) -> None:
+        allocation, cells = access.buffer, self._buffers[access.buffer]
+        if buffer.ended_by is access.op:
+            return
+        if self._tenants.setdefault(cells, allocation) is not allocation:
+            if allocation in self._untouched:  # an allocation in a loop is drawn in the same place each time
+                self._touch(True, whole(cells), numbers_of(allocation.start), "start")
+            else:  # unless the one from an earlier iteration is still in use
+                contents = Tensor(buffer.data.reshape(cells.shape), buffer.marks.reshape(cells.shape))
+                cells = self._buffers[allocation] = self._cells(
+                    allocation, cells.name, cells.kind, cells.thread, contents
+                )
+            self._tenants[cells] = allocation
+        self._untouched.discard(allocation)
+        values = _contents(buffer, access) if access.writes else before
+        touch = self._touch(access.writes, View(cells, access.addresses), values)
+        for value, operand in zip(access.op.operands, operands, strict=True):
+            is_it = operand is access.where or isinstance(access.where, int)
+            if isinstance(operand, MemRef) and operand.buffer is buffer and is_it:
+                _note_slice(touch, value, self._view_of_memref(operand))
+        if access.op in INSERTION and access.writes:
+            self._skip_the_tile(touch)
+
+    # Tensors
+
+    def _on_tensors(self, op: Op, operands: Values, results: Values) -> None:
+        meaning = MEANING.get(op)
+        if op in LOOP:
+            for result, tensor in zip(op.results, results, strict=True):
+                for allocation, cells in self._buffers.items():
+                    if allocation.value is result and allocation.thread == self._thread.id:
+                        self._views[tensor] = whole(cells)
+        elif (
+            op.has(Trait.TERMINATOR)
+            or op.has(Trait.DIM)
+            or op.has(Trait.CAST)
+            or (meaning and meaning.suspends)
+        ):
+            pass
+        elif op in EXTRACTION and (source := self._view(op.operands[0], operands[0])):
+            part = source.addresses[as_index(slice_reader(op)(operands, operands[0].shape))]
+            self._views[results[0]] = View(source.cells, part.reshape(results[0].shape))
+        elif op in INSERTION:
+            self._read(0, operands)
+            if results:
+                self._skip_the_tile(
+                    self._update(
+                        1, operands, results[0], as_index(slice_reader(op)(operands, operands[1].shape))
+                    )
+                )
+        elif op.name == "tensor.insert":
+            self._update(1, operands, results[0], tuple(operands[2:]))
+        elif op.name == "tensor.extract":
+            self._read(0, operands, tuple(operands[1:]))
+        elif op.operands:
+            for use in op.uses():
+                if op not in STRUCTURED or STRUCTURED[op](op).reads(use):
+                    self._read(use.number, operands)
+            for value, tensor in zip(op.results, results, strict=True):
+                if is_tensor(value.type):
+                    self._views[tensor] = whole(
+                        self._cells(value, repr(value), "tensor", self._thread.id, tensor)
+                    )
+                    self._touch(True, self._views[tensor], numbers_of(tensor))
+
+    def _read(self, number: int, operands: Values, index: Any = ...) -> None:
+        value, tensor = self._op.operands[number], operands[number]
+        if is_tensor(value.type) and (view := self._view(value, tensor)):
+            part = tensor.map(lambda array: np.asarray(array[index]))
+            _note_slice(
+                self._touch(False, View(view.cells, view.addresses[index]), numbers_of(part)), value, view
+            )
+
+    def _update(self, number: int, operands: Values, result: Tensor, index: Any) -> Touch:
+        """An insert writes into what a loop is filling. Any other destination stays as it is."""
+        view = self._view(self._op.operands[number], operands[number])
+        if view is None or view.cells.kind != "filled" or view.addresses.size < len(view.cells.now):
+            view = whole(
+                self._cells(self._op.result, repr(self._op.result), "tensor", self._thread.id, result)
+            )
+            self._touch(True, view, numbers_of(result), "start")
+        self._views[result] = view
+        part = result.map(lambda array: np.asarray(array[index]))
+        return self._touch(True, View(view.cells, view.addresses[index]), numbers_of(part))
+
+    def _skip_the_tile(self, insert: Touch) -> None:
+        """An op whose result is inserted at once is drawn as if it wrote there itself."""
+        if len(self.touches) < 3 or len(insert.op.operands[0].uses) > 1:
+            return
+        made, taken = self.touches[-3:-1]
+        is_whole = made.cells is taken.cells and made.addresses == taken.addresses
+        if (
+            is_whole
+            and made.writes
+            and made.op is insert.op.operands[0].producer
+            and made.thread == insert.thread
+        ):
+            made.access, made.cells, made.addresses = insert.op, insert.cells, insert.addresses
+            taken.role = insert.role = "hidden"
+            _note_slice(made, insert.op.operands[0], View(insert.cells, np.array(insert.addresses)))
+
+    def _view(self, value: Value, tensor: Any, owner: ThreadId | None = None) -> View | None:
+        if isinstance(tensor, MemRef):
+            return self._view_of_memref(tensor)
+        if not is_tensor(value.type):
+            return None
+        known, contents = self._views.get(tensor), numbers_of(tensor)
+        options = [known] if known else []
+        if isinstance(value, BlockArgument) and value.owner in LOOP:
+            options = [*self._filled(value, tensor, known), *options]
+            if self._op in EXTRACTION:  # other threads may have written the rest
+                return options[0]
+        for view in options:
+            if repr([view.cells.now[at] for at in view.addresses.ravel().tolist()]) == repr(contents):
+                return view
+        cells = self._cells((value, "as read"), repr(value), "tensor", owner or ThreadId(), tensor)
+        if repr(cells.now) != repr(contents):
+            self._touch(True, whole(cells), contents, "start")
+        self._views[tensor] = whole(cells)
+        return whole(cells)
+
+    def _filled(self, argument: BlockArgument, tensor: Tensor, known: View | None) -> list[View]:
+        """The cells of an `iter_arg` or a shared output."""
+        thread = self._thread
+        if loop_of(argument.owner).parallel:
+            while thread.parent and (argument, thread.id, tensor.shape) not in self.arrays:
+                thread = thread.parent
+            return [whole(self.arrays[argument, thread.id, tensor.shape])]
+        if known and known.cells.kind == "filled":
+            return [known]
+        cells = self._cells(argument, repr(argument), "filled", thread.id, tensor)
+        if repr(cells.now) != repr(numbers_of(tensor)):
+            self._touch(True, whole(cells), numbers_of(tensor), "start")
+        return [whole(cells)]
+
+    # Records
+
+    def _cells(self, origin: Any, name: str, kind: str, thread: ThreadId, contents: Tensor) -> Cells:
+        key = origin, thread, contents.shape
+        if key not in self.arrays:
+            values = numbers_of(contents)
+            self.arrays[key] = Cells(name, kind, thread, contents.shape, values, list(values))
+        return self.arrays[key]
+
+    def _touch(self, writes: bool, view: View, values: Numbers, role: str = "drawn") -> Touch:
+        counters = tuple(
+            (repr(variable), int(number))
+            for loop, numbers in self._thread.iteration
+            for variable, number in zip(
+                loop_of(loop).induction_variables if loop in LOOP else (), numbers, strict=False
+            )
+        )
+        addresses = np.ravel(view.addresses).tolist()
+        touch = Touch(
+            self._op,
+            self._op,
+            self._thread.id,
+            counters,
+            self._turn,
+            writes,
+            view.cells,
+            addresses,
+            values,
+            role,
+        )
+        if writes:
+            for address, value in zip(addresses, values, strict=True):
+                view.cells.now[address] = value
+        self.touches.append(touch)
+        self.room -= max(100, len(values))
+        return touch
+
+
+def _contents(buffer: Buffer, access: Access) -> Numbers:
+    addresses = access.addresses
+    return numbers_of(Tensor(buffer.data[addresses], buffer.marks[addresses]))
+
+
+def _note_slice(touch: Touch, value: Value, view: View) -> None:
+    if value.name and 1 < view.addresses.size < math.prod(view.cells.shape):
+        touch.slice = repr(value), int(view.addresses.min()), int(view.addresses.max())

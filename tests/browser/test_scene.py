@@ -1,0 +1,112 @@
+"""The figure in a browser: its layout at every step, Play, the keyboard and dragging."""
+
+import pytest
+from playwright.sync_api import expect
+
+from mlirlab_widgets import MemoryView, Scene, ThreadView, TileView, page
+from support.browsing import WIDGET
+from support.kernels import kernel
+from support.lessons import run_lesson
+from support.random_programs import tensor_program
+
+pytestmark = pytest.mark.browser
+
+FAULTS = """figure => {
+  const faults = [], range = figure.querySelector("input"), svg = figure.querySelector("svg");
+  const meet = (a, b) =>
+    a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 3 && b.top < a.bottom - 3;
+  for (let step = 0; step <= Math.min(range.max, 24); step++) {
+    range.value = step;
+    range.dispatchEvent(new Event("input"));
+    const frame = svg.getBoundingClientRect();
+    const texts = [...svg.querySelectorAll("text")].filter((text) => text.textContent);
+    const boxes = texts.map((text) => text.getBoundingClientRect());
+    const points = [...svg.querySelectorAll(".shaft")].flatMap((path) => [...Array(30).keys()].map(
+      (n) => path.getPointAtLength((n / 29) * path.getTotalLength())));
+    texts.forEach((text, at) => {
+      const box = boxes[at], say = (what) => faults.push(`step ${step}: ${text.textContent} ${what}`);
+      const covers = ({ x, y }) => meet(box, new DOMRect(frame.left + x, frame.top + y, 0, 0));
+      if (parseFloat(getComputedStyle(text).fontSize) < 13) say("is small");
+      const beyond = Math.max(frame.left - box.left, box.right - frame.right, box.bottom - frame.bottom);
+      if (beyond > 1) say("is cut off");
+      if (boxes.slice(0, at).some((other) => meet(box, other))) say("is over other text");
+      if (!text.closest(".badge") && points.some(covers)) say("is under an arrow");
+    });
+  }
+  return faults;
+}"""
+
+
+def show(tab, tmp_path, *widgets, width=1000):
+    (tmp_path / "page.html").write_text(page("Scenes", *widgets), encoding="utf-8")
+    tab.page.set_viewport_size({"width": width, "height": 900})
+    tab.page.goto((tmp_path / "page.html").as_uri())
+    expect(tab.page.locator(".scene svg")).to_have_count(len(widgets))
+    return tab.page.locator(WIDGET)
+
+
+def opening(lesson):
+    return run_lesson(lesson).widgets[0]
+
+
+@pytest.mark.parametrize("width", [390, 1000])
+def test_nothing_covers_a_label_at_any_step(tab, tmp_path, width):
+    others = [MemoryView(kernel(name)) for name in ("reduction", "transpose")]
+    others += [
+        ThreadView(run_lesson("03").overlap),
+        TileView(run_lesson("07").shared, sizes=[10, 20], release=15),
+    ]
+    for widget in others:
+        widget.frame_limit = 1
+    scenes = [
+        *map(opening, ["03", "04", "05", "07", "08"]),
+        *(Scene(tensor_program(seed)) for seed in range(6)),
+    ]
+    for widget in show(tab, tmp_path, *scenes, *others, width=width).all():
+        for button in widget.locator("[data-name=version] button").all() or [None]:
+            if button:
+                button.click()
+            assert widget.locator(".scene").evaluate(FAULTS) == [], widget.locator(".heading").inner_text()
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
+    assert tab.complaints == []
+
+
+def test_the_keyboard_steps_and_the_switch_keeps_the_step(tab, tmp_path):
+    widget = show(tab, tmp_path, opening("03"))
+    caption = widget.locator(".caption[aria-live=polite]")
+    widget.get_by_role("slider").press("ArrowRight")
+    expect(caption).to_contain_text("Thread 3 expects 1")
+    widget.get_by_role("button", name="the tensor from before").press("Enter")
+    expect(caption).to_contain_text("Thread 3 reads 4")
+
+
+@pytest.mark.parametrize("motion", ["no-preference", "reduce"])
+def test_play_runs_to_the_end_and_moves_only_if_the_reader_likes_motion(tab, tmp_path, motion):
+    tab.page.emulate_media(reduced_motion=motion)
+    tab.page.clock.install()
+    widget = show(tab, tmp_path, opening("05"))
+    moving = widget.get_by_role("button", name="Play").evaluate(
+        """play => {
+          play.click();
+          return play.getRootNode().querySelector("svg").getAnimations({ subtree: true }).length;
+        }"""
+    )
+    assert (moving > 0) == (motion == "no-preference")
+    tab.page.clock.run_for(20_000)
+    expect(widget.locator(".caption")).to_have_text("The run is over.")
+    expect(widget.get_by_role("button", name="Play")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("lesson", "handle", "goal", "version"),
+    [
+        ("03", ".knob", ".frozen .cell", "the tensor from before"),
+        ("07", ".knob", ".frozen:has-text('%C') .cell", "the original C, as in 16"),
+        ("08", ".grab .cell", "text.aside:text-is('block 0')", "each block, the fix"),
+        ("08", ".grab .cell", ".pill", "each thread"),
+    ],
+)
+def test_dragging_an_arrow_or_a_buffer_flips_the_switch(tab, tmp_path, lesson, handle, goal, version):
+    widget = show(tab, tmp_path, opening(lesson))
+    widget.locator(handle).first.drag_to(widget.locator(goal).first, force=True)
+    expect(widget.get_by_role("button", name=version)).to_have_attribute("aria-pressed", "true")

@@ -1,0 +1,153 @@
+"""A GPU kernel's memory: without a barrier, with a buffer in another kind of memory, and with staging."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mlirlab
+from mlirlab.ir import Module
+from mlirlab.runtime import Schedule, Trace, trace
+from mlirlab.tools.check.inputs import Call
+from mlirlab.tools.scene.replay import Replay
+from mlirlab.transforms.gpu import edits
+from mlirlab.transforms.gpu.staging import stageable
+from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.panels import Panel, column, details, diff, listing, note, row, table
+from mlirlab_widgets.panels.prose import NotApplicable
+from mlirlab_widgets.panels.scene import scene, verdict
+from mlirlab_widgets.views.parts.inputs import Running, has_launch
+from mlirlab_widgets.views.parts.replays import line_of, race_verdict, races_of, real_ir, replays, switched
+
+ORDERS = {
+    "in lockstep": Schedule(interleave="lockstep"),
+    "one by one": Schedule("forward"),
+    "backwards": Schedule("reverse"),
+}
+
+
+class MemoryView(Running):
+    """A scene of global, workgroup and private buffers, in which a barrier can be removed.
+
+    `arguments` are what `function` runs on; any that are missing are made up.
+    """
+
+    title = "Memory"
+
+    def frame(self, ui: Controls) -> Panel:
+        source = ui.source(self.program, suits=has_launch)
+        if not has_launch(source):
+            raise NotApplicable("no GPU thread runs: this view needs a gpu.launch or a gpu.launch_func")
+        call = self.ask_call(ui, source, has_launch)
+        options: dict[str, int | None] = {"none": None}
+        for number, op in enumerate(edits.barriers(source)):
+            label = line_of(op)
+            while label in options:
+                label += "′"
+            options[label] = number
+        gone = ui.choice("removed", "Remove a barrier", options) if len(options) > 1 else None
+        schedule = ui.choice(
+            "order", "Threads run", {name: ORDERS[name] for name in ("one by one", "backwards")}
+        )
+        return self.once(self.show, source, call, gone, schedule)
+
+    def show(self, source: Module, call: Call, gone: int | None, schedule: Schedule) -> Panel:
+        module = source if gone is None else edits.remove_barrier(source, gone).module
+        races = races_of(module, call)
+        replay = replays(source, {"": module}, call, schedule, races=races)[""]
+        needless = " That holds even without that barrier." if gone is not None and not races else ""
+        return column(
+            scene(replay),
+            race_verdict(races, needless) if races or not replay.run.outcome.error else None,
+            row(
+                details("Elements read and written in the whole run", _traffic({"": _traced(module, call)})),
+                real_ir(source, replay),
+                tight=True,
+            ),
+        )
+
+
+class WhatIf(Running):
+    """A scene in which a workgroup buffer becomes a plain kernel argument, or private.
+
+    `arguments` are what `function` runs on; any that are missing are made up.
+    """
+
+    title = "What if"
+
+    def frame(self, ui: Controls) -> Panel:
+        source = ui.source(self.program, suits=has_launch)
+        names = [repr(buffer) for buffer in edits.workgroup_buffers(source)]
+        if not names:
+            raise NotApplicable("this view needs a gpu.launch or a gpu.func with a workgroup attribution")
+        call = self.ask_call(ui, source, has_launch)
+        labels = {f"{name} ({n + 1})" if names.count(name) > 1 else name: n for n, name in enumerate(names)}
+        number = ui.choice("buffer", "Buffer", labels) if len(labels) > 1 else 0
+        memory = ui.choice("memory", f"{names[number]} is", ["workgroup", "an argument", "private"])
+        made = self.once(self.replays, source, call, number, ui.choice("order", "Threads run", ORDERS))
+        races = self.once(races_of, made[memory].run.module, call)
+        return column(switched(made, memory, "memory"), race_verdict(races), real_ir(source, made[memory]))
+
+    def replays(self, source: Module, call: Call, number: int, schedule: Schedule) -> dict[str, Replay]:
+        versions: dict[str, Any] = {
+            "workgroup": source,
+            "an argument": edits.make_argument(source, number),
+            "private": edits.make_private(source, number),
+        }
+        return replays(source, versions, call, schedule)
+
+
+class Staging(Running):
+    """Stage a launch's input buffers in workgroup memory, and count the reads and writes.
+
+    `arguments` are what `function` runs on; any that are missing are made up.
+    """
+
+    title = "Staging"
+
+    def frame(self, ui: Controls) -> Panel:
+        source = ui.source(self.program, suits=has_launch)
+        offered = stageable(source)
+        if not offered:
+            raise NotApplicable("this view needs a gpu.launch with a buffer that it only reads")
+        call = self.ask_call(ui, source, has_launch)
+        offered = offered if ui.live else offered[:4]
+        chosen = tuple(name for name in offered if ui.toggle(f"stage {name}", f"Stage {name}"))
+        return self.once(self.show, source, call, chosen)
+
+    def show(self, source: Module, call: Call, chosen: tuple[str, ...]) -> Panel:
+        before = self.once(_traced, source, call)
+        old = before.counts["global"].reads
+        if not chosen:
+            said = note(
+                f"Nothing is staged, and the program reads **{old:,}** elements of global memory.", "focus"
+            )
+            return column(said, _traffic({"": before}), details("The program", listing(source, written=True)))
+        module = mlirlab.stage(source, *chosen).module
+        after = _traced(module, call)
+        new = after.counts["global"].reads
+        change = (
+            f"stay at **{old:,}**"
+            if old == new
+            else f"{'fall' if new < old else 'rise'} from {old:,} to **{new:,}**"
+        )
+        return column(
+            note(f"Reads of global memory {change}.", "good" if new < old else "focus"),
+            _traffic({"before": before, "after": after}),
+            verdict(replays(source, {"": module}, call, Schedule())[""]),
+            race_verdict(races_of(module, call)),
+            details("What staging changes", diff(str(source), str(module))),
+        )
+
+
+def _traced(module: Module, call: Call) -> Trace:
+    return trace(module, call.function, *call.arguments, events=False)
+
+
+def _traffic(records: dict[str, Trace]) -> Panel:
+    """How many elements each run read and wrote in each kind of memory."""
+    head = [f"{what} {name}".strip() for what in ("Reads", "Writes") for name in records]
+    rows = [
+        [space, *(f"{record.counts[space][kind]:,}" for kind in (0, 1) for record in records.values())]
+        for space in ("global", "workgroup", "private")
+    ]
+    return table(["Memory", *head], rows)
