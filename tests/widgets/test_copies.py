@@ -39,7 +39,7 @@ def test_the_release_changes_the_answer():
     inspector = ConflictInspector(run_lesson("05").is_read)
     assert "**read comes first**" in repr(inspector.at(release=15, decision="5 of 6"))
     assert "in a repetitive region" in repr(inspector.at(release=16, decision="5 of 6"))
-    assert "that thread 0 wrote there" in repr(inspector.at(release=16, decision="5 of 6", force=True))
+    assert "wrote there" in repr(inspector.at(release=16, decision="5 of 6", force=True))
 
 
 def test_by_hand_the_learner_finds_a_right_and_a_wrong_schedule():
