@@ -6,11 +6,17 @@ import itertools
 import json
 from collections.abc import Iterator
 
+import numpy as np
+
 import mlirlab
 from benchmarks import programs
 from benchmarks.measuring import Ratio, race
 from mlirlab.diagrams.layout import lay_out
+from mlirlab.runtime import Schedule, Trace, trace
+from mlirlab.tools.check.inputs import make_call
 from mlirlab_widgets import ConflictInspector, Explorer, Widget
+from mlirlab_widgets.panels.scene import scene
+from mlirlab_widgets.views.parts.replays import replays
 
 
 def edit(widget: Widget, view: str, text: str) -> Ratio:
@@ -25,7 +31,23 @@ def edit(widget: Widget, view: str, text: str) -> Ratio:
     return race(what, new_frame, lambda: lay_out.__wrapped__(dot, "svg"), target=2, rounds=15)
 
 
+def scene_against_tracing() -> Ratio:
+    """The two runs are of the program on tensors and of the same on buffers."""
+    module, inputs = mlirlab.parse(programs.THREADS), [np.arange(8)]
+    buffers = mlirlab.bufferize(module, 15).module
+    call = make_call(module, "main", inputs)
+
+    def draw() -> str:
+        return json.dumps(scene(replays(module, {"": buffers}, call, Schedule())[""]).data())
+
+    def traces() -> list[Trace]:
+        return [trace(each, "main", *inputs) for each in (module, buffers)]
+
+    return race("A scene of four threads, against tracing its two runs", draw, traces, target=2, rounds=30)
+
+
 def measure() -> Iterator[Ratio]:
     text = programs.mixed(20)
     yield edit(Explorer(text), "ops", text)
     yield edit(ConflictInspector(text), "aliasing", text)
+    yield scene_against_tracing()

@@ -5,6 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 T, HALF, SQUARE = "tensor<8xf32>", "tensor<4xf32>", "tensor<8x8xf32>"
+THREADS = """
+!t = tensor<2xf32>
+func.func @main(%t: tensor<8xf32>) -> tensor<8xf32> {
+  %r = scf.forall (%i) = (0) to (8) step (2) shared_outs(%o = %t) -> tensor<8xf32> {
+    %mine = tensor.extract_slice %o[%i] [2] [1] : tensor<8xf32> to !t
+    %first = tensor.extract_slice %o[0] [2] [1] : tensor<8xf32> to !t
+    %sum = linalg.add ins(%mine, %first : !t, !t) outs(%mine : !t) -> !t
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %sum into %o[%i] [2] [1] : !t into tensor<8xf32>
+    }
+  }
+  return %r : tensor<8xf32>
+}
+"""
+"""Of the size of a lesson's program."""
 
 
 def function(signature: str, lines: Iterable[str], name: str = "main") -> str:

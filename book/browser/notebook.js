@@ -32,8 +32,8 @@ export function offerNotebook() {
   const row = document.querySelector(".your-work");
   showEarlierTexts = offerEarlierTexts(row, "Your texts from widgets that this lesson no longer has", withoutWidget);
   const reminders = [make("p", {}, ONLY_COPY), make("p", {}, `${ONLY_COPY} `, button("Download it", attempt(download)))];
+  document.querySelector("article h1").after(reminders[1]);
   row.after(reminders[0]);
-  document.querySelector("article").append(reminders[1]);
   const remind = () => reminders.forEach((each) => Object.assign(each, { className: "only-copy", hidden: !hasOnlyCopy(PAGE) }));
   for (const event of ["mlirlab-stored", "storage"]) addEventListener(event, remind);
   remind();

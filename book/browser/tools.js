@@ -1,4 +1,4 @@
-// The row of buttons at the top of a page.
+// The row of buttons for a reader's work on a page.
 import { make } from "./dom.js";
 
 export const button = (label, onclick) => make("button", { onclick }, label);

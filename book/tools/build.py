@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ast
 import json
 import os
 import re
@@ -23,7 +24,8 @@ from book.tools import runtime
 from book.tools.generated import PARTS
 from book.tools.lesson_map import read_lesson
 from book.tools.lite import build_lite
-from book.tools.recipes import add_recipes, answer_recipe
+from book.tools.notices import add_fonts
+from book.tools.recipes import ELEMENT, add_recipes, answer_recipe, as_python
 from book.tools.terms import link_terms
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.widget import EMBED
@@ -37,7 +39,9 @@ FIRST_IN_MANUAL = [
 ]
 """The other pages of `manual/` follow these, by name."""
 
-LAB_HINT = "{{.lab-hint}}\n{time}Every switch, slider and picture on this page works as it is. {typing}"
+LAB_HINT = (
+    "## Your work\n\n{{.lab-hint}}\nEvery switch, slider and picture on this page works as it is. {typing}"
+)
 TYPING = {
     True: "You can edit the programs and answer the exercises [right here](../manual/in-the-browser.md).",
     False: "To type programs or answers of your own, [open the lesson in the lab](../manual/install.md).",
@@ -59,6 +63,8 @@ def gather(source: Path, computes: bool) -> None:
     shutil.copytree(
         BOOK, source, ignore=shutil.ignore_patterns("_build", "tools", "browser", "*.py", "__pycache__", ".*")
     )
+    shutil.copyfile(runtime.WIDGET_FILES / "tokens.css", source / "_static" / "tokens.css")
+    add_fonts(source / "_static")
     for page in list(source.rglob("*.md")):
         text = page.read_text(encoding="utf-8").replace("../notebooks/", "lessons/")
         text = re.sub(
@@ -87,8 +93,8 @@ def as_page(path: Path, computes: bool) -> nbformat.NotebookNode:
     notebook: nbformat.NotebookNode = nbformat.read(path, as_version=4)
     minutes = read_lesson(path).minutes
     title, _, rest = notebook.cells[0].source.partition("\n")
-    hint = LAB_HINT.format(time=f"About {minutes} minutes. " if minutes else "", typing=TYPING[computes])
-    notebook.cells[0].source = f"{title}\n\n{hint}\n{rest}"
+    if minutes:
+        notebook.cells[0].source = f"{title}\n\n{{.minutes}}\nAbout {minutes} minutes\n{rest}"
     linked: set[str] = set()
     for cell in notebook.cells:
         if cell.id == "task-how-to" and computes:
@@ -99,7 +105,17 @@ def as_page(path: Path, computes: bool) -> nbformat.NotebookNode:
             cell.metadata.tags = ["remove-input"]
         if cell.source.startswith("%%answer"):
             cell.source = answer_recipe(cell.source.split()[1])
-    return executed(notebook, path.name, computes)
+    hint = LAB_HINT.format(typing=TYPING[computes])
+    notebook.cells.append(nbformat.v4.new_markdown_cell(hint, id="your-work"))
+    for cell in executed(notebook, path.name, computes).cells:
+        if only_calls_a_widget(cell):
+            cell.metadata.tags = ["remove-input"]
+    return notebook
+
+
+def only_calls_a_widget(cell: nbformat.NotebookNode) -> bool:
+    shown = [output.get("data", {}).get("text/html", "") for output in cell.get("outputs", [])]
+    return any(ELEMENT in each for each in shown) and len(ast.parse(as_python(cell.source)).body) == 1
 
 
 def executed(notebook: nbformat.NotebookNode, name: str, computes: bool) -> nbformat.NotebookNode:
@@ -123,6 +139,7 @@ def contents(source: Path) -> dict[str, object]:
     parts = {
         "Lessons": [{"file": "lesson-map"}, *course, {"file": "your-ir"}, {"file": "glossary"}],
         "Manual": [{"file": f"manual/{name}"} for name in dict.fromkeys(FIRST_IN_MANUAL + found)],
+        "About": [{"file": "notices"}],
     }
     chapters = [{"caption": name, "chapters": pages} for name, pages in parts.items()]
     return {"format": "jb-book", "root": "index", "parts": chapters}

@@ -1,54 +1,31 @@
-"""A Sphinx extension that colours MLIR and the cells of our magics, and keeps tables legible."""
+"""A Sphinx extension that colours code as the widgets do, and keeps tables legible."""
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+import html
+from typing import Any
 
 from docutils import nodes
-from pygments.lexer import RegexLexer, using
-from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Keyword, Name, Number, String, Text
 from sphinx.application import Sphinx
 
-from mlirlab_widgets.panels.highlight import MLIR
+from mlirlab_widgets.panels.highlight import tokens_by_line
 
-_TOKENS = {
-    "comment": Comment,
-    "string": String,
-    "value": Name.Builtin,
-    "label": Name.Function,
-    "type": Text,
-    "op": Keyword,
-    "number": Number,
-    "arrow": Text,
-    "word": Text,
-}
+LANGUAGES = {"mlir": "mlir", "python": "python", "ipython3": "python"}
 
 
-class MlirLexer(RegexLexer):  # type: ignore[misc]
-    """The same rules as in the widgets."""
-
-    tokens: ClassVar = {
-        "root": [
-            (r"%%\w+.*", Comment),
-            *((rule, _TOKENS[kind]) for kind, rule in MLIR.items()),
-            (r"\s+|.", Text),
-        ]
-    }
-
-
-class AnswerLexer(RegexLexer):  # type: ignore[misc]
-    """Python under the line of a cell magic."""
-
-    tokens: ClassVar = {"root": [(r"%%\w+.*", Comment), (r"(?s:.+)", using(PythonLexer))]}
-
-
-def mark_magic_cells(_app: Sphinx, document: nodes.document) -> None:
-    for block in document.findall(nodes.literal_block):
+def colour_code(_app: Sphinx, document: nodes.document, _name: str) -> None:
+    for block in list(document.findall(nodes.literal_block)):
         text = block.astext()
-        if text.startswith(("%%mlir", "%%answer")):
-            block["language"] = "mlir" if text.startswith("%%mlir") or "func.func" in text else "answer"
-            block["force"] = True  # an answer that is still to be written need not be Python
+        language = "mlir" if text.startswith("%%mlir") else LANGUAGES.get(block.get("language"))
+        if language is None:
+            continue
+        lines = []
+        for tokens in tokens_by_line(text, language):
+            lines.append(
+                "".join(f'<span class="t-{kind}">{html.escape(word)}</span>' for _, kind, word in tokens)
+            )
+        listing = "\n".join(lines)
+        block.replace_self(nodes.raw("", f'<div class="highlight"><pre>{listing}</pre></div>', format="html"))
 
 
 def mark_table_cells(_app: Sphinx, document: nodes.document) -> None:
@@ -58,8 +35,6 @@ def mark_table_cells(_app: Sphinx, document: nodes.document) -> None:
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    app.add_lexer("mlir", MlirLexer)
-    app.add_lexer("answer", AnswerLexer)
-    app.connect("doctree-read", mark_magic_cells)
+    app.connect("doctree-resolved", colour_code)
     app.connect("doctree-read", mark_table_cells)
     return {"parallel_read_safe": True}

@@ -14,6 +14,7 @@ import mlirlab_widgets
 from book.tools.api import reference
 from book.tools.lesson_map import lesson_map
 from book.tools.markdown import code_list, sentence, table
+from book.tools.notices import licences
 from mlirlab.cli.main import COMMANDS
 from mlirlab.diagrams.palette import PALETTE
 from mlirlab.ir import DEFINITIONS, TypeConstraint
@@ -97,6 +98,7 @@ def _help(action: argparse.Action) -> str:
 PARTS: dict[str, Callable[[], str]] = {
     "palette": palette,
     "limits": limits,
+    "licences": licences,
     "lesson-map": lesson_map,
     "supported-ops": supported_ops,
     "commands": commands,

@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 NPM = ROOT / "node_modules"
 SCRIPTS = ROOT / "book" / "browser"
+WIDGET_FILES = ROOT / "widgets" / "mlirlab_widgets" / "static"
 SHARED_SCRIPTS = ["dom.js", "history.js", "keeping.js"]
 """The page's scripts import these from the widgets, so that both keep a reader's texts in one way."""
 
@@ -63,7 +64,7 @@ def install(folder: Path, *requirements: str) -> None:
 def build_runtime(output: Path) -> None:
     shutil.copytree(SCRIPTS, output, ignore=shutil.ignore_patterns("prepare.mjs"), dirs_exist_ok=True)
     for name in SHARED_SCRIPTS:
-        shutil.copyfile(ROOT / "widgets" / "mlirlab_widgets" / "static" / name, output / name)
+        shutil.copyfile(WIDGET_FILES / name, output / name)
     for name in ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json"):
         shutil.copyfile(NPM / "pyodide" / name, output / name)
     shutil.copyfile(NPM / "@viz-js" / "viz" / "dist" / "viz.js", output / "viz.js")

@@ -51,9 +51,14 @@ def test_the_front_page_shows_a_bug_and_its_fix_on_one_screen(tab, site):
     tab.page.set_viewport_size({"width": 1280, "height": 720})
     tab.page.goto((site / "index.html").as_uri())  # and straight from the disk
     widget = tab.page.locator(WIDGET)
-    expect(widget.locator(".note.wrong").first).to_be_in_viewport(ratio=1)
-    act(widget, widget.get_by_label("Privatize").click)
-    expect(widget.locator(".note.good").first).to_be_in_viewport(ratio=1)
+    for part in (tab.page.get_by_role("link", name="Start"), *widget.locator(".scene svg, .caption").all()):
+        expect(part).to_be_in_viewport(ratio=1)
+    expect(widget.locator(".caption")).to_contain_text("expects 10")
+    act(widget, widget.get_by_role("button", name="copied").click)
+    expect(widget.locator(".note.good")).to_contain_text("11")
+    assert tab.page.evaluate("[...document.fonts].some(font => font.status === 'loaded')") == (
+        (site / "python").is_dir()
+    )
     assert (tab.page.evaluate("scrollY"), tab.complaints) == (0, [])
 
 
@@ -80,7 +85,7 @@ def test_all_of_the_map_can_be_read(tab, address, width):
             text.getAttribute("font-size") * text.getScreenCTM().a, text.getBoundingClientRect().right
         ])"""
     )
-    assert min(pixels for pixels, _ in labels) >= 11
+    assert min(pixels for pixels, _ in labels) >= 13
     assert max(right for _, right in labels) <= width
 
 
@@ -94,13 +99,15 @@ def test_a_lesson_works_by_keyboard_alone(tab, address):
         raise AssertionError(f"the Tab key never reaches {target}")
 
     tab.page.goto(f"{address}lessons/05-privatization.html")
-    question, explorer = (tab.page.locator(WIDGET).nth(number) for number in (0, 1))
+    scene, question, explorer = (tab.page.locator(WIDGET).nth(number) for number in range(3))
     for widget, target, key, outcome in [
-        (question, question.get_by_role("button").first, "Enter", "Not quite"),
-        (explorer, explorer.get_by_label("Privatize"), "Space", "No race"),
-        (explorer, explorer.get_by_role("combobox"), "ArrowDown", "No race"),
-        (explorer, explorer.get_by_role("slider"), "Home", "No race"),
+        (scene, scene.get_by_role("button", name="private"), "Enter", "as it should be"),
+        (question, question.get_by_role("button").last, "Enter", "Not quite"),
+        (explorer, explorer.get_by_label("Privatize"), "Space", "no race"),
     ]:
+        if widget is explorer:
+            tab_to(explorer.locator(".cover"))
+            tab.page.keyboard.press("Enter")
         tab_to(target)
         act(widget, partial(tab.page.keyboard.press, key))
         expect(widget).to_contain_text(outcome)
@@ -117,7 +124,7 @@ def test_pictures_and_widgets_stand_out_from_the_page(tab, address, scheme):
     tab.page.emulate_media(color_scheme=scheme)
     tab.page.goto(f"{address}lessons/05-privatization.html")
     assert is_light(tab.page.locator("body"), "backgroundColor") == (scheme == "light")
-    for selector in (f"{WIDGET} .t-op", f"{WIDGET} .node text", ".text_html > div > svg .node text"):
+    for selector in (f"{WIDGET} .t-op", f"{WIDGET} .node text", ".highlight .t-op"):
         style = "fill" if selector.endswith("text") else "color"
         assert is_light(tab.page.locator(selector), style) == (scheme == "dark"), selector
 
@@ -174,6 +181,14 @@ def test_the_generated_pages_are_complete(site):
     for links in (".wide svg a", ".narrow svg a", "dt a"):
         mapped = [link["href"] for link in soup(site / "lesson-map.html").select(f"article {links}")]
         assert sorted(mapped) == [name for name in PAGES if name.startswith("lessons/")]
+
+
+def test_the_notices_hold_the_licence_of_all_that_is_shipped(site):
+    notices = soup(site / "notices.html")
+    for link in notices.select("article td a.download"):
+        assert len((site / link["href"]).read_text("utf-8")) > 1000
+    assert len(notices.select("article td a.download")) == len(list((ROOT / "book" / "licences").iterdir()))
+    assert [fold.summary.text for fold in notices.select("article details") if len(fold.pre.text) < 150] == []
 
 
 def test_a_lesson_downloads_as_it_is_in_the_lab(site):

@@ -1,14 +1,17 @@
 """The account and the tried advice. Real MLIR judges each count."""
 
+import itertools
 import json
 
 import pytest
+from bs4 import BeautifulSoup
 
 import mlirlab
 from mlirlab.cli.main import main
 from mlirlab.tools import explanation
 from mlirlab.tools.account.lifetimes import Lifetimes
 from support.differential import AGREEMENTS, KINDS, compare_costs, compare_fixes
+from support.random_programs import tensor_program
 
 T = "tensor<4xf32>"
 HEAD = f"""!t = {T}
@@ -218,3 +221,20 @@ def test_a_rewrite_passes_over_places_in_a_loop_that_it_has_removed():
       return %a : !t }""")
     fixes = mlirlab.fix(module).evidence
     assert len(fixes.before.allocations) > len(fixes.after.allocations) == 0
+
+
+@pytest.mark.parametrize("size", [2, 40])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_timeline_draws_every_copy_and_no_label_over_another(seed, size):
+    module = mlirlab.parse(tensor_program(seed))
+    svg = BeautifulSoup(mlirlab.draw(module, "memory", size=size).svg, "html.parser")
+    copies = [item for item in mlirlab.account(module).items if item.is_copy and item.function == "main"]
+    assert len(svg.select(".edge polygon")) == len(copies)
+    labels = [(float(text["x"]), float(text["y"]), 8 * len(text.text)) for text in svg.select("text")]
+    for (x, y, width), (other_x, other_y, _) in itertools.permutations(labels, 2):
+        assert abs(y - other_y) >= 13 or not x <= other_x < x + width
+
+
+def test_the_timeline_names_what_is_alive_at_the_peak_as_the_program_does():
+    diagram = mlirlab.draw(program(FIXABLE["Give each op a fill of its own"]), "memory")
+    assert "Alive at the peak: %e, copy of %init, %w." in diagram.description

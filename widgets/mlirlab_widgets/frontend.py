@@ -32,7 +32,7 @@ _SCRIPTS = (
     "view",
     "main",
 )
-_STYLES = ("frame", "controls", "code", "panels", "scene")
+_STYLES = ("frame", "controls", "tokens", "code", "panels", "scene")
 
 
 @cache

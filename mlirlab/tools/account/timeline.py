@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import textwrap
 from collections import Counter
 from collections.abc import Mapping
 
@@ -17,9 +17,10 @@ from mlirlab.releases import Release
 from mlirlab.tools.account.account import Account, Item, account
 from mlirlab.tools.account.lifetimes import Lifetime, Lifetimes
 
-WIDTH, THINNEST, THICKEST, LETTER = 380, 3, 26, 6.4
+WIDTH, THINNEST, THICKEST, LETTER, LINE = 380, 3, 26, 8.1, 18.0
 """In points."""
-TICKS = 6
+NAMED = 12
+"""How many of the buffers that are alive at the peak are listed."""
 
 
 def draw_memory(
@@ -61,12 +62,14 @@ def draw_timeline(
         return graph.finish("The program has no function, so there is no timeline.")
     name = function if function in functions else next(iter(functions))
     lives = Lifetimes(account, functions[name])
-    copied = {
-        life for _, item in lives.copies for value in item.op.operands for life in lives.homes_of(value)
-    }
-    wanted = [life for life in lives.buffers if life.item or life in copied]
-    largest = {*sorted(wanted, key=lambda life: -life.size.guess)[: checked_size(size)]}
-    shown = [life for life in wanted if life in largest]
+    time, peak = lives.peak()
+    at_peak = [life for life in lives.buffers if life.owned and life.first <= time <= life.last]
+    ends = {item: [*item.op.operands, *item.op.results][:2] for _, item in lives.copies}
+    copied = {life for values in ends.values() for value in values for life in lives.homes_of(value)}
+    wanted = [life for life in lives.buffers if life.owned or life in copied]
+    ranked = sorted(wanted, key=lambda life: (life not in at_peak, life not in copied, -life.size.guess))
+    chosen = set(ranked[: checked_size(size)])
+    shown = [life for life in wanted if life in chosen]
     scale = max(
         [1, *(life.size.guess for life in shown), *(item.size.guess for item in (beside or account).items)]
     )
@@ -77,50 +80,62 @@ def draw_timeline(
     def keys_of(item: Item | None) -> list[str]:
         return [keys[item.origin]] if item and item.origin in keys else []
 
-    rows, bottom = {}, 12.0
+    def name_row(y: float, label: Line, item: Item | None = None) -> None:
+        graph.pin(-10 - LETTER * len(label.text) / 2, y, [label], keys_of(item))
+
+    rows, bottom = {}, LINE
     for life in shown:
         height = max(THINNEST, THICKEST * life.size.guess / scale)
-        rows[life], bottom = bottom + max(height, 12) / 2, bottom + max(height, 12) + 5
-        tone: Tone | None = "muted" if life.item is None else "copy" if life.item.copy else "write"
+        rows[life], bottom = bottom + max(height, LINE) / 2, bottom + max(height, LINE) + 4
+        tone: Tone = "muted" if not life.owned else "copy" if life.item and life.item.copy else "write"
         graph.bar(x(life.first), x(life.last + 1), rows[life], height, keys_of(life.item), tone)
-        label = _label(life)[:LINE_WIDTH]
-        graph.pin(-10 - LETTER * len(label) / 2, rows[life], [Line(label, faint=True)], keys_of(life.item))
-    for time, item in lives.copies:
-        ends = [
-            next((rows[life] for life in lives.homes_of(value) if life in rows), None)
-            for value in item.op.operands
-        ]
-        if ends[0] is not None and ends[1] is not None:
-            start = ends[0] - 12 if ends[0] == ends[1] else ends[0]
-            graph.edge(
-                graph.pin(x(time + 0.5), start), graph.pin(x(time + 0.5), ends[1]), "", keys_of(item), "copy"
-            )
-    for time in range(0, len(lives.ops), max(1, math.ceil(len(lives.ops) / TICKS))):
-        if span := lives.ops[time].span:
-            graph.pin(x(time + 0.5), bottom + 8, [Line(f"line {span.line}", faint=True)])
-    time, peak = lives.peak()
+        name_row(rows[life], Line(_label(life), faint=life not in at_peak, bold=life in at_peak), life.item)
+    others = bottom + LINE / 2
+    if len(shown) < len(wanted):
+        name_row(others, Line(f"⊞ {count(len(wanted) - len(shown), 'more buffer')}", faint=True))
+        graph.bar(0, WIDTH, others, THINNEST, [], "muted")
+        bottom += LINE
+    for moment, item in lives.copies:
+        source, target = (
+            next((rows[life] for life in lives.homes_of(value) if life in rows), others)
+            for value in ends[item]
+        )
+        if source == target:
+            source -= LINE
+        across = x(moment + 0.5)
+        graph.edge(graph.pin(across, source), graph.pin(across, target), "", keys_of(item), "copy")
+    free = -WIDTH
+    for moment, op in enumerate(lives.ops):
+        if op.span and x(moment) >= free:
+            graph.pin(x(moment + 0.5), bottom + LINE / 2, [Line(f"line {op.span.line}", faint=True)])
+            free = int(x(moment) + LETTER * len(f"line {op.span.line}    "))
+    text = f"@{name} has {count(len(wanted), 'buffer')} that it allocates or copies."
     if peak.count:
-        graph.edge(
-            graph.pin(x(time + 0.2), 6),
-            graph.pin(x(time + 0.2), bottom),
-            tone="wrong",
-            style="dashed",
-            arrowhead="none",
-        )
-        graph.pin(x(time + 0.2), -3, [Line(f"peak: {peak.size}", bold=True)])
-    text = f"@{name} has {count(len(wanted), 'buffer')} that it allocates or copies"
-    text += f"; the peak is {peak.size}." if peak.count else "."
-    if len(shown) < len(wanted) or not shown:
-        rest = (
-            f"⊞ {count(len(wanted) - len(shown), 'more buffer')}, none larger"
-            if shown
-            else "nothing is allocated or copied"
-        )
-        graph.pin(WIDTH / 2, bottom + 26, [Line(rest)])
+        across = x(time + 0.2)
+        line = {"style": "dashed", "arrowhead": "none"}
+        graph.edge(graph.pin(across, LINE / 2), graph.pin(across, bottom), "", (), "focus", **line)
+        graph.pin(across, -3, [Line(f"peak: {peak.size}", bold=True)])
+        alive = [_name(life) for life in ranked[: min(len(at_peak), NAMED)]]
+        if peak.count > len(alive):
+            alive.append(f"and {peak.count - len(alive)} more")
+        below = f"Alive at the peak: {', '.join(alive)}."
+        text += f" The peak is {peak.size}. {below}"
+    else:
+        below = "Nothing is allocated." if shown else "Nothing is allocated or copied."
+    lines = [Line(line) for line in textwrap.wrap(below, int(WIDTH / LETTER))]
+    graph.pin(WIDTH / 2, bottom + LINE * (1.5 + len(lines) / 2), lines)
     return graph.finish(f"Memory timeline. {text}")
+
+
+def _name(life: Lifetime) -> str:
+    """What the program on tensors calls it."""
+    if life.item is None:
+        return repr(life.buffer) if life.buffer.name else life.buffer.owner.name
+    if life.item.copy and life.item.copy.keeps_contents:
+        return f"copy of {life.item.copy.value!r}"
+    return repr(life.item.origin.results[0]) if life.item.origin.results else life.item.origin.name
 
 
 def _label(life: Lifetime) -> str:
     size = f"{life.size} bytes" if life.size.number is None else bytes_text(life.size.number)
-    name = f"{life.buffer!r}" if life.buffer.name else life.buffer.owner.name
-    return f"{name[:22]}, {size}"
+    return f"{_name(life)[:22]}, {size}"[:LINE_WIDTH]
