@@ -33,7 +33,7 @@ def lab(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     """Run the tests, the lessons and the browser tests."""
-    install("test", "book")
+    install("test", "book", *(["iree"] if os.environ.get("CI") else []))  # it is large, so only CI insists
     install_from_npm()
     run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadscope", *arguments)
 

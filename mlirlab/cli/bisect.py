@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 
 import mlirlab
-from mlirlab.cli.check import add_search_arguments
+from mlirlab.cli.check import add_search_arguments, search_options
 from mlirlab.cli.files import read_source, write_output
+from mlirlab.cli.programs import read_to_run
 from mlirlab.ir import Error
 
 
@@ -20,22 +21,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_search_arguments(parser)
     parser.epilog = (
-        "Exit status: 0 if no difference was found, 1 with the pass that made one, 2 if nothing was compared."
+        "Exit status: 0 if the last dump was compared and agrees, 1 with the pass at fault, and otherwise 2."
     )
 
 
 def run(args: argparse.Namespace) -> int:
     if args.program == args.dumps == "-":
         raise Error("only one of the two files can come from standard input")
-    program = read_source(args.program)
-    found = mlirlab.bisect(
-        mlirlab.parse(program), read_source(args.dumps), args.function, inputs=args.inputs, seed=args.seed
-    )
+    program = read_to_run(args.program, args.real)
+    found = mlirlab.bisect(program, read_source(args.dumps), args.function, **search_options(args))
     print(found)
     if args.output:
         from mlirlab_widgets import Passes, page  # text alone should not wait for the widgets
 
-        write_output(args.output, page(f"The passes on {program.name}", Passes(found)))
+        write_output(args.output, page(f"The passes on {args.program}", Passes(found)))
     if found.suspects:
         return 1
-    return 2 if len(found.unchecked) == len(found.passes) else 0
+    return 0 if found.is_cleared else 2

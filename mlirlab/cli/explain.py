@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 from typing import Any
 
 import mlirlab
@@ -12,7 +13,7 @@ from mlirlab.cli.passes import parse_options
 from mlirlab.cli.programs import add_bufferize_options, read_program
 from mlirlab.ir import Error
 from mlirlab.ir.collector import collector_paused
-from mlirlab.syntax.pieces import programs
+from mlirlab.syntax.pieces import late_start, programs
 from mlirlab.tools import explanation, real
 from mlirlab.tools.account.account import Account
 from mlirlab.tools.account.lifetimes import Heap, heap
@@ -49,6 +50,8 @@ def run(args: argparse.Namespace) -> int:
     if args.top < 0:
         raise Error("--top needs a number that is not negative")
     mlir_opt = real.require(args.mlir_release) if args.real else None
+    if warning := late_start(source):
+        print(f"warning: {warning}", file=sys.stderr)
     pieces = programs(source, input_of="one-shot-bufferize")
     wholes = [
         mlirlab.account(read_program(piece, mlir_opt), args.mlir_release, **options) for piece in pieces

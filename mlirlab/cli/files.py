@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from mlirlab.ir import Error, Source
 from mlirlab.ir.limits import limits
@@ -24,6 +25,22 @@ def read_source(path: str | Path) -> Source:
             return Source(decode(file.read(most), name), name)
     except OSError as problem:
         raise Error(f"cannot read '{name}': {problem.strerror}") from None
+
+
+def read_arrays(path: str) -> list[Any]:
+    """Of a `.npz` file, the arrays in order, but for those called `out...`: that is what `run -o` saves."""
+    import zipfile  # reading a program should not wait for these
+
+    import numpy as np
+
+    try:
+        loaded = np.load(path)
+        if isinstance(loaded, np.ndarray):
+            return [loaded]
+        with loaded:
+            return [loaded[name] for name in loaded if not name.startswith("out")]
+    except (ValueError, EOFError, zipfile.BadZipFile):
+        raise Error(f"'{path}' is neither a number nor a .npy or .npz file of numbers") from None
 
 
 def write_output(path: str | Path | None, content: str | bytes) -> None:

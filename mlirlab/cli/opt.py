@@ -5,12 +5,12 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.cli.expectations import unmet
 from mlirlab.cli.files import read_source, write_output
-from mlirlab.cli.passes import PASSES, make_pass, parse_pipeline
+from mlirlab.cli.passes import PASSES, Request, RunPass, make_pass, parse_pipeline
 from mlirlab.dialects.gpu.launch import refuse_attributions
 from mlirlab.ir import Diagnostic, Error, Module, Source
 from mlirlab.parsing import parse
@@ -47,7 +47,7 @@ SWITCHES = {
 
 class _AddPass(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
-        namespace.passes = [*namespace.passes, (self.option_strings[0].lstrip("-"), values or "")]
+        namespace.passes = [*namespace.passes, Request(self.option_strings[0].lstrip("-"), values or "")]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -102,7 +102,7 @@ def run(args: argparse.Namespace) -> int:
     if args.pass_pipeline and args.passes:
         raise Error("'--pass-pipeline' cannot be used with individual pass options")
     asked = parse_pipeline(args.pass_pipeline) if args.pass_pipeline else args.passes
-    passes = [(name, make_pass(name, options, release)) for name, options in asked]
+    passes = [(request.name, make_pass(request, release)) for request in asked]
     source = read_source(args.file)
     pieces = split(source) if args.split_input_file or has_dumps(source) else [source]
     outputs, failed = [], False
@@ -121,7 +121,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _process(
     source: Source,
-    passes: Sequence[tuple[str, Callable[[Module], Any]]],
+    passes: Sequence[tuple[str, RunPass]],
     release: Release,
     args: argparse.Namespace,
 ) -> tuple[str, list[Diagnostic]]:
@@ -131,9 +131,7 @@ def _process(
         _admit(module, release, args.allow_unregistered_dialect)
         module = captured_for(release, module)
         for name, run_pass in passes:
-            transformed = run_pass(module)
-            module = transformed.module
-            warnings += transformed.warnings
+            module = run_pass(module, warnings)
             if args.mlir_print_ir_after_all:
                 text = spell(module, release.number, args.mlir_print_op_generic)
                 print(f"// -----// IR Dump After {name} ({name}) //----- //\n{text}", file=sys.stderr)

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import argparse
 
+from mlirlab.cli.files import read_source
 from mlirlab.ir import Error, Module, Source
 from mlirlab.releases import RELEASES
+from mlirlab.syntax.dumps import has_dumps
 from mlirlab.syntax.parser import UnknownOp
+from mlirlab.syntax.pieces import programs
 from mlirlab.syntax.scripts import without_script
 from mlirlab.tools import real
 
 
-def add_real_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--real", action="store_true", help="let an installed mlir-opt read ops that we do not know"
-    )
+def add_real_option(parser: argparse.ArgumentParser, work: str = "read ops that we do not know") -> None:
+    parser.add_argument("--real", action="store_true", help=f"let an installed MLIR {work}")
+
+
+def read_to_run(path: str, with_mlir: bool) -> Module:
+    """Running a program never needs its transform script. Of a log, the last dump is read."""
+    mlir_opt, source = real.require() if with_mlir else None, read_source(path)
+    return read_program(without_script(programs(source)[0] if has_dumps(source) else source), mlir_opt)
 
 
 def read_program(source: Source, mlir_opt: real.MlirOpt | None) -> Module:

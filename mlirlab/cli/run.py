@@ -6,19 +6,23 @@ import argparse
 import contextlib
 import io
 import sys
-import zipfile
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-import mlirlab
-from mlirlab.cli.files import read_source, write_output
-from mlirlab.cli.programs import add_real_option, read_program
+from mlirlab.cli.files import read_arrays, write_output
+from mlirlab.cli.programs import add_real_option, read_to_run
 from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.interfaces.semantics.values import shape_text
-from mlirlab.ir import Error, count, is_memref
+from mlirlab.ir import Error, Op, count
 from mlirlab.runtime.arguments import find_function
+from mlirlab.runtime.machine import Series
+from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.racing import RaceDetector
+from mlirlab.runtime.running import Outcome
 from mlirlab.tools import real
+from mlirlab.tools.check.comparison import Side
 from mlirlab.tools.check.inputs import make_call
 
 
@@ -34,60 +38,65 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="OUT", help="save the outputs in this .npz file, or the only one in a .npy"
     )
-    add_real_option(parser)
+    add_real_option(parser, "read and run what mlirlab cannot")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.output and not args.output.endswith((".npy", ".npz")):
         raise Error(f"cannot tell the format of '{args.output}': end it in .npy or .npz")
-    module = read_program(read_source(args.file), real.require() if args.real else None)
-    module, elided = with_made_up_constants(module)
+    module, elided = with_made_up_constants(read_to_run(args.file, args.real))
     call = make_call(module, args.function, [array for word in args.arguments for array in _load(word)])
     if elided:
-        print(
-            f"note: the file lacks the bytes of {count(elided, 'constant')}, so they were made up",
-            file=sys.stderr,
-        )
+        _note(f"the file lacks the bytes of {count(elided, 'constant')}, so they were made up")
     if call.made_up:
-        print(
-            f"note: @{call.function} runs on made-up numbers for {', '.join(call.made_up)}", file=sys.stderr
+        _note(f"@{call.function} runs on made-up numbers for {', '.join(call.made_up)}")
+    outcome = _outcome(find_function(module, call.function), call.arguments, args.real)
+    outputs = {(f"out{number}", f"result {number}"): array for number, array in enumerate(outcome.returned())}
+    for number, contents in outcome.buffers.items():
+        outputs[f"arg{number}", f"{outcome.function.body.arguments[number]!r} afterwards"] = (
+            contents.to_numpy()
         )
-    results = mlirlab.run(module, call.function, *call.arguments)
-    outputs = {f"out{number}": result for number, result in enumerate(results)}
-    titles = [f"result {number}" for number in range(len(results))]
-    for parameter, array in zip(
-        find_function(module, call.function).body.arguments, call.arguments, strict=True
-    ):
-        if is_memref(parameter.type):
-            outputs[f"arg{parameter.index}"] = array
-            titles.append(f"{parameter!r} afterwards")
-    for title, array in zip(titles, outputs.values(), strict=True):
+    for (_, title), array in outputs.items():
         if np.ma.is_masked(array):
-            print(f"note: {title} has elements that were never written", file=sys.stderr)
+            _note(f"{title} has elements that were never written")
         if not args.output:
-            print(
-                f"{title}, {shape_text(np.shape(array))} of {array.dtype}:\n{array}"
-                if np.ndim(array)
-                else f"{title}: {array}"
-            )
+            shape = f", {shape_text(np.shape(array))} of {array.dtype}:\n" if np.ndim(array) else ": "
+            print(f"{title}{shape}{array}")
     if args.output:
-        _save(args.output, outputs)
+        _save(args.output, {name: array for (name, _), array in outputs.items()})
     return 0
 
 
+def _outcome(function: Op, arguments: Sequence[Any], with_mlir: bool) -> Outcome:
+    with Progress(f"running @{function.attrs['sym_name']}") as progress:
+        side, detector = Side(function, progress, real.require() if with_mlir else None), RaceDetector()
+        side.series = Series()  # there is nothing to compare a call with, so a missing body is an error
+        outcome = side.run(arguments, detector=detector)
+    sys.stdout.write("".join(outcome.machine.output))
+    if side.is_native:
+        _note(
+            "mlir-runner was asked to run the program; a native run sees no races and no undefined elements"
+        )
+    elif with_mlir:
+        _note("mlirlab's interpreter ran the program")
+    for race in detector.finish():
+        print(f"warning: the results may be wrong, because the run had a {race}", file=sys.stderr)
+    if outcome.machine.calls:
+        raise Error(f"the program calls @{outcome.machine.calls[0][0]}, which has no body to run")
+    if error := outcome.error or outcome.undefined_output():
+        raise error
+    return outcome
+
+
+def _note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr)
+
+
 def _load(word: str) -> list[Any]:
-    """Of a `.npz` file, the arrays in order, but for those called `out...`: that is what `-o` saves."""
     for number in (int, float):
         with contextlib.suppress(ValueError):
             return [number(word)]
-    try:
-        loaded = np.load(word)
-        if isinstance(loaded, np.ndarray):
-            return [loaded]
-        with loaded:
-            return [loaded[name] for name in loaded if not name.startswith("out")]
-    except (ValueError, EOFError, zipfile.BadZipFile):
-        raise Error(f"'{word}' is neither a number nor a .npy or .npz file of numbers") from None
+    return read_arrays(word)
 
 
 def _save(path: str, outputs: dict[str, Any]) -> None:

@@ -25,6 +25,8 @@ class Limits:
     """Threads of one parallel loop or kernel launch."""
     steps: int = 5_000_000
     """Ops that one run executes."""
+    native_seconds: int = 60
+    """How long `mlir-runner` may take for one run, with `--real`."""
     call_depth: int = 64
     """Calls inside one another."""
     diagram_size: int = 1_000

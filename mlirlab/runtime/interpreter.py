@@ -13,16 +13,29 @@ from typing import Any
 import numpy as np
 
 from mlirlab.interfaces.semantics.memory import Allocation, Buffer, MemRef, ThreadId, lay_out, space_of
-from mlirlab.interfaces.semantics.numbers import Array, Fault, exact_dtype
-from mlirlab.interfaces.semantics.protocol import Jump, Pause, Running, Values
+from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of, exact_dtype
+from mlirlab.interfaces.semantics.protocol import Jump, Pause, Running, Values, read
 from mlirlab.interfaces.semantics.values import Cause, Tensor, UndefinedFault
-from mlirlab.ir import Block, Error, LimitError, Op, Region, SymbolRef, Unsupported, Value, element_type
+from mlirlab.ir import (
+    Block,
+    Error,
+    LimitError,
+    Op,
+    Region,
+    SymbolRef,
+    Unsupported,
+    Value,
+    element_type,
+    is_memref,
+)
 from mlirlab.ir.limits import limits
 from mlirlab.runtime.accesses import Access, op_text
 from mlirlab.runtime.machine import Instruction, Machine, shown
 
 ELEMENTS_PER_STEP = 2_048
 """Work on this many elements of an array counts as one step."""
+OUTSIDE_RESULT = 3
+"""What a function that has no body is taken to return, in each element."""
 _OWNERS = {"workgroup": ("block",), "private": ("block", "thread")}
 
 
@@ -108,12 +121,37 @@ class Interpreter:
     def call(self, function: Op, arguments: Values) -> Running:
         if self.call_depth >= limits.call_depth:
             raise Fault(f"calls too deeply; {limits.describe('call_depth')}", LimitError)
+        if not function.regions[0].blocks:
+            return self._call_outside(function, arguments)
         caller = self.values, self.stack
         self.values, self.stack, self.call_depth = {}, [], self.call_depth + 1
         results = yield from self.run_region(function.regions[0], arguments)
         for buffer in self.stack:
             buffer.ended_by = function
         (self.values, self.stack), self.call_depth = caller, self.call_depth - 1
+        return results
+
+    def _call_outside(self, function: Op, arguments: Values) -> Values:
+        """What such a function does is unknown, but `check` can compare what it is given."""
+        name, type = function.attrs["sym_name"], function.attrs["function_type"]
+        if not self.machine.calls_outside:
+            raise Fault(f"calls @{name}, which has no body to run")
+        given = [
+            read(function, self, value)
+            if isinstance(value, MemRef)
+            else Tensor.of(value, dtype_of(element_type(kind)))
+            for value, kind in zip(arguments, type.inputs, strict=True)
+        ]
+        self.machine.calls.append((name, given))
+        results = []
+        for kind in type.results:
+            shape: Any = getattr(kind, "shape", () if kind == element_type(kind) else (None,))
+            if is_memref(kind) or None in shape:
+                raise Fault(
+                    f"calls @{name}, which has no body, and its {kind} cannot be made up", Unsupported
+                )
+            made_up = Tensor(np.full(shape, OUTSIDE_RESULT).astype(dtype_of(element_type(kind))))
+            results.append(made_up.element(()) if kind == element_type(kind) else made_up)
         return results
 
     def lookup(self, user: Op, reference: SymbolRef) -> Op:

@@ -12,7 +12,7 @@ from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.interfaces.semantics.memory import Buffer, MemRef
 from mlirlab.interfaces.semantics.numbers import Fault
 from mlirlab.interfaces.semantics.protocol import MEANING, Run, Values
-from mlirlab.interfaces.semantics.values import Cause
+from mlirlab.interfaces.semantics.values import Cause, Tensor
 from mlirlab.ir import Block, Error, LimitError, Op, SymbolTables, Unsupported, Value
 from mlirlab.ir.limits import limits
 from mlirlab.runtime.accesses import Access
@@ -78,6 +78,8 @@ class Series:
 
     probe: Probe | None = None
     most_steps: int | None = None
+    calls_outside: bool = False
+    """Whether a call of a function that has no body is recorded. Otherwise it is an error."""
     code: dict[Block, list[Instruction]] = field(default_factory=dict)
 
 
@@ -90,6 +92,8 @@ class Machine:
         self.symbols = SymbolTables()
         self.globals: dict[Op, MemRef] = {}
         self.output: list[str] = []
+        self.calls_outside = series.calls_outside
+        self.calls: list[tuple[str, list[Tensor]]] = []
         self.steps = self.next_report = 0
         self.causes: dict[int, Cause] = {}
         self._marks: dict[Cause, int] = {}

@@ -23,7 +23,7 @@ from mlirlab.ir import Op, Trait
 from mlirlab.runtime.accesses import Access, element_at
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.interpreter import Interpreter
-from mlirlab.runtime.machine import Observer
+from mlirlab.runtime.machine import Observer, Series
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.running import Outcome, execute, same_outcome
 from mlirlab.runtime.schedule import RIVALS, Schedule
@@ -63,6 +63,11 @@ class Race:
     def __repr__(self) -> str:
         more = f" (and {len(self.addresses) - 1} more)" if len(self.addresses) > 1 else ""
         text = f"race on {self.buffer.name}{list(self.element)}{more}: {self.first}, {self.second}"
+        if self.schedule and self.schedule.delay:
+            later, sooner = (
+                f"{a.thread} {'writes' if a.writes else 'reads'}" for a in (self.first, self.second)
+            )
+            return f"{text}; the result changes if {sooner} before {later}"
         return f"{text}; the result changes when run {self.schedule}" if self.schedule else text
 
 
@@ -193,7 +198,10 @@ def with_schedules(
 
     @cache
     def changes_outcome(schedule: Schedule) -> bool:
-        return not same_outcome(outcome, execute(outcome.function, arguments, schedule, progress))
+        series = Series(calls_outside=outcome.machine.calls_outside)
+        return not same_outcome(
+            outcome, execute(outcome.function, arguments, schedule, progress, series=series)
+        )
 
     def witness(race: Race) -> Schedule | None:
         swapped = Schedule(delay=(race.first.thread.path, race.first.turn))

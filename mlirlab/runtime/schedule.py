@@ -76,7 +76,7 @@ class Schedule:
             text = f"the turns {', '.join(map(path_text, self.turns))}, then {'stop' if self.stop else text}"
         if self.delay:
             path, turn = self.delay
-            held = f"with thread {path_text(path)} pausing before its step {turn + 1} so that others go first"
+            held = f"with thread {path_text(path)} waiting for the others before its turn {turn + 1}"
             return held if self == Schedule(delay=self.delay) else f"{text}, {held}"
         return text
 

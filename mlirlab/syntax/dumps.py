@@ -16,7 +16,10 @@ from typing import NamedTuple
 from mlirlab.ir import Source
 
 HEADER = re.compile(r"^// -----// IR Dump .*$", re.MULTILINE)
-_DIAGNOSTIC = re.compile(r"\S+: (?:error|warning|remark|note): ")
+_FLAG = re.compile(r"(?<=\()[\w-]+(?=\))|(?<=: )[\w-]+")
+"""Up to MLIR 22 a header says `CSE (cse)`, and later `CSEPass: cse`."""
+_OTHER_OUTPUT = re.compile(r"\S+: (?:error|warning|remark|note): |===-+===")
+"""A diagnostic, or a report of times or statistics."""
 _OP = re.compile(r' *"?(module\b|\w+\.[\w.]+)')
 _NAME = r'("(?:[^"\\]|\\.)*"|[\w$.-]+)'
 _MODULES = ("module", "builtin.module")
@@ -64,15 +67,18 @@ def _dumps(text: list[str]) -> Iterator[Dump]:
         yield Dump("the input", None, None, range(headers[0]))
     for at, end in zip(headers, [*headers[1:], len(text)], strict=True):
         when = "before" if "IR Dump Before" in text[at] else "after"
-        flag = re.search(r"\(([\w-]+)\)", text[at])
-        title = f"{when} {flag[1] if flag else 'a pass'}"
+        flag = next(iter(_FLAG.findall(text[at])), None)
+        title = f"{when} {flag or 'a pass'}"
         if scope := re.search(r"operation: (@\S+)\)", text[at]):  # --mlir-print-ir-module-scope
             title += f" on {scope[1]}"
-        if " Failed " in text[at]:
+        if re.search(r" Failed\b", text[at]):
             title += " failed"
         lines = _without_other_output(text, range(at + 1, end))
         if any(text[index].strip() for index in lines):
-            yield Dump(title, flag[1] if flag else None, when, lines)
+            yield Dump(title, flag, when, lines)
+    starts = [index for index in range(lines.stop, len(text)) if text[index].startswith(("module", "#"))]
+    if starts and when == "before":  # only this shows what the last pass did
+        yield Dump("the output", None, None, _without_other_output(text, range(starts[0], len(text))))
 
 
 def _without_other_output(text: list[str], lines: range) -> range:
@@ -80,7 +86,7 @@ def _without_other_output(text: list[str], lines: range) -> range:
     seen_op, blank = False, None
     for index in lines:
         line = text[index]
-        if _DIAGNOSTIC.match(line):
+        if _OTHER_OUTPUT.match(line):
             return range(lines.start, index)
         if not line.strip():
             blank = index

@@ -35,6 +35,7 @@ from mlirlab.syntax.reader import Draft
 
 _DIRECTIVES = {
     "attr-dict-with-keyword": '["attributes" dictionary]',
+    "attr-dict-with-properties": "newer_attrs",
     "attr-dict": "attrs",
     "functional-type": "function_type",
     "result-types": "result_types",
@@ -219,7 +220,7 @@ class Format:
             case "property":
                 spelling = self._spelling(element.text)
                 return spelling.write(op.attrs.get(element.text, spelling.unless_given))
-            case "attr-dict":
+            case "attr-dict" | "attr-dict-with-properties":
                 return printer.attrs(op, *self.shown).lstrip()
             case "attr-dict-with-keyword":
                 return printer.attrs(op, *self.shown, keyword="attributes").lstrip()

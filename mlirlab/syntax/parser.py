@@ -46,11 +46,16 @@ _DESCRIPTIONS = {
 }
 
 
+TOSA_PASSES = (
+    "func.func(tosa-optional-decompositions,tosa-to-linalg-named,tosa-to-linalg,"
+    "tosa-to-arith{include-apply-rescale},tosa-to-tensor,tosa-to-scf)"
+)
+_FROM_TORCH = "--torch-backend-to-linalg-on-tensors-backend-pipeline"
 LOWERINGS = {
-    "tosa": "mlir-opt FILE --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,"
-    "tosa-to-arith,tosa-to-tensor,tosa-to-scf),canonicalize)'",
-    "torch": "torch-mlir-opt FILE --torch-backend-to-linalg-on-tensors-backend-pipeline",
-    "stablehlo": "stablehlo-opt FILE --stablehlo-legalize-to-linalg",
+    "tosa": f"mlir-opt FILE --pass-pipeline='builtin.module({TOSA_PASSES},canonicalize)'",
+    "torch": f"iree-opt FILE --torchdynamo-export-to-torch-backend-pipeline {_FROM_TORCH}",
+    "onnx": f"iree-opt FILE --torch-onnx-to-torch-backend-pipeline {_FROM_TORCH}",
+    "stablehlo": "iree-opt FILE --iree-stablehlo-input-transformation-pipeline",
 }
 """The dialects of front ends, each with the command that turns it into ops on which MLIR bufferizes."""
 _ALIAS_USE = re.compile(r'"(?:[^"\\]|\\.)*"|([#!][\w$-]+)(?![\w$.<-])')
@@ -230,11 +235,7 @@ class UnknownOp(Error):
 def _unknown_op(token: Token) -> Error:
     name = token.value
     if (dialect := name.partition(".")[0]) in LOWERINGS:
-        error = Error(
-            f"custom op '{name}' is from the {dialect} dialect, which must be lowered to linalg first",
-            token.span,
-        )
-        return error.note(f"this command does that: {LOWERINGS[dialect]}")
+        return _not_lowered(token, dialect)
     nearest = max(DEFINITIONS, key=lambda known: _likeness(name, known))
     problem = (
         "has no custom form" if name in DEFINITIONS else f"is unknown; the nearest known op is '{nearest}'"
@@ -242,6 +243,21 @@ def _unknown_op(token: Token) -> Error:
     return UnknownOp(f"custom op '{name}' {problem}", token.span).note(
         "any op can be read in the generic form, which `mlir-opt --mlir-print-op-generic` prints"
     )
+
+
+def _not_lowered(token: Token, dialect: str) -> Error:
+    name, text = token.value, token.span.source.text
+    error = UnknownOp(
+        f"custom op '{name}' is from the {dialect} dialect, which must be lowered to linalg first", token.span
+    )
+    if 'torch.operator "onnx.' in text:
+        dialect = "onnx"
+    if re.search(r"= linalg\.", text) or name in ("tosa.custom", "stablehlo.custom_call"):
+        return error.note(
+            "the usual lowering seems to leave this op behind, so running it again may not help"
+        )
+    error.note(f"this command does that: {LOWERINGS[dialect]}")
+    return error if dialect == "tosa" else error.note("`pip install iree-base-compiler` gives you iree-opt")
 
 
 def _likeness(a: str, b: str) -> tuple[float, int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from mlirlab.ir import Source
@@ -50,7 +50,7 @@ class Piece:
         starts = [*file.line_starts, len(file.text)]
         indices = [number - file.first_line for number in self.lines]
         text = "".join(file.text[starts[at] : starts[at + 1]].removesuffix("\n") + "\n" for at in indices)
-        return Excerpt(text, file.name, self.lines[0], file, self.lines)
+        return Excerpt(text, file.name, next(iter(self.lines), 1), file, self.lines)
 
 
 def pieces(file: Source) -> list[Piece]:
@@ -93,7 +93,25 @@ def after_each_pass(log: Source, program: str) -> list[Piece]:
     if found[0].when is not None:  # the log does not start with the program itself
         above = program.rstrip() + "\n"
         found = pieces(Source(above + log.text, log.name, log.first_line - above.count("\n")))
-    return [piece for piece in found if piece.when == "after"]
+    if after := [piece for piece in found if piece.when == "after"]:
+        return after
+    following = [piece.lines for piece in found[1:]] + [()]  # what one pass gets, the one before it has made
+    return [replace(piece, lines=lines) for piece, lines in zip(found, following, strict=True) if piece.when]
+
+
+def late_start(file: Source) -> str | None:
+    """A warning if the file is a log that has no program from before bufferization."""
+    first = pieces(file)[0] if has_dumps(file) else None
+    if first is None or "memref<" not in first.source.text:
+        return None
+    if (first.flag, first.when) != ("one-shot-bufferize", "after") and "tensor<" in re.sub(
+        r"dense.*", "", first.source.text
+    ):
+        return None
+    return (
+        "This log starts after bufferization, so it cannot show why a tensor was copied. "
+        "Make one with --mlir-print-ir-before=one-shot-bufferize, or with --mlir-print-ir-before-all."
+    )
 
 
 def programs(source: Source, input_of: str | None = None) -> list[Source]:

@@ -155,6 +155,15 @@ class TreeBuilder(Transformer[Any, Any]):
 
     properties = attrs
 
+    def newer_attrs(self, children: Children) -> dict[str, Attribute]:
+        return {name: value for child in children for name, value in child.items()}
+
+    def alignment(self, children: Children) -> dict[str, Attribute]:
+        return {"alignment": IntAttr(children[0])}
+
+    def nontemporal(self, children: Children) -> dict[str, Attribute]:
+        return {"nontemporal": self.scalar(children)}
+
     # Types
 
     def token_value(self, children: Children) -> Any:

@@ -6,16 +6,23 @@ They are tried in order, and not by halves, because a later pass may hide what a
 from __future__ import annotations
 
 import difflib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
-from mlirlab.ir import Error, Module, Source
-from mlirlab.parsing import parse
+from mlirlab.ir import Error, Module, Source, Unsupported
+from mlirlab.syntax.parser import UnknownOp
 from mlirlab.syntax.pieces import Piece, after_each_pass
+from mlirlab.syntax.printer import RESOURCES
+from mlirlab.syntax.renumbering import renumbered
+from mlirlab.syntax.scripts import without_script
 from mlirlab.syntax.text import clean
-from mlirlab.tools.check import Incomparable, check, replay
+from mlirlab.tools import real
+from mlirlab.tools.check import Incomparable, check
 from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.tools.real.lowered import with_entries
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +58,7 @@ class PassResult:
 class Bisection:
     program: Module
     passes: Sequence[PassResult]
+    real: bool = False
 
     @property
     def suspects(self) -> list[PassResult]:
@@ -65,6 +73,12 @@ class Bisection:
     @property
     def unchecked(self) -> list[PassResult]:
         return [result for result in self.passes if result.skipped]
+
+    @property
+    def is_cleared(self) -> bool:
+        """No pass made a difference, and the last dump was compared with the program itself."""
+        last = self.passes[-1]
+        return not self.suspects and last.is_cleared and last.reference is self.program
 
     def text_before(self, result: PassResult) -> str:
         return self.passes[result.number - 2].text if result.number > 1 else _without_names(self.program)
@@ -81,32 +95,44 @@ class Bisection:
         compared = total - len(self.unchecked)
         if not compared:
             return "no dump could be compared with the program"
-        return f"no difference after {compared} of the {total} passes; the others were not checked"
+        if self.is_cleared:
+            return f"no difference after the last pass, but only {compared} of the {total} were checked"
+        return f"the last pass could not be compared with the program ({compared} of {total} were checked)"
 
     def __repr__(self) -> str:
         suspects, parts = self.suspects, [self.headline()]
         if suspects:
             first, last = suspects[0], suspects[-1]
-            old, new = self.text_before(first).splitlines(), last.text.splitlines()
+            old, new = renumbered(self.text_before(first), last.text).splitlines(), last.text.splitlines()
             diff = difflib.unified_diff(old, new, f"before {first.flag}", f"after {last.flag}", lineterm="")
             parts += [repr(last.verdict), "\n".join(diff)]
         for result in self.unchecked:
             if not suspects or result.number < suspects[-1].number:
                 parts.append(f"skipped {result!r}: " + str(result.skipped).partition("\n")[0])
+        if (
+            any(isinstance(result.skipped, UnknownOp | Unsupported) for result in self.unchecked)
+            and not self.real
+        ):
+            parts.append("With --real, an installed MLIR reads and runs what mlirlab cannot.")
         if not suspects:
-            notes = (note for result in self.passes if result.verdict for note in result.verdict.notes)
-            parts.append("\n".join(f"note: {note}" for note in dict.fromkeys(notes)))
+            notes: dict[str, None] = {}
+            engines: dict[str, list[str]] = defaultdict(list)
+            for result in self.passes:
+                if result.verdict:
+                    notes |= dict.fromkeys(result.verdict.notes)
+                    engines[result.verdict.engines].append(str(result.number))
+            lines = [f"for pass {', '.join(numbers)}, {said}" for said, numbers in engines.items() if said]
+            parts.append("\n".join(f"note: {note}" for note in [*lines, *notes]))
         return "\n\n".join(filter(None, parts))
 
 
-def bisect(
-    module: Module, dumps: str | Source, function: str | None = None, *, inputs: int = 10, seed: int = 0
-) -> Bisection:
+def bisect(module: Module, dumps: str | Source, function: str | None = None, **options: Any) -> Bisection:
     """Find the first pass after which `module` means something else.
 
-    `dumps` is what `mlir-opt --mlir-print-ir-after-all` printed for it. The rest is as for `check`.
+    `dumps` is what `mlir-opt --mlir-print-ir-after-all` printed for it. The `options` are those of `check`:
+    `inputs`, `seed`, `arguments`, `tolerance` and `real`.
     """
-    own = check(module, module, function, inputs=inputs, seed=seed)
+    own = check(module, module, function, **options)
     if own.counterexample:
         raise Error("the program does not agree with itself, so no pass can be blamed").note(
             repr(own.counterexample).replace("the second program", "it")
@@ -118,44 +144,51 @@ def bisect(
     if not found:
         error = Error(f"{log.name} holds no dump after a pass")
         raise error.note("mlir-opt --mlir-print-ir-after-all prints them to standard error; add 2> FILE")
-    results = list(_compared(module, found, function, inputs, seed))
-    return Bisection(module, _with_counterexample_replayed(results))
+    results = list(_compared(module, found, function, options))
+    return Bisection(module, _with_counterexample_replayed(results, options), bool(options.get("real")))
 
 
 def _compared(
-    reference: Module, dumps: Sequence[Piece], function: str | None, inputs: int, seed: int
+    program: Module, dumps: Sequence[Piece], function: str | None, options: dict[str, Any]
 ) -> Iterator[PassResult]:
-    last = None
+    mlir_opt = real.require() if options.get("real") else None
+    reference, module, last = program, program, None
     for number, dump in enumerate(dumps, 1):
         result = PassResult(number, dump.flag or "a pass with no flag", dump.source)
         try:
             if dump.label.endswith(" failed"):
                 raise Error("the pass failed, and may have left its work half done")
-            module = parse(dump.source)
+            if not dump.lines:
+                raise Error("the log ends before this pass's output; use --mlir-print-ir-after-all")
+            module = with_entries(real.read(without_script(dump.source), mlir_opt), module)
+            if RESOURCES in program.attrs:
+                module.attrs.setdefault(RESOURCES, program.attrs[RESOURCES])
             result = replace(result, module=module, reference=reference)
             if last and last.verdict is not None and last.text == result.text:
                 result = replace(result, verdict=last.verdict)
             else:
-                verdict = check(reference, module, function, inputs=inputs, seed=seed)
+                verdict = check(reference, module, function, **options)
                 notes = tuple(note for note in verdict.notes if "bisect tries each" not in note)
                 result = replace(result, verdict=replace(verdict, notes=notes))
         except Incomparable as error:
             result, reference = replace(result, skipped=error), module  # later passes can still be judged
+            options = options | {"arguments": None}
         except Error as error:
             result = replace(result, skipped=error)
         yield (last := result)
 
 
-def _with_counterexample_replayed(results: list[PassResult]) -> list[PassResult]:
+def _with_counterexample_replayed(results: list[PassResult], options: dict[str, Any]) -> list[PassResult]:
     """A later dump may suggest the telling input, so the passes that were cleared must face it too."""
     broken = next((result for result in results if result.differs), None)
-    if broken is None or broken.verdict is None or broken.verdict.counterexample is None:
+    if broken is None or broken.verdict is None or (case := broken.verdict.counterexample) is None:
         return results
+    options = options | {"arguments": case.arguments, "inputs": 1}
     for at, result in enumerate(results[: broken.number]):
         if result.is_cleared and result.module and result.reference and result.reference is broken.reference:
             try:
-                if found := replay(result.reference, result.module, broken.verdict.counterexample):
-                    results[at] = replace(result, verdict=Verdict(found, 1))
+                if not (verdict := check(result.reference, result.module, case.function, **options)):
+                    results[at] = replace(result, verdict=verdict)
             except Error as error:
                 results[at] = replace(result, verdict=None, skipped=error)
     return results

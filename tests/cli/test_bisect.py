@@ -136,6 +136,7 @@ def test_passes_after_a_change_of_signature_are_still_judged():
     found = mlirlab.bisect(mlirlab.parse(adding()), by_hand(("a", wider), ("b", wider), ("c", wrong)))
     assert [result.flag for result in found.suspects] == ["c"]
     assert "skipped a (pass 1)" in repr(found)
+    assert not mlirlab.bisect(mlirlab.parse(adding()), by_hand(("a", wider), ("b", wider))).is_cleared
 
 
 @pytest.mark.parametrize("unknown", ["new.op %x", '"new.op"(%x) : (i32) -> i32 //'])
@@ -144,14 +145,52 @@ def test_a_dump_that_cannot_be_read_or_run_is_never_cleared(unknown, command):
     status, said = command(adding(), by_hand(fine, odd, wrong))
     assert (status, said.splitlines()[0].rpartition(": ")[2]) == (1, "b (pass 2), c (pass 3)")
     status, said = command(adding(), by_hand(fine, odd))
-    assert status == 0
+    assert status == 2
     assert "skipped b (pass 2)" in said
+    assert "--real" in said
+    assert command(adding(), by_hand(odd, fine))[0] == 0
     assert command(adding(), by_hand(odd))[0] == 2
 
 
 def test_a_fault_that_a_later_pass_undoes_is_found(command):
     status, said = command(adding(), by_hand(("a", adding("arith.subi %x, %x")), ("b", adding())))
     assert (status, said.split()[0]) == (1, "a")
+
+
+def test_elided_constants_get_no_pass_blamed(dumps, command):
+    text = """func.func @main() -> tensor<3xi32> {
+      %w = arith.constant dense<[4, 5, 6]> : tensor<3xi32>
+      return %w : tensor<3xi32>
+    }"""
+    log = dumps(text, "cse").replace("dense<[4, 5, 6]>", "dense_resource<__elided__>")
+    status, said = command(text, log)
+    assert status == 2
+    assert "lacks the bytes" in said
+
+
+def test_a_log_of_what_each_pass_was_given_with_reports_in_it(tool, command):
+    flags = "--mlir-print-ir-before-all", "--mlir-timing", "--mlir-pass-statistics", "--cse", "--sccp"
+    done = subprocess.run(
+        [tool("mlir-opt-22"), *flags], input=adding(), capture_output=True, text=True, check=True
+    )
+    assert command(adding(), done.stderr)[0] == 2
+    assert command(adding(), done.stderr + done.stdout)[0] == 0
+    assert command(adding(), done.stderr + done.stdout.replace("addi", "muli"))[1].startswith("sccp changed")
+    head, mark, last = done.stderr.rpartition("IR Dump")
+    assert command(adding(), head + mark + last.replace("addi", "muli"))[1].startswith("cse changed")
+
+
+def test_a_diff_leaves_out_lines_that_were_only_renumbered():
+    def chain(first, last="addi"):
+        ops = [f"%v{n + 1} = arith.{('muli', 'xori', 'subi')[n % 3]} %v{n}, %v0 : i32" for n in range(30)]
+        lines = [first, *ops, f"%r = arith.{last} %v30, %v0 : i32", "return %r : i32"]
+        return "func.func @f(%v0: i32) -> i32 {\n" + "\n".join(lines) + "\n}"
+
+    found = mlirlab.bisect(
+        mlirlab.parse(chain("%c = arith.constant 7 : i32")), by_hand(("a", chain("", "ori")))
+    )
+    for text in (repr(found), repr(Passes(found).at())):
+        assert len([line for line in text.splitlines() if line.startswith(("- ", "− ", "+ "))]) == 3
 
 
 def test_a_file_with_no_dumps_is_refused(command):

@@ -1,4 +1,6 @@
 import io
+import re
+import subprocess
 import sys
 
 import pytest
@@ -85,3 +87,32 @@ def test_conflicts_are_printed_as_real_mlir_prints_them(opt, mlir_opt):
     assert mlir_opt().run(Source(out)) == mlir_opt().run(Source(text), flag)
     for mark in ("C_0[DEF: bbArg 0]", "C_0[CONFL-WRITE: 1]", "C_0[READ: 0]"):
         assert mark in out
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "builtin.module(func.func(cse))",
+        "builtin.module(builtin.module(func.func(cse)), gpu.module(cse))",
+        "builtin.module(builtin.module(one-shot-bufferize{bufferize-function-boundaries}))",
+        "any(any(cse))",
+        "builtin.module()",
+        "func.func(cse)",
+        "builtin.module(func.func(one-shot-bufferize))",
+        "builtin.module(cse canonicalize)",
+        "builtin.module(cse,)",
+        "builtin.module(cse),builtin.module(cse)",
+    ],
+)
+def test_a_pipeline_is_nested_and_refused_as_in_mlir(pipeline, tool, tmp_path, capfd):
+    function = """func.func @f(%x: i8, %t: tensor<i8>) -> (i8, i8) {
+      %a = arith.muli %x, %x : i8
+      %b = arith.muli %x, %x : i8
+      return %a, %b : i8, i8
+    }"""
+    (path := tmp_path / "in.mlir").write_text(f"{function}\nmodule {{\n{function}\n}}")
+    words = [str(path), f"--pass-pipeline={pipeline}"]
+    real = subprocess.run([tool("mlir-opt-22"), *words], capture_output=True, text=True, check=False)
+    assert main(["opt", *words]) == real.returncode
+    telling = re.compile("func|muli|tensor|memref")
+    assert telling.findall(capfd.readouterr().out) == telling.findall(real.stdout)

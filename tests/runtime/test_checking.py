@@ -105,7 +105,7 @@ def test_a_race_is_found_though_the_default_schedule_is_right():
     after = before.replace("BODY", "scf.forall (%i) in (3) { memref.store %i, %m[] : memref<index> }")
     found = compare(before.replace("BODY", "memref.store %c, %m[] : memref<index>"), after).counterexample
     assert (found.kind, found.race.element) == ("race", ())
-    assert "the result changes when run" in str(found)
+    assert "the result changes if thread 2 writes before thread 0" in str(found)
 
 
 def test_a_bufferized_program_may_overwrite_its_arguments(tool):

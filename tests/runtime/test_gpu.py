@@ -1,6 +1,7 @@
 """The GPU simulator, on launches and on the kernels that real MLIR outlines from them."""
 
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -207,3 +208,20 @@ def test_waiting_for_another_block_does_not_hang(parse, monkeypatch):
 def test_a_phase_knows_its_launch_and_its_buffers(parse):
     phases = trace(parse(text_of("calls-a-helper")), "main", np.ones(4)).phases
     assert [(phase.launch, len(phase.buffers)) for phase in phases] == [(0, 4), *[(1, 0)] * 4]
+
+
+def test_threads_find_their_element_from_a_linear_id():
+    module = mlirlab.parse((Path(__file__).parent / "kernels" / "linear_ids.mlir").read_text())
+    out = np.zeros(6, np.float32)
+    mlirlab.run(module, "main", np.arange(6, dtype=np.float32), out)
+    assert out.tolist() == [0, 3, 1, 4, 2, 5]
+
+
+@pytest.mark.parametrize("axis", "xy")
+def test_a_grid_is_shorter_along_y(axis):
+    module = mlirlab.parse(f"""func.func @main() {{
+      scf.forall (%i) in (70000) {{}} {{mapping = [#gpu.block<{axis}>]}}
+      return
+    }}""")
+    with pytest.raises(mlirlab.Error, match="65,535 along y") if axis == "y" else nullcontext():
+        assert "gpu.launch" in str(mlirlab.map_to_gpu(module).module)

@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +20,9 @@ def unavailable(what, how):
 
 def find(name):
     """The path of `chromium`, or of a tool of real MLIR such as `mlir-opt-22`."""
-    if name == "chromium":
+    if name.startswith("iree-"):
+        names, how = [str(Path(sys.executable).with_name(name)), name], "`pip install iree-base-compiler`"
+    elif name == "chromium":
         names = [os.environ.get("CHROMIUM", name), *CHROMIUM_NAMES]
         how = "`apt install chromium` on Debian, or set CHROMIUM to the path of Chromium or Chrome"
     else:

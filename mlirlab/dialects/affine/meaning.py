@@ -54,6 +54,33 @@ elementwise("affine.min", partial(_scalar_function, operator.lt))
 elementwise("affine.max", partial(_scalar_function, operator.gt))
 
 
+def _basis(op: Op, thread: Thread, indices: int) -> list[int]:
+    """Without the outermost size, which is only a promise."""
+    basis = [
+        size if isinstance(size, int) else thread.values[size].__index__()
+        for size in op.mixed("dynamic_basis")
+    ]
+    return basis[len(basis) - indices + 1 :]
+
+
+@runs("affine.linearize_index")
+def linearize(op: Op, thread: Thread, *operands: Any) -> Values:
+    linear, *inner = (index.__index__() for index in operands[: len(op.group("multi_index"))])
+    for index, size in zip(inner, _basis(op, thread, len(inner) + 1), strict=True):
+        linear = linear * size + index
+    return [wrap(linear, 64)]
+
+
+@runs("affine.delinearize_index")
+def delinearize(op: Op, thread: Thread, linear: Any, *sizes: Any) -> Values:
+    indices = [linear.__index__()]
+    for size in reversed(_basis(op, thread, len(op.results))):
+        if size <= 0:
+            raise Fault("divides by zero or less, which is undefined behaviour")
+        indices[:1] = divmod(indices[0], size)
+    return indices
+
+
 runs("affine.yield")(pass_on)
 
 

@@ -1,14 +1,14 @@
-"""`affine.apply`, `affine.min` and `affine.max`. The operands are the map's dimensions, then its symbols."""
+"""Index arithmetic. The operands of an op with a map are the map's dimensions, and then its symbols."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from mlirlab.dialects.affine import loops as loops
-from mlirlab.interfaces.ods import AN_INDEX, INDICES, MAP, define, require
+from mlirlab.interfaces.ods import AN_INDEX, FLAG, INDICES, MAP, define, mixed, require
 from mlirlab.interfaces.ops import VERIFY
 from mlirlab.interfaces.value_bounds import FORMULA, Formula
-from mlirlab.ir import INDEX, AffineMap, Op, Trait
+from mlirlab.ir import INDEX, UNIT, AffineMap, Op, Trait
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -54,3 +54,51 @@ def verify(op: Op) -> None:
 FORMULA.register("affine.apply")(lambda op: Formula(op.attrs["map"]))
 FORMULA.register("affine.min")(lambda op: Formula(op.attrs["map"], min))
 FORMULA.register("affine.max")(lambda op: Formula(op.attrs["map"], max))
+
+
+# From several indices to one and back. The basis lists the sizes, and may leave out the outermost.
+
+
+def read_linearize(draft: Draft, disjoint: Any, indices: Any, basis: Any, attrs: Any, type: Any) -> Op:
+    attrs |= {"disjoint": UNIT} if disjoint else {}
+    return draft.make([type], attrs, multi_index=draft.uses(indices), dynamic_basis=draft.mixed(basis))
+
+
+def write_linearize(printer: Printer, op: Op) -> str:
+    text = f" [{printer.values(op.group('multi_index'))}] by ({printer.values(op.mixed('dynamic_basis'))})"
+    return f"{' disjoint' if 'disjoint' in op.attrs else ''}{text}{printer.attrs(op, 'disjoint')} : index"
+
+
+def read_delinearize(draft: Draft, index: Any, basis: Any, attrs: Any, types: Any) -> Op:
+    return draft.make(types, attrs, linear_index=draft.use(index), dynamic_basis=draft.mixed(basis))
+
+
+def write_delinearize(printer: Printer, op: Op) -> str:
+    text = f" {printer.value(op.operands[0])} into ({printer.values(op.mixed('dynamic_basis'))})"
+    return f"{text}{printer.attrs(op)} : {printer.types(op.results)}"
+
+
+define(
+    "affine.linearize_index",
+    Form('["disjoint"] "[" values "]" "by" "(" entries ")" attrs ":" type', read_linearize, write_linearize),
+    operands={"multi_index": INDICES, "dynamic_basis": mixed("static_basis")},
+    results={"linear_index": AN_INDEX},
+    properties={"disjoint": FLAG},
+    traits=[Trait.PURE],
+)
+define(
+    "affine.delinearize_index",
+    Form('VALUE "into" "(" entries ")" attrs ":" types', read_delinearize, write_delinearize),
+    operands={"linear_index": AN_INDEX, "dynamic_basis": mixed("static_basis")},
+    results={"multi_index": INDICES},
+    traits=[Trait.PURE],
+)
+
+
+@VERIFY.register("affine.linearize_index", "affine.delinearize_index")
+def verify_basis(op: Op) -> None:
+    basis, splits = op.mixed("dynamic_basis"), op.name == "affine.delinearize_index"
+    spare = len(op.results if splits else op.group("multi_index")) - len(basis)
+    require(spare in (0, 1), op, "should have an index for each basis element and up to one extra index")
+    positive = all(size > 0 for size in basis if isinstance(size, int))
+    require(positive or not splits, op, "no basis element may be statically non-positive")

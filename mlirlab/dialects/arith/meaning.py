@@ -136,8 +136,27 @@ def integer_function(row: tuple[Any, ...], op: Op) -> ScalarFunction:
     (read, compute, *hazards), width = row, _width(op.result)
     return ScalarFunction(
         lambda a, b: wrap(compute(read(a, width), read(b, width)), width),
-        [hazard(width) for hazard in hazards],
+        [*(hazard(width) for hazard in hazards), *_broken_promises(op, compute)],
     )
+
+
+def _broken_promises(op: Op, compute: Callable[..., Numbers]) -> list[Hazard]:
+    """`nsw` and `nuw` promise that the exact result fits, read as signed and as unsigned."""
+
+    def overflows(read: Reading, *operands: Numbers) -> Numbers:
+        width, given = _width(op.result), _width(op.operands[0])
+        numbers = [read(n, given) if isinstance(n, int) else read(n, given).astype(object) for n in operands]
+        if op.name == "arith.shli":
+            numbers[1] = numbers[1] % width  # a longer shift is poison already
+        exact, low = compute(*numbers), -(1 << (width - 1)) if read is signed else 0
+        return (exact < low) | (exact >= low + (1 << width))
+
+    flags = str(op.attrs.get("overflowFlags"))
+    return [
+        Hazard(partial(overflows, read), f"overflows although it is marked {flag}", poison=True)
+        for flag, read in (("nsw", signed), ("nuw", unsigned))
+        if flag in flags
+    ]
 
 
 _ORDERINGS = [operator.lt, operator.le, operator.gt, operator.ge]
@@ -277,7 +296,7 @@ FUNCTIONS: dict[str, Callable[[Op], ScalarFunction]] = {
     "index_cast": partial(_resize, signed),
     "extsi": partial(_resize, signed),
     "extui": partial(_resize, unsigned),
-    "trunci": partial(_resize, signed),
+    "trunci": lambda op: _resize(signed, op)._replace(hazards=_broken_promises(op, operator.pos)),
     "sitofp": partial(_integer_to_float, signed),
     "uitofp": partial(_integer_to_float, unsigned),
     "index_castui": partial(_resize, unsigned),

@@ -42,7 +42,7 @@ from mlirlab.syntax.reader import Draft
 
 define(
     "bufferization.alloc_tensor",
-    "($dynamic_sizes) {{copy($copy)}} {{size_hint=$size_hint}} attr-dict : type($result)",
+    "($dynamic_sizes) {{copy($copy)}} {{size_hint=$size_hint}} attr-dict-with-properties : type($result)",
     operands={"dynamic_sizes": INDICES, "copy": optional(same_as("result")), "size_hint": optional(AN_INDEX)},
     results={"result": RANKED_TENSOR},
     properties={"memory_space": maybe(ANY_ATTRIBUTE)},

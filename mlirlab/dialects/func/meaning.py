@@ -6,7 +6,6 @@ import re
 from typing import Any
 
 from mlirlab.dialects.func.runner_utils import RUNNER_UTILS
-from mlirlab.interfaces.semantics.numbers import Fault
 from mlirlab.interfaces.semantics.protocol import Running, Thread, pass_on, runs
 from mlirlab.ir import Op
 
@@ -18,7 +17,6 @@ def call(op: Op, thread: Thread, *arguments: Any) -> Running:
         type, run = RUNNER_UTILS.get(function.attrs["sym_name"], ("", pass_on))
         if re.fullmatch(type, str(function.attrs["function_type"])):
             return run(op, thread, *arguments)
-        raise Fault(f"calls {op.attrs['callee']}, which has no body to run")
     return (yield from thread.call(function, arguments))
 
 

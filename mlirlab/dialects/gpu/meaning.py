@@ -113,11 +113,13 @@ def _attribution(kernel: Op, owner: Thread, value: Value, kind: str) -> MemRef:
     return owner.allocate(kernel, value, kind, contents)
 
 
-@runs(*(f"gpu.{name}" for name in _CONFIGURATION))
+@runs("gpu.global_id", *(f"gpu.{name}" for name in _CONFIGURATION))
 def configuration(op: Op, thread: Thread) -> Values:
     if not thread.gpu:
         raise Fault("runs outside a kernel")
     axis = "xyz".index(op.attrs["dimension"].parameter[-1])
+    if op.name == "gpu.global_id":
+        return [thread.gpu["block_id"][axis] * thread.gpu["block_dim"][axis] + thread.gpu["thread_id"][axis]]
     return [thread.gpu[op.name.removeprefix("gpu.")][axis]]
 
 

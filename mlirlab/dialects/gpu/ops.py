@@ -74,7 +74,7 @@ AXES = {axis: OpaqueAttr(f"#gpu<dim {axis}>") for axis in "xyz"}
 AXIS = keyword_for(AXES)
 BOUND = maybe(number(INDEX))
 
-for name in ("thread_id", "block_id", "block_dim", "grid_dim"):
+for name in ("thread_id", "block_id", "block_dim", "grid_dim", "global_id"):
     define(
         f"gpu.{name}",
         "$dimension {{upper_bound $upper_bound}} attr-dict",

@@ -17,7 +17,7 @@ from mlirlab.dialects.linalg.structured import (
 )
 from mlirlab.interfaces.ods import MAP, array_of, define, maybe, require, tagged
 from mlirlab.interfaces.ops import Structured
-from mlirlab.ir import AffineMap, Op, Property, Trait, attribute_text
+from mlirlab.ir import AffineMap, Op, OpaqueAttr, Property, Trait, attribute_text
 from mlirlab.syntax.forms import IMPLIED, UPGRADE, Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -27,7 +27,7 @@ CAST = {"cast": maybe(tagged("#linalg.type_fn", ["cast_signed", "cast_unsigned"]
 OWN_MAPS = {"indexing_maps": maybe(array_of(MAP))}
 KIND = {"kind": tagged("#linalg.elementwise_kind", list(bodies.ARITIES))}
 GRAMMAR = (
-    '["kind" "=" alias_use] ["indexing_maps" "=" (array | alias_use)] properties attrs '
+    '["kind" "=" alias_use | flags] ["indexing_maps" "=" (array | alias_use)] properties attrs '
     f'{OPERANDS_GRAMMAR} attrs ["->" result_types]'
 )
 
@@ -74,6 +74,8 @@ def named(
 
     def read(draft: Draft, kind: Any, own_maps: Any, *parts: Any) -> Op:
         inherent, attrs, inputs, outputs, late_attrs, types = parts
+        if isinstance(kind, list):  # after MLIR 22, it is written as `<exp>`
+            kind = OpaqueAttr(f"#linalg.elementwise_kind<{','.join(kind)}>")
         attrs |= (
             inherent
             | late_attrs

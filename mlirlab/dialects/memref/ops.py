@@ -71,7 +71,7 @@ ACCESS = {"nontemporal": maybe(BOOL, default=False), **ALIGNMENT}
 for name in ("memref.alloc", "memref.alloca"):
     define(
         name,
-        "($dynamicSizes){{[$symbolOperands]}} attr-dict : type($memref)",
+        "($dynamicSizes){{[$symbolOperands]}} attr-dict-with-properties : type($memref)",
         operands={"dynamicSizes": INDICES, "symbolOperands": INDICES},
         results={"memref": RANKED_MEMREF},
         properties=ALIGNMENT,
@@ -79,14 +79,14 @@ for name in ("memref.alloc", "memref.alloca"):
 define("memref.dealloc", "$memref attr-dict : type($memref)", operands={"memref": MEMREF})
 define(
     "memref.load",
-    "$memref[$indices] attr-dict : type($memref)",
+    "$memref[$indices] attr-dict-with-properties : type($memref)",
     operands={"memref": RANKED_MEMREF, "indices": INDICES},
     results={"result": element_of("memref")},
     properties=ACCESS,
 )
 define(
     "memref.store",
-    "$value, $memref[$indices] attr-dict : type($memref)",
+    "$value, $memref[$indices] attr-dict-with-properties : type($memref)",
     operands={"value": element_of("memref"), "memref": RANKED_MEMREF, "indices": INDICES},
     properties=ACCESS,
 )
@@ -248,7 +248,7 @@ def write_global(printer: Printer, op: Op) -> str:
 define(
     "memref.global",
     Form(
-        '[STRING] ["constant"] SYMBOL ":" type ["=" ("uninitialized" | DENSE | ATTRIBUTE)] attrs',
+        '[STRING] ["constant"] SYMBOL ":" type ["=" ("uninitialized" | DENSE | ATTRIBUTE)] newer_attrs',
         read_global,
         write_global,
     ),

@@ -27,14 +27,14 @@ KINDS = {kind: OpaqueAttr(f"#vector.kind<{kind}>") for kind in REDUCTION_KINDS}
 
 define(
     "vector.load",
-    "$base[$indices] attr-dict : type($base), type($result)",
+    "$base[$indices] attr-dict-with-properties : type($base), type($result)",
     operands={"base": RANKED_MEMREF, "indices": INDICES},
     results={"result": VECTOR},
     properties=ACCESS,
 )
 define(
     "vector.store",
-    "$valueToStore, $base[$indices] attr-dict : type($base), type($valueToStore)",
+    "$valueToStore, $base[$indices] attr-dict-with-properties : type($base), type($valueToStore)",
     operands={"valueToStore": VECTOR, "base": RANKED_MEMREF, "indices": INDICES},
     properties=ACCESS,
 )

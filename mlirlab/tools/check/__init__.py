@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
-from mlirlab.interfaces.semantics.constants import with_made_up_constants
+from mlirlab.interfaces.semantics.constants import is_elided, with_made_up_constants
 from mlirlab.ir import (
     Error,
     Op,
     ShapedType,
     Type,
+    Unsupported,
     element_type,
     is_memref,
     is_tensor,
@@ -20,67 +22,91 @@ from mlirlab.ir import (
 )
 from mlirlab.runtime.arguments import find_function, functions, signature
 from mlirlab.runtime.progress import Progress
-from mlirlab.runtime.schedule import Schedule
 from mlirlab.syntax.dumps import has_dumps
 from mlirlab.syntax.pieces import Excerpt, pieces, whole
-from mlirlab.tools.check.comparison import Comparison
+from mlirlab.tools.check.comparison import Comparison, moved_results
+from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.check.search import Search
-from mlirlab.tools.check.verdicts import Counterexample, Verdict
+from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.tools.real import require
+from mlirlab.tools.real.lowered import with_entries
 
 
 class Incomparable(Error):
     """The two functions take or give other things."""
 
 
-def check(before: Op, after: Op, function: str | None = None, *, inputs: int = 10, seed: int = 0) -> Verdict:
+def check(
+    before: Op,
+    after: Op,
+    function: str | None = None,
+    *,
+    inputs: int = 10,
+    seed: int = 0,
+    arguments: Sequence[Any] | None = None,
+    tolerance: float | None = None,
+    real: bool = False,
+) -> Verdict:
     """Look for an input on which `after` does not do what `before` does.
 
     Every public function is compared, or only the one named. Each gets `inputs` ordinary inputs, and in
     proportion others whose sizes and values come from the programs. `after` runs under several schedules.
     Where `before` has a tensor, `after` may have a memref, and may overwrite it.
+
+    Your own `arguments` for the entry function are tried first. A relative `tolerance` replaces ours.
+    With `real`, an installed MLIR runs what the interpreter cannot.
     """
     for name, value, least in (("inputs", inputs, 1), ("seed", seed, 0)):
         if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
             raise Error(f"`{name}` must be a whole number of at least {least}, not {value!r}")
+    if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
+        raise Error(f"`tolerance` must be a number that is not negative, not {tolerance!r}")
     require_module(before)
     require_module(after)
-    runs, notes = 0, [*_dump_read(before, "first"), *_dump_read(after, "second")]
-    (before, elided), (after, more) = with_made_up_constants(before), with_made_up_constants(after)
-    if elided or more:
-        notes.append("some constants have no bytes in the file, so both programs got the same made-up ones")
-    pairs = _pairs(before, after, function)
+    mlir_opt = require() if real else None
+    notes = [*_dump_read(before, "first"), *_dump_read(after, "second")]
+    ours, theirs = _elided(before), _elided(after)
+    if ours | theirs:
+        notes.append("some constants have no bytes in the file, so made-up ones took their place")
+    before, after = with_made_up_constants(before)[0], with_made_up_constants(with_entries(after, before))[0]
+    runs, found, natives = 0, None, set[int]()
     with Progress("checking") as progress:
+        pairs = _pairs(before, after, function)
+        call = None if arguments is None else make_call(before, function, arguments)
+        if call and call.made_up:
+            raise Error(
+                f"the given inputs have no argument for {', '.join(call.made_up)} of @{call.function}"
+            )
         for first, second in pairs:
             check_signatures(first, second)
-            search = Search(Comparison(first, second, progress), int(inputs), int(seed))
-            found = search.run()
-            runs += search.comparison.runs
+            comparison = Comparison(first, second, progress, mlir_opt, tolerance)
+            search = Search(comparison, int(inputs), int(seed))
+            found = search.run(own=call.arguments if call and call.function == comparison.name else None)
+            runs += comparison.runs
+            natives.update(number for number, side in enumerate(search.sides) if side.is_native)
             if found:
-                return Verdict(found, runs, tuple(dict.fromkeys(notes)))
+                break
             notes += search.notes()
-    return Verdict(None, runs, tuple(dict.fromkeys(notes)))
+    if found and ours != theirs:
+        raise Unsupported(
+            "the programs may differ only because one lacks the bytes of some constants; "
+            "print it without flags such as --mlir-elide-elementsattrs-if-larger"
+        )
+    return Verdict(found, runs, tuple(dict.fromkeys(notes)), _engines(natives) if real else "")
 
 
-def replay(before: Op, after: Op, case: Counterexample) -> Counterexample | None:
-    """Compare two programs on the input that told two others apart."""
-    return compare_on(before, after, case.function, case.arguments, case.schedule)
+def _elided(module: Op) -> set[str]:
+    return {str(value) for op in module.walk() for value in op.attrs.values() if is_elided(value, op)}
 
 
-def compare_on(
-    before: Op, after: Op, function: str, arguments: Sequence[Any], schedule: Schedule | None = None
-) -> Counterexample | None:
-    with Progress("comparing") as progress:
-        for first, second in _pairs(before, after, None):
-            if first.attrs["sym_name"] == function:
-                check_signatures(first, second)
-                comparison = Comparison(first, second, progress)
-                expected = comparison.first.run(arguments)
-                return (
-                    None
-                    if expected.error
-                    else comparison.compare(arguments, expected, schedule or Schedule())
-                )
-    return None
+def _engines(natives: set[int]) -> str:
+    first, second = ("mlir-runner" if side in natives else "mlirlab's interpreter" for side in (0, 1))
+    said = (
+        f"{first} ran both programs"
+        if first == second
+        else f"{first} ran the first program, and {second} the second"
+    )
+    return f"{said}; a native run sees no races and no undefined elements" if natives else said
 
 
 def _dump_read(module: Op, which: str) -> Iterator[str]:
@@ -117,7 +143,10 @@ def check_signatures(first: Op, second: Op) -> None:
         return element_type(a) == element_type(b) and (not ranked or sizes_agree(a.shape, b.shape))  # type: ignore[attr-defined]
 
     a, b = signature(first), signature(second)
-    for mine, theirs in ((a.inputs, b.inputs), (a.results, b.results)):
+    moved = moved_results(first, second)
+    inputs = [*a.inputs, *(a.results[number] for number in moved)]
+    results = [type for number, type in enumerate(a.results) if number not in moved]
+    for mine, theirs in ((inputs, b.inputs), (results, b.results)):
         if len(mine) != len(theirs) or not all(map(alike, mine, theirs)):
             error = Incomparable(
                 f"the two programs cannot be compared: this function has the type {b}", second.span

@@ -30,7 +30,6 @@ class Edges:
             str(value) for op in first.walk() for name, value in op.attrs.items() if name != "value"
         )
         self.assumes_finite = bool(re.search(r"fastmath<[^>]*(fast|nnan|ninf|nsz)", flags))
-        self.assumes_no_overflow = bool(re.search(r"overflow<n[su]w", flags))
         self._has_loops = any(op in LOOP for module in (first, second) for op in module.walk())
         self._values: dict[Type, list[Any]] = {}
 
@@ -65,7 +64,7 @@ class Edges:
             found += [int(constant), int(constant) + 1, int(constant) - 1, -int(constant)]
         if type == INDEX:
             found += self.sizes()[:_MOST_CONSTANTS]
-        if not self.assumes_no_overflow and not (type == INDEX and self._has_loops):
+        if not (type == INDEX and self._has_loops):
             for bits in (bits for bits in (width, 32, 16, 8) if bits <= width):
                 top = 1 << (bits - 1)
                 found += [top - 1, -top, top, 2 * top - 1, 2 * top]
@@ -75,8 +74,6 @@ class Edges:
     def not_tried(self) -> Iterator[str]:
         if self.assumes_finite:
             yield "NaN and infinity were not tried, because the first program has fastmath flags"
-        if self.assumes_no_overflow:
-            yield "the largest integers were not tried, because the first program has overflow flags"
 
 
 def _constants(module: Op) -> Iterator[int | float]:

@@ -27,6 +27,7 @@ from mlirlab.ir import (
     is_memref,
 )
 from mlirlab.runtime.arguments import signature
+from mlirlab.runtime.interpreter import OUTSIDE_RESULT
 from mlirlab.runtime.running import Outcome
 from mlirlab.runtime.schedule import RIVALS
 from mlirlab.tools.check.comparison import Comparison
@@ -60,7 +61,7 @@ class Search:
         self.comparison, self.count, self.rng = comparison, count, np.random.default_rng(seed)
         self.sides = comparison.first, comparison.second
         self.function = comparison.first.function
-        types = zip(*(signature(side.function).inputs for side in self.sides), strict=True)
+        types = zip(*(signature(side.function).inputs for side in self.sides), strict=False)
         self.sizes = Sizes([_most_static(a, b) for a, b in types])
         self.corpus: list[Input] = []
         """The inputs that reached something new."""
@@ -68,6 +69,7 @@ class Search:
         """Why the first program refused the last input; None if it took it."""
         self.tried = self.too_long = self.longest = 0
         self.saw_output = False
+        self.called: set[str] = set()
         self.limits: list[str] = []
         self.whole_budget = Budget(comparison, _ENOUGH_STEPS)
 
@@ -75,15 +77,27 @@ class Search:
     def edges(self) -> Edges:
         return Edges(*(side.module for side in self.sides))
 
-    def run(self, edge_values: bool = True) -> Counterexample | None:
+    def run(self, edge_values: bool = True, own: Sequence[Any] | None = None) -> Counterexample | None:
+        """The user's `own` arguments are tried first."""
+        if own is not None:
+            if found := self._try(Input({}, list(own)), is_bounded=False):
+                return found
+            if self.failure:
+                raise self.failure.note(
+                    "the first program fails on the given inputs, so nothing was compared"
+                )
+            self.corpus.clear()  # its sizes are not among those that the search varies
         self.sizes.learn(lambda shapes: self.sides[0].run(self._drawn(shapes, "small")).error)
         found = self._ordinary_inputs()
+        if self.sides[0].is_native:
+            edge_values = False
+            self.limits.append("edge values were not tried, as a native run does not show undefined results")
         refusal = self.failure
         if not found and edge_values and self.count > 1 and self.function.body.arguments:
             found = self._edge_inputs() or self._meeting_indices()
         if refusal and not self.tried:
             why = (
-                "passed a limit of mlirlab"
+                "could not be run"
                 if isinstance(refusal, Unsupported)
                 else "fails on every input that was tried"
             )
@@ -190,7 +204,9 @@ class Search:
 
     def _as_much_again(self, share: float = 1) -> Budget:
         """A later phase may do this share of the work that was done so far, and what is cheap in any case."""
-        return Budget(self.comparison, max(_CHEAP_STEPS, int(share * self.comparison.steps)))
+        return Budget(
+            self.comparison, max(_CHEAP_STEPS, int(share * min(self.comparison.steps, _ENOUGH_STEPS)))
+        )
 
     def _has_goals(self) -> bool:
         return any(side.coverage.missed() or side.coverage.missed_blocks() for side in self.sides)
@@ -221,6 +237,7 @@ class Search:
         if not is_bounded:
             self.longest = max(self.longest, expected.machine.steps, second.steps - start)
         self.saw_output = self.saw_output or _shows_something(expected)
+        self.called.update(name for name, _ in expected.machine.calls)
         given.gaps |= second.coverage.gaps
         missed = {op for side in self.sides for op, _ in side.coverage.missed()}
         given.gaps = {op: gap for op, gap in given.gaps.items() if op in missed} or given.gaps
@@ -266,11 +283,13 @@ class Search:
         if not self.saw_output:
             yield f"{name} gives nothing defined to compare"
         for side, which in zip(self.sides, ("first", "second"), strict=True):
-            gaps = list(dict.fromkeys(side.coverage.gaps_in_words()))
+            gaps = [] if side.is_native else list(dict.fromkeys(side.coverage.gaps_in_words()))
             for gap in gaps[:_MOST_GAPS]:
                 yield f"in the {which} program, {gap}"
             if len(gaps) > _MOST_GAPS:
                 yield f"in the {which} program, {len(gaps) - _MOST_GAPS} more such gaps are left"
+        for callee in sorted(self.called):
+            yield f"@{callee} has no body, so it was taken to write nothing, and to give {OUTSIDE_RESULT}s"
         for limit in self.limits:
             yield f"for {name}, {limit}"
         if self.too_long:
@@ -290,7 +309,7 @@ class Search:
 
 
 def _shows_something(outcome: Outcome) -> bool:
-    if outcome.machine.output or outcome.machine.globals:
+    if outcome.machine.output or outcome.machine.calls or outcome.machine.globals:
         return True
     return any(np.ma.count(tensor.to_numpy()) for tensor in outcome.outputs().values())
 

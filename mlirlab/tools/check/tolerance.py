@@ -1,7 +1,7 @@
 """Telling a real difference between floats from one of rounding.
 
 Both programs are run again in `f64`. Another order of summing then changes next to nothing, and a wrong
-term is as wrong as it was. So the tolerance can be tight, however long the sums are. None is absolute.
+term is as wrong as it was. So the tolerance can be tight, however long the sums are.
 """
 
 from __future__ import annotations
@@ -16,6 +16,14 @@ from mlirlab.interfaces.semantics.numbers import Array, is_float
 
 NUDGE = 2.0**-6
 """By how much of itself an input is moved, to see how large the terms of an output are."""
+SHARES = {
+    "float64": (1e-10, 1e-10),
+    "float32": (2.5e-7, 3e-5),
+    "float16": (1e-3, 1e-2),
+    "bfloat16": (8e-3, 4e-2),
+}
+"""By how much of its terms an output may differ: when it is computed in `f64`, where only constants and casts
+still round, and in a native run, where the order of a sum matters too."""
 ORDINARY = 1000.0
 """No input of ordinary size is larger."""
 
@@ -49,15 +57,22 @@ def overflows(wanted: Array, got: Array, exact: Array) -> Array:
     return np.asarray(np.isfinite(wanted) & ~np.isfinite(got) & (np.abs(exact) < largest(wanted.dtype) / 4))
 
 
-def beyond_rounding(real: Sequence[Array], wide: Sequence[Array], nearby: Sequence[Array]) -> Array:
-    """`real` and `wide` hold both programs' output, and `nearby` the first's on nudged inputs."""
+def beyond_rounding(
+    real: Sequence[Array], wide: Sequence[Array], nearby: Sequence[Array], is_exact: bool = True
+) -> Array:
+    """`real` and `wide` hold both programs' output, and `nearby` the first's on nudged inputs.
+
+    `wide` `is_exact` if it was computed in `f64`, and not only converted to that.
+    """
     first, second = wide
-    share = 1e-10 if real[0].dtype == np.float64 else 2.5e-7  # constants are still rounded to their own type
+    share = SHARES[real[0].dtype.name][0 if is_exact else 1]
     terms = np.zeros(first.shape)
     for other in nearby:
         terms = np.maximum(terms, _finite(other - first) / NUDGE)
     noise = sum(_finite(narrow.astype(np.float64) - exact) for narrow, exact in zip(real, wide, strict=True))
     allowed = share * (_finite(first) + terms) + 1e-4 * noise + 1e-11 * np.median(_finite(first))
+    if real[0].dtype == np.float16:
+        allowed += np.finfo(np.float16).smallest_subnormal  # near zero, one rounding is this large
     same = (first == second) | (np.isnan(first) & np.isnan(second)) | (np.abs(second - first) <= allowed)
     return np.asarray(~same)
 

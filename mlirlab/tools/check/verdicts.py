@@ -60,6 +60,10 @@ class Counterexample:
         if self.kind == "error":
             return "the second program fails where the first does not"
         if isinstance(self.expected, str):
+            if self.output == "the calls":
+                return (
+                    f"the first program calls {self.expected[:200]}, but the second calls {self.actual[:200]}"
+                )
             return f"the first program prints {self.expected[:200]!r}, the second {self.actual[:200]!r}"
         if self.wrong is None:
             shapes = shape_text(self.expected.shape), shape_text(self.actual.shape)
@@ -94,6 +98,8 @@ class Verdict:
     """How many runs of the second program were compared with the first."""
     notes: tuple[str, ...] = ()
     """What makes the comparison weaker than it looks."""
+    engines: str = ""
+    """With `real`, a sentence that says what ran each program."""
 
     @property
     def ok(self) -> bool:
@@ -108,4 +114,4 @@ class Verdict:
             if self.counterexample
             else f"no difference in {self.runs} run{'s' * (self.runs != 1)}"
         )
-        return "\n".join([headline, *(f"note: {note}" for note in self.notes)])
+        return "\n".join([headline, *(f"note: {note}" for note in (self.engines, *self.notes) if note)])

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.ir import Error, Module, Op, Use
+from mlirlab.syntax.renumbering import renumbered
 from mlirlab.tools.account.account import Account, Item, account_of
 from mlirlab.tools.fix.buffers import entries, keeps_buffers, overwritten
 from mlirlab.tools.fix.rewrites import REWRITES, Edit, Rewrite
@@ -56,9 +57,10 @@ class Trial:
 
     def diff(self) -> list[str]:
         """The lines that go and those that come. Where they only move, their neighbours are shown too."""
-        old, new = (
-            str(one.analysis.module).partition("\n\n{-#")[0].splitlines() for one in (self.before, self.after)
+        before, after = (
+            str(one.analysis.module).partition("\n\n{-#")[0] for one in (self.before, self.after)
         )
+        old, new = renumbered(before, after).splitlines(), after.splitlines()
         lines = list(difflib.unified_diff(old, new, n=int(sorted(old) == sorted(new)), lineterm=""))[2:]
         return [f"{line[0]} {line[1:].strip()}" for line in lines if not line.startswith("@@")]
 

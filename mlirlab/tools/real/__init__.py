@@ -22,6 +22,7 @@ from mlirlab.transforms.respell import spell
 
 PATIENCE = 60
 """Seconds that one call may take."""
+INSTALL = "install MLIR with `apt install mlir-22-tools` on Debian, or `conda install -c conda-forge mlir`"
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class MlirOpt:
     ) -> Module:
         """`before` and `after` are the flags of other passes, with spaces between."""
         flag = " ".join([*self._spell_options(options), *extra])
-        source = Source(spell(module, self.release), f"<as given to {self.name}>")
+        source = Source(spell(module, self.release, generic=self.release > 22), f"<as given to {self.name}>")
         passes = [f"--one-shot-bufferize={flag}", *(["--cse", "--canonicalize"] if tidy else [])]
         return parse(
             Source(self.run(source, *before.split(), *passes, *after.split(), "--mlir-print-op-generic"))
@@ -153,10 +154,8 @@ def require(release: int = 22) -> MlirOpt:
         return found
     if chosen := os.environ.get("MLIR_OPT"):
         raise Error(f"MLIR_OPT is set to '{chosen}', which does not follow the rules of MLIR {release}")
-    raise Error(
-        f"mlir-opt {release} was not found: install it (on Debian, mlir-{release}-tools), "
-        "or set MLIR_OPT to its path"
-    )
+    how = INSTALL.replace("22", str(release))
+    raise Error(f"mlir-opt {release} was not found: {how}, or set MLIR_OPT to its path")
 
 
 @cache

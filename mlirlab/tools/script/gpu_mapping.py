@@ -14,7 +14,7 @@ from mlirlab.dialects.gpu.launch import BLOCK, GRID
 from mlirlab.interfaces.ops import constant_int, effects
 from mlirlab.ir import Builder, Op, Trait
 from mlirlab.transforms.gpu.hardware import Mapped, mapped, new_launch, only_below
-from mlirlab.transforms.gpu.mapping import MOST_ALONG_Z, MOST_THREADS, dissolve, map_threads
+from mlirlab.transforms.gpu.mapping import MOST_ALONG_Z, MOST_THREADS, dissolve, map_threads, require_grid
 from mlirlab.transforms.steps import Recorder
 
 
@@ -34,6 +34,7 @@ def map_forall_to_blocks(target: Op, grid: Sequence[int] | None, generate: bool,
     counts = _static_counts(loop)
     grid = grid or counts
     _require_room(loop, counts, grid)
+    require_grid(loop.op, grid)
     launch = target
     if generate:
         launch = new_launch(Builder.before(loop.op), [*grid, 1, 1, 1])

@@ -20,6 +20,7 @@ from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
 from mlirlab.transforms.gpu.hardware import Mapped, mapped, new_launch, only_below, thread_number
 from mlirlab.transforms.steps import Recorder, Transformed
 
+MOST_BLOCKS_ALONG_Y_OR_Z = 65_535
 MOST_THREADS, MOST_ALONG_Z = 1024, 64
 """In one block. These are the limits that MLIR's own mapping assumes."""
 
@@ -92,10 +93,20 @@ def _block_size(threads: Sequence[Mapped]) -> list[int]:
     return size
 
 
+def require_grid(loop: Op, grid: Sequence[Entry]) -> None:
+    x, y, z = (size if isinstance(size, int) else 1 for size in grid)
+    if x * y * z >= 2**31 or max(y, z) > MOST_BLOCKS_ALONG_Y_OR_Z:
+        raise loop.error(
+            f"needs a grid of {_text(grid)} blocks, and a grid can have at most {2**31 - 1:,}, "
+            f"and {MOST_BLOCKS_ALONG_Y_OR_Z:,} along y or z"
+        )
+
+
 def _map_blocks(outer: Mapped, block: Sequence[int], recorder: Recorder) -> Op:
     builder, grid = Builder.before(outer.op), list[Entry]([1, 1, 1])
     if outer.level == "block":
         grid = [maximum(builder, [count, 0], "blocks") for count in outer.counts()]
+    require_grid(outer.op, grid)
     launch = new_launch(builder, [*grid, *block])
     inside = Builder.before(launch.body.terminator)
     if outer.level == "block":

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from mlirlab.ir import Error, Module, Source
+from mlirlab.syntax.pieces import late_start
 from mlirlab_widgets.core.programs import EDITOR, Program, Suits, read, sources, text_of, useful_piece
-from mlirlab_widgets.panels import Panel
+from mlirlab_widgets.panels import Panel, note
 from mlirlab_widgets.panels.panel import Click, as_state
 
 T = TypeVar("T")
@@ -112,6 +113,8 @@ class Controls:
         While `given` is being edited, the choice stays on its piece, even if that is broken or renamed.
         """
         known, original = sources(text), text_of(given)
+        if warning := late_start(Source(text)):
+            self.footnotes.append(note(warning, "focus"))
         if len(known) == 1:
             return next(iter(known.values()))
         if text == original:

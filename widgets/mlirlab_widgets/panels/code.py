@@ -17,6 +17,7 @@ from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Op, Source, Span, Use, count
 from mlirlab.syntax.pieces import whole
+from mlirlab.syntax.renumbering import renumbered
 from mlirlab_widgets.panels.highlight import tokens_by_line
 from mlirlab_widgets.panels.layout import column
 from mlirlab_widgets.panels.panel import Click, Panel, editable, element, plain_sign, prose, sign, titled
@@ -204,7 +205,7 @@ def diff(before: str, after: str, *, editor: str | None = None, title: str = "")
 
     A line that has only moved into or out of a region, and so is indented anew, has not changed.
     """
-    old, new = _lines(Source(before)), _lines(Source(after))
+    old, new = _lines(Source(renumbered(before, after))), _lines(Source(after))
     matcher = difflib.SequenceMatcher(None, _unindented(old), _unindented(new))
     lines = []
     for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():

@@ -35,7 +35,7 @@ class Passes(Widget):
             button = chip(f"`{label}`", "focus" if result is current else None, click={"pass": label})
             rows.append([button, _status(result, found), *_costs(result.module)])
         before, headline = found.text_before(current), found.headline()
-        tone: Tone = "wrong" if suspects else "muted" if found.unchecked else "good"
+        tone: Tone = "wrong" if suspects else "good" if found.is_cleared else "muted"
         return column(
             note(f"**Result:** {headline}.", tone),
             table(["After", "Verdict", "Allocations", "Copies"], rows),
