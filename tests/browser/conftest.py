@@ -1,3 +1,4 @@
+import fcntl
 import os
 import subprocess
 import sys
@@ -28,8 +29,16 @@ def site(tmp_path_factory):
     """The built book. MLIRLAB_BUILT_BOOK names one that has been built already."""
     if built := os.environ.get("MLIRLAB_BUILT_BOOK"):
         return Path(built).resolve()
-    output = tmp_path_factory.mktemp("book")
-    subprocess.run([sys.executable, "-m", "book.tools.build", "--output", output], cwd=ROOT, check=True)
+    output = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        output = output.parent  # all workers share one book
+    with (output / "book.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (output / "built").exists():
+            subprocess.run(
+                [sys.executable, "-m", "book.tools.build", "--output", output], cwd=ROOT, check=True
+            )
+            (output / "built").touch()
     return output / "_build" / "html"
 
 

@@ -66,10 +66,12 @@ def compare(module, mlir_opt, **options):
         if any(fault in error.message for fault in MLIR_S_OWN_FAULTS):
             return "no output"
         raise
-    if ours_ok and not mlirlab.check(module, output, inputs=3).ok and result.warnings:
+    theirs_ok = mlirlab.check(module, output, inputs=3).ok
+    if ours_ok and not theirs_ok and result.warnings:
         # A copy of a slice onto itself, which we leave out, can race until MLIR's clean-up removes it.
         output = mlir_opt.bufferize(module, Options(**options), tidy=True)
-    if ours_ok != mlirlab.check(module, output, inputs=3).ok:
+        theirs_ok = mlirlab.check(module, output, inputs=3).ok
+    if ours_ok != theirs_ok:
         return f"results: only {'MLIR' if ours_ok else 'mlirlab'} miscompiles it"
     return compare_costs(mlirlab.account(module, **options), mlir_opt) or ("same" if ours_ok else "warned")
 

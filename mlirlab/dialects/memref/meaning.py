@@ -18,7 +18,6 @@ from mlirlab.interfaces.semantics.shapes import (
     dimension,
     expanded_shape,
     kept_axes,
-    reassociation,
     slice_reader,
 )
 from mlirlab.interfaces.semantics.values import (
@@ -29,6 +28,7 @@ from mlirlab.interfaces.semantics.values import (
     check_size,
     fill_in,
 )
+from mlirlab.interfaces.shapes import reassociation
 from mlirlab.ir import UNIT, MemRefType, Op, element_type
 
 

@@ -9,7 +9,8 @@ from typing import Any
 from mlirlab.interfaces.semantics.numbers import Fault, SizeFault
 from mlirlab.interfaces.semantics.protocol import Values
 from mlirlab.interfaces.semantics.values import shape_text
-from mlirlab.ir import Op, Size, ints
+from mlirlab.interfaces.shapes import reassociation
+from mlirlab.ir import Op, Size
 
 
 def mixed_reader(op: Op, *names: str) -> Callable[[Values], list[int]]:
@@ -64,10 +65,6 @@ def kept_axes(op: Op, shape: Sequence[Size]) -> list[int]:
         if len(kept) < len(shape) and (size == shape[len(kept)] or size != 1 or len(sizes) == len(shape)):
             kept.append(axis)
     return kept
-
-
-def reassociation(op: Op) -> list[list[int]]:
-    return [ints(group) for group in op.attrs["reassociation"]]
 
 
 def collapsed_shape(op: Op, shape: Sequence[int]) -> tuple[int, ...]:

@@ -121,7 +121,7 @@ function choose(data, step, width) {
       plan = { ...arrange(data, step, width, size, cast), cast };
       const all = [...plan.top, ...plan.low];
       const isLegible = !all.some((item) => item.isHeat && item.array.values.length <= 36);
-      if (plan.fits && ((!plan.hidden && isLegible && plan.height <= TALLEST) || size === SIZES.at(-1))) return plan;
+      if (plan.fits && ((!plan.hidden && isLegible && plan.height <= TALLEST + 3 * plan.inset) || size === SIZES.at(-1))) return plan;
     }
   }
   return plan;
