@@ -18,6 +18,11 @@ import mlirlab
 from benchmarks import programs
 from benchmarks.measuring import Ratio, milliseconds, race
 from benchmarks.reading import xdsl_context, xdsl_parse
+from mlirlab.ir import Source
+from mlirlab.runtime.arguments import find_function
+from mlirlab.runtime.progress import Progress
+from mlirlab.tools import real
+from mlirlab.tools.real import native
 
 REDUCTION = Path(__file__).parent.parent / "tests" / "runtime" / "kernels" / "reduction.mlir"
 
@@ -87,5 +92,29 @@ def race_detection() -> Ratio:
     )
 
 
+def native_check() -> Ratio:
+    """The baseline lowers and runs both programs once for each input that `check` compares."""
+    mlir_opt, tensors = real.require(), mlirlab.parse(programs.generic_matmul(256))
+    passes = "--one-shot-bufferize=bufferize-function-boundaries", "--convert-linalg-to-loops"
+    loops = mlirlab.parse(mlir_opt.run(Source(str(tensors)), *passes))
+    verdict = mlirlab.check(loops, loops, real=True)
+    assert verdict.ok
+    assert verdict.engines.startswith("mlir-runner ran both")
+
+    def by_mlir() -> None:
+        for _ in range(2 * verdict.runs):
+            native.lowered.cache_clear()
+            with Progress("running") as progress:
+                main = find_function(loops, "main")
+                assert not native.execute_natively(mlir_opt, main, matrices(256), progress, False).error
+
+    def by_check() -> None:
+        native.lowered.cache_clear()
+        mlirlab.check(loops, loops, real=True)
+
+    what = "Check a 256×256 matmul in loops with `--real`, against lowering and running both programs"
+    return race(what, by_check, by_mlir, target=3, rounds=1)
+
+
 def measure() -> Iterator[Ratio]:
-    yield from (work() for work in (generic_matmul, tiled_matmul, convolution, race_detection))
+    yield from (work() for work in (generic_matmul, tiled_matmul, convolution, race_detection, native_check))

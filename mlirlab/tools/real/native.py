@@ -58,7 +58,7 @@ def execute_natively(
     try:
         harness = Harness(function, outcome.arguments)
         command = _runner(mlir_opt)
-        data = _run(command, _lowered(mlir_opt, harness.text, check_bounds), harness.data, machine)
+        data = _run(command, lowered(mlir_opt, harness.text, check_bounds), harness.data, machine)
         _take_in(data, harness, outcome, main)
     except Fault as fault:
         outcome.error = function.error(str(fault), fault.kind)
@@ -85,7 +85,7 @@ def _runner(mlir_opt: MlirOpt) -> list[str]:
 
 
 @lru_cache(maxsize=4)
-def _lowered(mlir_opt: MlirOpt, text: str, check_bounds: bool) -> str:
+def lowered(mlir_opt: MlirOpt, text: str, check_bounds: bool) -> str:
     passes = [TO_LOOPS, *["generate-runtime-verification"] * check_bounds, TO_LLVM]
     try:
         return mlir_opt.run(Source(text), f"--pass-pipeline=builtin.module({','.join(passes)})")
