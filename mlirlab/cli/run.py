@@ -17,7 +17,6 @@ from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error, Op, count
 from mlirlab.runtime.arguments import find_function
-from mlirlab.runtime.machine import Series
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.racing import RaceDetector
 from mlirlab.runtime.running import Outcome
@@ -70,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
 def _outcome(function: Op, arguments: Sequence[Any], with_mlir: bool) -> Outcome:
     with Progress(f"running @{function.attrs['sym_name']}") as progress:
         side, detector = Side(function, progress, real.require() if with_mlir else None), RaceDetector()
-        side.series = Series()  # there is nothing to compare a call with, so a missing body is an error
+        side.series.probe = None  # nobody asks which branches were taken
         outcome = side.run(arguments, detector=detector)
     sys.stdout.write("".join(outcome.machine.output))
     if side.is_native:

@@ -114,6 +114,6 @@ class LimitError(Unsupported):
     """One of `mlirlab.limits` was passed."""
 
 
-def count(number: float, noun: str) -> str:
+def count(number: float, noun: str, plural: str = "") -> str:
     """`1 op`, `2 ops`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

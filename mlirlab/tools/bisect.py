@@ -109,9 +109,8 @@ class Bisection:
         for result in self.unchecked:
             if not suspects or result.number < suspects[-1].number:
                 parts.append(f"skipped {result!r}: " + str(result.skipped).partition("\n")[0])
-        if (
-            any(isinstance(result.skipped, UnknownOp | Unsupported) for result in self.unchecked)
-            and not self.real
+        if not self.real and any(
+            isinstance(result.skipped, UnknownOp | Unsupported) for result in self.passes
         ):
             parts.append("With --real, an installed MLIR reads and runs what mlirlab cannot.")
         if not suspects:
@@ -126,12 +125,21 @@ class Bisection:
         return "\n\n".join(filter(None, parts))
 
 
-def bisect(module: Module, dumps: str | Source, function: str | None = None, **options: Any) -> Bisection:
+def bisect(
+    module: Module,
+    dumps: str | Source,
+    function: str | None = None,
+    *,
+    inputs: int = 10,
+    seed: int = 0,
+    **options: Any,
+) -> Bisection:
     """Find the first pass after which `module` means something else.
 
-    `dumps` is what `mlir-opt --mlir-print-ir-after-all` printed for it. The `options` are those of `check`:
-    `inputs`, `seed`, `arguments`, `tolerance` and `real`.
+    `dumps` is what `mlir-opt --mlir-print-ir-after-all` printed for it. The rest is as for `check`,
+    and so are the `options`: `arguments`, `tolerance` and `real`.
     """
+    options |= {"inputs": inputs, "seed": seed}
     own = check(module, module, function, **options)
     if own.counterexample:
         raise Error("the program does not agree with itself, so no pass can be blamed").note(

@@ -31,9 +31,13 @@ def summary(analysis: Analysis) -> str:
     decisions, copies = analysis.decisions, analysis.copies
     if not decisions:
         return "No op has a tensor operand, so there is nothing to decide."
-    filled = sum(copy.keeps_contents for copy in copies)
-    text = f"In place: {sum(d.in_place for d in decisions)} of {count(len(decisions), 'tensor operand')}."
-    return text + (f" New buffers: {len(copies)}, of which {filled} filled by a copy." if copies else "")
+    in_place, filled = sum(d.in_place for d in decisions), sum(copy.keeps_contents for copy in copies)
+    text = f"MLIR keeps {in_place} of {count(len(decisions), 'tensor operand')} in place."
+    if copies:
+        text += (
+            f" It allocates {count(len(copies), 'new buffer')}, and makes {count(filled, 'copy', 'copies')}."
+        )
+    return text
 
 
 def problems(analysis: Analysis) -> list[Error | Diagnostic]:

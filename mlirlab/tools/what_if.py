@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab.interfaces.ops import shape_of
-from mlirlab.ir import Error, Module, Use
+from mlirlab.ir import Error, Module, Use, count
 from mlirlab.transforms.bufferize import bufferize
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ class Experiment:
 
     def __repr__(self) -> str:
         if self.verdict.ok:
-            return f"not shown to matter: {self.verdict!r}"
+            said = f"The result did not change in {count(self.verdict.runs, 'run')}. "
+            said += "Other inputs might need the copy."
+            return "\n".join([said, *(f"note: {note}" for note in self.verdict.notes)])
         return repr(self.verdict).replace("the second program", "the program")
 
 

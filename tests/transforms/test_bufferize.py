@@ -75,7 +75,7 @@ def test_forcing_a_needed_copy_in_place_shows_the_wrong_elements():
 
 def test_forcing_a_cautious_copy_says_so():
     analysis = mlirlab.analyze(run_lesson("04").elsewhere)
-    assert "not shown to matter" in repr(mlirlab.what_if(analysis, analysis.copies[0].use))
+    assert "Other inputs might need the copy" in repr(mlirlab.what_if(analysis, analysis.copies[0].use))
 
 
 def test_forcing_a_write_into_a_constant_is_caught():

@@ -193,7 +193,7 @@ class Account:
         }
 
     def __repr__(self) -> str:
-        copies = "1 copy" if self.copied.count == 1 else f"{self.copied.count:,} copies"
+        copies = count(self.copied.count, "copy", "copies")
         parts = ((copies, self.copied), (count(self.allocated.count, "allocation"), self.allocated))
         told = [f"{what} ({total.size})" for what, total in parts if total.count]
         return " and ".join(told) or "no copy and no allocation"

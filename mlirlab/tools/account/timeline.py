@@ -15,6 +15,7 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Op, Use, count
 from mlirlab.releases import Release
 from mlirlab.tools.account.account import Account, Item, account
+from mlirlab.tools.account.calls import function_of
 from mlirlab.tools.account.lifetimes import Lifetime, Lifetimes
 
 WIDTH, THINNEST, THICKEST, LETTER, LINE = 380, 3, 26, 8.1, 18.0
@@ -35,8 +36,8 @@ def _function_at(index: Index, focus: Focus) -> str | None:
     part = index.find(focus)
     if part is None:
         return None
-    op = part if isinstance(part, Op) else part.op if isinstance(part, Use) else part.owner
-    return next((outer.attrs["sym_name"] for outer in op.ancestors() if "function_type" in outer.attrs), None)
+    function = function_of(part if isinstance(part, Op) else part.op if isinstance(part, Use) else part.owner)
+    return function.attrs["sym_name"] if function else None
 
 
 def functions_by_bytes(account: Account) -> dict[str, Op]:

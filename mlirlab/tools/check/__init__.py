@@ -13,7 +13,6 @@ from mlirlab.ir import (
     Op,
     ShapedType,
     Type,
-    Unsupported,
     element_type,
     is_memref,
     is_tensor,
@@ -88,7 +87,7 @@ def check(
                 break
             notes += search.notes()
     if found and ours != theirs:
-        raise Unsupported(
+        raise Error(
             "the programs may differ only because one lacks the bytes of some constants; "
             "print it without flags such as --mlir-elide-elementsattrs-if-larger"
         )

@@ -67,6 +67,7 @@ class Side:
             if any(isinstance(element_type(operand.type), FloatType) for operand in op.operands)
         }
         self.symbols = {op.attrs["sym_name"]: op for op in self.module.walk() if "sym_name" in op.attrs}
+        self.looks_too_long = mlir_opt is not None and _guessed_steps(self.module) > limits.steps
         self.out_parameters: dict[int, Array] = {}
         """For each result that has become a parameter, by its number, the buffer to pass."""
 
@@ -92,7 +93,7 @@ class Side:
         self.coverage.start_run()
         series = self._wide if WIDE_FLOATS.get() else self.series
         is_bounded = series.most_steps is not None
-        if self.mlir_opt and not is_bounded and _guessed_steps(self.module) > limits.steps:
+        if self.looks_too_long and not is_bounded:
             series = replace(series, most_steps=_STEPS_TO_GIVE_UP)
         outcome = execute(self.function, arguments, schedule, self.progress, detector, series=series)
         if self.mlir_opt and isinstance(outcome.error, Unsupported) and series is not self._wide:

@@ -76,8 +76,9 @@ class Sizes:
             self.free.remove(dropped)
             self.trial = [kept if size == dropped else size for size in self.trial]
 
-    def draw(self, around: int, alike: bool, rng: np.random.Generator) -> list[tuple[int, ...]]:
-        return self.shapes_with(self.choose(around, alike, rng))
+    def make_equal(self) -> None:
+        self.trial = [min(self.free) if size in self.free else size for size in self.trial]
+        self.free &= set(self.trial)
 
     def choose(self, around: int, alike: bool, rng: np.random.Generator) -> dict[int, int]:
         """For each of `free`, the size `around` or a little more."""
@@ -179,7 +180,7 @@ def _completed(function: Op, kept: dict[int, Any]) -> list[Any]:
         return [kept.get(number, argument) for number, argument in enumerate(arguments)]
 
     def shapes_of(size: int) -> list[tuple[int, ...]]:
-        return sizes.draw(size, True, np.random.default_rng(0))
+        return sizes.shapes_with(sizes.choose(size, True, np.random.default_rng(0)))
 
     with Progress("looking for inputs") as progress:
 

@@ -15,6 +15,7 @@ from mlirlab.interfaces.bufferizable import tensor_uses, tensors_of
 from mlirlab.interfaces.ops import LOOP, VIEW, effects
 from mlirlab.ir import Op, Span, Trait, Value, is_memref
 from mlirlab.tools.account.account import Account
+from mlirlab.tools.account.calls import Calls
 
 TO_TENSOR, TO_BUFFER = "bufferization.to_tensor", "bufferization.to_buffer"
 MATERIALIZE = "bufferization.materialize_in_destination"
@@ -39,16 +40,9 @@ def keeps_buffers(before: Account, after: Account) -> bool:
     return old == [clash for clash in new if clash.on_memref or clash.memory in written]
 
 
-def entries(module: Op) -> list[Op]:
-    """The functions that the program itself does not call."""
-    called = {op.attrs["callee"].path[0] for op in module.walk() if op.name == "func.call"}
-    functions = (op for op in module.walk() if op.name == "func.func" and op.regions[0].blocks)
-    return [op for op in functions if op.attrs["sym_name"] not in called]
-
-
 def overwritten(account: Account) -> Iterator[str]:
     """The arguments and globals that the tensors of an entry function are written into."""
-    for function in entries(account.analysis.module):
+    for function in Calls(account.analysis.module).entries:
         for argument in filter(account.analysis.state.is_written, function.body.arguments):
             yield f"the argument {argument!r} of @{function.attrs['sym_name']}"
         targets = (op.operands[1] for op in function.walk() if op.name == MATERIALIZE and not op.results)
@@ -60,7 +54,7 @@ def _clashes(account: Account) -> Iterator[Clash]:
     state, names = account.analysis.state, {op.name for op in account.analysis.module.walk()}
     if not names & {TO_TENSOR, TO_BUFFER}:
         return
-    roots = entries(account.analysis.module)
+    roots = Calls(account.analysis.module).entries
     for function in (op for op in account.analysis.module.walk() if op.name == "func.func"):
         order = {op: number for number, op in enumerate(function.walk(post_order=True))}
         is_entry = function in roots

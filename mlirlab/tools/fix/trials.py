@@ -13,7 +13,7 @@ from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.ir import Error, Module, Op, Use
 from mlirlab.syntax.renumbering import renumbered
 from mlirlab.tools.account.account import Account, Item, account_of
-from mlirlab.tools.fix.buffers import entries, keeps_buffers, overwritten
+from mlirlab.tools.fix.buffers import keeps_buffers, overwritten
 from mlirlab.tools.fix.rewrites import REWRITES, Edit, Rewrite
 from mlirlab.tools.what_if import is_quick
 from mlirlab.transforms.bufferize import analyze
@@ -85,7 +85,7 @@ def side_effects(before: Account, after: Account) -> Iterator[str]:
     left_alone = set(overwritten(before))
     for name in dict.fromkeys(name for name in overwritten(after) if name not in left_alone):
         yield f"The new program overwrites {name}, which the original left alone."
-    for old, new in zip(entries(before.buffers), entries(after.buffers), strict=False):
+    for old, new in zip(before.meter.calls.entries, after.meter.calls.entries, strict=False):
         types = zip(old.attrs["function_type"].results, new.attrs["function_type"].results, strict=False)
         name = old.attrs["sym_name"]
         for number, (first, second) in enumerate(types):

@@ -38,15 +38,13 @@ def second_opinion(analysis: Analysis, mlir_opt: MlirOpt) -> list[str]:
     """Real MLIR's decisions beside ours."""
     name = mlir_opt.name
     try:
-        left, theirs = (
-            real_count(analysis, mlir_opt),
-            mlir_opt.decisions(analysis.module, analysis.state.options),
-        )
+        left = real_count(analysis, mlir_opt)
+        theirs = mlir_opt.decisions(analysis.module, analysis.state.options)
     except Error as error:
         return [f"{error.message}."]
     shared = [d for d in reversed(analysis.decisions) if d.use in theirs]
     other = [d for d in shared if theirs[d.use] != d.in_place]
-    copies = "1 copy" if left["copies"] == 1 else f"{left['copies']:,} copies"
+    copies = count(left["copies"], "copy", "copies")
     return [
         f"{name} itself leaves {copies} and {count(left['allocations'], 'allocation')}.",
         f"{name} agrees on {len(shared) - len(other)} of {count(len(shared), 'decision')}.",
