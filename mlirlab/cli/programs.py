@@ -32,7 +32,7 @@ def read_program(source: Source, mlir_opt: real.MlirOpt | None) -> Module:
         if (bare := without_script(source)) is not source:
             return read_program(bare, mlir_opt)
         if not mlir_opt and isinstance(error, UnknownOp):
-            error.note("if mlir-opt is installed, --real does that for you")
+            error.note("with --real, an installed mlir-opt reads such ops for you")
         raise
 
 

@@ -247,7 +247,8 @@ def _unknown_op(token: Token) -> Error:
 
 def _not_lowered(token: Token, dialect: str) -> Error:
     name, text = token.value, token.span.source.text
-    error = UnknownOp(
+    kind = UnknownOp if dialect == "tosa" else Error  # mlir-opt does not know the others either
+    error = kind(
         f"custom op '{name}' is from the {dialect} dialect, which must be lowered to linalg first", token.span
     )
     if 'torch.operator "onnx.' in text:

@@ -153,6 +153,19 @@ def test_a_long_sum_in_another_order_is_no_alarm_but_a_missing_term_is():
     assert not compare(loop("%i"), loop("%i", 1999)).ok
 
 
+def test_a_native_first_program_gets_no_input_whose_poison_would_pass_for_a_number():
+    def cast(first_line):
+        return f"""func.func @main(%x: f32) -> i8 {{
+          {first_line}
+          %r = arith.fptosi %x : f32 to i8
+          return %r : i8
+        }}"""
+
+    verdict = compare(cast(FOREIGN), cast(""), inputs=4)
+    assert verdict.ok
+    assert "no edge values" in repr(verdict)
+
+
 def test_an_mlir_with_no_runner_says_so(tool, monkeypatch):
     monkeypatch.setenv("MLIR_OPT", tool("iree-opt"))
     with pytest.raises(mlirlab.Error, match=r"no mlir-runner beside it.*mlir-22-tools.*conda-forge"):

@@ -26,7 +26,7 @@ def in_function(line):
         ("%y = tensor.extract %t[] : tensor<4xf32>", 3, "incorrect number of indices"),
         ("%y = arith.adi %x, %x : i32", 8, "the nearest known op is 'arith.addi'"),
         ("%y = shape.add %x, %x : i32", 8, "mlir-opt --mlir-print-op-generic"),
-        ("%y = torch.aten.relu %x : i32", 8, "torch-mlir-opt"),
+        ("%y = torch.aten.relu %x : i32", 8, "iree-opt FILE --torchdynamo"),
         ("“toy.op”() : () -> ()", 3, "LEFT DOUBLE QUOTATION MARK"),
         ("%y =\u00a0arith.addi %x, %x : i32", 7, "NO-BREAK SPACE"),
         ("cf.br ^nowhere", 9, "undefined block"),

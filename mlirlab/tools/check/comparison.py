@@ -143,10 +143,8 @@ class Comparison:
         mlir_opt: MlirOpt | None = None,
         tolerance: float | None = None,
     ) -> None:
-        self.first, self.second = (
-            Side(first, progress, mlir_opt),
-            Side(second, progress, mlir_opt, is_first=False),
-        )
+        self.first = Side(first, progress, mlir_opt)
+        self.second = Side(second, progress, mlir_opt, is_first=False)
         self.name: str = first.attrs["sym_name"]
         self.runs, self.tolerance = 0, tolerance
         self.only_reordered = self.first.float_ops == self.second.float_ops
@@ -193,20 +191,8 @@ class Comparison:
         for name, (wanted, got) in self.outputs(expected, actual).items():
             if " of call " in name and case.schedule != Schedule():
                 continue  # threads may make their calls in any order
-            details: dict[str, Any] = {"kind": "difference"}
-            if wanted.shape != got.shape:
-                pass
-            elif got.marks is not None and (lost := _lost(wanted, got)).any():
-                details = {
-                    "kind": "undefined",
-                    "wrong": lost,
-                    "error": actual.machine.blame(int(got.marks[lost][0])),
-                }
-            elif (wrong := judge.differing(name, wanted, got)).any():
-                details["wrong"] = wrong
-            else:
-                continue
-            return replace(case, output=name, expected=wanted.to_numpy(), actual=got.to_numpy(), **details)
+            if found := judge.difference(replace(case, output=name), wanted, got, actual):
+                return found
         texts = ["".join(outcome.machine.output) for outcome in (expected, actual)]
         if case.schedule == Schedule() and texts[0] != texts[1]:
             return replace(
@@ -252,10 +238,6 @@ def _freed_argument(expected: Outcome, actual: Outcome) -> Error | None:
     return None
 
 
-def _lost(wanted: Tensor, got: Tensor) -> Array:
-    return np.asarray(~np.ma.getmaskarray(wanted.to_numpy()) & np.ma.getmaskarray(got.to_numpy()))
-
-
 class _Judge:
     """Says which elements differ on one input. It runs the programs again only where floats call for it."""
 
@@ -271,14 +253,26 @@ class _Judge:
                 run = first.run if self.comparison.is_native else first.run_wide
                 expected = actual = run(tolerance.nudged(self.arguments, np.random.default_rng(nudge)))
             else:
-                expected, actual = (
-                    first.run_wide(self.arguments),
-                    second.run_wide(self.arguments, self.schedule),
-                )
+                expected = first.run_wide(self.arguments)
+                actual = second.run_wide(self.arguments, self.schedule)
             self._again[nudge] = (
                 {} if expected.error or actual.error else self.comparison.outputs(expected, actual)
             )
         return self._again[nudge]
+
+    def difference(
+        self, case: Counterexample, wanted: Tensor, got: Tensor, actual: Outcome
+    ) -> Counterexample | None:
+        case = replace(case, kind="difference", expected=wanted.to_numpy(), actual=got.to_numpy())
+        if wanted.shape != got.shape:
+            return case
+        lost = np.asarray(~np.ma.getmaskarray(case.expected) & np.ma.getmaskarray(case.actual))
+        if got.marks is not None and lost.any():
+            return replace(
+                case, kind="undefined", wrong=lost, error=actual.machine.blame(int(got.marks[lost][0]))
+            )
+        wrong = self.differing(case.output, wanted, got)
+        return replace(case, wrong=wrong) if wrong.any() else None
 
     @np.errstate(all="ignore")
     def differing(self, name: str, wanted: Tensor, got: Tensor) -> Array:

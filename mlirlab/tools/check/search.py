@@ -88,11 +88,12 @@ class Search:
                 )
             self.corpus.clear()  # its sizes are not among those that the search varies
         self.sizes.learn(lambda shapes: self.sides[0].run(self._drawn(shapes, "small")).error)
-        if self.sides[0].is_native:  # such a run would not tell us of undefined results or of unfit sizes
-            edge_values = False
+        if self.sides[0].is_native:  # such a run tells us neither of unfit sizes nor of undefined results
             self.sizes.make_equal()
-            self.limits.append("the first program ran natively, so it got no edge values or unequal sizes")
         found = self._ordinary_inputs()
+        if self.sides[0].is_native:
+            edge_values = False
+            self.limits.append("the first program ran natively, so it got no edge values or unequal sizes")
         refusal = self.failure
         if not found and edge_values and self.count > 1 and self.function.body.arguments:
             found = self._edge_inputs() or self._meeting_indices()
