@@ -52,6 +52,16 @@ def test_each_release_refuses_the_first_program_of_dominance(tool, release):
     assert "operand #0 does not dominate this use" in refusal
 
 
+def test_the_picture_and_the_definition_of_dominance_agree_with_the_library():
+    lesson = run_lesson("02")
+    assert [repr(block) for block in lesson.red[1:]] == ["^middle", "^use"]
+    facts, blocks = mlirlab.dominance(lesson.odd_sum), lesson.blocks
+    for a in blocks:
+        reached = lesson.reachable(blocks[0], a, set())
+        assert [facts.dominates(a, b) for b in blocks] == [b not in reached for b in blocks]
+    assert [facts.post_dominates(block, lesson.body) for block in (lesson.latch, lesson.add)] == [True, False]
+
+
 def test_real_mlir_lists_the_dominance_relations(tool):
     pipeline = "--pass-pipeline=builtin.module(func.func(test-print-dominance))"
     done = real(tool("mlir-opt-22"), text_of(run_lesson("02").odd_sum), pipeline)

@@ -141,7 +141,18 @@ def test_numbers_are_short():
     assert numbers_text([1.0, 1 / 3, None, True, float("nan")]) == "1 0.3333 ? 1 nan"
 
 
-@pytest.mark.parametrize("lesson", ["03", "04", "05", "06", "07", "08"])
+@pytest.mark.parametrize(
+    ("lesson", "said"),
+    [("00", "is **1 1 1 1**"), ("01", "is **0 0 0 7**"), ("06", "**2**"), ("09", "nobody has written")],
+)
+def test_the_other_lessons_open_on_a_wrong_result_and_its_fix(lesson, said):
+    figure = run_lesson(lesson).widgets[0]
+    bug, fix = (repr(figure.at(version=label)) for label in figure.versions)
+    assert said in bug
+    assert ("[✗]" in bug, "[✗]" in fix) == (True, False)
+
+
+@pytest.mark.parametrize("lesson", ["01", "02", "03", "04", "05", "06", "07", "08", "09"])
 def test_a_function_that_a_lesson_shows_has_at_most_15_lines(lesson, monkeypatch):
     shown = []
     monkeypatch.setattr(panels, "python_source", lambda *functions: shown.extend(functions))

@@ -1,5 +1,7 @@
 """The folded examples and the newer claims of the lessons, beside real MLIR."""
 
+import itertools
+import math
 import re
 import subprocess
 from collections import Counter
@@ -16,6 +18,7 @@ from mlirlab.classroom.exercises.check_lines import file_check
 from mlirlab.transforms.respell import spell
 from mlirlab_widgets import CheckLines, Examples, Explorer, Prediction, Stepper
 from mlirlab_widgets.core.programs import parsed, text_of
+from support.chains import script, transform
 from support.lessons import run_lesson
 from support.runner import real_outputs
 
@@ -188,6 +191,35 @@ def test_real_mlir_copies_the_model_as_the_lesson_says(tool):
     assert mlirlab.run(lesson.model, "main", lesson.x)[0][0].tolist() == [31, -79, 48, -58]
 
 
+@pytest.mark.parametrize(
+    ("flags", "freed", "peak"),
+    [
+        ("", 0, "2.3 kB"),
+        ("--buffer-deallocation-pipeline", 6, "2.3 kB"),
+        ("--buffer-deallocation-pipeline --optimize-allocation-liveness", 6, "1.9 kB"),
+    ],
+)
+def test_who_frees_the_buffers_of_the_model(tool, flags, freed, peak):
+    passes = f"--one-shot-bufferize=bufferize-function-boundaries --cse --canonicalize {flags}".split()
+    module = mlirlab.parse(real(tool("mlir-opt-22"), str(run_lesson("11").model), *passes).stdout)
+    changes = [
+        4 * math.prod(op.result.type.shape) if op.results else -4 * math.prod(op.operands[0].type.shape)
+        for op in module.walk()
+        if op.name in ("memref.alloc", "memref.dealloc")
+    ]
+    assert (len(changes), f"{max(itertools.accumulate(changes)) / 1000:.1f} kB") == (7 + freed, peak)
+
+
+def test_a_fill_for_the_second_matmul_saves_the_allocation_that_one_for_the_first_does_not(tool):
+    lesson, flags = run_lesson("11"), ("--one-shot-bufferize=bufferize-function-boundaries", "--canonicalize")
+    text, kind = text_of(lesson.model), "tensor<16x8xf32>"
+    (line,) = (line for line in text.splitlines() if line.lstrip().startswith("%5 = "))
+    own = f"%e = tensor.empty() : {kind}\n%own = linalg.fill ins(%cst : f32) outs(%e : {kind}) -> {kind}\n"
+    programs = text, str(lesson.fixed), text.replace(line, own + line.replace("outs(%2", "outs(%own"))
+    outputs = [real(tool("mlir-opt-22"), program, *flags).stdout for program in programs]
+    assert [output.count("memref.alloc") for output in outputs] == [7, 7, 6]
+
+
 def test_bisect_blames_the_same_pass_in_our_dumps_and_in_real_ones(tool):
     lesson = run_lesson("11")
     flags = [f"--{flag}" for flag, _ in lesson.passes]
@@ -199,13 +231,33 @@ def test_bisect_blames_the_same_pass_in_our_dumps_and_in_real_ones(tool):
     assert (wrong[0].any(), wrong.any()) == (False, True)
 
 
-def test_the_three_tests_of_the_testing_lesson():
+def test_the_four_tests_of_the_testing_lesson():
     settings = [{}, {"bug": True}, {"rename": True}, {"bug": True, "rename": True}]
     passes = [
         ["test passes" in repr(widget.at(**state)) for state in settings]
         for widget in shown("12", CheckLines)
     ]
-    assert passes == [[True] * 4, [True, False, False, False], [True, False, True, False]]
+    assert passes == [
+        [True] * 4,
+        [True, False, False, False],
+        [True, False, True, False],
+        [False, True, False, True],
+    ]
+
+
+def test_one_word_turns_the_test_of_the_wrong_wiring_into_a_test_of_the_fix(tool):
+    lesson = run_lesson("12")
+    corrected = lesson.wrong_wiring.replace("slice %[[ITERARG]]", "slice %[[INIT]]")
+    fusing = script(
+        transform(["%op"], 'structured.match ops{["linalg.add"]} in %root'),
+        transform(["%tile", "%loop"], "structured.fuse %op tile_sizes [2, 0]"),
+    )
+    theirs = real(
+        tool("mlir-opt-22"), text_of(lesson.fill_then_add) + fusing, "--transform-interpreter"
+    ).stdout
+    old, new = (str(lesson.fused_by(release)(lesson.fill_then_add)) for release in (15, 16))
+    assert [not file_check(corrected, output) for output in (old, new, theirs)] == [False, True, True]
+    assert file_check(lesson.wrong_wiring, theirs)
 
 
 def test_the_test_file_passes_on_real_mlir_and_fails_under_the_old_rule(tool):
@@ -218,7 +270,7 @@ def test_the_test_file_passes_on_real_mlir_and_fails_under_the_old_rule(tool):
     ("lesson", "answers"),
     [
         ("00", ["99", "Write, then read"]),
-        ("11", ["One gets a copy", "2"]),
+        ("11", ["The first", "2"]),
         ("12", ["One line is never searched for", "The pasted test"]),
     ],
 )
@@ -229,6 +281,15 @@ def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answe
 @pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
 def test_a_lesson_opens_with_its_goal(path):
     assert nbformat.read(path, 4).cells[0].source.split("\n\n")[1].startswith("**You will be able to**")
+
+
+@pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
+def test_a_lesson_shows_no_plumbing(path):
+    cells = [
+        cell for cell in nbformat.read(path, 4).cells if "remove-input" not in cell.metadata.get("tags", ())
+    ]
+    for words in "NBVAL", ".covered()", ".folded(", "In the lab, choose **Edit", "no difference in ":
+        assert [cell.id for cell in cells if words in str(cell)] == [], words
 
 
 def test_a_term_is_linked_once_and_never_in_code_headings_or_links():

@@ -39,6 +39,17 @@ def test_the_script_of_the_first_lesson(tool):
     ).all()
 
 
+def test_tiling_consumes_its_handle_and_the_script_can_be_edited(tool):
+    text = text_of(run_lesson("06").scripted)
+    again = text.replace("tile_using_for %rows", "tile_using_for %op")
+    assert (
+        "invalidated by a previously executed"
+        in ask(tool("mlir-opt-22"), again, "--transform-interpreter").stderr
+    )
+    edited = text.replace("num_threads [2]", "num_threads [0, 0, 2]")
+    assert "not thread safe" in repr(widgets("06", Stepper)[1].at(source=edited))
+
+
 def test_the_steps_are_numbered_as_the_text_says():
     lesson, stepper = run_lesson("06"), widgets("06", Stepper)[0]
     first, second, _ = stepper.transformation(lesson.product).steps
