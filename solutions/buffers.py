@@ -23,7 +23,7 @@ def swap(starter: str) -> str:
 
 @solution("04-in-a-loop")
 def in_a_loop(starter: str) -> str:
-    """The own element is still old in `%acc`. Each round hands it to the next as its left-hand neighbour."""
+    """The own element is still old in `%acc`. The next iteration gets it as its left-hand neighbour."""
     changes = {
         "  %r = ": "  %c0 = arith.constant 0 : index\n  %first = tensor.extract %t[%c0] : !t\n  %r, %last = ",
         "(%acc = %t) -> !t": "(%acc = %t, %left = %first) -> (!t, i32)",

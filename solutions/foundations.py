@@ -18,7 +18,7 @@ def old_values(a: int, b: int, base: str, at: int) -> str:
 
 @solution("01-running-sum")
 def running_sum(starter: str) -> str:
-    """Each round must add to `%sum`, the value so far. Outside the loop, the last one is called `%total`."""
+    """Each iteration must add to `%sum`, the value so far. After the loop, the last one is `%total`."""
     return edited(starter, {"addi %zero": "addi %sum", "muli %next": "muli %total"})
 
 

@@ -98,7 +98,7 @@ def times_run(op: Op, cyclic: Container[Block | None], given: Mapping[Value, int
                 if bounds and (numbers := value_at(bounds, given)) and numbers[2] > 0:
                     amount *= Amount(max(0, -((numbers[0] - numbers[1]) // numbers[2])))
                 else:
-                    amount *= Amount(1, (_trips(*bounds) if bounds else f"the rounds{line}",))
+                    amount *= Amount(1, (_trips(*bounds) if bounds else f"the iterations{line}",))
         elif outer in STRUCTURED:
             for use, axis in STRUCTURED[outer](outer).loop_sources():
                 size = sizes_in(use.value)[axis]

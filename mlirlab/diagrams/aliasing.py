@@ -168,7 +168,7 @@ class _AliasingView:
         self.graph.edge(self.nodes[conflict.definition], write, "would be lost", tone="wrong", style="dashed")
         if conflict.read:
             read = self.add_access(conflict.read, "read", "read")
-            repeat = "other threads" if conflict.between_threads else "next round"
+            repeat = "other threads" if conflict.between_threads else "next iteration"
             when = repeat if conflict.loop else "comes before"
             self.graph.edge(write, read, when, tone="wrong", style="dashed")
 

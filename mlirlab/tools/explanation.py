@@ -205,7 +205,7 @@ def advice_lines(advice: Advice, expected: bool, alone: bool = True) -> Iterator
 def no_way_out(advice: Advice) -> str:
     if advice.unhelpful:
         return f"none found. These were tried, and did not help: {'; '.join(advice.unhelpful).lower()}."
-    return "none found: no rewrite that mlirlab has applies here."
+    return "none found. None of mlirlab's rewrites applies here."
 
 
 def _safe_writes(account: Account) -> Iterator[str]:

@@ -40,7 +40,7 @@ def _sink_into(launch: Op, recorder: Recorder) -> dict[Value, Value]:
         recorder.step(
             f"Sink {', '.join(map(repr, sunk))}",
             "The body computes cheap values again for itself, if they need nothing that it does not get "
-            "anyway. Each is then one parameter less.",
+            "anyway. Each saves one parameter.",
         )
     return sunk
 

@@ -67,7 +67,7 @@ def test_an_endless_loop_ends(monkeypatch):
 
 def test_a_loop_that_cannot_finish_is_refused_before_it_starts():
     body = "%n = arith.constant 9223372036854775807 : index scf.for %i = %c0 to %n step %c1 {}"
-    with pytest.raises(mlirlab.Error, match="has 9,223,372,036,854,775,807 rounds"):
+    with pytest.raises(mlirlab.Error, match="has 9,223,372,036,854,775,807 iterations"):
         run(program(body), "main")
 
 

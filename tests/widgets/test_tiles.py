@@ -102,7 +102,7 @@ def test_other_kinds_of_program(name):
     view = TileView(OTHERS[name])
     assert "[✓]" in repr(view)
     assert view.at(loops="scf.forall").error is None
-    assert "[✓]" in repr(view.at(i="uncut", j="uncut"))
+    assert "[✓]" in repr(view.at(i="whole", j="whole"))
 
 
 @pytest.mark.parametrize("seed", range(12))

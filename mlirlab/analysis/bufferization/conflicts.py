@@ -76,7 +76,7 @@ def clearing_rule(state: OneShotAnalysisState, read: Use, write: Use, rules: Seq
 # Privatization: a thread that writes a tensor from outside its loop gets a copy of its own.
 #
 # Since MLIR 16, a parallel loop's body is a repetitive region. So `repeating_op` takes away the rules
-# that rely on order, and one thread's write conflicts with another thread's read, wherever they stand.
+# that rely on order, and one thread's write conflicts with another thread's read, wherever they are.
 # MLIR 22 also has `shared_by_threads`, which needs no read inside the loop at all.
 
 

@@ -64,7 +64,7 @@ class Conflict:
         if self.read is None:
             return f"{writer} would {harm} {value}, whose buffer may not be written"
         reader = "the same op" if self.read.op is self.write.op else mention(self.read.op)
-        turn = "thread" if self.between_threads else "round"
+        turn = "thread" if self.between_threads else "iteration"
         when = f"reads in another {turn} of {mention(self.loop)}" if self.loop else "still reads"
         return f"{writer} would {harm} {value}, which {reader} {when}"
 

@@ -162,7 +162,7 @@ class Analysis:
         for op in self.module.walk():
             for use in self.state.bufferizable(op).extra_copies(op, self.state):
                 if use.value not in fresh or len(op.regions) > 1:
-                    reason = f"{mention(use.op)} hands on another buffer than this round of the loop got"
+                    reason = f"{mention(use.op)} yields a buffer other than the one that this iteration got"
                     yield Copy(use, use.value, True, reason)
 
     def unknown_ops(self) -> list[Op]:

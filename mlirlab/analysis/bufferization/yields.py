@@ -56,5 +56,5 @@ def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Dia
             "there with bufferization.materialize_in_destination; `mlirlab fix` tries both",
         )
     yield Diagnostic(
-        "note", "way out: pass allow-return-allocs-from-loops, and pay for a new buffer in each round"
+        "note", "way out: pass allow-return-allocs-from-loops, and pay for a new buffer in each iteration"
     )

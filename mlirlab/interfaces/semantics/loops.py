@@ -28,7 +28,7 @@ def _length(counters: range) -> int:
 def in_sequence(op: Op, thread: Thread, rounds: range, counters: Iterable[Any], carried: Values) -> Running:
     if _length(rounds) > limits.steps:
         raise Fault(
-            f"has {_length(rounds):,} rounds, which is too many steps; {limits.describe('steps')}", LimitError
+            f"has {_length(rounds):,} iterations, which is too many; {limits.describe('steps')}", LimitError
         )
     outer = thread.iteration
     for counter in counters:

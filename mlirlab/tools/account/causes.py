@@ -52,7 +52,7 @@ def cause_of_copy(analysis: Analysis, copy: Copy) -> tuple[str, str]:
     if producer and producer.name == "tensor.empty":
         return "one tensor.empty for several ops", sentence
     return (
-        "a later round reads the old contents" if conflict.loop else "the old contents are still read",
+        "a later iteration reads the old contents" if conflict.loop else "the old contents are still read",
         sentence,
     )
 

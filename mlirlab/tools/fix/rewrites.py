@@ -350,7 +350,7 @@ REWRITES = [
     ),
     Rewrite(
         "Copy the result into the iter_arg",
-        "With materialize_in_destination the loop yields the buffer that it got, at one copy in each round.",
+        "With materialize_in_destination the loop yields the buffer that it got, at one copy per iteration.",
         copy_into_iter_arg,
     ),
 ]

@@ -22,7 +22,7 @@ class Narrator:
         self.step(
             f"Make the function @{function.attrs['sym_name']}",
             f"The body captures {', '.join(map(repr, captured)) or 'nothing'} from outside. Each captured "
-            "value becomes a parameter of a new gpu.func, which stands in a gpu.module with a unique name.",
+            "value becomes a parameter of a new gpu.func, which goes into a gpu.module with a unique name.",
         )
 
     def injected(self, count: int) -> None:
@@ -35,7 +35,7 @@ class Narrator:
     def mapped(self, space: str, buffer: Value) -> None:
         self.step(
             f"Map the {space} attribution {buffer!r}",
-            "The function gets an attribution of its own. It is no parameter: the host passes nothing, "
+            "The function gets an attribution of its own. It is not a parameter: the host passes nothing, "
             f"and each {OWNERS[space]} gets a fresh buffer.",
         )
 

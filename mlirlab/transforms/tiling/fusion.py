@@ -102,7 +102,7 @@ def _rewire(session: Session, nest: Nest, is_final: bool = True) -> None:
                 f"this op needs {wire.init!r} as it was before the loop, "
                 "but now reads the iter_arg, which earlier iterations may have written to",
             )
-    reason = "A tile's destination is cut from the tensor that the loop is building."
+    reason = "A tile's destination is a slice of the tensor that the loop is building."
     if others:
         reason += f" This rule also moves {count(len(others), 'use')} that wanted the original tensor."
     if moved:
@@ -186,7 +186,7 @@ def _warn_about_destination(
     """Moving a destination's producer into the loops is right only if each element is in exactly one tile."""
     again = [loop for loop in nest.repeats if nest.tiling.revisits(number, loop)]
     if not is_destination:
-        problem = "was fused through an input that reads the iter_arg, so the destination goes without it"
+        problem = "was fused through an input that reads the iter_arg, so the destination does not use it"
     elif again:
         problem = (
             f"was fused into the loop over axis #{again[0]}, a reduction, so it runs again for each tile "

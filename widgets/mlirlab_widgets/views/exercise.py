@@ -64,7 +64,7 @@ class Answer(Widget):
             waiting = note("Not answered yet. Write your answer in the cell above, and run it.")
             return column(waiting, self._hints(ui))
         waiting = note("Not answered yet. Change the cell above, and run it.")
-        tried = ui.toggle("try", "Check it as it stands")
+        tried = ui.toggle("try", "Check it as it is")
         return column(waiting, self.once(self._verdict, self.text) if tried else None, self._hints(ui))
 
     def _verdict(self, text: str) -> Panel:

@@ -69,7 +69,7 @@ class Outlining(Widget):
             return column(problem(error), shown)
         kernel = next((k for k in result.evidence if _is_from(k, launch)), None)
         if kernel is None:
-            raise launch.error("is not in a function of the outermost module, so outlining passes it by")
+            raise launch.error("is not in a function of the outermost module, so outlining skips it")
         device, links = Index(result.module), [link for link in kernel.links if link.before in host.keys]
         named = [link for link in links if link.kind != "index"]
         before: dict[Any, Tone] = {link.before: KINDS[link.kind][0] for link in named}

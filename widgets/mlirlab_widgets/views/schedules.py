@@ -149,7 +149,7 @@ class ThreadView(Running):
         )
         if contested:
             said = f"More than one thread writes {count(len(contested), 'element')}."
-            verdict = note(f"{said} MLIR does not say who is last. {tried}", "wrong")
+            verdict = note(f"{said} MLIR does not say which is last. {tried}", "wrong")
         elif outcomes > 1:
             verdict = note(f"No two inserts overlap, yet the threads affect one another. {tried}", "wrong")
         return column(scene(replay), verdict if replay.outputs else None, real_ir(module, replay))

@@ -239,4 +239,4 @@ def _size_options(extent: int, usual: int, live: bool) -> dict[str, int]:
     if live:
         sizes |= {*range(min(extent, 12)), *(extent // parts for parts in range(2, 9))}
         sizes |= {2**power for power in range(extent.bit_length())} | {0}
-    return {str(size or "uncut"): size for size in sorted(sizes)}
+    return {str(size or "whole"): size for size in sorted(sizes)}

@@ -142,7 +142,7 @@ def in_a_loop(n: int, factor: int) -> Optimize:
         demands=[no_copies],
         hints=[
             "The loop must not use `%t` at all. Which of the two reads can simply use `%acc`?",
-            "The left-hand neighbour in `%acc` is new already. But the round before has seen its old value.",
+            "The left-hand neighbour in `%acc` is new already. But the last iteration saw its old value.",
             "Carry that value in a second `iter_arg`, or walk from the right-hand end.",
         ],
     )
@@ -186,7 +186,7 @@ def comes_first() -> Implement:
         "comes_first",
         _analyze_with,
         hints=[
-            "The starter is safe, but gives up when one of the ops stands in an `scf.if`.",
+            "The starter is safe, but gives up when one of the ops is in an `scf.if`.",
             "An op inside an `scf.if` runs when that `scf.if` does. Look for two ancestors in one block.",
         ],
     )

@@ -134,7 +134,7 @@ def argument_order(shared: int, private: int) -> Predict:
                 "The new buffer's place is right. It pushes the private ones along.",
             ),
         ],
-        hints=["The ids and sizes come first. How many are there?", "All workgroup buffers stand together."],
+        hints=["The ids and sizes come first. How many are there?", "All workgroup buffers come together."],
     )
 
 

@@ -140,7 +140,7 @@ def no_overlap(count: int, width: int, factor: int) -> Repair:
         lambda _: row,
         demands=[threads(count)],
         hints=[
-            "Where in the result should thread 0's numbers stand? And thread 1's?",
+            "Where in the result should thread 0's numbers go? And thread 1's?",
             "A slice's elements need not be neighbours. Its third list is the stride.",
         ],
     )

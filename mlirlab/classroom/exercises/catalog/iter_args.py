@@ -39,7 +39,7 @@ def _with_tiles_marked(module: Module) -> ShownProgram:
 
 def _with_slices_marked(module: Module) -> ShownProgram:
     slices = (op for op in module.walk() if op.name == "tensor.extract_slice")
-    remarks = {op: "cut from the iter_arg" for op in slices if op.operands[0].owner.name == "scf.for"}
+    remarks = {op: "a slice of the iter_arg" for op in slices if op.operands[0].owner.name == "scf.for"}
     return ShownProgram("Tiled by MLIR 15", module, remarks)
 
 
@@ -66,9 +66,9 @@ def which_rewired(names: Sequence[str], release: int) -> Choose:
             whole = source.operands[0] if source and cut else tile.operands[-1]
             moved = cut and whole.owner.name == "scf.for"
             if moved:
-                origin = f"cut from the iter_arg {whole!r}"
+                origin = f"a slice of the iter_arg {whole!r}"
             elif cut:
-                origin = f"cut from {whole!r}, a tensor from before the loop"
+                origin = f"a slice of {whole!r}, a tensor from before the loop"
             else:
                 origin = f"no slice, but {whole!r}, the tile that another fused op has just computed"
             facts[f"%{name}"] = moved, f"its destination is {origin}"
@@ -106,7 +106,7 @@ def wrong_elements(n: int, rows: int, columns: int) -> Predict:
         truth,
         lambda module: _with_slices_marked(tiled(module)),
         mistakes=[
-            (0, "That holds only while no tile reads what an earlier one wrote. Here the rows are cut."),
+            (0, "That holds only while no tile reads what an earlier one wrote. Here the rows are tiled."),
             (n * n, "The first tile reads an `iter_arg` that is still equal to `%C`. Which others do?"),
             (
                 n * n - rows * columns,
@@ -167,7 +167,7 @@ def break_by_size(n: int, rows: int) -> Break:
         _scripted(15),
         _scripted(22),
         wrong_elements=n * (n - rows),
-        hints=["Cutting `j` alone does no harm. Why?", "The first row of tiles is always right."],
+        hints=["Tiling `j` alone does no harm. Why?", "The first row of tiles is always right."],
     )
 
 
@@ -190,14 +190,14 @@ def safe_order(i: int, j: int, k: int) -> Repair:
         "    : (!ops) -> (!ops, !ops, !ops, !ops)",
     ]
     return Repair(
-        f"Today's MLIR miscompiles this. Mend the script so that the result is `A × B`, the fill is still "
+        f"Today's MLIR miscompiles this. Fix the script so that the result is `A × B`, the fill is still "
         f"fused, and the matmul still runs in tiles of `[{i}, {j}, {k}]`.",
         matmul(2 * i, 2 * j, 2 * k, zeroed=True) + script("linalg.matmul", *steps),
         lambda a, b, _: a @ b,
         demands=[_fused_and_cut([i, j, k])],
         hints=[
             "The fill lands inside the innermost loop that exists when it is fused.",
-            "Take two steps, and cut `k` in the second. Each step gives a handle for each loop that it "
+            "Take two steps, and tile `k` in the second. Each step gives a handle for each loop that it "
             "makes.",
             f"The second is `%t, %k = transform.structured.tile_using_for %tile tile_sizes [0, 0, {k}] "
             ": (!ops) -> (!ops, !ops)`.",

@@ -279,17 +279,17 @@ def order_holds() -> Implement:
             return not any(loop.contains(write) for loop in loops)"""
     return Implement(
         """
-        A read stands above a write of the same buffer. Does that order hold when the program runs, so that
+        A read is above a write of the same buffer. Does that order hold when the program runs, so that
         the write may be in place? `read` and `write` are ops, and `home` is the op in whose body the
         tensor is defined. `op.ancestors()` gives an op and those around it, and `a.contains(b)` is true if
-        `b` is `a` or stands inside it. The starter has MLIR 15's bug, and is also too cautious. Mend both,
+        `b` is `a` or is inside it. The starter has MLIR 15's bug, and is also too cautious. Fix both,
         and mlirlab's analysis will run on your rule.""",
         fill(code),
         "order_holds",
         _analyze_with,
         hints=[
             "Which other op has a repetitive region?",
-            "If the tensor is defined inside the loop, each round has a fresh one.",
+            "If the tensor is defined inside the loop, each iteration has a fresh one.",
             "The order fails only in a loop that holds the read and the write, but not `home`.",
         ],
     )

@@ -68,7 +68,7 @@ def running_sum(n: int, factor: int) -> Repair:
         }"""
     return Repair(
         f"This function should return {factor} times the sum of `%t`. It has two faults, and the verifier "
-        "sees only one. Mend both.",
+        "sees only one. Fix both.",
         fill(program, n=n, factor=factor),
         lambda t: factor * t.sum(),
         hints=[

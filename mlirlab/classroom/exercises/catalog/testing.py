@@ -43,7 +43,7 @@ def silent_test() -> WriteTest:
         // CHECK  memref.store %{{.*}}, %[[MINE]]"""
     return WriteTest(
         "This test is for privatization: each thread must store into a buffer that it has allocated. But the "
-        "test passes under MLIR 15's rule too. It has two faults, and the first hides the second. Mend both.",
+        "test passes under MLIR 15's rule too. It has two faults, and the first hides the second. Fix both.",
         fill(_PRIVATE, n=4),
         fill(checks),
         _bufferized(15),
@@ -62,8 +62,8 @@ def only_the_point() -> WriteTest:
         // CHECK-NEXT: memref.copy %scratch, %scratch_copy : memref<1xindex> to memref<1xindex>
         // CHECK-NEXT: memref.store %i, %scratch_copy[%c0] : memref<1xindex>"""
     return WriteTest(
-        "Someone made this test of privatization by pasting the output. Your reviewer asks you to cut it "
-        "down. It must still notice a missing private buffer, but not other names or other argument types.",
+        "Someone made this test of privatization by pasting the output. Your reviewer asks for a shorter "
+        "one. It must still notice a missing private buffer, but not other names or other argument types.",
         fill(_PRIVATE, n=6),
         fill(checks),
         _bufferized(15),
@@ -71,7 +71,7 @@ def only_the_point() -> WriteTest:
         harmless=[("the arguments get other layouts", _bufferized(16, "fully-dynamic-layout-map"))],
         harmful=[("the buffer is allocated before the loop, where all threads share it", _with_one_buffer)],
         hints=[
-            "Say the point in one sentence: what must stand inside what?",
+            "Say the point in one sentence: what must be inside what?",
             "A `CHECK` line may match just a part of a line. Leave the types out.",
         ],
     )
@@ -95,7 +95,7 @@ def fusion_test() -> WriteTest:
 
     return WriteTest(
         "A matmul has been fused into the loop of a transpose, and both started from `%init`. Write a test "
-        "that the matmul's destination is still cut from the loop's init. Any tile size must pass.",
+        "that the matmul's destination is still a slice of the loop's init. Any tile size must pass.",
         fill(program),
         "// CHECK: scf.for\n// CHECK: linalg.matmul",
         fused(15),

@@ -68,7 +68,7 @@ def count_tiles(m: int, n: int, k: int, rows: int) -> Predict:
         mistakes=[
             (
                 [down * deep, last[0], 0, last[2]],
-                "A size of 0 means that `j` is not cut, so a tile has all of it.",
+                "A size of 0 means that `j` is not tiled, so a tile has all of it.",
             ),
             (
                 [down * deep, rows, n, 4],
@@ -80,7 +80,7 @@ def count_tiles(m: int, n: int, k: int, rows: int) -> Predict:
         ],
         hints=[
             "`i` runs over the rows of the result, `j` over its columns, and `k` over the columns of `%A`.",
-            "A size of 0 leaves a loop whole. The last tile of a cut loop takes what is left.",
+            "A size of 0 leaves a loop whole. The last tile of any other loop takes what is left.",
         ],
     )
 
@@ -90,7 +90,7 @@ def safe_threads(m: int, n: int, k: int) -> Repair:
     steps = "%tile, %loop = transform.structured.tile_using_forall %op", f"    num_threads [{m}, 0, {n}]"
     return Repair(
         f"The script should share `C + A × B` between {m * n} threads, but the tiled program loses part of "
-        "each sum. Mend the script. It is applied before your answer is judged.",
+        "each sum. Fix the script. It is applied before your answer is judged.",
         matmul(2 * m, 2 * n, k) + script("linalg.matmul", steps[0], f"{steps[1]} : (!ops) -> (!ops, !ops)"),
         lambda a, b, c: c + a @ b,
         demands=[threads(m * n)],

@@ -21,7 +21,7 @@ from mlirlab_widgets.panels import Panel, column, details, listing, note, proble
 
 def remarks(tiling: Tiling, replay: Replay) -> Iterator[Panel]:
     if tiling.miswired and replay.outputs and not any(output.wrong for output in replay.outputs):
-        luck = "that op never looks at its elements"
+        luck = "that op never reads its elements"
         if any(wire.is_read for wire in tiling.miswired):
             luck = "no iteration reads there what an earlier one wrote"
         yield note(f"**The numbers are right, by luck.** An operand is wired wrongly, but {luck}.", "focus")
