@@ -21,7 +21,7 @@ def test_each_described_member_exists():
         *(experiment.verdict, experiment.verdict.counterexample),
         mlirlab.tile(run_lesson("06").product, "%r", [2]).evidence,
         mlirlab.outline(run_lesson("08").reverse).evidence[0],
-        mlirlab.races(racing, "main", [10], [0] * 4)[0],
+        mlirlab.races(racing, "main", [10], [0, 0])[0],
         mlirlab.bisect(exchange, f"// -----// IR Dump After CSE (cse) //----- //\n{exchange}"),
         *(mlirlab.dominance(exchange), mlirlab.draw(exchange), mlirlab.release(22)),
     ]

@@ -179,7 +179,7 @@ def test_bad_arguments(arguments, message):
 
 @pytest.fixture
 def own_meanings(monkeypatch):
-    monkeypatch.setattr(MEANING, "_rows", dict(MEANING.table))
+    monkeypatch.setattr(MEANING, "table", dict(MEANING.table))
 
 
 def test_a_learner_gives_an_op_a_meaning(own_meanings):
