@@ -24,16 +24,21 @@
   // Sphinx takes a search hit's snippet from all of the page, and a glossary term's from the term alone.
   function textOfHit(html, anchor) {
     const article = new DOMParser().parseFromString(html, "text/html").querySelector("article");
-    article.querySelectorAll(".headerlink, .lab-hint, script, style, svg").forEach((element) => element.remove());
+    const unwanted = ".headerlink, .lab-hint, .minutes, mlirlab-frames, script, style, svg";
+    article.querySelectorAll(unwanted).forEach((element) => element.remove());
     const place = (anchor && article.ownerDocument.getElementById(anchor.slice(1))) || article;
     return place.matches("dt") ? `${place.textContent}: ${place.nextElementSibling.textContent}` : place.textContent;
   }
 
   addEventListener("DOMContentLoaded", () => {
-    /* global Search */
-    if (typeof Search !== "undefined") Search.htmlToText = textOfHit;
+    /* global Search, Scorer */
+    if (typeof Search !== "undefined") {
+      Search.htmlToText = textOfHit;
+      // A term's entry in the glossary ties with the section that teaches it, which should come first.
+      Scorer.score = ([page, , , , score]) => (page === "glossary" ? score - 0.5 : score);
+    }
     if (!missing && document.querySelector(".solved[data-cells]")) {
       load("progress").then(({ showProgress }) => showProgress(), () => {}); // a book built without Node.js has none
     }
-  });
+  }, { capture: true }); // before Sphinx's own listener, which starts the search
 })();

@@ -1,4 +1,4 @@
-"""A Sphinx extension that colours code as the widgets do, and keeps tables legible."""
+"""A Sphinx extension that colours code as the widgets do, keeps tables legible, and indexes terms."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import html
 from typing import Any
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
 
+from book.tools.terms import taught_in
 from mlirlab_widgets.panels.highlight import tokens_by_line
 
 LANGUAGES = {"mlir": "mlir", "python": "python", "ipython3": "python"}
@@ -34,7 +36,17 @@ def mark_table_cells(_app: Sphinx, document: nodes.document) -> None:
         cell["classes"].append("sentence" if len(cell.astext()) > 32 else "brief")
 
 
+def index_terms(app: Sphinx, document: nodes.document) -> None:
+    """So that a search for a term of the glossary finds the section that teaches it."""
+    sections = {section.get("slug"): section for section in document.findall(nodes.section)}
+    for term, (lesson, anchor) in taught_in().items():
+        if app.env.docname == f"lessons/{lesson}":
+            section = sections[anchor]
+            section += addnodes.index(entries=[("single", term, section["ids"][0], "main", None)])
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("doctree-resolved", colour_code)
     app.connect("doctree-read", mark_table_cells)
+    app.connect("doctree-read", index_terms)
     return {"parallel_read_safe": True}

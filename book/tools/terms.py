@@ -6,7 +6,10 @@ import re
 from pathlib import Path
 
 GLOSSARY = Path(__file__).resolve().parent.parent / "glossary.md"
-EVERYDAY = {"block", "grid", "handle", "host", "mapping", "op", "pass", "result", "type", "value"}
+EVERYDAY = {
+    *("block", "fold", "grid", "handle", "host", "in place", "mapping"),
+    *("op", "pass", "result", "type", "use", "value"),
+}
 """These words have other meanings too, so they are linked only where a lesson sets them in bold."""
 _NO_LINKS = re.compile(
     r"(```.*?```|`[^`]*`|\[[^\]]*\]\([^)]*\)|<summary>.*?</summary>|^#[^\n]*)", re.DOTALL | re.MULTILINE
@@ -17,6 +20,13 @@ def terms() -> list[str]:
     """The longest come first, so that "block argument" is found before "block"."""
     entries = re.findall(r"^(\w.*)\n  \S", GLOSSARY.read_text(encoding="utf-8"), flags=re.MULTILINE)
     return sorted(entries, key=len, reverse=True)
+
+
+def taught_in() -> dict[str, tuple[str, str]]:
+    """For each term, the lesson that its entry links to, and the anchor of the section there."""
+    entry = r"^(\w.*)\n  \S.*\n\n  Lesson: \[.*\]\(\.\./notebooks/(.*)\.ipynb#(.*)\)$"
+    found = re.findall(entry, GLOSSARY.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    return {term: (lesson, anchor) for term, lesson, anchor in found}
 
 
 def link_terms(text: str, linked: set[str]) -> str:

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 import mlirlab
 import mlirlab_widgets
+from book.tools.terms import taught_in
 from mlirlab.classroom.course import lessons
 from mlirlab.cli.main import COMMANDS
 from mlirlab.ir import DEFINITIONS
@@ -60,6 +61,15 @@ def test_the_front_page_shows_a_bug_and_its_fix_on_one_screen(tab, site):
         (site / "python").is_dir()
     )
     assert (tab.page.evaluate("scrollY"), tab.complaints) == (0, [])
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("lesson", [lesson.stem for lesson in lessons() if "write-it" not in lesson.stem])
+def test_a_lesson_reaches_its_exercises_within_nine_screens(tab, address, lesson):
+    tab.page.set_viewport_size({"width": 1366, "height": 900})
+    tab.page.goto(f"{address}lessons/{lesson}.html")
+    expect(tab.page.locator(f"{WIDGET} .card")).to_have_count(tab.page.locator("mlirlab-frames").count())
+    assert tab.page.locator("#exercises, #recap, #your-work").first.bounding_box()["y"] <= 9 * 900
 
 
 @pytest.mark.browser
@@ -154,6 +164,21 @@ def test_search_finds_terms_ops_flags_and_functions(tab, address):
             hit = tab.page.locator("#search-results li:has(a[href*='#term-repetitive']) .context")
             expect(hit.first).to_contain_text(re.compile(r"region: \w+ \w+ \w+"))
     assert tab.complaints == []
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("term", ["race", "privatization", "transform script", "mapping", "in place"])
+def test_search_finds_the_section_that_teaches_a_term_first_and_quotes_no_widget(tab, address, site, term):
+    lesson, anchor = taught_in()[term]
+    tab.page.goto(f"{address}search.html?q={term}")
+    first = tab.page.locator("#search-results li").first
+    expect(first.locator(".context")).to_contain_text(re.compile(r"\w+ \w+ \w+"))
+    page, _, found = first.locator("a").get_attribute("href").partition("#")
+    assert (page, found) == (f"lessons/{lesson}.html", anchor.lstrip("0123456789-"))
+    text = tab.page.evaluate("html => Search.htmlToText(html, '')", (site / page).read_text("utf-8"))
+    widgets = [widget.text.strip() for widget in soup(site / page).select("mlirlab-frames[data-cell]")]
+    assert widgets
+    assert [widget for widget in widgets if widget in text] == []
 
 
 def test_nothing_comes_from_another_host(site):

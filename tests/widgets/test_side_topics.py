@@ -9,9 +9,10 @@ from collections import Counter
 import nbformat
 import numpy as np
 import pytest
+from myst_parser.mdit_to_docutils.base import default_slugify
 
 import mlirlab
-from book.tools.terms import link_terms
+from book.tools.terms import link_terms, taught_in, terms
 from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.classroom.course import lessons
 from mlirlab.classroom.exercises.check_lines import file_check
@@ -130,6 +131,23 @@ def test_threads_that_share_a_reduction_get_it_right_on_buffers_when_run_in_turn
     ((on_buffers,),) = real_outputs(text, lesson.product, [("main", inputs)])
     (on_tensors,) = mlirlab.run(mlirlab.apply_script(mlirlab.parse(text)).module, "main", *inputs)
     assert (on_tensors[0, 0], on_buffers[0, 0]) == (2, 4)
+
+
+@pytest.mark.parametrize(
+    ("op", "reads"),
+    [
+        ("matmul ins(%A, %B : !m, !m)", True),
+        ("add ins(%A, %B : !m, !m)", False),
+        ("fill ins(%x : f32)", False),
+    ],
+)
+def test_a_matmul_starts_from_its_destination_and_an_add_or_a_fill_does_not(op, reads):
+    lesson = run_lesson("06")
+    text = text_of(lesson.product).replace("matmul ins(%A, %B : !m, !m)", op)
+    text = text.replace("  %r =", "  %x = arith.constant 7.0 : f32\n  %r =")
+    calls = [("main", (lesson.ones, lesson.ones, start)) for start in (lesson.zeros, lesson.ones)]
+    (first,), (second,) = real_outputs(text, mlirlab.parse(text), calls)
+    assert (first != second).any() == reads
 
 
 def test_the_older_tiling_of_release_15_has_no_iter_args_bug(tool):
@@ -290,6 +308,25 @@ def test_a_lesson_shows_no_plumbing(path):
     ]
     for words in "NBVAL", ".covered()", ".folded(", "In the lab, choose **Edit", "no difference in ":
         assert [cell.id for cell in cells if words in str(cell)] == [], words
+
+
+def test_each_term_of_the_glossary_links_to_a_section_that_mentions_it():
+    assert sorted(taught_in()) == sorted(terms())
+    sections = {}
+    for path in lessons():
+        for cell in nbformat.read(path, 4).cells:
+            for line in cell.source.splitlines():
+                if cell.cell_type == "markdown" and re.match("#+ ", line):
+                    section = sections.setdefault((path.stem, default_slugify(line.lstrip("# "))), [])
+                section.append(line.lower())
+    texts = {term: " ".join(sections[place]) for term, place in taught_in().items()}
+    assert [term for term, text in texts.items() if term.lower()[:5] not in text] == []
+
+
+def test_the_ordinary_sense_of_a_word_is_not_linked():
+    ordinary = "We use it in place of the other, which uses less, and fold it away."
+    assert link_terms(ordinary, set()) == ordinary
+    assert link_terms("a **use** is **in place**", set()).count("{term}") == 2
 
 
 def test_a_term_is_linked_once_and_never_in_code_headings_or_links():
