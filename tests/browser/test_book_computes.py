@@ -65,7 +65,7 @@ def test_a_program_can_be_edited_in_each_lesson_that_has_one(tab, address, lesso
 
 def test_a_test_can_be_edited(tab, address):
     tab.page.goto(f"{address}lessons/12-testing.html")
-    widget = tab.page.locator(WIDGET, has=tab.page.locator("button", has_text="Edit the test")).last
+    widget = tab.page.locator(WIDGET, has=tab.page.locator("button:visible", has_text="Edit the test")).last
     widget.get_by_role("button", name="Edit the test").click()
     before = contents(widget)
     widget.get_by_role("textbox").fill("// CHECK: no.such_op")

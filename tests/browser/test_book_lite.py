@@ -57,7 +57,7 @@ def test_a_lesson_runs_and_its_saved_copy_outlasts_a_new_edition(tab, site, tmp_
         )
         run_without_errors(page)
         run_cell(page, "%%answer 02-dominates", "\n# my own note")
-        widget = page.locator(WIDGET, has=page.locator("button", has_text="Edit the IR")).last
+        widget = page.locator(WIDGET, has=page.locator("button:visible", has_text="Edit the IR")).last
         edit(widget, lambda text: f"// my own edit\n{text}")
         save(page)
 
