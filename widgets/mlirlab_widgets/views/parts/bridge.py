@@ -38,6 +38,4 @@ def real_reading(module: Module, mlir_opt: real.MlirOpt) -> Panel:
         printed = mlir_opt.run(Source(str(module), "<as mlirlab prints it>"))
     except Error as error:
         return problem(error)
-    return details(
-        f"{mlir_opt.name} accepts this program too, and prints it like this", code(printed.rstrip())
-    )
+    return details(f"{mlir_opt.name} accepts it too, and prints it like this", code(printed.rstrip()))
