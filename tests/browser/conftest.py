@@ -9,6 +9,7 @@ import pytest
 from support import browsing
 
 ROOT = Path(__file__).parents[2]
+collect_ignore = ["stored"]  # notebooks as users saved them, which are no lessons
 
 
 @pytest.fixture(scope="module")

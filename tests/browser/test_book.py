@@ -74,9 +74,9 @@ def test_a_lesson_reaches_its_exercises_within_nine_screens(tab, address, lesson
 
 @pytest.mark.browser
 def test_a_tall_widget_keeps_its_controls_in_sight(tab, address):
-    tab.page.goto(f"{address}lessons/07-iter-args.html")
+    tab.page.goto(f"{address}lessons/06-tiling.html")
     widget = tab.page.locator(WIDGET, has_text="Tile size").first
-    widget.get_by_text("The tiled program, and its wiring").click()
+    widget.get_by_text("The tiled program", exact=True).click()
     widget.evaluate("host => scrollBy({top: host.getBoundingClientRect().top - 200, behavior: 'instant'})")
     toolbar = widget.locator(".toolbar")
     assert toolbar.bounding_box()["y"] == pytest.approx(widget.bounding_box()["y"], abs=2)

@@ -149,7 +149,7 @@ def test_a_widget_answers_however_late_it_starts(tab, scratch):
 def test_quick_clicks_add_up(tab, scratch):
     program = lesson_program("05", "only_written")
     widget = scratch(f"ScheduleExplorer({program!r})", "%%answer 01-running-sum\nno idea")
-    act(widget, lambda: widget.locator("select").select_option("by hand"))
+    act(widget, widget.get_by_role("button", name="by hand").click)
     widget.get_by_role("button", name="Advance thread 0").evaluate("it => { it.click(); it.click(); }")
     widget.get_by_role("button", name="Advance thread 1").click()
     expect(widget.locator(".player")).to_contain_text("step 3 of 3")

@@ -101,7 +101,7 @@ def test_play_runs_to_the_end_and_moves_only_if_the_reader_likes_motion(tab, tmp
     ("lesson", "handle", "goal", "version"),
     [
         ("03", ".knob", ".frozen .cell", "the tensor from before"),
-        ("07", ".knob", ".frozen:has-text('%C') .cell", "the original C, as in 16"),
+        ("07", ".knob", ".frozen:has-text('%C') .cell", "the original C, as in MLIR 16"),
         ("08", ".grab .cell", "text.aside:text-is('block 0')", "each block, the fix"),
         ("08", ".grab .cell", ".pill", "each thread"),
     ],

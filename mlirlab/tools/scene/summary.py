@@ -82,7 +82,7 @@ def _statement(op: Op) -> str:
             "×".join(n for n in map(_text, sizes_of(op, names)) if n != "1") or "1" for names in (GRID, BLOCK)
         )
         buffers = "".join(f" {space}({buffer!r})" for space, buffer in attributions(op))
-        return f"launch {grid} blocks of {block} threads{buffers}"
+        return f"launch {grid} block{'s' * (grid != '1')} of {block} thread{'s' * (block != '1')}{buffers}"
     if op.name == "memref.store":
         return f"{_text(op.operands[1])}[{_list(op.operands[2:])}] = {_text(op.operands[0])}"
     results = f"{', '.join(map(repr, op.results))} = " if op.results else ""

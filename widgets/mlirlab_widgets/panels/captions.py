@@ -153,15 +153,14 @@ def ending(outputs: Sequence[Output], is_compared: bool) -> str:
     """What the run gives, beside what it should."""
     sentences = []
     for output in [output for output in outputs if output.wrong][:2] or outputs[:2]:
-        name, size = output.name[0].upper() + output.name[1:], len(output.actual)
+        name, size = output.name, len(output.actual)
         if max(size, len(output.expected)) <= SPELLED_OUT:
             should = (
                 f"but it should be {numbers_text(output.expected)}" if output.wrong else "as it should be"
             )
             actual = numbers_text(output.actual) or "empty"
-            sentences.append(
-                f"{name} is **{actual}**, {should}." if is_compared else f"{name} is **{actual}**."
-            )
+            said = f"In the end, {name} is **{actual}**"
+            sentences.append(f"{said}, {should}." if is_compared else f"{said}.")
         elif output.wrong:
             verb = "is" if len(output.wrong) == 1 else "are"
             sentences.append(f"**{len(output.wrong):,} of {size:,} elements** of {output.name} {verb} wrong.")
