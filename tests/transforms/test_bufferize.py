@@ -90,3 +90,19 @@ def test_forcing_a_write_into_a_constant_is_caught():
 def test_a_slice_is_copied_back_only_if_it_was_computed_elsewhere(name, copies):
     account = mlirlab.account(getattr(run_lesson("04"), name))
     assert [item.origin.name for item in account.copies] == ["tensor.insert_slice"] * copies
+
+
+@pytest.mark.parametrize("threads", ["%none", "%two", "%n"])
+def test_in_mlir_16_a_loop_that_may_not_run_reads_its_shared_output(mlir_opt, threads):
+    text = f"""func.func @main(%s: tensor<4xf32>, %n: index) -> (tensor<4xf32>, tensor<4xf32>) {{
+      %none = arith.constant 0 : index
+      %two = arith.constant 2 : index
+      %r = scf.foreach_thread (%i) in ({threads}) shared_outs(%o = %s) -> tensor<4xf32> {{
+        scf.foreach_thread.perform_concurrently {{}}
+      }}
+      return %r, %s : tensor<4xf32>, tensor<4xf32>
+    }}"""
+    flag = "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs"
+    theirs = mlir_opt(16).run(Source(text), flag)
+    (copy,) = mlirlab.analyze(mlirlab.parse(text), 16).copies
+    assert copy.keeps_contents == ("memref.copy" in theirs) == (threads != "%two")

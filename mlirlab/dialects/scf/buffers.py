@@ -205,7 +205,8 @@ class Forall(BufferizableOpInterface):
 
     def reads(self, use: Use, state: AnalysisState) -> bool:
         argument = next(shared.argument for shared in loop_of(use.op).iter_args if shared.init == use)
-        return state.release.shared_outs_always_read or state.is_read(argument)
+        may_not_run = not all(loop_of(use.op).trip_counts())  # then the result is the operand
+        return state.release.shared_outs_always_read or may_not_run or state.is_read(argument)
 
     def writes(self, use: Use, state: AnalysisState) -> bool:
         return True
