@@ -73,7 +73,7 @@ def lesson_map() -> str:
 def _picture(known: dict[str, Lesson], in_a_column: bool) -> str:
     """A box for each lesson that links to it. An arrow that follows from others is left out.
 
-    In one column it fits a phone.
+    In one column it fits a phone, and its arrows only give the order.
     """
     graph, nodes = Graph(), {}
     behind: dict[str, set[str]] = {}
@@ -83,10 +83,10 @@ def _picture(known: dict[str, Lesson], in_a_column: bool) -> str:
         nodes[name] = graph.node(lines, style="rounded", href=f"lessons/{name}.html", tooltip=lesson.title)
         implied = {earlier for need in lesson.needs for earlier in behind[need]}
         behind[name] = implied | set(lesson.needs)
-        for need in sorted(set(lesson.needs) - implied):
-            graph.edge(nodes[need], nodes[name], minlen="1" if in_a_column else "2")
+        for need in [] if in_a_column else sorted(set(lesson.needs) - implied):
+            graph.edge(nodes[need], nodes[name], minlen="2")
     if in_a_column:
         for upper, lower in pairwise(nodes.values()):
-            graph.edge(upper, lower, style="invis", weight="100")
-    words = "The lessons, each with arrows from those it builds on. The list below says the same."
+            graph.edge(upper, lower)
+    words = "The lessons, in an order in which you can take them. The list below says what each builds on."
     return graph.finish(words).inline_svg().replace("xlink:", "").replace('role="img"', 'role="group"')

@@ -93,8 +93,9 @@ def times_run(op: Op, cyclic: Container[Block | None], given: Mapping[Value, int
         unknown = Amount(1, (f"the runs of {outer.name}{line}",))
         if outer in LOOP:
             loop = loop_of(outer)
-            for variable in (variable for variable in loop.induction_variables if variable not in given):
-                bounds = loop.bounds.get(variable)
+            rows = itertools.zip_longest(loop.induction_variables, loop.lower, loop.upper, loop.steps)
+            for _, lower, upper, step in (row for row in rows if row[0] not in given):
+                bounds = None if lower is None or upper is None else (lower, upper, step)
                 if bounds and (numbers := value_at(bounds, given)) and numbers[2] > 0:
                     amount *= Amount(max(0, -((numbers[0] - numbers[1]) // numbers[2])))
                 else:

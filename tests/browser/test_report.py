@@ -30,7 +30,8 @@ def test_the_page_answers_why_and_what_if_with_no_network(tab, tmp_path):
     act(widget, widget.get_by_label("Force it in place").click)
     expect(widget).to_contain_text("differs in 3 of 4 elements")
     expect(widget).to_contain_text(HOSTILE)
-    expect(widget.locator(".scene .cell.spoiled, .scene .cell.misread")).to_have_count(3)
+    widget.locator(".scene input[type=range]").press("End")
+    expect(widget.locator(".scene .cell.spoiled")).to_have_count(3)
     act(widget, widget.get_by_label("Try this fix").click)
     expect(widget).to_contain_text("Move the read up")
     assert tab.page.locator("img").count() == 0

@@ -307,7 +307,7 @@ def test_there_is_a_page_for_each_student_and_a_summary(graded):
     assert "gets_all_right: 13 of 13 points" in pages["gets-all-right"]
     assert all(
         words in pages["deletes-the-computation"]
-        for words in ("The result is wrong", "Expected", "the sum so far")
+        for words in ("The result is wrong", "but it should be", "the sum so far")
     )
     assert "<script>alert" not in pages["gets-all-wrong"]
     summary = (graded.folder / "summary.html").read_text(encoding="utf-8")

@@ -20,6 +20,7 @@ LOWERING = [
     "--scf-forall-to-for",
     "--convert-vector-to-scf=full-unroll",
     "--expand-strided-metadata",
+    "--affine-expand-index-ops",
     "--lower-affine",
     "--convert-arith-to-llvm",
     "--convert-scf-to-cf",
