@@ -15,7 +15,7 @@ from mlirlab.tools.fix import Fixes
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import Panel, column, legend, listing, note, picture, row
+from mlirlab_widgets.panels import Panel, column, legend, listing, note, picture
 from mlirlab_widgets.panels.panel import with_code_names
 
 MEANINGS: dict[Tone, str] = {
@@ -67,11 +67,9 @@ def timeline(widget: Widget, ui: Controls, account: Account) -> Panel:
     return column(
         note(explanation.headline(shown), "focus"),
         *words,
-        row(
-            listing(index, marks=marks, written=True, editor="source" if shown is account else None),
-            picture(draw_timeline(index.keys, shown, function, beside=account)),
-        ),
+        picture(draw_timeline(index.keys, shown, function, beside=account)),
         legend(MEANINGS),
+        listing(index, marks=marks, written=True, editor="source" if shown is account else None),
         note(
             "The peak counts what is allocated here, as if each buffer were freed after its last use.",
             "muted",
