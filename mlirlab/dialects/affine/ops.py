@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from mlirlab.dialects.affine import loops as loops
-from mlirlab.interfaces.ods import AN_INDEX, FLAG, INDICES, MAP, define, mixed, require
+from mlirlab.interfaces.ods import AN_INDEX, FLAG, INDICES, MAP, define, maybe, mixed, require
 from mlirlab.interfaces.ops import VERIFY
 from mlirlab.interfaces.value_bounds import FORMULA, Formula
 from mlirlab.ir import INDEX, UNIT, AffineMap, Op, Trait
@@ -83,7 +83,7 @@ define(
     Form('["disjoint"] "[" values "]" "by" "(" entries ")" attrs ":" type', read_linearize, write_linearize),
     operands={"multi_index": INDICES, "dynamic_basis": mixed("static_basis")},
     results={"linear_index": AN_INDEX},
-    properties={"disjoint": FLAG},
+    properties={"disjoint": maybe(FLAG, default=False)},  # the generic form writes `disjoint = false`
     traits=[Trait.PURE],
 )
 define(
