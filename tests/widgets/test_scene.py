@@ -109,7 +109,8 @@ def test_a_forced_copy_goes_wrong_at_a_step_whenever_the_result_does(seed):
         for step in Shown(frame).steps
         if step.get("spoiled") or any(t.get("wrong") for t in step["touches"])
     ]
-    assert bool(marked) == ("[✗]" in repr(frame)) or "error:" in repr(frame)
+    of_this_run = repr(frame).partition("[✗] The program has")[0]  # a race is about other orders
+    assert bool(marked) == ("[✗]" in of_this_run) or "error:" in repr(frame)
 
 
 @pytest.mark.parametrize("id", [id for id, each in catalog().items() if isinstance(each.task(), ProgramTask)])
@@ -158,3 +159,16 @@ def test_a_function_that_a_lesson_shows_has_at_most_15_lines(lesson, monkeypatch
     monkeypatch.setattr(panels, "python_source", lambda *functions: shown.extend(functions))
     run_lesson.__wrapped__(lesson)
     assert 0 < max(len(inspect.getsourcelines(function)[0]) for function in shown) <= 15
+
+
+def test_a_result_that_is_right_by_the_order_of_the_threads_is_called_luck():
+    program = """func.func @main(%sum: memref<index>) {
+      scf.forall (%i) in (3) {
+        %old = memref.load %sum[] : memref<index>
+        %new = arith.addi %old, %i : index
+        memref.store %new, %sum[] : memref<index>
+      }
+      return
+    }"""
+    assert "a right result would be luck" in repr(Scene(program).at())
+    assert "luck" not in repr(Scene(program.replace("(3)", "(1)")).at())

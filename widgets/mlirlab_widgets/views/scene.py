@@ -14,7 +14,7 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Panel, column
 from mlirlab_widgets.views.parts.inputs import Running
-from mlirlab_widgets.views.parts.replays import on_buffers, real_ir, replays, switched
+from mlirlab_widgets.views.parts.replays import on_buffers, race_verdict, races_of, real_ir, replays, switched
 
 Change = Callable[[Module], Module | Transformed[Any]]
 
@@ -44,15 +44,18 @@ class Scene(Running):
         labels = list(self.versions or ())
         chosen = ui.choice("version", self.label, labels) if len(labels) > 1 else None
         module = ui.source(self.program)
-        made = self.once(self.replays, module, self.ask_call(ui, module))
-        if len(ui.footnotes) == 1 and len(self.arguments) == len(
-            next(iter(made.values())).run.outcome.arguments
-        ):
+        call = self.ask_call(ui, module)
+        made = self.once(self.replays, module, call)
+        if len(ui.footnotes) == 1 and len(self.arguments) == len(call.arguments):
             ui.footnotes.clear()  # it would only say that the given function runs on the given arguments
         if not labels and len(made) > 1:
             chosen = ui.choice("version", self.label, list(made))
         chosen = chosen or next(iter(made))
-        return column(switched(made, chosen, "version"), real_ir(module, made[chosen]))
+        replay, races = made[chosen], []
+        if replay.first_wrong is None and any(touch.thread.path for touch in replay.run.touches):
+            races = self.once(races_of, replay.run.module, call)  # this order of the threads may be lucky
+        warning = race_verdict(races) if races else None
+        return column(switched(made, chosen, "version"), warning, real_ir(module, replay))
 
     def replays(self, module: Module, call: Call) -> dict[str, Any]:
         versions: dict[str, Change] = dict(self.versions or {"as written": lambda module: module})
