@@ -140,7 +140,7 @@ def explain(account: Account, *, top: int | None = TOP, whole: Account | None = 
         yield "\n".join(
             [f"These ways out were tried together: {trial.effect}.", *side_effects(whole, trial.after)]
         )
-    if causes and not small:
+    if causes[:top] and not small:
         yield "The program is large, so it got one trial and was not run. `mlirlab fix` tries every rewrite."
     if top is None:
         yield from _safe_writes(account)

@@ -97,6 +97,40 @@ def test_overlapping_tiles_are_left_alone(body, monkeypatch):
     assert "tensor.extract_slice %out" in str(mlirlab.fix(program(body)).module)
 
 
+@pytest.mark.parametrize(
+    ("step", "offset", "size", "moves"),
+    [
+        ("%n", "i", "min affine_map<(i)[n] -> (n, 12 - i)>", True),
+        ("%c1", "i * n + 1", "min affine_map<(i)[n] -> (n, 3)>", True),
+        ("%c1", "i * n", "apply affine_map<(i)[n] -> (n)>", True),
+        ("%n", "i", "apply affine_map<(i)[n] -> (n + 1)>", False),
+        ("%c1", "i", "apply affine_map<(i)[n] -> (n)>", False),
+        ("%c1", "i * n", "max affine_map<(i)[n] -> (n, 2)>", False),
+        ("%c1", "i * n - i + 4", "apply affine_map<(i)[n] -> (n)>", False),
+    ],
+)
+def test_a_tile_size_that_is_known_only_at_run_time(step, offset, size, moves, monkeypatch):
+    monkeypatch.setattr(what_if, "QUICK_OPS", 0)
+    module = mlirlab.parse(f"""!t = tensor<?xf32>
+    func.func @main(%out: !t, %n: index) -> !t {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c4 = arith.constant 4 : index
+      %r = scf.for %i = %c0 to %c4 step {step} iter_args(%a = %out) -> !t {{
+        %at = affine.apply affine_map<(i)[n] -> ({offset})>(%i)[%n]
+        %size = affine.{size}(%i)[%n]
+        %d = tensor.extract_slice %out[%at] [%size] [1] : !t to !t
+        %s = linalg.add ins(%d, %d : !t, !t) outs(%d : !t) -> !t
+        %next = tensor.insert_slice %s into %a[%at] [%size] [1] : !t into !t
+        scf.yield %next : !t }}
+      return %r : !t }}""")
+    fixed = mlirlab.fix(module).module
+    assert ("tensor.extract_slice %out" not in str(fixed)) == moves
+    for n in 1, 2, 3:
+        before, after = (mlirlab.run(each, "main", list(range(1, 20)), n)[0] for each in (module, fixed))
+        assert before.tolist() == after.tolist()
+
+
 def test_each_cause_links_to_a_heading_that_exists(tmp_path):
     notebooks = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in lessons()}
     for file, title in (causes.ALIASING, *causes.LESSONS.values()):
@@ -105,6 +139,12 @@ def test_each_cause_links_to_a_heading_that_exists(tmp_path):
     text = "\n".join(explanation.explain(mlirlab.account(program(COPIES_LEFT["one loop"][0]))))
     assert "(07-iter-args.ipynb)" in text
     assert 'href="lessons/07-iter-args.html#the-rule"' in preformatted(text).html
+
+
+def test_no_trial_is_claimed_for_causes_that_are_not_shown():
+    account = mlirlab.account(mlirlab.parse(programs.model(80)))
+    assert "one trial" in "\n".join(explanation.explain(account, top=1))
+    assert "one trial" not in "\n".join(explanation.explain(account, top=0))
 
 
 def test_a_large_program_gets_advice_without_numpy(tmp_path):

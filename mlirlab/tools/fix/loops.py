@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from mlirlab.interfaces.ops import DESTINATIONS, LOOP, IterArg, constant_int, loop_of, shape_of, sizes_in
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice, is_parallel_insert
-from mlirlab.interfaces.value_bounds import Sum, expand, largest
+from mlirlab.interfaces.value_bounds import FORMULA, Sum, expand, largest, substitute
 from mlirlab.ir import Op, Result, Trait, Use, Value
 from mlirlab.transforms.capture import judge
 
@@ -69,6 +70,8 @@ def are_disjoint(window: Slice, loops: list[Op]) -> bool:
     unproven = {variable for variable, (_, steps) in counters.items() if steps > 0}
     for offset, size, stride in zip(*window, strict=True):
         terms, most, gap = expand(offset).terms, largest(size), constant_int(stride)
+        if gap == 1:
+            unproven -= set(_tile_counters(expand(offset), expand(size), loops))
         others = Sum(0, tuple(term for term in terms if term[0] not in counters)).values()
         if (
             most is None
@@ -89,6 +92,33 @@ def are_disjoint(window: Slice, loops: list[Op]) -> bool:
         else:
             unproven -= digits.keys()
     return not unproven
+
+
+def _tile_counters(offset: Sum, size: Sum, loops: list[Op]) -> Iterator[Value]:
+    """The counter that moves `offset` on by a whole tile, for a tile size that is known only at run time."""
+    for loop in map(loop_of, loops):
+        for variable, step in zip(loop.induction_variables, loop.steps, strict=True):
+            for tile in _limits(size):
+                starts = [Sum.of(variable) * tile, tile * variable]
+                if tile == expand(step):
+                    starts.append(Sum.of(variable))
+                for start in starts:
+                    others = [*tile.values(), *(offset - start).values()]
+                    if not any(loops[-1].contains(value.owner) for value in others):
+                        yield variable
+
+
+def _limits(size: Sum) -> Iterator[Sum]:
+    """Formulas that a size does not exceed, unless it is 0: each side of a `min`, and `x` in `max(0, x)`."""
+    yield size
+    for value in size.values():
+        if size == Sum.of(value) and value.producer and (op := value.producer) in FORMULA:
+            (map, pick), operands = FORMULA[op](op), [expand(operand) for operand in op.operands]
+            sides = [substitute(e, operands[: map.dim_count], operands[map.dim_count :]) for e in map.results]
+            sides = [side for side in sides if side != Sum(0)]
+            if pick is min or len(sides) == 1:
+                for side in sides:
+                    yield from _limits(side)
 
 
 def has_shape_of(use: Use, argument: Value) -> bool:
