@@ -35,6 +35,8 @@ def test(arguments: list[str]) -> None:
     """Run the tests, the lessons and the browser tests."""
     install("test", "book", *(["iree"] if os.environ.get("CI") else []))  # it is large, so only CI insists
     install_from_npm()
+    # The tests start hundreds of processes. Where Python may not keep bytecode, each would compile anew.
+    run(PYTHON, "-m", "compileall", "-q", "mlirlab", "widgets")
     run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadscope", *arguments)
 
 

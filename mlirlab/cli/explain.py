@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import sys
 from typing import Any
@@ -76,6 +77,7 @@ def run(args: argparse.Namespace) -> int:
             paragraphs += [heading, "\n".join([first, *answer]), *rest]
         text = "\n\n".join(filter(None, paragraphs)) + "\n"
     write_output(args.output, text)
+    gc.freeze()  # or the collector would look at every op just before the process ends
     return 0
 
 
