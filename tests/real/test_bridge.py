@@ -70,9 +70,11 @@ def test_the_widgets_do_so_too():
     assert "mlir-opt 22 accepts" in str(explorer.at(real=True).data())
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in FILES if name.startswith(("runtime/programs/", "analysis/cases/"))]
-)
+IN_MLIR_19 = [name for name in FILES if name.startswith(("runtime/programs/", "analysis/cases/"))]
+IN_MLIR_19.remove("runtime/programs/linear-indices.mlir")  # it has no affine.linearize_index
+
+
+@pytest.mark.parametrize("name", IN_MLIR_19)
 def test_mlir_19_reads_our_spelling_and_we_read_its(name, mlir_opt):
     module = mlirlab.parse(without_script(Source(FILES[name].read_text())))
     if any(op.name == "scf.foreach_thread" for op in module.walk()):

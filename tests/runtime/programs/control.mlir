@@ -82,10 +82,3 @@ func.func @forall(%in: tensor<4x6xf32>, %out: tensor<6x4xf32>) -> tensor<6x4xf32
   }
   return %r : tensor<6x4xf32>
 }
-func.func @linear_indices(%n: index) -> (index, index, index, index) {
-  %five = arith.constant 5 : index
-  %at = affine.apply affine_map<(d0) -> (d0 * 7 - 11)>(%n)
-  %part:3 = affine.delinearize_index %at into (3, %five) : index, index, index
-  %other = affine.linearize_index [%part#0, %part#2, %part#1] by (%five, 3) : index
-  return %part#0, %part#1, %part#2, %other : index, index, index, index
-}
