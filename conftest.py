@@ -1,6 +1,9 @@
 """Settings for the whole test run: how lessons are compared, and a summary of what was skipped."""
 
+import gc
 from collections import Counter
+
+gc.set_threshold(50_000)  # the tests keep much IR and HTML, which the collector would look at again and again
 
 
 def pytest_collectstart(collector):

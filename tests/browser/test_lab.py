@@ -9,16 +9,17 @@ from playwright.sync_api import expect
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.programs import text_of
 from solutions import solve
-from support.browsing import WIDGET, act, exercise
+from support.browsing import WIDGET, Tab, act, exercise
 from support.lab import (
     NOTEBOOK,
+    close_notebook,
+    open_in_same_lab,
     open_notebook,
     run_all,
     run_all_cells,
     run_cell,
     running_lab,
     save_with_keys,
-    shut_down_kernel,
     wait_for_kernel,
 )
 from support.lessons import run_lesson
@@ -43,6 +44,24 @@ def server(browser, home):
         yield facts
 
 
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    opened = Tab(browser)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def tab(browser, server, shared_tab, request):
+    """The tests take turns in one tab, but for those that change how it loads."""
+    chosen = Tab(browser) if request.node.get_closest_marker("own_tab") else shared_tab
+    chosen.complaints.clear()
+    yield chosen
+    close_notebook(chosen.page)
+    if chosen is not shared_tab:
+        chosen.close()
+
+
 @pytest.fixture
 def scratch(tab, server, home, request):
     """Runs some cells as a notebook of their own."""
@@ -54,13 +73,14 @@ def scratch(tab, server, home, request):
         nbformat.write(
             nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), home / "lessons" / name
         )
-        run_all(tab.page, server, name)
+        open_in_same_lab(tab.page, server, name)
+        run_all_cells(tab.page)
         return tab.page.locator(WIDGET).first
 
-    yield run
-    shut_down_kernel(tab.page)
+    return run
 
 
+@pytest.mark.own_tab
 def test_the_lab_listens_on_loopback_and_wants_its_token(tab, server):
     assert server["hostname"] == "127.0.0.1"
     address = f"{server['url']}api/contents"
@@ -70,7 +90,8 @@ def test_the_lab_listens_on_loopback_and_wants_its_token(tab, server):
 
 @pytest.mark.parametrize("lesson", lessons(), ids=lambda path: path.stem)
 def test_a_lesson_runs_and_each_widget_reacts(tab, server, home, lesson):
-    outputs = run_all(tab.page, server, lesson.name)
+    open_in_same_lab(tab.page, server, lesson.name)
+    outputs = run_all_cells(tab.page)
     stored = [output for cell in nbformat.read(lesson, 4).cells for output in cell.get("outputs", ())]
     errors = [[each["evalue"] for each in group if "evalue" in each] for group in (outputs, stored)]
     assert errors[0] == errors[1]
@@ -83,7 +104,6 @@ def test_a_lesson_runs_and_each_widget_reacts(tab, server, home, lesson):
     saved = (home / "lessons" / lesson.name).read_text(encoding="utf-8")
     assert len(saved.encode()) < 2_000_000
     assert "widget-view" not in saved
-    shut_down_kernel(tab.page)
 
 
 def test_an_edit_redraws_and_an_error_keeps_the_last_picture(scratch):
@@ -138,6 +158,7 @@ def lesson_program(prefix, name):
     return text_of(getattr(run_lesson(prefix), name))
 
 
+@pytest.mark.own_tab
 def test_a_widget_answers_however_late_it_starts(tab, scratch):
     tab.page.add_init_script("""const create = URL.createObjectURL;
         URL.createObjectURL = (blob) => create(blob.type !== "text/javascript" ? blob : new Blob(
@@ -251,6 +272,7 @@ def test_a_right_answer_keeps_the_hints_that_were_taken(tab, scratch):
     expect(widget).to_contain_text("Hint 1.")
 
 
+@pytest.mark.own_tab
 def test_a_saved_picture_stays_until_its_widget_has_arrived(tab, scratch, request):
     held = []
 
@@ -280,6 +302,7 @@ def test_a_saved_picture_stays_until_its_widget_has_arrived(tab, scratch, reques
     act(widget, widget.get_by_role("button", name="dominance").click)
 
 
+@pytest.mark.own_tab
 def test_a_learner_stops_the_lab_and_carries_on(tab, tmp_path):
     name, page = "01-reading-mlir.ipynb", tab.page
     explorer = page.locator(WIDGET, has=page.locator(".heading", has_text="Explorer")).first

@@ -17,7 +17,7 @@ PATIENCE = 90_000  # milliseconds; only a failing test waits this long
 def chromium(path):
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         yield browser
         browser.close()
 

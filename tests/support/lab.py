@@ -70,6 +70,15 @@ def open_notebook(page, server, name):
     wait_for_kernel(page, name)
 
 
+def open_in_same_lab(page, server, name):
+    """Loading JupyterLab takes longer than most tests, so a page that has it keeps it."""
+    if page.evaluate("!window.jupyterapp"):
+        open_notebook(page, server, name)
+    else:
+        page.evaluate("path => jupyterapp.commands.execute('docmanager:open', {path}).then(() => null)", name)
+        wait_for_kernel(page, name)
+
+
 def wait_for_kernel(page, name):
     page.wait_for_function(f"name => {NOTEBOOK}?.context?.path.endsWith(name)", arg=name)
     page.wait_for_function(f"{NOTEBOOK}?.sessionContext?.session?.kernel?.status === 'idle'")
@@ -92,8 +101,9 @@ def run_all_cells(page):
     return outputs
 
 
-def shut_down_kernel(page):
-    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+def close_notebook(page):
+    page.evaluate(f"{NOTEBOOK}?.sessionContext?.shutdown()")
+    page.evaluate(f"{NOTEBOOK}?.dispose()")
 
 
 def run_cell(page, start, more="", instead=None):

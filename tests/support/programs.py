@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+CHROMIUM_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
+"""The first is Chromium without its window's own pages, and opens a tab in a third of the time."""
 PACKAGES = {"FileCheck-22": "llvm-22-tools", "WebKitWebDriver": "webkit2gtk-driver", "xvfb-run": "xvfb"}
 
 
@@ -23,8 +24,8 @@ def find(name):
     if name.startswith("iree-"):
         names, how = [str(Path(sys.executable).with_name(name)), name], "`pip install iree-base-compiler`"
     elif name == "chromium":
-        names = [os.environ.get("CHROMIUM", name), *CHROMIUM_NAMES]
-        how = "`apt install chromium` on Debian, or set CHROMIUM to the path of Chromium or Chrome"
+        names = [os.environ.get("CHROMIUM", ""), *CHROMIUM_NAMES]
+        how = "`apt install chromium-headless-shell` on Debian, or set CHROMIUM to Chromium or Chrome"
     else:
         names = [name]
         release = re.search(r"-(\d+)$", name)
