@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from mlirlab.interfaces.layouts import can_cast, can_cast_tensor
 from mlirlab.interfaces.ops import constant_int, shape_of
 from mlirlab.interfaces.subsets import Slice
-from mlirlab.interfaces.tiling import extent
+from mlirlab.interfaces.tiling import cast, extent
 from mlirlab.interfaces.value_bounds import known
-from mlirlab.ir import Builder, Interface, Op, ShapedType, Trait, Value
+from mlirlab.ir import Builder, Interface, Op, ShapedType, Trait, Value, is_memref
 
 Replacement = Sequence[Value] | None
 Fold = Callable[[Op, Builder], Replacement]
@@ -84,3 +85,12 @@ def known_dimension(op: Op, builder: Builder) -> Replacement:
 def same_type(op: Op, builder: Builder) -> Replacement:
     """A cast to the same type does nothing."""
     return op.operands if op.operands[0].type == op.result.type else None
+
+
+def cast_of_cast(op: Op, builder: Builder) -> Replacement:
+    """Two casts in a row are one, if the first only forgets sizes."""
+    source, type = before_cast(op.operands[0]), op.result.type
+    compatible = can_cast if is_memref(type) else can_cast_tensor
+    if source is op.operands[0] or not compatible(source.type, type):
+        return None
+    return [cast(builder, source, type)]

@@ -15,11 +15,8 @@ from mlirlab.syntax.reader import Draft
 from mlirlab.syntax.tree import Argument
 
 SIGNATURE = 'SYMBOL arguments ["->" (arguments | plain_type)]'
-SIGNATURE_PROPERTIES = {
-    "function_type": FUNCTION_TYPE,
-    "arg_attrs": maybe(array_of(DICTIONARY)),
-    "res_attrs": maybe(array_of(DICTIONARY)),
-}
+ARGUMENT_ATTRIBUTES = dict.fromkeys(["arg_attrs", "res_attrs"], maybe(array_of(DICTIONARY)))
+SIGNATURE_PROPERTIES = {"function_type": FUNCTION_TYPE, **ARGUMENT_ATTRIBUTES}
 FUNCTION_PROPERTIES = {"sym_name": STRING, "sym_visibility": maybe(STRING), **SIGNATURE_PROPERTIES}
 VISIBILITIES = ("public", "private", "nested")
 

@@ -6,7 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mlirlab.interfaces.subsets import Slice, static
-from mlirlab.ir import MemRefType, Size, StridedLayout, Type, UnrankedType, element_type, product, sizes_agree
+from mlirlab.ir import (
+    MemRefType,
+    Size,
+    StridedLayout,
+    TensorType,
+    Type,
+    UnrankedType,
+    element_type,
+    product,
+    sizes_agree,
+)
 
 _IDENTITIES = (None, StridedLayout((1,)))
 """The layouts whose affine map is the identity."""
@@ -79,3 +89,10 @@ def can_cast(before: Type, after: Type) -> bool:
     if before.layout == after.layout or not first or not second:
         return before.layout == after.layout
     return sizes_agree([first.offset, *first.strides], [second.offset, *second.strides])
+
+
+def can_cast_tensor(before: Type, after: Type) -> bool:
+    """The same for tensors, which have no layout."""
+    if isinstance(before, TensorType) and isinstance(after, TensorType):
+        return before.element == after.element and sizes_agree(before.shape, after.shape)
+    return element_type(before) == element_type(after)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from types import UnionType
 from typing import Any
 
+from mlirlab.interfaces.ops import VERIFY
 from mlirlab.ir import (
     DEFINITIONS,
     I1,
@@ -79,6 +80,39 @@ def require(condition: Any, op: Op, message: str) -> None:
     """One rule of a verifier."""
     if not condition:
         raise op.error(message)
+
+
+def require_terminator(op: Op, name: str) -> Op:
+    """The last op of the body, which must be a `name`."""
+    last = op.body.terminator
+    require(last.name == name, op, f"expects regions to end with '{name}', found '{last.name}'")
+    return last
+
+
+def define_yield(name: str, values: str, parents: Iterable[str] = ()) -> None:
+    """A terminator that hands its operands, called `values`, to the op around it."""
+    format = "attr-dict {{$values : type($values)}}".replace("values", values)
+    define(name, format, operands={values: many(ANY)}, traits=[Trait.PURE, Trait.TERMINATOR], parents=parents)
+
+
+def define_cast(
+    name: str,
+    operands: Mapping[str, TypeConstraint],
+    results: Mapping[str, TypeConstraint],
+    compatible: Callable[[Type, Type], bool],
+    options: str = "",
+    **declaration: Any,
+) -> None:
+    """An op that turns its operand into a value of a `compatible` type. Upstream: CastOpInterface."""
+    (source,), (dest,) = operands, results
+    format = f"${source}{options} attr-dict : type(${source}) to type(${dest})"
+    define(name, format, operands=operands, results=results, **declaration)
+
+    @VERIFY.register(name)
+    def verify(op: Op) -> None:
+        before, after = op.operands[0].type, op.result.type
+        if not compatible(before, after):
+            raise op.error(f"operand type '{before}' and result type '{after}' are cast incompatible")
 
 
 # Operands and results

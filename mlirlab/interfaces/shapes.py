@@ -18,15 +18,12 @@ from mlirlab.ir import (
     TypeConstraint,
     UnrankedType,
     Value,
-    attribute_text,
     element_type,
     ints,
     is_memref,
     product,
 )
-from mlirlab.syntax.forms import UPGRADE, Form
-from mlirlab.syntax.printer import Printer
-from mlirlab.syntax.reader import Draft
+from mlirlab.syntax.forms import UPGRADE
 
 
 def size_of(builder: Builder, value: Value, dimension: int) -> int | Value:
@@ -81,38 +78,19 @@ def reassociation(op: Op) -> list[list[int]]:
     return [ints(group) for group in op.attrs["reassociation"]]
 
 
-def read_expand(
-    draft: Draft, source: Any, groups: Any, sizes: Any, attrs: Any, before: Any, after: Any
-) -> Op:
-    op = draft.make(
-        [after],
-        attrs | {"reassociation": groups},
-        src=draft.use(source, before),
-        output_shape=draft.mixed(sizes or []),
-    )
-    if sizes is None:
-        del op.attrs["static_output_shape"]
-    return op
-
-
-def write_expand(printer: Printer, op: Op) -> str:
-    sizes = f" output_shape [{printer.values(op.mixed('output_shape'))}]" if printer.release > 18 else ""
-    head = f" {printer.value(op.operands[0])} {attribute_text(op.attrs['reassociation'])}{sizes}"
-    return f"{head}{printer.attrs(op, 'reassociation')} : {op.operands[0].type} into {op.result.type}"
-
-
 def define_reshapes(dialect: str, constraint: TypeConstraint) -> None:
     shared: dict[str, Any] = {
         "results": {"result": constraint},
         "properties": {"reassociation": array_of(array_of(INTEGER))},
         "traits": [Trait.PURE],
     }
-    collapse = "$src $reassociation attr-dict : type($src) into type($result)"
-    expand = Form('VALUE array ["output_shape" mixed] attrs ":" type "into" type', read_expand, write_expand)
-    define(f"{dialect}.collapse_shape", collapse, operands={"src": constraint}, **shared)
+    types = "attr-dict : type($src) into type($result)"
+    define(
+        f"{dialect}.collapse_shape", "$src $reassociation " + types, operands={"src": constraint}, **shared
+    )
     define(
         f"{dialect}.expand_shape",
-        expand,
+        "$src $reassociation {{output_shape $output_shape}} " + types,
         operands={"src": constraint, "output_shape": mixed("static_output_shape")},
         **shared,
     )

@@ -96,6 +96,11 @@ class Definition:
         return self._groups[key]
 
     @cached_property
+    def statics(self) -> list[str]:
+        """The attributes that hold the numbers of its mixed lists."""
+        return [constraint.static for constraint in self.operands.values() if constraint.static]
+
+    @cached_property
     def has_segments(self) -> bool:
         """With several lists of operands, the attribute `operandSegmentSizes` says how long each is."""
         lists = sum(constraint.count != "one" for constraint in self.operands.values())

@@ -5,7 +5,8 @@
 `$name` is an operand or a property, `type($name)` the type of an operand or a result, `attr-dict` the
 other attributes, `functional-type` all types at once, and `result-types` those of the results. `region` is
 the op's next body, and `successor($name)` a block with the operands that it gets. What stands between `{{`
-and `}}` is optional. Everything else is literal, and is printed with the spaces that it has here.
+and `}}` is optional. Everything else is literal, and is printed with the spaces that it has here. A list such
+as `[0, %i]` brings its own square brackets; `entries($name)` is the list without them.
 """
 
 from __future__ import annotations
@@ -16,19 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mlirlab.ir import (
-    Attribute,
-    Block,
-    Definition,
-    Error,
-    Op,
-    Property,
-    Region,
-    Trait,
-    Type,
-    Value,
-    attribute_text,
-)
+from mlirlab.ir import Attribute, Block, Definition, Error, Op, Property, Region, Trait, Value, attribute_text
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -43,7 +32,7 @@ _DIRECTIVES = {
 }
 """Each with its grammar."""
 _PIECE = re.compile(
-    r"(\s*)(?:\{\{(.*?)\}\}(?!\})|(type|successor)\(\$(\w+)\)|\$(\w+)|"
+    r"(\s*)(?:\{\{(.*?)\}\}(?!\})|(type|successor|entries)\(\$(\w+)\)|\$(\w+)|"
     rf"({'|'.join(_DIRECTIVES)})\b|(\w+|->|\S))"
 )
 
@@ -113,8 +102,8 @@ class Format:
                 return "types" if self.constraints[element.text].count == "many" else "type"
             case "property":
                 return self._spelling(element.text).grammar
-            case "successor":
-                return "successor"
+            case "successor" | "entries":
+                return element.kind
         return _DIRECTIVES.get(element.kind, f'"{element.text}"')
 
     # Reading
@@ -124,7 +113,7 @@ class Format:
         types: dict[str, Any] = {}
         attrs: dict[str, Attribute] = {}
         regions = [Region() for _ in range(self._counts["region"])]
-        successors, results = [], None
+        successors, inputs, results = [], None, None
         for element, part in _match(self.elements, parts):
             if element.kind.startswith("attr-dict"):
                 attrs |= part or {}
@@ -136,15 +125,20 @@ class Format:
             elif element.kind == "property":
                 attrs[element.text] = self._read_property(draft, element.text, part)
             elif element.kind == "functional-type":
-                types, results = self._spread(draft, part.inputs, tokens), part.results
+                inputs, results = part.inputs, part.results
             elif element.kind == "result-types":
                 results = part
             else:
-                (tokens if element.kind == "operand" else types)[element.text] = part
+                (types if element.kind == "type" else tokens)[element.text] = part
         if results is None:
             listed = [self._type(draft, name, types) for name in self.definition.results]
             results = [type for entry in listed for type in (entry if isinstance(entry, list) else [entry])]
-        return draft.make(results, attrs, regions, successors, **self._operands(draft, tokens, types))
+        operands = self._operands(draft, tokens, types) if inputs is None else draft.spread(tokens, inputs)
+        op = draft.make(results, attrs, regions, successors, **operands)
+        for name, constraint in self.definition.operands.items():
+            if constraint.static and name not in tokens:  # a list that is left out is not an empty one
+                del op.attrs[constraint.static]
+        return op
 
     def _read_region(self, draft: Draft, blocks: Any) -> Region:
         region = draft.region(blocks, (), self.terminator)
@@ -157,19 +151,6 @@ class Format:
         if value is None:
             raise draft.error(f"expected '{name}' to be {self.definition.properties[name].description}")
         return value
-
-    def _spread(self, draft: Draft, types: Sequence[Type], tokens: dict[str, Any]) -> dict[str, Any]:
-        """Share out the input types of a `functional-type` among the operands."""
-        spread: dict[str, Any] = {}
-        remaining, needed = list(types), 0
-        for name, constraint in self.definition.operands.items():
-            given = tokens.get(name, [])
-            count = sum(not isinstance(entry, int) for entry in given) if isinstance(given, list) else 1
-            taken, remaining, needed = remaining[:count], remaining[count:], needed + count
-            spread[name] = taken if constraint.count == "many" else next(iter(taken), None)
-        if needed != len(types):
-            raise draft.error(f"{needed} operands present, but expected {len(types)}")
-        return spread
 
     def _type(self, draft: Draft, name: str, types: dict[str, Any]) -> Any:
         constraint = self.constraints[name]
@@ -210,13 +191,13 @@ class Format:
                 anchor = next(inner for inner in element.inner if inner.kind != "literal")
                 return self._write_all(printer, op, element.inner) if self._is_present(op, anchor) else ""
             case "operand":
-                text = printer.values(self._values(op, element.text))
-                return f"[{text}]" if self.constraints[element.text].static else text
+                if self.constraints[element.text].static:
+                    return f"[{printer.values(op.mixed(element.text))}]"
+                return printer.values(op.group(element.text))
+            case "entries":
+                return printer.values(op.mixed(element.text))
             case "type":
-                is_operand = element.text in self.definition.operands
-                return printer.types(
-                    op.group(element.text) if is_operand else self._results(op, element.text)
-                )
+                return printer.types(self._values(op, element.text))
             case "property":
                 spelling = self._spelling(element.text)
                 return spelling.write(op.attrs.get(element.text, spelling.unless_given))
@@ -243,16 +224,15 @@ class Format:
             return bool(op.regions[element.number].blocks)
         if element.kind == "result-types":
             return bool(op.results)
-        return (
-            element.text in op.attrs if element.kind == "property" else bool(self._values(op, element.text))
-        )
+        if element.kind == "property":
+            return element.text in op.attrs
+        if static := self.constraints[element.text].static:
+            return static in op.attrs
+        return bool(self._values(op, element.text))
 
-    def _values(self, op: Op, name: str) -> Sequence[int | Value]:
-        if name in self.definition.results:
-            return self._results(op, name)
-        return op.mixed(name) if self.constraints[name].static else op.group(name)
-
-    def _results(self, op: Op, name: str) -> Sequence[Value]:
+    def _values(self, op: Op, name: str) -> Sequence[Value]:
+        if name in self.definition.operands:
+            return op.group(name)
         index = list(self.definition.results).index(name)
         return op.results[index : index + 1 if self.constraints[name].count == "one" else None]
 

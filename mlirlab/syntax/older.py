@@ -18,11 +18,9 @@ def upgrade_attributes(op: Op) -> None:
         return
     if "operand_segment_sizes" in op.attrs:
         op.attrs[SEGMENTS] = _segments(op.attrs.pop("operand_segment_sizes"))
-    for constraint in definition.operands.values():
-        if constraint.static and isinstance(op.attrs.get(constraint.static), tuple):
-            op.attrs[constraint.static] = static_list(
-                op.attrs[constraint.static], is_sizes=constraint.static == "static_sizes"
-            )
+    for name in definition.statics:
+        if name in op.attrs:
+            op.attrs[name] = static_list(op.attrs[name], is_sizes=name == "static_sizes")
     for name, property in definition.properties.items():
         if property.default is not None and op.attrs.get(name) == property.default:
             del op.attrs[name]

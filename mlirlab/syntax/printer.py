@@ -63,8 +63,7 @@ class Printer:
     def _generic(self, op: Op) -> str:
         inherent: Iterable[str] = op.inherent
         if definition := op.definition:
-            statics = [constraint.static for constraint in definition.operands.values() if constraint.static]
-            inherent = [*definition.properties, *statics, SEGMENTS] if self.release > 16 else []
+            inherent = [*definition.properties, *definition.statics, SEGMENTS] if self.release > 16 else []
         attrs = IMPLIED[op](op) | op.attrs if op in IMPLIED else op.attrs
         properties = sorted(item for item in attrs.items() if item[0] in inherent)
         text = f"{quoted(op.name)}({self.values(op.operands)})"
@@ -108,11 +107,7 @@ class Printer:
 
     def attrs(self, op: Op, *shown: str, keyword: str = "") -> str:
         """The attribute dictionary, without those that the form has `shown` in its own way."""
-        statics = (
-            [constraint.static for constraint in op.definition.operands.values()]
-            if op.definition and op.attrs
-            else []
-        )
+        statics = op.definition.statics if op.attrs and op.definition else []
         hidden = {*shown, *statics, SEGMENTS, RESOURCES}
         entries = sorted(item for item in op.attrs.items() if item[0] not in hidden)
         return f" {keyword}{' ' if keyword else ''}{dictionary_text(entries)}" if entries else ""

@@ -195,6 +195,21 @@ class Draft:
             raise self.error("expected SSA value or integer")
         return [entry if isinstance(entry, int) else self.use(entry, type) for entry in entries]
 
+    def spread(self, groups: Mapping[str, Any], types: Sequence[Type]) -> dict[str, Any]:
+        """Share out the input types of a function type among the operands, in their declared order."""
+        definition = DEFINITIONS[self.name]
+        entries = flatten_groups(definition, groups, {})
+        if not all(isinstance(entry, Token) for entry in entries):
+            raise self.error("expected SSA value or integer")
+        operands = iter(self.uses(entries, types))
+
+        def resolve(given: Any) -> Any:
+            if isinstance(given, list):
+                return [resolve(entry) for entry in given]
+            return given if isinstance(given, int) else next(operands)
+
+        return {name: resolve(groups[name]) for name in definition.operands if name in groups}
+
     def region(
         self,
         blocks: Sequence[ParsedBlock],

@@ -86,7 +86,7 @@ class TreeBuilder(Transformer[Any, Any]):
 
     ops = values = types = arguments = bindings = entries = integers = names = list
     successors = regions = typed_values = binding = custom = generic = list
-    region_list = sums = bounds = bound = loop_bound = list
+    region_list = sums = bounds = bound = loop_bound = offset = list
     array = tuple
 
     # Ops, blocks and regions
@@ -131,9 +131,6 @@ class TreeBuilder(Transformer[Any, Any]):
 
     def unnamed_argument(self, children: Children) -> Argument:
         return Argument(None, *children)
-
-    def mixed(self, children: Children) -> Any:
-        return children[0]
 
     def scalable_entry(self, children: Children) -> Scalable:
         return Scalable(children[0])
@@ -226,19 +223,13 @@ class TreeBuilder(Transformer[Any, Any]):
     def size(self, children: Children) -> Size:
         return children[0] if children else None
 
-    def offset(self, children: Children) -> Children:
-        return children
-
     def strided(self, children: Children) -> StridedLayout:
         *strides, offset = children
         return StridedLayout(tuple(strides), offset[0] if offset else 0)
 
     # Affine maps. An expression stays a tree of tokens until the map's names are known.
 
-    def affine_binary(self, children: Children) -> Children:
-        return children
-
-    affine_negation = affine_binary
+    affine_binary = affine_negation = list
 
     def affine_symbol(self, children: Children) -> Token:
         return Token("SYMBOL", children[0].value, children[0].span)

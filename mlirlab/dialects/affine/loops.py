@@ -9,7 +9,19 @@ from typing import Any, NamedTuple
 
 from mlirlab.dialects.affine.access import verify_map_operands, with_values
 from mlirlab.dialects.arith.ops import ATOMIC_KINDS, combining_op
-from mlirlab.interfaces.ods import ANY, INDICES, INTEGER, MAP, array_of, define, enumeration, many, require
+from mlirlab.interfaces.ods import (
+    ANY,
+    INDICES,
+    INTEGER,
+    MAP,
+    array_of,
+    define,
+    define_yield,
+    enumeration,
+    many,
+    require,
+    require_terminator,
+)
 from mlirlab.interfaces.ops import LOOP, VERIFY, IterArg, LoopLike
 from mlirlab.ir import (
     I32,
@@ -41,13 +53,7 @@ from mlirlab.syntax.tree import Argument, map_of_values
 
 TRAITS = [Trait.RECURSIVE_EFFECTS, Trait.SINGLE_BLOCK, Trait.ALLOCATION_SCOPE]
 
-define(
-    "affine.yield",
-    "attr-dict {{$operands : type($operands)}}",
-    operands={"operands": many(ANY)},
-    traits=[Trait.PURE, Trait.TERMINATOR],
-    parents=["affine.for", "affine.if", "affine.parallel"],
-)
+define_yield("affine.yield", "operands", parents=["affine.for", "affine.if", "affine.parallel"])
 
 
 class Bound(NamedTuple):
@@ -110,10 +116,7 @@ def _write_body(printer: Printer, op: Op, *shown: str) -> str:
 def _verify_body(op: Op, arguments: list[Type]) -> None:
     fits = op.regions[0].blocks and [argument.type for argument in op.body.arguments] == arguments
     require(fits, op, f"expected a body with the arguments ({', '.join(map(str, arguments))})")
-    last = op.body.terminator
-    require(
-        last.name == "affine.yield", op, f"expects regions to end with 'affine.yield', found '{last.name}'"
-    )
+    last = require_terminator(op, "affine.yield")
     fits = [value.type for value in last.operands] == [result.type for result in op.results]
     require(
         fits, last, "parent of yield must have results of the same number and types as the yield operands"
@@ -144,7 +147,7 @@ def read_for(draft: Draft, counter: Any, *parts: Any) -> Op:
     attrs["upperBoundMap"], upper = _read_bound(draft, has_min, upper)
     attrs["step"] = IntAttr(1 if step is None else step, INDEX)
     arguments = map(Argument, [counter, *(inner for inner, _ in bindings)], [INDEX, *types])
-    body = draft.region(blocks, list(arguments), lambda: Op("affine.yield"))
+    body = draft.region(blocks, list(arguments), "affine.yield")
     return draft.make(types, attrs, [body], lowerBoundOperands=lower, upperBoundOperands=upper, inits=inits)
 
 
@@ -238,9 +241,7 @@ def read_parallel(draft: Draft, counters: Any, *parts: Any) -> Op:
     if unknown := set(kinds) - set(ATOMIC_KINDS):
         raise draft.error(f"invalid reduction value: {min(unknown)}")
     attrs["reductions"] = tuple(IntAttr(ATOMIC_KINDS.index(kind)) for kind in kinds)
-    body = draft.region(
-        blocks, [Argument(counter, INDEX) for counter in counters], lambda: Op("affine.yield")
-    )
+    body = draft.region(blocks, [Argument(counter, INDEX) for counter in counters], "affine.yield")
     return draft.finish(operands, types or (), attrs, [body])
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from mlirlab.dialects.affine import loops as loops
-from mlirlab.interfaces.ods import AN_INDEX, FLAG, INDICES, MAP, define, mixed, require
+from mlirlab.interfaces.ods import AN_INDEX, INDICES, MAP, define, flag, mixed, require
 from mlirlab.interfaces.ops import VERIFY
 from mlirlab.interfaces.value_bounds import FORMULA, Formula
-from mlirlab.ir import INDEX, UNIT, AffineMap, Op, Trait
+from mlirlab.ir import INDEX, AffineMap, Op, Trait
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -59,36 +59,17 @@ FORMULA.register("affine.max")(lambda op: Formula(op.attrs["map"], max))
 # From several indices to one and back. The basis lists the sizes, and may leave out the outermost.
 
 
-def read_linearize(draft: Draft, disjoint: Any, indices: Any, basis: Any, attrs: Any, type: Any) -> Op:
-    attrs |= {"disjoint": UNIT} if disjoint else {}
-    return draft.make([type], attrs, multi_index=draft.uses(indices), dynamic_basis=draft.mixed(basis))
-
-
-def write_linearize(printer: Printer, op: Op) -> str:
-    text = f" [{printer.values(op.group('multi_index'))}] by ({printer.values(op.mixed('dynamic_basis'))})"
-    return f"{' disjoint' if 'disjoint' in op.attrs else ''}{text}{printer.attrs(op, 'disjoint')} : index"
-
-
-def read_delinearize(draft: Draft, index: Any, basis: Any, attrs: Any, types: Any) -> Op:
-    return draft.make(types, attrs, linear_index=draft.use(index), dynamic_basis=draft.mixed(basis))
-
-
-def write_delinearize(printer: Printer, op: Op) -> str:
-    text = f" {printer.value(op.operands[0])} into ({printer.values(op.mixed('dynamic_basis'))})"
-    return f"{text}{printer.attrs(op)} : {printer.types(op.results)}"
-
-
 define(
     "affine.linearize_index",
-    Form('["disjoint"] "[" values "]" "by" "(" entries ")" attrs ":" type', read_linearize, write_linearize),
+    "{{$disjoint}} [$multi_index] by (entries($dynamic_basis)) attr-dict : type($linear_index)",
     operands={"multi_index": INDICES, "dynamic_basis": mixed("static_basis")},
     results={"linear_index": AN_INDEX},
-    properties={"disjoint": FLAG},
+    properties={"disjoint": flag("disjoint")},
     traits=[Trait.PURE],
 )
 define(
     "affine.delinearize_index",
-    Form('VALUE "into" "(" entries ")" attrs ":" types', read_delinearize, write_delinearize),
+    "$linear_index into (entries($dynamic_basis)) attr-dict : type($multi_index)",
     operands={"linear_index": AN_INDEX, "dynamic_basis": mixed("static_basis")},
     results={"multi_index": INDICES},
     traits=[Trait.PURE],

@@ -13,6 +13,7 @@ from mlirlab.interfaces.ods import (
     FLOAT_LIKE,
     INT_LIKE,
     define,
+    define_cast,
     derived,
     enumeration,
     flag,
@@ -137,22 +138,12 @@ def cast(
     allowed: Callable[[Any, Any], bool] = lambda _source, _target: True,
     properties: Mapping[str, Property] | None = None,
 ) -> None:
-    define(
-        f"arith.{name}",
-        f"$in{options(properties or {})} attr-dict : type($in) to type($out)",
-        operands={"in": source},
-        results={"out": target},
-        properties=properties,
-        traits=PURE,
-    )
+    def compatible(before: Type, after: Type) -> bool:
+        same_shape = with_element(before, I1) == with_element(after, I1)
+        return same_shape and allowed(element_type(before), element_type(after))
 
-    @VERIFY.register(f"arith.{name}")
-    def verify(op: Op) -> None:
-        before, after = op.operands[0].type, op.result.type
-        fits = with_element(before, I1) == with_element(after, I1) and allowed(
-            element_type(before), element_type(after)
-        )
-        require(fits, op, f"operand type '{before}' and result type '{after}' are cast incompatible")
+    name, words = f"arith.{name}", options(properties or {})
+    define_cast(name, {"in": source}, {"out": target}, compatible, words, properties=properties, traits=PURE)
 
 
 def _widens(source: Any, target: Any) -> bool:

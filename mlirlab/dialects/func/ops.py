@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
-from mlirlab.interfaces.functions import FUNCTION_PROPERTIES, function_form, verify_function, verify_return
-from mlirlab.interfaces.ods import ANY, DICTIONARY, FLAG, FLAT_SYMBOL, array_of, define, many, maybe, require
+from mlirlab.interfaces.functions import (
+    ARGUMENT_ATTRIBUTES,
+    FUNCTION_PROPERTIES,
+    function_form,
+    verify_function,
+    verify_return,
+)
+from mlirlab.interfaces.ods import ANY, FLAG, FLAT_SYMBOL, define, define_yield, many, require
 from mlirlab.interfaces.ops import VERIFY, VERIFY_SYMBOLS
 from mlirlab.ir import Op, SymbolTables, Trait
 
@@ -14,24 +20,13 @@ define(
     traits=[Trait.ISOLATED, Trait.ALLOCATION_SCOPE],
     regions=1,
 )
-define(
-    "func.return",
-    "attr-dict {{$operands : type($operands)}}",
-    operands={"operands": many(ANY)},
-    traits=[Trait.PURE, Trait.TERMINATOR],
-    parents=["func.func"],
-)
+define_yield("func.return", "operands", parents=["func.func"])
 define(
     "func.call",
     "$callee($operands) attr-dict : functional-type",
     operands={"operands": many(ANY)},
     results={"results": many(ANY)},
-    properties={
-        "callee": FLAT_SYMBOL,
-        "arg_attrs": maybe(array_of(DICTIONARY)),
-        "res_attrs": maybe(array_of(DICTIONARY)),
-        "no_inline": FLAG,
-    },
+    properties={"callee": FLAT_SYMBOL, **ARGUMENT_ATTRIBUTES, "no_inline": FLAG},
 )
 
 VERIFY.register("func.func")(verify_function)

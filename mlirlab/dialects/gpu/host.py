@@ -2,17 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from mlirlab.dialects.arith.ops import REDUCTION_KINDS, combining_op
-from mlirlab.dialects.gpu.launch import (
-    ASYNC_GRAMMAR,
-    ASYNC_OPERANDS,
-    ASYNC_RESULTS,
-    TOKEN,
-    read_token,
-    write_async,
-)
+from mlirlab.dialects.gpu.launch import define_async
 from mlirlab.dialects.memref.ops import verify_alloc, verify_copy
 from mlirlab.interfaces.ods import (
     ANY,
@@ -20,6 +11,7 @@ from mlirlab.interfaces.ods import (
     RANKED_MEMREF,
     STRING,
     define,
+    define_yield,
     flag,
     keyword_for,
     many,
@@ -28,37 +20,11 @@ from mlirlab.interfaces.ods import (
     same_as,
 )
 from mlirlab.interfaces.ops import EFFECTS, VERIFY, always
-from mlirlab.ir import Op, OpaqueAttr, Result, Trait, TypeConstraint, UnrankedType, attribute_text, is_memref
-from mlirlab.syntax.formats import Format
-from mlirlab.syntax.forms import FORMS, Form
+from mlirlab.ir import Op, OpaqueAttr, Trait, TypeConstraint, UnrankedType, attribute_text, is_memref
+from mlirlab.syntax.forms import Form
 from mlirlab.syntax.lexer import unquote
-from mlirlab.syntax.printer import Printer
-from mlirlab.syntax.reader import Draft
 
 REDUCTIONS = {kind: OpaqueAttr(f"#gpu<all_reduce_op {kind}>") for kind in REDUCTION_KINDS}
-
-
-def define_async(name: str, format: str, operands: Any, results: Any, properties: Any = None) -> None:
-    """An op that may wait for tokens and give one. `format` is for what follows `async [%token]`."""
-    declaration = define(
-        name,
-        operands={**ASYNC_OPERANDS, **operands},
-        results={**results, **ASYNC_RESULTS},
-        properties=properties,
-    )
-    rest = Format(declaration, format)
-
-    def read(draft: Draft, is_async: Any, dependencies: Any, *parts: Any) -> Op:
-        op = rest.read(draft, *parts)
-        waits_for = [operand.value for operand in draft.uses(dependencies or [], TOKEN)]
-        op.set_group("asyncDependencies", waits_for)
-        op.results += [Result(op, len(op.results), type) for type in read_token(draft, is_async)]
-        return op
-
-    def write(printer: Printer, op: Op) -> str:
-        return write_async(printer, op) + rest.write(printer, op)
-
-    FORMS.table[name] = Form(f"{ASYNC_GRAMMAR} {rest.form().grammar}", read, write)
 
 
 define_async(
@@ -66,15 +32,14 @@ define_async(
     "{{$hostShared}} ($dynamicSizes){{[$symbolOperands]}} attr-dict : type($memref)",
     {"dynamicSizes": INDICES, "symbolOperands": INDICES},
     {"memref": RANKED_MEMREF},
-    {"hostShared": flag("host_shared")},
+    properties={"hostShared": flag("host_shared")},
 )
-define_async("gpu.wait", "attr-dict", {}, {})
-define_async("gpu.dealloc", "$memref attr-dict : type($memref)", {"memref": RANKED_MEMREF}, {})
+define_async("gpu.wait", "attr-dict", {})
+define_async("gpu.dealloc", "$memref attr-dict : type($memref)", {"memref": RANKED_MEMREF})
 define_async(
     "gpu.memcpy",
     "$dst, $src : type($dst), type($src) attr-dict",
     {"dst": RANKED_MEMREF, "src": RANKED_MEMREF},
-    {},
 )
 define(
     "gpu.host_register",
@@ -109,12 +74,7 @@ define(
     traits=[Trait.ISOLATED],
     regions=1,
 )
-define(
-    "gpu.yield",
-    "attr-dict {{$values : type($values)}}",
-    operands={"values": many(ANY)},
-    traits=[Trait.PURE, Trait.TERMINATOR],
-)
+define_yield("gpu.yield", "values")
 EFFECTS.register("gpu.alloc")(always({"allocate"}))
 EFFECTS.register("gpu.dealloc")(always({"free"}))
 EFFECTS.register("gpu.memcpy")(always({"read", "write"}))

@@ -31,11 +31,12 @@ from mlirlab.ir import (
     MemRefType,
     Op,
     OpaqueType,
+    Result,
     Trait,
     Type,
     Value,
 )
-from mlirlab.syntax.forms import Form
+from mlirlab.syntax.forms import FORMS, Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 from mlirlab.syntax.tree import Argument
@@ -43,9 +44,6 @@ from mlirlab.syntax.tree import Argument
 TOKEN = OpaqueType("!gpu.async.token")
 GRID, BLOCK, CLUSTER = ([f"{kind}Size{axis}" for axis in "XYZ"] for kind in ("grid", "block", "cluster"))
 WORKGROUP_COUNT = "workgroup_attributions"
-ASYNC_GRAMMAR = '["async"] ["[" values "]"]'
-ASYNC_OPERANDS = {"asyncDependencies": many(exactly(TOKEN))}
-ASYNC_RESULTS = {"asyncToken": optional(exactly(TOKEN))}
 ATTRIBUTIONS_GRAMMAR = '["workgroup" arguments] ["private" arguments]'
 OWNERS = {"workgroup": "block", "private": "thread"}
 """The two kinds of attribution, and who gets one buffer of each."""
@@ -146,19 +144,35 @@ def _verify_attribution(op: Op, space: str, type: Type) -> None:
         require(type.space == address_space(space), op, f"expected memory space {space} in attribution")
 
 
-def read_token(draft: Draft, is_async: Any) -> list[Type]:
-    if is_async and not draft.named:
-        raise draft.error("needs to be named when marked 'async'")
-    return [TOKEN] if is_async else []
+def define_async(name: str, form: str | Form, operands: Any, results: Any = None, **declaration: Any) -> None:
+    """An op that may wait for tokens and give one. `form` is for what follows `async [%token]`."""
+    operands = {"asyncDependencies": many(exactly(TOKEN)), **operands}
+    results = {**(results or {}), "asyncToken": optional(exactly(TOKEN))}
+    define(name, form, operands=operands, results=results, **declaration)
+    rest = FORMS.table[name]
+
+    def read(draft: Draft, is_async: Any, dependencies: Any, *parts: Any) -> Op:
+        op = rest.read(draft, *parts)
+        if is_async:
+            if not draft.named:
+                raise draft.error("needs to be named when marked 'async'")
+            op.results.append(Result(op, len(op.results), TOKEN))
+        if dependencies:
+            spans = [*(token.span for token in dependencies), *op.operand_spans]
+            op.set_group("asyncDependencies", [operand.value for operand in draft.uses(dependencies, TOKEN)])
+            op.operand_spans = spans
+        return op
+
+    def write(printer: Printer, op: Op) -> str:
+        text = " async" if any(result.type == TOKEN for result in op.results) else ""
+        if dependencies := op.group("asyncDependencies"):
+            text += f" [{printer.values(dependencies)}]"
+        return text + rest.write(printer, op)
+
+    FORMS.table[name] = Form(f'["async"] ["[" values "]"] {rest.grammar}', read, write)
 
 
-def write_async(printer: Printer, op: Op) -> str:
-    dependencies = op.group("asyncDependencies")
-    is_async = any(result.type == TOKEN for result in op.results)
-    return (" async" if is_async else "") + (f" [{printer.values(dependencies)}]" if dependencies else "")
-
-
-def read_launch(draft: Draft, is_async: Any, dependencies: Any, clusters: Any, *parts: Any) -> Op:
+def read_launch(draft: Draft, clusters: Any, *parts: Any) -> Op:
     block_ids, grid, thread_ids, block, memory, module, function, workgroup, private, blocks, attrs = parts
     cluster_ids, cluster = clusters or ([], [])
     if any(len(part) != 3 for part in (block_ids, grid, thread_ids, block, *(clusters or ()))):
@@ -177,14 +191,8 @@ def read_launch(draft: Draft, is_async: Any, dependencies: Any, clusters: Any, *
     sizes: dict[str, Any] = dict(
         zip(GRID + BLOCK + CLUSTER, draft.uses([size for _, size in grid + block + cluster]), strict=False)
     )
-    return draft.make(
-        read_token(draft, is_async),
-        attrs | {WORKGROUP_COUNT: IntAttr(len(workgroup or []))},
-        [body],
-        asyncDependencies=draft.uses(dependencies or [], TOKEN),
-        dynamicSharedMemorySize=memory and draft.use(memory, I32),
-        **sizes,
-    )
+    attrs[WORKGROUP_COUNT] = IntAttr(len(workgroup or []))
+    return draft.make((), attrs, [body], dynamicSharedMemorySize=memory and draft.use(memory, I32), **sizes)
 
 
 def sizes_of(op: Op, names: Sequence[str]) -> list[Value]:
@@ -204,27 +212,25 @@ def write_launch(printer: Printer, op: Op) -> str:
         f"dynamic_shared_memory_size {printer.value(size)}" for size in op.group("dynamicSharedMemorySize")
     ]
     lines += [f"{key}({op.attrs[key]})" for key in ("module", "function") if key in op.attrs]
-    head = f"{write_async(printer, op)} {printer.wrap().join(lines)}{write_attributions(printer, op)}"
+    head = f" {printer.wrap().join(lines)}{write_attributions(printer, op)}"
     return head + printer.region(op.regions[0]) + printer.attrs(op, "module", "function", WORKGROUP_COUNT)
 
 
 _DIMENSIONS = '"(" values ")" "in" bindings'
-define(
+define_async(
     "gpu.launch",
     Form(
-        f'{ASYNC_GRAMMAR} ["clusters" {_DIMENSIONS}] "blocks" {_DIMENSIONS} "threads" {_DIMENSIONS} '
+        f'["clusters" {_DIMENSIONS}] "blocks" {_DIMENSIONS} "threads" {_DIMENSIONS} '
         '["dynamic_shared_memory_size" VALUE] ["module" "(" symbol ")"] ["function" "(" symbol ")"] '
         f"{ATTRIBUTIONS_GRAMMAR} region attrs",
         read_launch,
         write_launch,
     ),
     operands={
-        **ASYNC_OPERANDS,
         **dict.fromkeys(GRID + BLOCK, AN_INDEX),
         **dict.fromkeys(CLUSTER, optional(AN_INDEX)),
         "dynamicSharedMemorySize": optional(exactly(I32)),
     },
-    results=ASYNC_RESULTS,
     properties={"module": maybe(FLAT_SYMBOL), "function": maybe(FLAT_SYMBOL)},
     traits=[Trait.RECURSIVE_EFFECTS, Trait.ALLOCATION_SCOPE],
     regions=1,

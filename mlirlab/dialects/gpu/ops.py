@@ -8,19 +8,14 @@ from typing import Any
 from mlirlab.dialects.builtin.ops import MODULE_TRAITS, verify_module_body
 from mlirlab.dialects.gpu import host as host
 from mlirlab.dialects.gpu.launch import (
-    ASYNC_GRAMMAR,
-    ASYNC_OPERANDS,
-    ASYNC_RESULTS,
     ATTRIBUTIONS_GRAMMAR,
     BLOCK,
     CLUSTER,
     GRID,
-    TOKEN,
     WORKGROUP_COUNT,
-    read_token,
+    define_async,
     sizes_of,
     verify_attributions,
-    write_async,
     write_attributions,
 )
 from mlirlab.interfaces.functions import (
@@ -42,6 +37,7 @@ from mlirlab.interfaces.ods import (
     SYMBOL,
     array_of,
     define,
+    define_yield,
     exactly,
     keyword_for,
     many,
@@ -83,13 +79,7 @@ for name in ("thread_id", "block_id", "block_dim", "grid_dim", "global_id"):
         traits=[Trait.PURE],
     )
 define("gpu.barrier", "attr-dict")
-define(
-    "gpu.return",
-    "attr-dict {{$operands : type($operands)}}",
-    operands={"operands": many(ANY)},
-    traits=[Trait.PURE, Trait.TERMINATOR],
-    parents=["gpu.func"],
-)
+define_yield("gpu.return", "operands", parents=["gpu.func"])
 VERIFY.register("gpu.return")(verify_return)
 
 
@@ -168,9 +158,7 @@ def verify_func(op: Op) -> None:
 # gpu.launch_func
 
 
-def read_launch_func(
-    draft: Draft, is_async: Any, dependencies: Any, stream: Any, kernel: Any, *parts: Any
-) -> Op:
+def read_launch_func(draft: Draft, stream: Any, kernel: Any, *parts: Any) -> Op:
     cluster, grid, block, type, memory, arguments, attrs = parts
     if any(len(three) != 3 for three in (grid, block, cluster or grid)):
         raise draft.error("expected three sizes, for x, y and z")
@@ -178,9 +166,8 @@ def read_launch_func(
         raise draft.error("expected arguments such as '%x : f32'")
     sizes: list[Any] = draft.uses(grid + block + (cluster or []), type or INDEX)
     return draft.make(
-        read_token(draft, is_async),
+        (),
         attrs | {"kernel": kernel},
-        asyncDependencies=draft.uses(dependencies or [], TOKEN),
         dynamicSharedMemorySize=memory and draft.use(memory, I32),
         kernelOperands=[draft.use(argument.name, argument.type) for argument in arguments or []],
         asyncObject=stream and draft.use(*stream),
@@ -194,7 +181,7 @@ def write_launch_func(printer: Printer, op: Op) -> str:
     sizes = [
         f"{word} in ({printer.values(sizes_of(op, names))})" for word, names in groups if op.group(names[0])
     ]
-    text = f"{write_async(printer, op)}{stream} {op.attrs['kernel']}{printer.wrap()}{' '.join(sizes)}"
+    text = f"{stream} {op.attrs['kernel']}{printer.wrap()}{' '.join(sizes)}"
     if (type := op.operand("gridSizeX").type) != INDEX:
         text += f" : {type}"
     for size in op.group("dynamicSharedMemorySize"):
@@ -205,17 +192,16 @@ def write_launch_func(printer: Printer, op: Op) -> str:
 
 
 _SIZES = '"in" "(" some_values ")"'
-define(
+define_async(
     "gpu.launch_func",
     Form(
-        f'{ASYNC_GRAMMAR} ["<" VALUE ":" type ">"] symbol ["clusters" {_SIZES}] '
+        f'["<" VALUE ":" type ">"] symbol ["clusters" {_SIZES}] '
         f'"blocks" {_SIZES} "threads" {_SIZES} '
         '[":" type] ["dynamic_shared_memory_size" VALUE] ["args" arguments] attrs',
         read_launch_func,
         write_launch_func,
     ),
     operands={
-        **ASYNC_OPERANDS,
         "gridSizeX": COUNTER,
         **dict.fromkeys(GRID[1:] + BLOCK, same_as("gridSizeX")),
         **dict.fromkeys(CLUSTER, optional(same_as("gridSizeX"))),
@@ -223,7 +209,6 @@ define(
         "kernelOperands": many(ANY),
         "asyncObject": optional(ANY),
     },
-    results=ASYNC_RESULTS,
     properties={"kernel": SYMBOL},
 )
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from mlirlab.dialects.arith.ops import INT_PREDICATES, one_is_index
-from mlirlab.interfaces.ods import A_BOOL, AN_INDEX, define, keyword_for, number, require
-from mlirlab.interfaces.ops import VERIFY
+from mlirlab.interfaces.ods import A_BOOL, AN_INDEX, define, define_cast, keyword_for, number
 from mlirlab.interfaces.value_bounds import FORMULA
-from mlirlab.ir import INDEX, IndexType, IntType, Op, OpaqueAttr, Trait, TypeConstraint
+from mlirlab.ir import INDEX, IndexType, IntType, OpaqueAttr, Trait, TypeConstraint
 
 TWINS = {
     "add": "addi",
@@ -20,6 +19,7 @@ TWINS = {
 CASTS = {"casts": "index_cast", "castu": "index_castui"}
 PREDICATES = {word: OpaqueAttr(f"#index<cmp_predicate {word}>") for word in INT_PREDICATES}
 OPERANDS = {"lhs": AN_INDEX, "rhs": AN_INDEX}
+INTEGRAL = TypeConstraint("integer or index", lambda type: isinstance(type, IntType | IndexType))
 
 for name, twin in TWINS.items():
     define(
@@ -32,17 +32,7 @@ for name, twin in TWINS.items():
     if formula := FORMULA.table.get(f"arith.{twin}"):
         FORMULA.register(f"index.{name}")(formula)
 for name in CASTS:
-    define(
-        f"index.{name}",
-        "$input attr-dict : type($input) to type($output)",
-        operands={
-            "input": TypeConstraint("integer or index", lambda type: isinstance(type, IntType | IndexType))
-        },
-        results={
-            "output": TypeConstraint("integer or index", lambda type: isinstance(type, IntType | IndexType))
-        },
-        traits=[Trait.PURE],
-    )
+    define_cast(f"index.{name}", {"input": INTEGRAL}, {"output": INTEGRAL}, one_is_index, traits=[Trait.PURE])
 define(
     "index.cmp",
     "$pred($lhs, $rhs) attr-dict",
@@ -58,13 +48,3 @@ define(
     properties={"value": number(INDEX)},
     traits=[Trait.PURE, Trait.CONSTANT],
 )
-
-
-@VERIFY.register("index.casts", "index.castu")
-def verify_cast(op: Op) -> None:
-    before, after = op.operands[0].type, op.result.type
-    require(
-        one_is_index(before, after),
-        op,
-        f"operand type '{before}' and result type '{after}' are cast incompatible",
-    )

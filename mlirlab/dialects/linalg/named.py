@@ -12,7 +12,6 @@ from mlirlab.dialects.linalg.structured import (
     RESULTS,
     implement,
     rank_of,
-    read_operands,
     write_operands,
 )
 from mlirlab.interfaces.ods import MAP, array_of, define, maybe, require, tagged
@@ -81,7 +80,7 @@ def named(
             | late_attrs
             | {key: value for key, value in (("kind", kind), ("indexing_maps", own_maps)) if value}
         )
-        op = draft.make(types or (), attrs, **read_operands(draft, inputs, outputs))
+        op = draft.make(types or (), attrs, inputs=draft.typed(inputs), outputs=draft.typed(outputs))
         check(op)
         bodies.build(op, recipe)
         return op
@@ -89,7 +88,7 @@ def named(
     def write(printer: Printer, op: Op) -> str:
         shown = [key for key in ("kind", "indexing_maps") if key in properties and key in op.attrs]
         head = "".join(f" {key}={attribute_text(op.attrs[key])}" for key in shown) + printer.attrs(op, *shown)
-        return head + write_operands(printer, op.group("inputs"), op.group("outputs")) + printer.arrow(op)
+        return head + write_operands(printer, op) + printer.arrow(op)
 
     form = Form(GRAMMAR, read, write)
     define(

@@ -9,14 +9,7 @@ from mlirlab.dialects.linalg import shaped as shaped
 from mlirlab.dialects.linalg import windows as windows
 from mlirlab.dialects.linalg.rare import pack as pack
 from mlirlab.dialects.linalg.rare import winograd as winograd
-from mlirlab.dialects.linalg.structured import (
-    OPERANDS,
-    OPERANDS_GRAMMAR,
-    RESULTS,
-    implement,
-    read_operands,
-    write_operands,
-)
+from mlirlab.dialects.linalg.structured import OPERANDS, OPERANDS_GRAMMAR, RESULTS, implement, write_operands
 from mlirlab.interfaces.ods import (
     AN_INDEX,
     ANY,
@@ -75,8 +68,8 @@ def read_generic(
     attrs = dict(traits.entries) if isinstance(traits, DictAttr) else traits
     if not isinstance(attrs, dict):
         raise draft.error("expected a dictionary with indexing_maps and iterator_types")
-    operands = read_operands(draft, inputs, outputs)
-    return draft.make(types or (), attrs | (extra or {}), [draft.region(blocks)], **operands)
+    ins, outs = draft.typed(inputs), draft.typed(outputs)
+    return draft.make(types or (), attrs | (extra or {}), [draft.region(blocks)], inputs=ins, outputs=outs)
 
 
 def write_generic(printer: Printer, op: Op) -> str:
@@ -84,7 +77,7 @@ def write_generic(printer: Printer, op: Op) -> str:
     rest = sorted((name, op.attrs[name]) for name in ("doc", "library_call") if name in op.attrs)
     maps = f" {{{printer.wrap()}indexing_maps = {attribute_text(op.attrs['indexing_maps'])},"
     traits = maps + printer.wrap() + dictionary_text([("iterator_types", kinds), *rest])[1:]
-    operands = printer.wrap(3) + write_operands(printer, op.group("inputs"), op.group("outputs"))
+    operands = printer.wrap(3) + write_operands(printer, op)
     body = printer.attrs(op, *PROPERTIES, keyword="attrs =") + printer.region(op.regions[0], header=True)
     return traits + operands + body + printer.arrow(op)
 

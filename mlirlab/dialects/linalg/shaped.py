@@ -31,9 +31,10 @@ def _make(draft: Draft, inputs: Any, outputs: Any, attrs: Any) -> Op:
     return draft.finish(ins + outs, [out.value.type for out in outs if is_tensor(out.value.type)], attrs)
 
 
-def _nest(op: Op, outputs: int, maps: list[AffineMap], reduced: Any = ()) -> Structured:
+def _nest(op: Op, maps: list[AffineMap], reduced: Any = ()) -> Structured:
     kinds = ["reduction" if loop in reduced else "parallel" for loop in range(maps[0].dim_count)]
-    return Structured(op, op.uses()[:-outputs], op.uses()[-outputs:], maps, kinds)
+    inputs, outputs = map(op.uses, op.groups())
+    return Structured(op, inputs, outputs, maps, kinds)
 
 
 def _without(rank: int, dimensions: Any) -> AffineMap:
@@ -69,8 +70,7 @@ def _define_mover(name: str, key: str) -> None:
         return op
 
     def write(printer: Printer, op: Op) -> str:
-        operands = write_operands(printer, op.operands[:1], op.operands[1:])
-        return f"{operands} {key} = {list(op.attrs[key].values)}{printer.attrs(op, key)}"
+        return f"{write_operands(printer, op)} {key} = {list(op.attrs[key].values)}{printer.attrs(op, key)}"
 
     define(
         name,
@@ -97,11 +97,8 @@ def _check_transpose(op: Op) -> None:
 def transpose_loops(op: Op) -> Structured:
     permutation = op.attrs["permutation"].values
     rank = len(permutation)
-    return _nest(
-        op,
-        1,
-        [AffineMap.projection(rank, list(map(permutation.index, range(rank)))), AffineMap.identity(rank)],
-    )
+    source = AffineMap.projection(rank, list(map(permutation.index, range(rank))))
+    return _nest(op, [source, AffineMap.identity(rank)])
 
 
 def _check_dimensions(op: Op, rank: int) -> None:
@@ -118,7 +115,7 @@ def _check_broadcast(op: Op) -> None:
 @implement("linalg.broadcast", check=_check_broadcast)
 def broadcast_loops(op: Op) -> Structured:
     rank = rank_of(op.operands[1])
-    return _nest(op, 1, [_without(rank, op.attrs["dimensions"].values), AffineMap.identity(rank)])
+    return _nest(op, [_without(rank, op.attrs["dimensions"].values), AffineMap.identity(rank)])
 
 
 # linalg.map and linalg.reduce have a body. If it is a single op, they just name it: `{ arith.addf }`.
@@ -130,7 +127,11 @@ def _payload_operands(op: Op, block: Block) -> list[Value]:
     return [output, *inputs] if op.name == "linalg.reduce" else [*inputs]
 
 
-def _read_body(draft: Draft, op: Op, payload: Any, explicit: Any) -> Op:
+def read_with_body(draft: Draft, payload: Any, inputs: Any, outputs: Any, *parts: Any) -> Op:
+    *dimensions, attrs, explicit = parts
+    if draft.name == "linalg.reduce":
+        attrs["dimensions"] = IntArray(tuple(dimensions[0]))
+    op = _make(draft, inputs, outputs, attrs)
     if (payload is None) == (explicit is None):
         raise draft.error("expected either a payload such as '{ arith.addf }' or a region")
     if payload:
@@ -143,38 +144,17 @@ def _read_body(draft: Draft, op: Op, payload: Any, explicit: Any) -> Op:
     return op
 
 
-def _write_with_body(printer: Printer, op: Op, outputs: int, middle: str) -> str:
-    text = (
-        write_operands(printer, op.operands[:-outputs], op.operands[-outputs:])
-        + middle
-        + printer.attrs(op, "dimensions")
-    )
+def write_with_body(printer: Printer, op: Op) -> str:
+    text = write_operands(printer, op)
+    if op.name == "linalg.reduce":
+        text += f" dimensions = {list(op.attrs['dimensions'].values)}"
+    text += printer.attrs(op, "dimensions")
     match op.body.ops:
         case [inner, last] if inner.definition and not inner.attrs and not inner.regions:
-            if (
-                inner.operands == _payload_operands(op, op.body)
-                and last.operands == inner.results
-                and outputs == 1
-            ):
+            yields_it = last.operands == inner.results and len(inner.results) == 1
+            if yields_it and inner.operands == _payload_operands(op, op.body):
                 return f" {{ {inner.name} }}{text}"
     return f"{text}{printer.wrap(2)}{printer.arguments(op.body.arguments)}{printer.region(op.regions[0])}"
-
-
-def read_map(draft: Draft, payload: Any, inputs: Any, outputs: Any, attrs: Any, explicit: Any) -> Op:
-    return _read_body(draft, _make(draft, inputs, outputs, attrs), payload, explicit)
-
-
-def read_reduce(
-    draft: Draft, payload: Any, inputs: Any, outputs: Any, numbers: Any, attrs: Any, explicit: Any
-) -> Op:
-    op = _make(draft, inputs, outputs, attrs | {"dimensions": IntArray(tuple(numbers))})
-    return _read_body(draft, op, payload, explicit)
-
-
-def write_reduce(printer: Printer, op: Op) -> str:
-    return _write_with_body(
-        printer, op, len(op.operands) // 2, f" dimensions = {list(op.attrs['dimensions'].values)}"
-    )
 
 
 PAYLOAD = '["{" NAME attrs "}"]'
@@ -182,8 +162,8 @@ define(
     "linalg.map",
     Form(
         f'{PAYLOAD} ["ins" "(" typed_values ")"] "outs" "(" typed_values ")" attrs [arguments region]',
-        read_map,
-        lambda printer, op: _write_with_body(printer, op, 1, ""),
+        read_with_body,
+        write_with_body,
     ),
     operands={"inputs": many(TENSOR_OR_MEMREF), "init": TENSOR_OR_MEMREF},
     results=RESULTS,
@@ -194,8 +174,8 @@ define(
     "linalg.reduce",
     Form(
         f'{PAYLOAD} {OPERANDS_GRAMMAR} "dimensions" "=" integers attrs [arguments region]',
-        read_reduce,
-        write_reduce,
+        read_with_body,
+        write_with_body,
     ),
     operands={"inputs": many(TENSOR_OR_MEMREF), "inits": many(TENSOR_OR_MEMREF)},
     results=RESULTS,
@@ -207,7 +187,7 @@ define(
 
 @implement("linalg.map", check=lambda op: _require_shapes(op, map_loops))
 def map_loops(op: Op) -> Structured:
-    return _nest(op, 1, [AffineMap.identity(rank_of(op.operands[-1]))] * len(op.operands))
+    return _nest(op, [AffineMap.identity(rank_of(op.operands[-1]))] * len(op.operands))
 
 
 def _check_reduce(op: Op) -> None:
@@ -223,4 +203,4 @@ def _check_reduce(op: Op) -> None:
 @implement("linalg.reduce", check=_check_reduce)
 def reduce_loops(op: Op) -> Structured:
     count, rank, reduced = len(op.operands) // 2, rank_of(op.operands[0]), op.attrs["dimensions"].values
-    return _nest(op, count, [AffineMap.identity(rank)] * count + [_without(rank, reduced)] * count, reduced)
+    return _nest(op, [AffineMap.identity(rank)] * count + [_without(rank, reduced)] * count, reduced)

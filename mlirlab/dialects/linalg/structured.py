@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
-from mlirlab.interfaces.ods import ANY, RANKED_TENSOR, TENSOR_OR_MEMREF, many, require
+from mlirlab.interfaces.ods import ANY, RANKED_TENSOR, TENSOR_OR_MEMREF, many, require, require_terminator
 from mlirlab.interfaces.ops import (
     DESTINATIONS,
     EFFECTS,
@@ -17,7 +16,6 @@ from mlirlab.interfaces.ops import (
 )
 from mlirlab.ir import Dim, Op, Type, UnrankedType, Value, element_type, is_memref, is_tensor
 from mlirlab.syntax.printer import Printer
-from mlirlab.syntax.reader import Draft
 
 OPERANDS = {"inputs": many(ANY), "outputs": many(TENSOR_OR_MEMREF)}
 RESULTS = {"result_tensors": many(RANKED_TENSOR)}
@@ -25,14 +23,9 @@ OPERANDS_GRAMMAR = '["ins" "(" typed_values ")"] ["outs" "(" typed_values ")"]'
 Loops = Callable[[Op], Structured]
 
 
-def read_operands(draft: Draft, inputs: Any, outputs: Any) -> dict[str, Any]:
-    return {"inputs": draft.typed(inputs), "outputs": draft.typed(outputs)}
-
-
-def write_operands(printer: Printer, inputs: Sequence[Value], outputs: Sequence[Value]) -> str:
-    return "".join(
-        f" {word}({printer.typed(values)})" for word, values in (("ins", inputs), ("outs", outputs)) if values
-    )
+def write_operands(printer: Printer, op: Op) -> str:
+    groups = zip(("ins", "outs"), map(op.group, op.groups()), strict=True)
+    return "".join(f" {word}({printer.typed(values)})" for word, values in groups if values)
 
 
 def scalar_type(value: Value) -> Type:
@@ -152,10 +145,7 @@ def _verify_body(nest: Structured) -> None:
             f"self type of the corresponding operand ('{scalar_type(value)}')"
         )
         require(argument.type == scalar_type(value), op, problem)
-    last = nest.body.terminator
-    require(
-        last.name == "linalg.yield", op, f"expects regions to end with 'linalg.yield', found '{last.name}'"
-    )
+    last = require_terminator(op, "linalg.yield")
     problem = (
         f"expected number of yield values ({len(last.operands)}) to match the "
         f"number of inits / outs operands ({len(nest.outputs)})"

@@ -5,12 +5,12 @@ from __future__ import annotations
 from mlirlab.interfaces.folding import (
     Replacement,
     before_cast,
+    cast_of_cast,
     fold,
     known_dimension,
     same_type,
     with_constants,
 )
-from mlirlab.interfaces.layouts import can_cast
 from mlirlab.interfaces.ops import shape_of, sizes_in
 from mlirlab.interfaces.shapes import reassociation
 from mlirlab.interfaces.subsets import Slice
@@ -19,6 +19,7 @@ from mlirlab.ir import Builder, Op
 
 fold("memref.dim")(known_dimension)
 fold("memref.cast")(same_type)
+fold("memref.cast")(cast_of_cast)
 
 
 @fold("memref.subview")
@@ -73,15 +74,6 @@ def never_read(op: Op, builder: Builder) -> Replacement:
         use.op.name in ("memref.store", "memref.dealloc") and use.role == "memref" for use in buffer.uses
     )
     return [] if unread else None
-
-
-@fold("memref.cast")
-def cast_of_cast(op: Op, builder: Builder) -> Replacement:
-    """Two casts in a row are one, if the first only forgets sizes."""
-    source = before_cast(op.operands[0])
-    if source is op.operands[0] or not can_cast(source.type, op.result.type):
-        return None
-    return [cast(builder, source, op.result.type)]
 
 
 @fold("memref.collapse_shape", "memref.expand_shape")

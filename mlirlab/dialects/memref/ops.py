@@ -19,6 +19,7 @@ from mlirlab.interfaces.ods import (
     RANKED_MEMREF,
     STRING,
     define,
+    define_cast,
     element_of,
     enumeration,
     kind,
@@ -96,13 +97,6 @@ define(
     operands={"source": MEMREF, "target": MEMREF},
 )
 define(
-    "memref.cast",
-    "$source attr-dict : type($source) to type($dest)",
-    operands={"source": MEMREF},
-    results={"dest": MEMREF},
-    traits=[Trait.PURE, Trait.CAST],
-)
-define(
     "memref.subview",
     f"$source{SLICE_FORMAT} : type($source) to type($result)",
     operands={"source": RANKED_MEMREF, **SLICE},
@@ -116,6 +110,7 @@ define(
     properties={"name": FLAT_SYMBOL},
     traits=PURE,
 )
+define_cast("memref.cast", {"source": MEMREF}, {"dest": MEMREF}, can_cast, traits=[*PURE, Trait.CAST])
 define_dim("memref", MEMREF)
 define_reshapes("memref", RANKED_MEMREF)
 
@@ -161,16 +156,6 @@ def verify_copy(op: Op) -> None:
     )
     if isinstance(source, MemRefType) and isinstance(target, MemRefType):
         require(sizes_agree(source.shape, target.shape), op, "requires the same shape for all operands")
-
-
-@VERIFY.register("memref.cast")
-def verify_cast(op: Op) -> None:
-    before, after = _types(op)
-    require(
-        can_cast(before, after),
-        op,
-        f"operand type '{before}' and result type '{after}' are cast incompatible",
-    )
 
 
 @VERIFY.register("memref.subview")

@@ -7,7 +7,18 @@ from typing import Any
 
 from mlirlab.dialects.scf import parallel as parallel
 from mlirlab.dialects.scf import reducing as reducing
-from mlirlab.interfaces.ods import A_BOOL, ANY, COUNTER, FLAG, define, flag, many, require, same_as
+from mlirlab.interfaces.ods import (
+    A_BOOL,
+    ANY,
+    COUNTER,
+    FLAG,
+    define,
+    define_yield,
+    flag,
+    many,
+    require,
+    same_as,
+)
 from mlirlab.interfaces.ops import LOOP, VERIFY, IterArg, LoopLike
 from mlirlab.ir import INDEX, UNIT, FunctionType, Op, Trait, Value
 from mlirlab.syntax.forms import Form
@@ -17,12 +28,8 @@ from mlirlab.syntax.tree import Argument
 
 STRUCTURED_TRAITS = [Trait.RECURSIVE_EFFECTS, Trait.SINGLE_BLOCK]
 
-define(
-    "scf.yield",
-    "attr-dict {{$results : type($results)}}",
-    operands={"results": many(ANY)},
-    traits=[Trait.PURE, Trait.TERMINATOR],
-    parents=["scf.execute_region", "scf.for", "scf.if", "scf.index_switch", "scf.while"],
+define_yield(
+    "scf.yield", "results", ["scf.execute_region", "scf.for", "scf.if", "scf.index_switch", "scf.while"]
 )
 define(
     "scf.condition",

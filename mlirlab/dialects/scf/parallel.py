@@ -16,6 +16,7 @@ from mlirlab.interfaces.ods import (
     maybe,
     mixed,
     require,
+    require_terminator,
 )
 from mlirlab.interfaces.ops import LOOP, VERIFY, IterArg, LoopLike
 from mlirlab.ir import INDEX, Block, Op, Region, Trait, Type, Value
@@ -161,8 +162,7 @@ def verify_threads(op: Op, rank: int, shared: int, terminator: str) -> list[Op]:
     require(len(op.body.arguments) == rank + shared, op, problem)
     for i, counter in enumerate(op.body.arguments[:rank]):
         require(counter.type == INDEX, op, f"expects {i}-th block argument to be an index")
-    last = op.body.terminator
-    require(last.name == terminator, op, f"expects regions to end with '{terminator}', found '{last.name}'")
+    last = require_terminator(op, terminator)
     require(last.regions[0].blocks and not last.body.arguments, last, "expects one block with no arguments")
     only = "expected only tensor.parallel_insert_slice ops (expected only ParallelCombiningOpInterface)"
     require(all(insert.name == "tensor.parallel_insert_slice" for insert in last.body.ops), last, only)

@@ -15,6 +15,7 @@ from mlirlab.interfaces.ods import (
     mixed,
     number,
     require,
+    require_terminator,
 )
 from mlirlab.interfaces.ops import SIZES, VERIFY, shape_of
 from mlirlab.interfaces.shapes import verify_dynamic_sizes
@@ -73,10 +74,7 @@ def _verify_body(op: Op) -> None:
     rank = len(shape_of(op.result))
     fits = op.regions[0].blocks and [argument.type for argument in op.body.arguments] == [INDEX] * rank
     require(fits, op, f"expected the block to have {rank} arguments of type index")
-    last = op.body.terminator
-    require(
-        last.name == "tensor.yield", op, f"expects regions to end with 'tensor.yield', found '{last.name}'"
-    )
+    last = require_terminator(op, "tensor.yield")
     fits = last.operands[0].type == element_type(op.result.type)
     require(fits, op, "expected yield type to match shape element type")
 

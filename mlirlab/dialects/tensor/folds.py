@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from mlirlab.interfaces.folding import (
     Replacement,
     before_cast,
+    cast_of_cast,
     fits,
     fold,
     is_whole,
@@ -25,17 +26,7 @@ INSERTS = ("tensor.insert_slice", "tensor.parallel_insert_slice")
 
 fold("tensor.dim")(known_dimension)
 fold("tensor.cast")(same_type)
-
-
-@fold("tensor.cast")
-def cast_of_cast(op: Op, builder: Builder) -> Replacement:
-    """Two casts in a row are one, if the first only forgets sizes."""
-    source, type = before_cast(op.operands[0]), op.result.type
-    if source is op.operands[0] or (
-        isinstance(type, ShapedType) and not sizes_agree(shape_of(source), type.shape)
-    ):
-        return None
-    return [cast(builder, source, type)]
+fold("tensor.cast")(cast_of_cast)
 
 
 @fold("tensor.empty")

@@ -5,7 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 from mlirlab.dialects.tensor import building as building
-from mlirlab.interfaces.ods import INDICES, RANKED_TENSOR, TENSOR, define, element_of, many, require, same_as
+from mlirlab.interfaces.layouts import can_cast_tensor
+from mlirlab.interfaces.ods import (
+    INDICES,
+    RANKED_TENSOR,
+    TENSOR,
+    define,
+    define_cast,
+    element_of,
+    many,
+    require,
+    same_as,
+)
 from mlirlab.interfaces.ops import DESTINATIONS, SIZES, VERIFY
 from mlirlab.interfaces.shapes import (
     define_dim,
@@ -16,7 +27,7 @@ from mlirlab.interfaces.shapes import (
     verify_indices,
 )
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, SLICE, SLICE_FORMAT, Slice, verify_slice
-from mlirlab.ir import Op, TensorType, Trait, element_type, sizes_agree
+from mlirlab.ir import Op, Trait
 
 PURE = [Trait.PURE]
 
@@ -26,13 +37,6 @@ define(
     operands={"dynamicSizes": INDICES},
     results={"result": RANKED_TENSOR},
     traits=PURE,
-)
-define(
-    "tensor.cast",
-    "$source attr-dict : type($source) to type($dest)",
-    operands={"source": TENSOR},
-    results={"dest": TENSOR},
-    traits=[Trait.PURE, Trait.CAST],
 )
 define(
     "tensor.extract",
@@ -77,6 +81,7 @@ define(
     operands=INSERT_OPERANDS,
     parents=["scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently"],
 )
+define_cast("tensor.cast", {"source": TENSOR}, {"dest": TENSOR}, can_cast_tensor, traits=[*PURE, Trait.CAST])
 define_dim("tensor", TENSOR)
 define_reshapes("tensor", RANKED_TENSOR)
 
@@ -97,15 +102,6 @@ VERIFY.register("tensor.expand_shape")(verify_expand)
 @VERIFY.register("tensor.insert_slice", "tensor.parallel_insert_slice")
 def verify_insert_slice(op: Op) -> None:
     verify_slice(op, whole=op.operand("dest"), part=op.operand("source"))
-
-
-@VERIFY.register("tensor.cast")
-def verify_cast(op: Op) -> None:
-    before, after = op.operands[0].type, op.result.type
-    fits = element_type(before) == element_type(after)
-    if isinstance(before, TensorType) and isinstance(after, TensorType):
-        fits = fits and sizes_agree(before.shape, after.shape)
-    require(fits, op, f"operand type '{before}' and result type '{after}' are cast incompatible")
 
 
 @VERIFY.register("tensor.from_elements")

@@ -33,7 +33,6 @@ from mlirlab.ir import (
     I32,
     I64,
     DictAttr,
-    FunctionType,
     IntArray,
     IntAttr,
     Op,
@@ -114,35 +113,14 @@ define(
 )
 
 
-def _with_types(draft: Draft, signature: FunctionType, **groups: Any) -> dict[str, Any]:
-    """Give each value in `groups` the next input type of the signature."""
-    lists = {
-        name: given if isinstance(given, list) else [given]
-        for name, given in groups.items()
-        if given is not None
-    }
-    tokens = [entry for entries in lists.values() for entry in entries if not isinstance(entry, int)]
-    if not all(isinstance(token, Token) for token in tokens):
-        raise draft.error("expected SSA value or integer")
-    operands = iter(draft.uses(tokens, signature.inputs))
-    resolved = {
-        name: [e if isinstance(e, int) else next(operands) for e in entries]
-        for name, entries in lists.items()
-    }
-    return {
-        name: entries if isinstance(groups[name], list) else entries[0] for name, entries in resolved.items()
-    }
-
-
 def read_tile_using_for(
     draft: Draft, target: Any, sizes: Any, interchange: Any, attrs: Any, signature: Any
 ) -> Op:
     attrs["scalable_sizes"] = IntArray(tuple(int(isinstance(size, Scalable)) for size in sizes), I1)
     attrs.setdefault("interchange", IntArray(tuple(interchange or ())))
     sizes = [size.entry if isinstance(size, Scalable) else size for size in sizes]
-    return draft.make(
-        signature.results, attrs, **_with_types(draft, signature, target=target, dynamic_sizes=sizes)
-    )
+    operands = draft.spread({"target": target, "dynamic_sizes": sizes}, signature.inputs)
+    return draft.make(signature.results, attrs, **operands)
 
 
 def write_tile_using_for(printer: Printer, op: Op) -> str:
@@ -174,7 +152,7 @@ def read_tile_using_forall(
     given = {"num_threads": threads, "tile_sizes": sizes}
     lists = {name: entries for name, entries in given.items() if isinstance(entries, list)}
     packed = {f"packed_{name}": handle for name, handle in given.items() if isinstance(handle, Token)}
-    operands = _with_types(draft, signature, target=target, **lists, **packed)
+    operands = draft.spread({"target": target, **lists, **packed}, signature.inputs)
     return draft.make(
         signature.results, attrs | ({} if mapping is None else {"mapping": mapping}), **operands
     )
@@ -245,15 +223,6 @@ def _require_loop_results(op: Op, expected: int) -> None:
     )
 
 
-def _require_permutation(op: Op, order: Any, rank: int) -> None:
-    require(len(order) <= rank, op, f"interchange length exceeds iteration space dimensions ({rank})")
-    axes = [entry for entry in order if isinstance(entry, int)]
-    for place, axis in enumerate(axes):
-        within = f"expects interchange values to be in range [0, {rank}), found: {axis}"
-        require(0 <= axis < rank, op, within)
-        require(axis not in axes[:place], op, f"found duplicate interchange value: {axis}")
-
-
 @VERIFY.register("transform.structured.tile_using_for")
 def verify_tile_using_for(op: Op) -> None:
     sizes = op.mixed("dynamic_sizes")
@@ -264,7 +233,13 @@ def verify_tile_using_for(op: Op) -> None:
 
 @VERIFY.register("transform.structured.fuse")
 def verify_fuse(op: Op) -> None:
-    _require_permutation(op, op.mixed("tile_interchange"), len(op.mixed("tile_sizes")))
+    order, rank = op.mixed("tile_interchange"), len(op.mixed("tile_sizes"))
+    require(len(order) <= rank, op, f"interchange length exceeds iteration space dimensions ({rank})")
+    axes = [entry for entry in order if isinstance(entry, int)]
+    for place, axis in enumerate(axes):
+        within = f"expects interchange values to be in range [0, {rank}), found: {axis}"
+        require(0 <= axis < rank, op, within)
+        require(axis not in axes[:place], op, f"found duplicate interchange value: {axis}")
     _require_loop_results(
         op, 1 if "use_forall" in op.attrs else sum(size != 0 for size in op.mixed("tile_sizes"))
     )
@@ -286,6 +261,12 @@ def verify_tile_using_forall(op: Op) -> None:
 
 ONE_TO_ONE: dict[str, Any] = {"operands": {"target": HANDLE}, "results": {"result": HANDLE}}
 
+
+def one_to_one(name: str, format: str, /, **properties: Property) -> None:
+    """An op that takes the handle `target` and gives another. Its text ends with their types."""
+    define(name, f"{format} attr-dict : functional-type", properties=properties, **ONE_TO_ONE)
+
+
 define("transform.cast", "$target attr-dict : type($target) to type($result)", **ONE_TO_ONE)
 define(
     "transform.merge_handles",
@@ -294,22 +275,14 @@ define(
     results={"result": HANDLE},
     properties={"deduplicate": flag("deduplicate")},
 )
-define(
+one_to_one(
     "transform.get_parent_op",
-    "$target attr-dict : functional-type",
-    properties={
-        **dict.fromkeys(["isolated_from_above", "allow_empty_results", "deduplicate"], FLAG),
-        "op_name": maybe(STRING),
-        "nth_parent": maybe(Property("positive integer", lambda a: isinstance(a, IntAttr) and a.value > 0)),
-    },
-    **ONE_TO_ONE,
+    "$target",
+    **dict.fromkeys(["isolated_from_above", "allow_empty_results", "deduplicate"], FLAG),
+    op_name=maybe(STRING),
+    nth_parent=maybe(Property("positive integer", lambda a: isinstance(a, IntAttr) and a.value > 0)),
 )
-define(
-    "transform.get_producer_of_operand",
-    "$target[$operand_number] attr-dict : functional-type",
-    properties={"operand_number": number(I64)},
-    **ONE_TO_ONE,
-)
+one_to_one("transform.get_producer_of_operand", "$target[$operand_number]", operand_number=number(I64))
 define(
     "transform.include",
     "$target failures($failure_propagation_mode) ($operands) attr-dict : functional-type",
@@ -368,7 +341,7 @@ BUFFERIZE_SWITCHES = [
     *("check_parallel_regions", "dump_alias_sets", "print_conflicts", "test_analysis_only"),
 ]
 
-define("transform.structured.generalize", "$target attr-dict : functional-type", **ONE_TO_ONE)
+one_to_one("transform.structured.generalize", "$target")
 define("transform.apply_cse", "to $target attr-dict : type($target)", operands={"target": HANDLE})
 define(
     "transform.apply_patterns",
@@ -379,33 +352,24 @@ define(
     regions=1,
 )
 define("transform.apply_patterns.canonicalization", "attr-dict")
-define(
+one_to_one(
     "transform.bufferization.one_shot_bufferize",
-    "{{layout{$function_boundary_type_conversion}}} $target attr-dict : functional-type",
-    properties={
-        "function_boundary_type_conversion": maybe(enumeration(LAYOUT_OPTIONS, I32)),
-        "memcpy_op": maybe(STRING),
-        **dict.fromkeys(BUFFERIZE_SWITCHES, maybe(BOOL)),
-    },
-    **ONE_TO_ONE,
+    "{{layout{$function_boundary_type_conversion}}} $target",
+    function_boundary_type_conversion=maybe(enumeration(LAYOUT_OPTIONS, I32)),
+    memcpy_op=maybe(STRING),
+    **dict.fromkeys(BUFFERIZE_SWITCHES, maybe(BOOL)),
 )
-define(
+one_to_one(
     "transform.gpu.map_forall_to_blocks",
-    "$target {{$generate_gpu_launch}} {{grid_dims = $grid_dims}} attr-dict : functional-type",
-    properties={
-        "generate_gpu_launch": flag("generate_gpu_launch"),
-        "grid_dims": maybe(INTEGERS, default=NO_NUMBERS),
-    },
-    **ONE_TO_ONE,
+    "$target {{$generate_gpu_launch}} {{grid_dims = $grid_dims}}",
+    generate_gpu_launch=flag("generate_gpu_launch"),
+    grid_dims=maybe(INTEGERS, default=NO_NUMBERS),
 )
-define(
+one_to_one(
     "transform.gpu.map_nested_forall_to_threads",
     "$target block_dims = $block_dims {{sync_after_distribute = $sync_after_distribute}} "
-    "{{warp_size = $warp_size}} attr-dict : functional-type",
-    properties={
-        "block_dims": INTEGERS,
-        "sync_after_distribute": maybe(BOOL),
-        "warp_size": maybe(number(I64)),
-    },
-    **ONE_TO_ONE,
+    "{{warp_size = $warp_size}}",
+    block_dims=INTEGERS,
+    sync_after_distribute=maybe(BOOL),
+    warp_size=maybe(number(I64)),
 )

@@ -72,35 +72,27 @@ def _mask_type(map: AffineMap, vector: VectorType) -> VectorType:
     return VectorType(tuple(vector.shape[old] for _, old in order) or (1,), I1, scalable)
 
 
-def _read_transfer(
-    draft: Draft, types: Any, base: Any, indices: Any, mask: Any, attrs: Any, **more: Any
-) -> Op:
-    base_type, vector = types
+def read_transfer(draft: Draft, *parts: Any) -> Op:
+    if draft.name == "vector.transfer_read":
+        base, indices, padding, mask, attrs, base_type, vector = parts
+        results = [vector]
+        operands: dict[str, Any] = {"padding": draft.use(padding, element_type(base_type))}
+    else:
+        value, base, indices, mask, attrs, vector, base_type = parts
+        results = [base_type] if is_tensor(base_type) else []
+        operands = {"valueToStore": draft.use(value, vector)}
     if not TENSOR_OR_MEMREF.accepts(base_type) or not isinstance(vector, VectorType):
         raise draft.error("requires a memref or ranked tensor type, and a vector type")
     map = attrs.setdefault("permutation_map", _default_map(base_type, vector))
     if not isinstance(map, AffineMap):
         raise draft.error("expected 'permutation_map' to be an affine map")
-    written = [base_type] if is_tensor(base_type) else []
     return draft.make(
-        [vector] if "padding" in more else written,
+        results,
         attrs,
         base=draft.use(base, base_type),
         indices=draft.uses(indices),
         mask=mask and draft.use(mask, _mask_type(map, vector)),
-        **more,
-    )
-
-
-def read_read(draft: Draft, base: Any, indices: Any, padding: Any, mask: Any, attrs: Any, *types: Any) -> Op:
-    return _read_transfer(
-        draft, types, base, indices, mask, attrs, padding=draft.use(padding, element_type(types[0]))
-    )
-
-
-def read_write(draft: Draft, value: Any, base: Any, indices: Any, mask: Any, attrs: Any, *types: Any) -> Op:
-    return _read_transfer(
-        draft, types[::-1], base, indices, mask, attrs, valueToStore=draft.use(value, types[0])
+        **operands,
     )
 
 
@@ -125,7 +117,7 @@ def write_transfer(printer: Printer, op: Op) -> str:
 
 define(
     "vector.transfer_read",
-    Form('VALUE "[" values "]" "," VALUE ["," VALUE] attrs ":" type "," type', read_read, write_transfer),
+    Form('VALUE "[" values "]" "," VALUE ["," VALUE] attrs ":" type "," type', read_transfer, write_transfer),
     operands={
         "base": TENSOR_OR_MEMREF,
         "indices": INDICES,
@@ -137,7 +129,7 @@ define(
 )
 define(
     "vector.transfer_write",
-    Form('VALUE "," VALUE "[" values "]" ["," VALUE] attrs ":" type "," type', read_write, write_transfer),
+    Form('VALUE "," VALUE "[" values "]" ["," VALUE] attrs ":" type "," type', read_transfer, write_transfer),
     operands={"valueToStore": VECTOR, "base": TENSOR_OR_MEMREF, "indices": INDICES, "mask": optional(VECTOR)},
     results={"result": optional(RANKED_TENSOR)},
     properties=TRANSFER,
