@@ -292,15 +292,11 @@ DOWNGRADE: Interface[Callable[[Op, int], None]] = Interface("how an older releas
 SINCE: dict[str, int] = defaultdict(lambda: 17)
 """The first release that needs no such rewrite of an op."""
 
-OLD_NAMES: set[str] = set()
-"""Names that are read, but become something newer at once."""
-
 
 def renamed(old: str, new: str, since: int) -> None:
     """An op that has only changed its name."""
     DEFINITIONS[old] = replace(DEFINITIONS[new], name=old)
     FORMS.table[old] = FORMS.table[new]
-    OLD_NAMES.add(old)
     SINCE[new] = since
     UPGRADE.register(old)(lambda op: setattr(op, "name", new))
     DOWNGRADE.register(new)(lambda op, _release: setattr(op, "name", old))

@@ -73,6 +73,13 @@ def dropped_dimensions(sizes: Sequence[Size], shape: Sequence[Size]) -> list[int
     return dropped if kept == len(shape) else None
 
 
+def kept_axes(op: Op, shape: Sequence[Size]) -> list[int]:
+    """The dimensions of a slice that remain in `shape`. The others have size 1 and are dropped."""
+    sizes = static(op.mixed("sizes"))
+    dropped = dropped_dimensions(sizes, shape) or []
+    return [axis for axis in range(len(sizes)) if axis not in dropped]
+
+
 def verify_slice(op: Op, whole: Value, part: Value) -> None:
     assert isinstance(whole.type, ShapedType)
     assert isinstance(part.type, ShapedType)

@@ -21,6 +21,11 @@ class OffsetsAndSizes(NamedTuple):
     offsets: Sequence[Entry]
     sizes: Sequence[Entry]
 
+    @staticmethod
+    def of(spans: Sequence[tuple[Entry, Entry]]) -> OffsetsAndSizes:
+        """From the offset and size in each dimension."""
+        return OffsetsAndSizes([offset for offset, _ in spans], [size for _, size in spans])
+
     @property
     def slice(self) -> Slice:
         return Slice(self.offsets, self.sizes, [1] * len(self.sizes))

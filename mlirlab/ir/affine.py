@@ -26,12 +26,20 @@ class AffineExpr:
     def evaluate(self, dims: Sequence[Any], symbols: Sequence[Any] = ()) -> Any:
         raise NotImplementedError
 
-    def leaves(self) -> Iterator[AffineExpr]:
+    def walk(self) -> Iterator[AffineExpr]:
+        """All that is inside the expression, innermost first, and then the expression itself."""
         yield self
 
     def dims(self) -> list[int]:
         """The positions of the dimensions that appear in the expression."""
-        return [leaf.position for leaf in self.leaves() if isinstance(leaf, Dim)]
+        return [part.position for part in self.walk() if isinstance(part, Dim)]
+
+    def right_operands(self, *operators: str) -> list[AffineExpr]:
+        """What stands to the right of these operators, anywhere in the expression."""
+        return [part.right for part in self.walk() if isinstance(part, Binary) and part.operator in operators]
+
+    def divisors(self) -> list[AffineExpr]:
+        return self.right_operands("mod", "floordiv", "ceildiv")
 
     def __add__(self, other: AffineExpr | int) -> AffineExpr:
         return _combine("+", self, as_expr(other))
@@ -112,9 +120,10 @@ class Binary(AffineExpr):
             self.left.evaluate(dims, symbols), self.right.evaluate(dims, symbols)
         )
 
-    def leaves(self) -> Iterator[AffineExpr]:
-        yield from self.left.leaves()
-        yield from self.right.leaves()
+    def walk(self) -> Iterator[AffineExpr]:
+        yield from self.left.walk()
+        yield from self.right.walk()
+        yield self
 
     def __str__(self) -> str:
         match self:
@@ -137,12 +146,6 @@ def _grouped(expr: AffineExpr) -> str:
 
 def as_expr(value: AffineExpr | int) -> AffineExpr:
     return value if isinstance(value, AffineExpr) else Const(value)
-
-
-def _is_linear(expr: AffineExpr) -> bool:
-    if isinstance(expr, Binary):
-        return expr.operator in ("+", "*") and _is_linear(expr.left) and _is_linear(expr.right)
-    return True
 
 
 def _combine(name: str, left: AffineExpr, right: AffineExpr) -> AffineExpr:
@@ -197,7 +200,7 @@ class AffineMap:
     @property
     def is_linear(self) -> bool:
         """Whether it only adds and multiplies."""
-        return all(map(_is_linear, self.results))
+        return not any(result.divisors() for result in self.results)
 
     @property
     def is_identity(self) -> bool:

@@ -86,6 +86,11 @@ class DenseAttr:
     elements: tuple[IntAttr | FloatAttr, ...]
     type: ShapedType
 
+    def integers(self) -> list[int]:
+        """One for each element, even if a single one fills all."""
+        numbers = [int(element.value) for element in self.elements]
+        return numbers * (self.type.element_count or 0) if len(numbers) == 1 else numbers
+
     def __str__(self) -> str:
         rows = [element.literal for element in self.elements]
         if len(rows) > 1:

@@ -38,6 +38,10 @@ class Use(NamedTuple):
         self.op.operands[self.number] = value
         value.uses[self] = None
 
+    def remove(self) -> None:
+        """Take the operand away from its op. The later ones move up."""
+        self.op.set_operands(self.op.operands[: self.number] + self.op.operands[self.number + 1 :])
+
 
 class Value:
     """`name` is the user's name without its `%`. It is a wish: the printer keeps names apart."""
@@ -94,6 +98,12 @@ class Result(Value):
     def block(self) -> Block:
         assert self.op.block, "the op is in no block"
         return self.op.block
+
+    def remove(self) -> None:
+        """Take the result away from its op. The later ones move up."""
+        del self.op.results[self.index]
+        for later in self.op.results[self.index :]:
+            later.index -= 1
 
 
 class BlockArgument(Value):

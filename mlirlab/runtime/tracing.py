@@ -10,8 +10,9 @@ from typing import Any
 from mlirlab.interfaces.ops import DESTINATIONS, shape_of
 from mlirlab.interfaces.semantics.memory import Allocation, Buffer, ThreadId
 from mlirlab.interfaces.semantics.protocol import Values
-from mlirlab.interfaces.semantics.shapes import kept_axes, slice_reader
+from mlirlab.interfaces.semantics.shapes import slice_reader
 from mlirlab.interfaces.semantics.values import Tensor
+from mlirlab.interfaces.subsets import kept_axes
 from mlirlab.ir import Op
 from mlirlab.runtime.accesses import Access
 from mlirlab.runtime.arguments import find_function

@@ -38,8 +38,7 @@ def _segments(sizes: Attribute) -> Attribute:
     """MLIR 15 wrote `array<i32: 1, 1>` as `dense<1> : vector<2xi32>`."""
     if not isinstance(sizes, DenseAttr) or sizes.type.element != I32 or (sizes.type.element_count or 0) > 100:
         return sizes
-    values = tuple(int(element.value) for element in sizes.elements)
-    return IntArray(values * (sizes.type.element_count or 0) if len(values) == 1 else values, I32)
+    return IntArray(tuple(sizes.integers()), I32)
 
 
 def lacks_comma(before: Sequence[Token], value: Token) -> bool:

@@ -76,7 +76,7 @@ def bounds_of(op: Op, side: str) -> list[Bound]:
     if op.name == "affine.for":
         return [Bound(op.attrs[f"{side}BoundMap"], op.group(f"{side}BoundOperands"))]
     whole, results, bounds = _whole_map(op, side), iter(op.attrs[f"{side}BoundsMap"].results), []
-    for size in _groups(op, side):
+    for size in op.attrs[f"{side}BoundsGroups"].integers():
         bounds.append(
             Bound(replace(whole.map, results=tuple(itertools.islice(results, size))), whole.operands)
         )
@@ -89,12 +89,6 @@ def _whole_map(op: Op, side: str) -> Bound:
     return Bound(
         op.attrs[f"{side}BoundsMap"], op.operands[:middle] if side == "lower" else op.operands[middle:]
     )
-
-
-def _groups(op: Op, side: str) -> list[int]:
-    groups = op.attrs[f"{side}BoundsGroups"]
-    sizes = [element.value for element in groups.elements]
-    return sizes * groups.type.element_count if len(sizes) == 1 else sizes
 
 
 @LOOP.register("affine.for", "affine.parallel")
@@ -298,7 +292,7 @@ def verify_parallel(op: Op) -> None:
     require(min(steps, default=1) > 0, op, "expected each step to be a positive integer")
     _verify_body(op, [INDEX] * len(steps))
     for side in ("lower", "upper"):
-        groups, whole = _groups(op, side), _whole_map(op, side)
+        groups, whole = op.attrs[f"{side}BoundsGroups"].integers(), _whole_map(op, side)
         fits = (
             len(groups) == len(steps) and min(groups, default=1) > 0 and sum(groups) == len(whole.map.results)
         )

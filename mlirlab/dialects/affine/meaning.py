@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
@@ -18,16 +18,8 @@ from mlirlab.interfaces.semantics.loops import counted, in_parallel, in_sequence
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault, Numbers, rounded, where, width_of, wrap
 from mlirlab.interfaces.semantics.protocol import Running, Thread, Values, on_memrefs, pass_on, runs
-from mlirlab.ir import AffineExpr, AffineMap, Binary, Const, FloatType, Op, Type
-
-
-def _divisors(expr: AffineExpr) -> Iterator[AffineExpr]:
-    """Those that are not plainly positive, innermost first."""
-    if isinstance(expr, Binary):
-        yield from _divisors(expr.left)
-        yield from _divisors(expr.right)
-        if expr.operator not in "+*" and not (isinstance(expr.right, Const) and expr.right.value > 0):
-            yield expr.right
+from mlirlab.interfaces.semantics.shapes import mixed_reader
+from mlirlab.ir import AffineExpr, AffineMap, Const, FloatType, Op, Type
 
 
 def _scalar_function(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> ScalarFunction:
@@ -43,9 +35,10 @@ def _scalar_function(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> S
     def not_positive(divisor: AffineExpr, *operands: Numbers) -> Numbers:
         return divisor.evaluate(operands[:dims], operands[dims:]) <= 0
 
-    divisors = (divisor for result in map.results for divisor in _divisors(result))
+    divisors = (divisor for result in map.results for divisor in result.divisors())
+    doubtful = (divisor for divisor in divisors if not (isinstance(divisor, Const) and divisor.value > 0))
     return ScalarFunction(
-        compute, [Hazard(partial(not_positive, d), "divides by zero or less") for d in divisors]
+        compute, [Hazard(partial(not_positive, d), "divides by zero or less") for d in doubtful]
     )
 
 
@@ -54,27 +47,24 @@ elementwise("affine.min", partial(_scalar_function, operator.lt))
 elementwise("affine.max", partial(_scalar_function, operator.gt))
 
 
-def _basis(op: Op, thread: Thread, indices: int) -> list[int]:
+def _basis(op: Op, operands: Values, indices: int) -> list[int]:
     """Without the outermost size, which is only a promise."""
-    basis = [
-        size if isinstance(size, int) else thread.values[size].__index__()
-        for size in op.mixed("dynamic_basis")
-    ]
+    basis = mixed_reader(op, "dynamic_basis")(operands)
     return basis[len(basis) - indices + 1 :]
 
 
 @runs("affine.linearize_index")
 def linearize(op: Op, thread: Thread, *operands: Any) -> Values:
     linear, *inner = (index.__index__() for index in operands[: len(op.group("multi_index"))])
-    for index, size in zip(inner, _basis(op, thread, len(inner) + 1), strict=True):
+    for index, size in zip(inner, _basis(op, operands, len(inner) + 1), strict=True):
         linear = linear * size + index
     return [wrap(linear, 64)]
 
 
 @runs("affine.delinearize_index")
-def delinearize(op: Op, thread: Thread, linear: Any, *sizes: Any) -> Values:
-    indices = [linear.__index__()]
-    for size in reversed(_basis(op, thread, len(op.results))):
+def delinearize(op: Op, thread: Thread, *operands: Any) -> Values:
+    indices = [operands[0].__index__()]
+    for size in reversed(_basis(op, operands, len(op.results))):
         if size <= 0:
             raise Fault("divides by zero or less, which is undefined behaviour")
         indices[:1] = divmod(indices[0], size)

@@ -5,17 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from mlirlab.interfaces.semantics.memory import MemRef
-from mlirlab.interfaces.semantics.protocol import Thread, Values, on_memrefs, read, runs, write
-from mlirlab.interfaces.semantics.values import Tensor, check_shape, fill_in
-from mlirlab.ir import Op, element_type
+from mlirlab.interfaces.semantics.protocol import Thread, Values, on_memrefs, read, runs, unwritten, write
+from mlirlab.interfaces.semantics.values import Tensor, check_shape
+from mlirlab.ir import Op
 
 
 @runs("bufferization.alloc_tensor")
 def alloc_tensor(op: Op, thread: Thread, *operands: Any) -> Values:
     if copied := op.groups()["copy"]:
         return [operands[copied.start]]
-    type = op.result.type
-    return [Tensor.unwritten(fill_in(type, operands), element_type(type), thread.mark(op))]
+    return [unwritten(op, thread, op.result.type, operands)]
 
 
 @runs("bufferization.to_buffer")

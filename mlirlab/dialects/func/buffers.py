@@ -126,12 +126,6 @@ def _result_type(function: Op, index: int, types: BufferTypes) -> Type | None:
     return _at_boundary(type, types, types.space(returned[0]) if returned else None)
 
 
-def buffer_signature(function: Op, types: BufferTypes) -> tuple[list[Type], list[Type | None]]:
-    signature = function.attrs["function_type"]
-    inputs = [_input_type(function, index, types) for index in range(len(signature.inputs))]
-    return inputs, [_result_type(function, index, types) for index in range(len(signature.results))]
-
-
 def _convert_all(op: Op, types: Sequence[Type], rewriter: Rewriter) -> None:
     for use, type in zip(op.uses(), types, strict=True):
         rewriter.convert(use, type)
@@ -170,11 +164,13 @@ class Function(BufferizableOpInterface):
             op.attrs["arg_attrs"] = kept
 
     def signature(self, op: Op, types: BufferTypes) -> FunctionType | None:
-        inputs, results = buffer_signature(op, types)
-        tensors = op.attrs["function_type"].results
-        return FunctionType(
-            tuple(inputs), tuple(a or types.dynamic(Value(b)) for a, b in zip(results, tensors, strict=True))
-        )
+        tensors = op.attrs["function_type"]
+        inputs = [_input_type(op, index, types) for index in range(len(tensors.inputs))]
+        results = [
+            _result_type(op, index, types) or types.dynamic(Value(type))
+            for index, type in enumerate(tensors.results)
+        ]
+        return FunctionType(tuple(inputs), tuple(results))
 
 
 @bufferizable("func.return")

@@ -29,9 +29,10 @@ from mlirlab.interfaces.semantics.protocol import (
     pass_on,
     prepares,
     runs,
+    unwritten,
 )
-from mlirlab.interfaces.semantics.values import Tensor, defined, fill_in
-from mlirlab.ir import LimitError, Op, ShapedType, Value, element_type
+from mlirlab.interfaces.semantics.values import Tensor, defined
+from mlirlab.ir import LimitError, Op, ShapedType, Value
 from mlirlab.ir.limits import limits
 
 Point = tuple[int, ...]
@@ -109,8 +110,7 @@ def _points(sizes: Point) -> list[Point]:
 def _attribution(kernel: Op, owner: Thread, value: Value, kind: str) -> MemRef:
     if not (isinstance(value.type, ShapedType) and value.type.is_static):
         raise Fault(f"cannot allocate the attribution {value!r}, because {value.type} has no static size")
-    contents = Tensor.unwritten(fill_in(value.type, ()), value.type.element, owner.mark(kernel))
-    return owner.allocate(kernel, value, kind, contents)
+    return owner.allocate(kernel, value, kind, unwritten(kernel, owner, value.type))
 
 
 @runs("gpu.global_id", *(f"gpu.{name}" for name in _CONFIGURATION))
@@ -143,8 +143,7 @@ def wait(op: Op, thread: Thread, *tokens: None) -> Values:
 @runs("gpu.alloc")
 def alloc(op: Op, thread: Thread, *operands: Any) -> Values:
     memref, *token = op.results
-    shape = fill_in(memref.type, [operands[number] for number in op.groups()["dynamicSizes"]])
-    contents = Tensor.unwritten(shape, element_type(memref.type), thread.mark(op))
+    contents = unwritten(op, thread, memref.type, [operands[at] for at in op.groups()["dynamicSizes"]])
     return [thread.allocate(op, memref, "alloc", contents), *[None] * len(token)]
 
 

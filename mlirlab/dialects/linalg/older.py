@@ -10,7 +10,6 @@ from mlirlab.dialects.linalg.ops import generalize
 from mlirlab.dialects.linalg.structured import scalar_type
 from mlirlab.interfaces.ods import (
     DOWNGRADE,
-    OLD_NAMES,
     RANKED_TENSOR,
     SINCE,
     define,
@@ -25,7 +24,6 @@ from mlirlab.ir import DYNAMIC, I32, SEGMENTS, UNIT, IntArray, Op, OpaqueAttr, e
 from mlirlab.syntax.forms import UPGRADE
 from mlirlab.syntax.older import static_list, upgrade_attributes
 
-OLD_NAMES.update(["linalg.init_tensor", "linalg.elemwise_unary", "linalg.elemwise_binary"])
 FUNCTIONS = {"exp": "exp", "add": "add", "sub": "sub", "mul": "mul", "div": "div", "max_signed": "max"}
 
 define(
@@ -97,7 +95,6 @@ def downgrade_elementwise(op: Op, _release: int) -> None:
         op.name, op.attrs["fun"] = f"linalg.elemwise_{kind}", OpaqueAttr(f"#linalg.{kind}_fn<{function}>")
 
 
-@DOWNGRADE.register(*(f"linalg.{name}" for name in ("transpose", "broadcast", "reduce")))
 def downgrade_later_op(op: Op, _release: int) -> None:
     generalize(op)
 
@@ -116,7 +113,7 @@ def add_output_argument(op: Op) -> None:
 
 
 for _release, _names in {
-    17: "abs ceil floor log negf",
+    17: "abs ceil floor log negf transpose broadcast reduce",
     18: "batch_vecmat",
     19: "erf min powf reciprocal round rsqrt select sqrt square tanh conv_2d_ngchw_gfchw",
     20: "conv_2d_nhwgc_gfhwc",

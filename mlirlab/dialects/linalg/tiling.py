@@ -9,7 +9,7 @@ from mlirlab.dialects.linalg.rare import winograd_tiling as winograd_tiling
 from mlirlab.interfaces.ops import STRUCTURED, shape_of
 from mlirlab.interfaces.tiling import TILING, OffsetsAndSizes, TilingInterface, TilingResult, extent
 from mlirlab.interfaces.value_bounds import Entry, Sum, substitute
-from mlirlab.ir import AffineExpr, Binary, Builder, Const, Dim, Op, Value, is_memref, is_tensor
+from mlirlab.ir import AffineExpr, Builder, Const, Dim, Op, Value, is_memref, is_tensor
 
 
 def tileable(op: Op) -> TilingInterface | None:
@@ -39,7 +39,7 @@ class StructuredTiling(TilingInterface):
                 spans = [
                     _span(builder, expr, loops, use.value, axis) for axis, expr in enumerate(map.results)
                 ]
-                boxes.append(OffsetsAndSizes([offset for offset, _ in spans], [size for _, size in spans]))
+                boxes.append(OffsetsAndSizes.of(spans))
             else:
                 boxes.append(None)
         return boxes
@@ -63,15 +63,12 @@ class StructuredTiling(TilingInterface):
         map = self.nest.maps[self.nest.outputs[number].number]
         if not map.is_projected_permutation:
             return None
-        offsets: list[Entry] = []
-        sizes: list[Entry] = []
-        for loop, (use, dimension) in enumerate(self.nest.loop_sources()):
-            kept = loop in map.positions  # a loop that the result does not have runs in full
-            offsets.append(part.offsets[map.positions.index(loop)] if kept else 0)
-            sizes.append(
-                part.sizes[map.positions.index(loop)] if kept else extent(builder, use.value, dimension)
-            )
-        return OffsetsAndSizes(offsets, sizes)
+        kept = dict(zip(map.positions, zip(*part, strict=True), strict=True))
+        spans = [  # a loop that the result does not have runs in full
+            kept.get(loop) or (0, extent(builder, use.value, dimension))
+            for loop, (use, dimension) in enumerate(self.nest.loop_sources())
+        ]
+        return OffsetsAndSizes.of(spans)
 
     def revisits(self, number: int, loop: int) -> bool:
         map = self.nest.maps[self.nest.outputs[number].number]
@@ -91,7 +88,7 @@ class StructuredTiling(TilingInterface):
             if set(expr.dims()) & set(tiled_loops):
                 if _runs_backwards(expr):
                     raise self.op.error(f"cannot be tiled along a loop in '{expr}', which runs backwards")
-                if _divides(expr):
+                if expr.divisors():
                     warnings.append(
                         f"as in MLIR, each tile evaluates '{expr}' as if it were the first; "
                         "that is right only if the tile size is a multiple of the divisor"
@@ -109,19 +106,10 @@ def _span(
         return 0, extent(builder, operand, axis)
     offset = substitute(expr, loops.offsets) - substitute(expr, [0] * len(loops.offsets))
     size = substitute(expr, [Sum.of(size) - 1 for size in loops.sizes]) + 1
-    if _divides(expr) and offset.number == 0 and shape_of(operand)[axis] is not None:
+    if expr.divisors() and offset.number == 0 and shape_of(operand)[axis] is not None:
         return 0, extent(builder, operand, axis)
     return offset.emit(builder, "offset"), size.emit(builder, "size")
 
 
 def _runs_backwards(expr: AffineExpr) -> bool:
-    if not isinstance(expr, Binary):
-        return False
-    negates = expr.operator == "*" and isinstance(expr.right, Const) and expr.right.value < 0
-    return negates or _runs_backwards(expr.left) or _runs_backwards(expr.right)
-
-
-def _divides(expr: AffineExpr) -> bool:
-    return isinstance(expr, Binary) and (
-        expr.operator not in ("+", "*") or _divides(expr.left) or _divides(expr.right)
-    )
+    return any(isinstance(factor, Const) and factor.value < 0 for factor in expr.right_operands("*"))

@@ -42,9 +42,8 @@ def windowed(name: str, image: str, window: str, output: str, recipe: bodies.Rec
     @lru_cache(maxsize=64)
     def maps(strides: DenseAttr | None, dilations: DenseAttr | None) -> list[AffineMap]:
         reads: dict[str, AffineExpr] = dict(dims)
-        for letter, stride, dilation in zip(
-            space, _steps(strides, space), _steps(dilations, space), strict=True
-        ):
+        steps = [given.integers() if given else [1] * len(space) for given in (strides, dilations)]
+        for letter, stride, dilation in zip(space, *steps, strict=True):
             reads[letter] = dims[letter] * stride + dims[letter.upper()] * dilation
         operands = ([reads[x] for x in image], [dims[x] for x in window], [dims[x] for x in output])
         return [AffineMap(len(order), 0, tuple(results)) for results in operands]
@@ -63,11 +62,6 @@ def windowed(name: str, image: str, window: str, output: str, recipe: bodies.Rec
 
 def _space(letters: str) -> str:
     return "".join(letter for letter in letters if letter in SPACE)
-
-
-def _steps(attribute: DenseAttr | None, space: str) -> list[int]:
-    numbers = [int(element.value) for element in attribute.elements] if attribute else [1]
-    return numbers * len(space) if len(numbers) == 1 else numbers
 
 
 def _pool(kind: str, body: bodies.Body) -> Value:

@@ -12,14 +12,18 @@ from mlirlab.interfaces.ops import shape_of
 from mlirlab.interfaces.semantics.constants import constant_array
 from mlirlab.interfaces.semantics.memory import MemRef, row_major
 from mlirlab.interfaces.semantics.numbers import Fault, exact_dtype, scalar
-from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, on_memrefs, prepares, read, runs, write
-from mlirlab.interfaces.semantics.shapes import (
-    collapsed_shape,
-    dimension,
-    expanded_shape,
-    kept_axes,
-    slice_reader,
+from mlirlab.interfaces.semantics.protocol import (
+    Run,
+    Thread,
+    Values,
+    on_memrefs,
+    prepares,
+    read,
+    runs,
+    unwritten,
+    write,
 )
+from mlirlab.interfaces.semantics.shapes import collapsed_shape, dim, expanded_shape, slice_reader
 from mlirlab.interfaces.semantics.values import (
     Tensor,
     Undefined,
@@ -29,13 +33,13 @@ from mlirlab.interfaces.semantics.values import (
     fill_in,
 )
 from mlirlab.interfaces.shapes import reassociation
+from mlirlab.interfaces.subsets import kept_axes
 from mlirlab.ir import UNIT, MemRefType, Op, element_type
 
 
 @runs("memref.alloc", "memref.alloca")
 def alloc(op: Op, thread: Thread, *sizes: Any) -> Values:
-    type = op.result.type
-    contents = Tensor.unwritten(fill_in(type, sizes), element_type(type), thread.mark(op))
+    contents = unwritten(op, thread, op.result.type, sizes)
     return [thread.allocate(op, op.result, op.name.removeprefix("memref."), contents)]
 
 
@@ -58,7 +62,7 @@ def get_global(op: Op, thread: Thread) -> Values:
         if initial is None:
             raise Fault(f"needs {op.attrs['name']}, which is defined in another module")
         if initial is UNIT:
-            return Tensor.unwritten(fill_in(type, ()), element_type(type), thread.mark(declaration))
+            return unwritten(declaration, thread, type)
         check_size(fill_in(type, ()))
         return Tensor(constant_array(initial, op))
 
@@ -91,9 +95,7 @@ def copy(op: Op, thread: Thread, source: MemRef, target: MemRef) -> Values:
     return ()
 
 
-@runs("memref.dim")
-def dim(op: Op, thread: Thread, source: MemRef, index: Any) -> Values:
-    return [dimension(source.shape, index)]
+runs("memref.dim")(dim)
 
 
 @runs("memref.cast")

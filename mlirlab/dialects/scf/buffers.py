@@ -150,11 +150,9 @@ class For(SequentialLoop):
                 carried.argument.replace_uses(carried.init.value)
                 carried.result.replace_uses(carried.init.value)
                 op.body.remove_argument(carried.argument)
-                end.set_operands(end.operands[:index] + end.operands[index + 1 :])
-                op.set_operands(op.operands[: index + 3] + op.operands[index + 4 :])
-                del op.results[index]
-        for index, result in enumerate(op.results):
-            result.index = index
+                end.use(index).remove()
+                carried.init.remove()
+                carried.result.remove()
 
 
 @bufferizable("scf.while")

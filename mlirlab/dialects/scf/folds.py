@@ -8,7 +8,7 @@ from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import LOOP, constant_int, loop_of
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.value_bounds import expand, known
-from mlirlab.ir import I1, Block, Builder, IntAttr, Op, Result, Use, Value
+from mlirlab.ir import I1, Block, Builder, IntAttr, Op, Value
 
 _BOUNDS = ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep")
 
@@ -134,11 +134,11 @@ def unused_results(op: Op, builder: Builder) -> Replacement:
         ):
             continue
         for end in ends:
-            _drop_operand(end.use(index))
+            end.use(index).remove()
         if carried:
             op.body.remove_argument(carried[index].argument)
-            _drop_operand(carried[index].init)
-        _drop_result(result)
+            carried[index].init.remove()
+        result.remove()
         return op.results
     return None
 
@@ -167,24 +167,14 @@ def unused_in_while(op: Op, builder: Builder) -> Replacement:
     before, after = (region.blocks[0] for region in op.regions)
     for argument in before.arguments:
         if not argument.uses:
-            _drop_operand(op.use(argument.index))
-            _drop_operand(after.terminator.use(argument.index))
+            op.use(argument.index).remove()
+            after.terminator.use(argument.index).remove()
             before.remove_argument(argument)
             return op.results
     for argument, result in zip(after.arguments, op.results, strict=True):
         if not argument.uses and not result.uses:
-            _drop_operand(before.terminator.use(result.index + 1))
+            before.terminator.use(result.index + 1).remove()
             after.remove_argument(argument)
-            _drop_result(result)
+            result.remove()
             return op.results
     return None
-
-
-def _drop_operand(dropped: Use) -> None:
-    dropped.op.set_operands(use.value for use in dropped.op.uses() if use != dropped)
-
-
-def _drop_result(result: Result) -> None:
-    del result.op.results[result.index]
-    for later in result.op.results[result.index :]:
-        later.index -= 1

@@ -14,7 +14,6 @@ from mlirlab.dialects.scf.parallel import (
     LOOP_TRAITS,
     define_terminator,
     forall_loop,
-    is_normalized,
     read_threads,
     verify_threads,
     write_threads,
@@ -119,11 +118,7 @@ def downgrade(op: Op, release: int) -> None:
     starts_at_zero = all(constant_int(n) == 0 for n in loop.lower) and all(
         constant_int(n) == 1 for n in loop.steps
     )
-    require(
-        is_normalized(loop) or starts_at_zero,
-        op,
-        f"must start at 0 and step by 1 to be written for MLIR {release}",
-    )
+    require(starts_at_zero, op, f"must start at 0 and step by 1 to be written for MLIR {release}")
     counts, outputs = [builder.index(count) for count in op.mixed("dynamicUpperBound")], op.group("outputs")
     for name in ("staticLowerBound", "staticUpperBound", "staticStep", SEGMENTS):
         del op.attrs[name]

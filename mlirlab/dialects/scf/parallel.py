@@ -84,13 +84,10 @@ def write_forall(printer: Printer, op: Op) -> str:
     lower, upper, steps = (
         printer.values(op.mixed(f"dynamic{name}")) for name in ("LowerBound", "UpperBound", "Step")
     )
-    bounds = f"in ({upper})" if is_normalized(loop) else f"= ({lower}) to ({upper}) step ({steps})"
+    is_normalized = all(start == 0 for start in loop.lower) and all(step == 1 for step in loop.steps)
+    bounds = f"in ({upper})" if is_normalized else f"= ({lower}) to ({upper}) step ({steps})"
     threads = write_threads(printer, op, op.group("outputs"))
     return f" ({printer.values(loop.induction_variables)}) {bounds}{threads}"
-
-
-def is_normalized(loop: LoopLike) -> bool:
-    return all(lower == 0 for lower in loop.lower) and all(step == 1 for step in loop.steps)
 
 
 define(

@@ -17,7 +17,7 @@ from mlirlab.interfaces.folding import (
     with_constants,
 )
 from mlirlab.interfaces.ops import shape_of
-from mlirlab.interfaces.subsets import Slice, dropped_dimensions, static
+from mlirlab.interfaces.subsets import Slice, kept_axes, static
 from mlirlab.interfaces.tiling import cast, take
 from mlirlab.interfaces.value_bounds import Entry, known
 from mlirlab.ir import Builder, IntAttr, Op, ShapedType, Type, Value, sizes_agree
@@ -56,15 +56,8 @@ def _resized(value: Value, shape: Sequence[int | None]) -> Type:
     return value.type.with_shape(shape)
 
 
-def kept_dimensions(op: Op, part: Value) -> list[int]:
-    """The dimensions of a slice that the type of `part` has."""
-    sizes = static(op.mixed("sizes"))
-    dropped = dropped_dimensions(sizes, shape_of(part)) or []
-    return [axis for axis in range(len(sizes)) if axis not in dropped]
-
-
 def _part_type(op: Op, part: Value, sizes: Sequence[Entry]) -> Type:
-    return _resized(part, static([sizes[axis] for axis in kept_dimensions(op, part)]))
+    return _resized(part, static([sizes[axis] for axis in kept_axes(op, shape_of(part))]))
 
 
 @fold("tensor.extract_slice")
@@ -120,7 +113,7 @@ def static_insert(op: Op, builder: Builder) -> Replacement:
     old, dest = op.operands[:2]
     source, window = before_cast(old), with_constants(Slice.of(op), dest)
     sizes = list(window.sizes)
-    for axis, size in zip(kept_dimensions(op, old), shape_of(source), strict=True):
+    for axis, size in zip(kept_axes(op, shape_of(old)), shape_of(source), strict=True):
         if size is not None and isinstance(sizes[axis], Value):
             sizes[axis] = size
     type, window = _part_type(op, old, sizes), window._replace(sizes=sizes)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from mlirlab.dialects.tensor.folds import kept_dimensions, static_slice
+from mlirlab.dialects.tensor.folds import static_slice
 from mlirlab.interfaces.folding import Replacement
 from mlirlab.interfaces.ops import shape_of
 from mlirlab.interfaces.shapes import reassociation
-from mlirlab.interfaces.subsets import Slice, static
+from mlirlab.interfaces.subsets import Slice, kept_axes, static
 from mlirlab.interfaces.tiling import OffsetsAndSizes, cast, take
 from mlirlab.interfaces.value_bounds import Entry, Sum, known
 from mlirlab.ir import Builder, Op, TensorType, element_type
@@ -33,7 +34,9 @@ def hoist(op: Op, builder: Builder) -> tuple[Op, Replacement] | None:
 
 def _past_slice(op: Op, above: Op, builder: Builder) -> Replacement:
     offsets, sizes, strides = map(list, Slice.of(above))
-    for axis, offset, size, stride in zip(kept_dimensions(above, above.result), *Slice.of(op), strict=True):
+    for axis, offset, size, stride in zip(
+        kept_axes(above, shape_of(above.result)), *Slice.of(op), strict=True
+    ):
         offsets[axis] = (Sum.of(offset) * strides[axis] + offsets[axis]).emit(builder, "offset")
         sizes[axis], strides[axis] = size, (Sum.of(stride) * strides[axis]).emit(builder, "stride")
     return take(builder, above.operands[0], Slice(offsets, sizes, strides), op.result.type).results
@@ -66,16 +69,7 @@ def _past_expand(op: Op, above: Op, builder: Builder) -> Replacement:
         [offset.emit(builder, "offset") for offset, _ in joined],
         [size.emit(builder, "size") for _, size in joined],
     )
-    sizes = [size for _, size in spans]
-    type = TensorType(tuple(static(sizes)), element_type(op.result.type))
-    source, attrs = (
-        take(builder, above.operands[0], box.slice).result,
-        {"reassociation": above.attrs["reassociation"]},
-    )
-    expanded = builder.create(
-        above.name, [type], src=source, output_shape=sizes, attrs=attrs, name="expanded"
-    )
-    return [cast(builder, expanded.result, op.result.type)]
+    return _reshape_slice(op, above, builder, box, "expanded", output_shape=[size for _, size in spans])
 
 
 def _past_collapse(op: Op, above: Op, builder: Builder) -> Replacement:
@@ -88,15 +82,18 @@ def _past_collapse(op: Op, above: Op, builder: Builder) -> Replacement:
         if parts is None:
             return None
         split += parts
-    source = take(
-        builder,
-        above.operands[0],
-        OffsetsAndSizes([offset for offset, _ in split], [size for _, size in split]).slice,
-    )
-    type = TensorType(tuple(static([size for _, size in spans])), element_type(op.result.type))
+    return _reshape_slice(op, above, builder, OffsetsAndSizes.of(split), "collapsed")
+
+
+def _reshape_slice(
+    op: Op, above: Op, builder: Builder, box: OffsetsAndSizes, name: str, **operands: Any
+) -> Replacement:
+    """The reshape `above`, of only the `box` that the slice `op` needs."""
+    source = take(builder, above.operands[0], box.slice).result
+    type = TensorType(tuple(static([known(size) for size in op.mixed("sizes")])), element_type(source.type))
     attrs = {"reassociation": above.attrs["reassociation"]}
-    collapsed = builder.create(above.name, [type], src=source.result, attrs=attrs, name="collapsed")
-    return [cast(builder, collapsed.result, op.result.type)]
+    reshaped = builder.create(above.name, [type], src=source, attrs=attrs, name=name, **operands)
+    return [cast(builder, reshaped.result, op.result.type)]
 
 
 def _split(span: Span, lengths: list[int | None]) -> list[Span] | None:

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mlirlab.interfaces.ops import shape_of
 from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of
-from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, pass_on, prepares, runs, write
+from mlirlab.interfaces.semantics.protocol import (
+    Run,
+    Thread,
+    Values,
+    pass_on,
+    prepares,
+    runs,
+    unwritten,
+    write,
+)
 from mlirlab.interfaces.semantics.shapes import (
     as_index,
     collapsed_shape,
-    dimension,
+    dim,
     expanded_shape,
-    kept_axes,
     mixed_reader,
     slice_reader,
 )
@@ -29,18 +36,16 @@ from mlirlab.interfaces.semantics.values import (
     check_size,
     fill_in,
 )
+from mlirlab.interfaces.subsets import kept_axes
 from mlirlab.ir import Op, ShapedType, element_type
 
 
 @runs("tensor.empty")
 def empty(op: Op, thread: Thread, *sizes: Any) -> Values:
-    type = op.result.type
-    return [Tensor.unwritten(fill_in(type, sizes), element_type(type), thread.mark(op))]
+    return [unwritten(op, thread, op.result.type, sizes)]
 
 
-@runs("tensor.dim")
-def dim(op: Op, thread: Thread, source: Tensor, index: Any) -> Values:
-    return [dimension(source.shape, index)]
+runs("tensor.dim")(dim)
 
 
 @runs("tensor.cast")
@@ -136,13 +141,7 @@ runs("tensor.yield", elementwise=True)(pass_on)
 
 @runs("tensor.splat")
 def splat(op: Op, thread: Thread, element: Any, *sizes: Any) -> Values:
-    return [_filled(op, element, fill_in(op.result.type, sizes))]
-
-
-def _filled(op: Op, element: Any, shape: Sequence[int]) -> Tensor:
-    check_size(shape)
-    one = Tensor.of(element, dtype_of(element_type(op.result.type)))
-    return one.map(lambda array: np.broadcast_to(array, shape))
+    return [Tensor.filled(element, op.result.type, sizes)]
 
 
 @runs("tensor.generate")
@@ -154,13 +153,14 @@ def generate(op: Op, thread: Thread, *sizes: Any) -> Values:
 
 def _generated(op: Op, thread: Thread, wanted: Array) -> Tensor:
     """What the op's body yields for each wanted element."""
+    dtype = dtype_of(element_type(op.result.type))
     if not any(index.uses for index in op.body.arguments) and wanted.any():
-        return _filled(op, thread.run_at_once(op.body)[0], wanted.shape)
-    result = Tensor(np.zeros(wanted.shape, dtype_of(element_type(op.result.type))))
+        return Tensor.of(thread.run_at_once(op.body)[0], dtype).broadcast(wanted.shape)
+    result = Tensor(np.zeros(wanted.shape, dtype))
     for index in np.argwhere(wanted).tolist():
         thread.values.update(zip(op.body.arguments, index, strict=True))
         (element,) = thread.run_at_once(op.body)
-        result.assign(tuple(index), Tensor.of(element, result.data.dtype))
+        result.assign(tuple(index), Tensor.of(element, dtype))
     return result
 
 

@@ -12,7 +12,7 @@ from mlirlab.dialects.arith.meaning import combiner
 from mlirlab.dialects.math.meaning import float_function
 from mlirlab.interfaces.semantics.elementwise import elementwise
 from mlirlab.interfaces.semantics.memory import MemRef
-from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of, is_float
+from mlirlab.interfaces.semantics.numbers import Array, Fault, is_float
 from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, on_memrefs, prepares, read, runs, write
 from mlirlab.interfaces.semantics.values import (
     Tensor,
@@ -35,8 +35,9 @@ def transfer_read(op: Op, thread: Thread, *operands: Any) -> Values:
         thread.touch(op, source, False, _addresses(source, index, active))
         source = source.live
     padding = Tensor.of(operands[op.groups()["padding"].start], source.data.dtype)
-    vector = padding.map(lambda array: np.broadcast_to(array, active.shape))
-    return [vector.updated(active, source.map(lambda array: np.asarray(array[index])))]
+    return [
+        padding.broadcast(active.shape).updated(active, source.map(lambda array: np.asarray(array[index])))
+    ]
 
 
 @runs("vector.transfer_write", touches_memory=on_memrefs)
@@ -136,13 +137,7 @@ def _run_of(base: MemRef, index: Values, lanes: Sequence[int]) -> MemRef:
 
 @runs("vector.broadcast")
 def broadcast(op: Op, thread: Thread, source: Any) -> Values:
-    lanes = fill_in(op.result.type, ())
-    check_size(lanes)
-    return [
-        Tensor.of(source, dtype_of(element_type(op.result.type))).map(
-            lambda array: np.broadcast_to(array, lanes)
-        )
-    ]
+    return [Tensor.filled(source, op.result.type)]
 
 
 @prepares("vector.reduction")

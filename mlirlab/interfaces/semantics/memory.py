@@ -102,13 +102,12 @@ class MemRef:
     def _view(self, flat: Array) -> Array:
         return as_strided(flat[self.offset :], self.shape, [step * flat.strides[0] for step in self.strides])
 
-    def address(self, index: Sequence[int]) -> int:
+    def address(self, index: Sequence[Any]) -> int:
         return self.offset + sum([i * step for i, step in zip(index, self.strides, strict=True)])
 
     def addresses(self) -> Array:
         """Where each element is in the buffer."""
-        grids = np.indices(self.shape, sparse=True)
-        return np.asarray(self.offset + sum(g * step for g, step in zip(grids, self.strides, strict=True)))
+        return np.asarray(self.address(np.indices(self.shape, sparse=True)))
 
     def window(self, ranges: Sequence[range]) -> MemRef:
         strides = tuple(step * part.step for step, part in zip(self.strides, ranges, strict=True))

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from mlirlab.interfaces.semantics.memory import MemRef, ThreadId
 from mlirlab.interfaces.semantics.numbers import Array
-from mlirlab.interfaces.semantics.values import Tensor
-from mlirlab.ir import Block, Interface, Op, Region, SymbolRef, Value, is_memref
+from mlirlab.interfaces.semantics.values import Tensor, Undefined
+from mlirlab.ir import Block, Interface, Op, Region, SymbolRef, Type, Value, is_memref
 
 Values = Sequence[Any]
 Run = Callable[..., Any]
@@ -158,6 +158,11 @@ def prepares(*names: str, **traits: Any) -> Callable[[F], F]:
 def pass_on(op: Op, thread: Thread, *operands: Any) -> Values:
     """The meaning of most terminators: the op around them gets their operands."""
     return operands
+
+
+def unwritten(op: Op, thread: Thread, type: Type, sizes: Values = ()) -> Tensor:
+    """Contents for which `op` makes room, and which it leaves undefined."""
+    return Tensor.filled(Undefined(thread.mark(op)), type, sizes)
 
 
 def read(op: Op, thread: Thread, source: Tensor | MemRef) -> Tensor:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirlab.interfaces.semantics.numbers import Fault, SizeFault
-from mlirlab.interfaces.semantics.protocol import Values
+from mlirlab.interfaces.semantics.protocol import Thread, Values
 from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.interfaces.shapes import reassociation
-from mlirlab.ir import Op, Size
+from mlirlab.ir import Op
 
 
 def mixed_reader(op: Op, *names: str) -> Callable[[Values], list[int]]:
@@ -57,16 +57,6 @@ def as_index(ranges: Sequence[range]) -> tuple[Any, ...]:
     return (*[slice(part.start, part.stop if part.stop >= 0 else None, part.step) for part in ranges], ...)
 
 
-def kept_axes(op: Op, shape: Sequence[Size]) -> list[int]:
-    """The dimensions of a slice that remain in `shape`. The others have size 1 and are dropped."""
-    sizes = [size if isinstance(size, int) else None for size in op.mixed("sizes")]
-    kept: list[int] = []
-    for axis, size in enumerate(sizes):
-        if len(kept) < len(shape) and (size == shape[len(kept)] or size != 1 or len(sizes) == len(shape)):
-            kept.append(axis)
-    return kept
-
-
 def collapsed_shape(op: Op, shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis] for axis in group) for group in reassociation(op))
 
@@ -83,7 +73,7 @@ def expanded_shape(op: Op, operands: Values) -> tuple[int, ...]:
     return shape
 
 
-def dimension(shape: Sequence[int], index: Any) -> int:
-    if not 0 <= index.__index__() < len(shape):
-        raise Fault(f"asks for dimension {index} of {shape_text(shape)}")
-    return int(shape[index])
+def dim(op: Op, thread: Thread, source: Any, index: Any) -> Values:
+    if not 0 <= index.__index__() < len(source.shape):
+        raise Fault(f"asks for dimension {index} of {shape_text(source.shape)}")
+    return [int(source.shape[index])]

@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from mlirlab.interfaces.semantics.numbers import Array, Fault, SizeFault, dtype_of, scalar
-from mlirlab.ir import LimitError, Op, ShapedType, Type, Unsupported, VectorType
+from mlirlab.ir import LimitError, Op, ShapedType, Type, Unsupported, VectorType, element_type
 from mlirlab.ir.limits import limits
 
 MARK = np.dtype(np.int32)
@@ -75,9 +75,11 @@ class Tensor:
         return value if isinstance(value, Tensor) else Tensor(np.array(value, dtype))
 
     @staticmethod
-    def unwritten(shape: Sequence[int], element: Type, mark: int) -> Tensor:
+    def filled(element: Any, type: Type, sizes: Sequence[Any] = ()) -> Tensor:
+        """A tensor of `type`, with `sizes` in place of its question marks, that repeats `element`."""
+        shape = fill_in(type, sizes)
         check_size(shape)
-        return Tensor.of(Undefined(mark), dtype_of(element)).map(lambda array: np.broadcast_to(array, shape))
+        return Tensor.of(element, dtype_of(element_type(type))).broadcast(shape)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -86,6 +88,9 @@ class Tensor:
     def map(self, move: Callable[[Array], Array]) -> Tensor:
         """Rearrange the elements, and their marks with them."""
         return Tensor.marked(move(self.data), None if self.marks is None else move(self.marks))
+
+    def broadcast(self, shape: Sequence[int]) -> Tensor:
+        return self.map(lambda array: np.broadcast_to(array, shape))
 
     def element(self, index: tuple[int, ...]) -> Any:
         if self.marks is not None and self.marks[index]:

@@ -31,7 +31,7 @@ def _places(op: Op, operands: Values, plain: Tensor, packed: Tensor) -> tuple[Ar
 def pack(op: Op, thread: Thread, *operands: Any) -> Values:
     plain, dest = operands[:2]
     padding = operands[2] if op.group("padding_value") else Undefined(thread.mark(op))
-    padded = Tensor.of(padding, plain.data.dtype).map(lambda array: np.broadcast_to(array, dest.shape))
+    padded = Tensor.of(padding, plain.data.dtype).broadcast(dest.shape)
     thread.spend(dest.data.size)
     return [padded.updated(_places(op, operands, plain, dest), plain)]
 

@@ -46,7 +46,7 @@ class WinogradTiling(TilingInterface):
                 spans[5],
             ]
             both = [image, [*patch, *spans[2:]]][:: 1 if self.op.name == INPUT else -1]
-        return [OffsetsAndSizes(*zip(*operand, strict=True)) for operand in both]
+        return [OffsetsAndSizes.of(operand) for operand in both]
 
     def _pixels(self, builder: Builder, patch: Entry, first: Entry, count: Entry) -> tuple[Entry, Entry]:
         """The rows or columns of the image that some patches stand for. Input patches overlap."""
