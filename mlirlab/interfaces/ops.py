@@ -62,9 +62,6 @@ class Structured:
                     found.setdefault(expr.position, (use, dimension))
         return [found[loop] for loop in sorted(found)]
 
-    def static_extents(self) -> list[Size]:
-        return [shape_of(use.value)[dimension] for use, dimension in self.loop_sources()]
-
 
 STRUCTURED: Interface[Callable[[Op], Structured]] = Interface("which loops it stands for")
 

@@ -84,13 +84,12 @@ def define_reshapes(dialect: str, constraint: TypeConstraint) -> None:
         "properties": {"reassociation": array_of(array_of(INTEGER))},
         "traits": [Trait.PURE],
     }
-    types = "attr-dict : type($src) into type($result)"
-    define(
-        f"{dialect}.collapse_shape", "$src $reassociation " + types, operands={"src": constraint}, **shared
-    )
+    collapse = "$src $reassociation attr-dict : type($src) into type($result)"
+    expand = "$src $reassociation {{output_shape $output_shape}} attr-dict : type($src) into type($result)"
+    define(f"{dialect}.collapse_shape", collapse, operands={"src": constraint}, **shared)
     define(
         f"{dialect}.expand_shape",
-        "$src $reassociation {{output_shape $output_shape}} " + types,
+        expand,
         operands={"src": constraint, "output_shape": mixed("static_output_shape")},
         **shared,
     )

@@ -18,7 +18,6 @@ from mlirlab.interfaces.semantics.loops import counted, in_parallel, in_sequence
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault, Numbers, rounded, where, width_of, wrap
 from mlirlab.interfaces.semantics.protocol import Running, Thread, Values, on_memrefs, pass_on, runs
-from mlirlab.interfaces.semantics.shapes import mixed_reader
 from mlirlab.ir import AffineExpr, AffineMap, Const, FloatType, Op, Type
 
 
@@ -47,24 +46,27 @@ elementwise("affine.min", partial(_scalar_function, operator.lt))
 elementwise("affine.max", partial(_scalar_function, operator.gt))
 
 
-def _basis(op: Op, operands: Values, indices: int) -> list[int]:
+def _basis(op: Op, thread: Thread, indices: int) -> list[int]:
     """Without the outermost size, which is only a promise."""
-    basis = mixed_reader(op, "dynamic_basis")(operands)
+    basis = [
+        size if isinstance(size, int) else thread.values[size].__index__()
+        for size in op.mixed("dynamic_basis")
+    ]
     return basis[len(basis) - indices + 1 :]
 
 
 @runs("affine.linearize_index")
 def linearize(op: Op, thread: Thread, *operands: Any) -> Values:
     linear, *inner = (index.__index__() for index in operands[: len(op.group("multi_index"))])
-    for index, size in zip(inner, _basis(op, operands, len(inner) + 1), strict=True):
+    for index, size in zip(inner, _basis(op, thread, len(inner) + 1), strict=True):
         linear = linear * size + index
     return [wrap(linear, 64)]
 
 
 @runs("affine.delinearize_index")
-def delinearize(op: Op, thread: Thread, *operands: Any) -> Values:
-    indices = [operands[0].__index__()]
-    for size in reversed(_basis(op, operands, len(op.results))):
+def delinearize(op: Op, thread: Thread, linear: Any, *sizes: Any) -> Values:
+    indices = [linear.__index__()]
+    for size in reversed(_basis(op, thread, len(op.results))):
         if size <= 0:
             raise Fault("divides by zero or less, which is undefined behaviour")
         indices[:1] = divmod(indices[0], size)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from mlirlab.dialects.linalg import bodies
@@ -14,7 +13,7 @@ from mlirlab.dialects.linalg.structured import (
     write_operands,
 )
 from mlirlab.interfaces.ods import INTEGERS, RANKED_TENSOR, TENSOR_OR_MEMREF, define, many, require
-from mlirlab.interfaces.ops import Structured, shape_of
+from mlirlab.interfaces.ops import STRUCTURED, Structured, shape_of
 from mlirlab.ir import AffineMap, Block, Builder, IntArray, Op, Region, Trait, Value, is_tensor
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
@@ -41,9 +40,9 @@ def _without(rank: int, dimensions: Any) -> AffineMap:
     return AffineMap.projection(rank, [dimension for dimension in range(rank) if dimension not in dimensions])
 
 
-def _require_shapes(op: Op, loops: Callable[[Op], Structured]) -> None:
+def _require_shapes(op: Op) -> None:
     """Unlike in a `linalg.generic`, a `?` here only matches another `?`."""
-    nest = loops(op)
+    nest = STRUCTURED[op](op)
     extents: dict[Any, Any] = {}
     for value, map in zip(op.operands, nest.maps, strict=True):
         require(
@@ -90,7 +89,7 @@ _define_mover("linalg.broadcast", "dimensions")
 def _check_transpose(op: Op) -> None:
     permutation = op.attrs["permutation"].values
     require(sorted(permutation) == list(range(len(permutation))), op, "permutation is not valid")
-    _require_shapes(op, transpose_loops)
+    _require_shapes(op)
 
 
 @implement("linalg.transpose", check=_check_transpose)
@@ -109,7 +108,7 @@ def _check_dimensions(op: Op, rank: int) -> None:
 
 def _check_broadcast(op: Op) -> None:
     _check_dimensions(op, rank_of(op.operands[1]))
-    _require_shapes(op, broadcast_loops)
+    _require_shapes(op)
 
 
 @implement("linalg.broadcast", check=_check_broadcast)
@@ -185,7 +184,7 @@ define(
 )
 
 
-@implement("linalg.map", check=lambda op: _require_shapes(op, map_loops))
+@implement("linalg.map", check=_require_shapes)
 def map_loops(op: Op) -> Structured:
     return _nest(op, [AffineMap.identity(rank_of(op.operands[-1]))] * len(op.operands))
 
@@ -197,7 +196,7 @@ def _check_reduce(op: Op) -> None:
         list(dimensions) == sorted(dimensions), op, "attribute 'dimensions' should be in increasing order"
     )
     _check_dimensions(op, rank_of(op.operands[0]))
-    _require_shapes(op, reduce_loops)
+    _require_shapes(op)
 
 
 @implement("linalg.reduce", check=_check_reduce)

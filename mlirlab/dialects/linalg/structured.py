@@ -111,7 +111,7 @@ def _verify_maps(nest: Structured) -> None:
 
 def _verify_extents(nest: Structured) -> None:
     """If all extents are known, the first and last iteration must stay inside each operand."""
-    extents = nest.static_extents()
+    extents = [shape_of(use.value)[dimension] for use, dimension in nest.loop_sources()]
     if None in extents:
         return
     first, last = [0] * len(extents), [(extent or 0) - 1 for extent in extents]

@@ -63,11 +63,13 @@ class StructuredTiling(TilingInterface):
         map = self.nest.maps[self.nest.outputs[number].number]
         if not map.is_projected_permutation:
             return None
-        kept = dict(zip(map.positions, zip(*part, strict=True), strict=True))
-        spans = [  # a loop that the result does not have runs in full
-            kept.get(loop) or (0, extent(builder, use.value, dimension))
-            for loop, (use, dimension) in enumerate(self.nest.loop_sources())
-        ]
+        spans: list[tuple[Entry, Entry]] = []
+        for loop, (use, dimension) in enumerate(self.nest.loop_sources()):
+            if loop in map.positions:
+                axis = map.positions.index(loop)
+                spans.append((part.offsets[axis], part.sizes[axis]))
+            else:  # a loop that the result does not have runs in full
+                spans.append((0, extent(builder, use.value, dimension)))
         return OffsetsAndSizes.of(spans)
 
     def revisits(self, number: int, loop: int) -> bool:

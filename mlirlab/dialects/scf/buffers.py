@@ -73,7 +73,7 @@ class If(ExecuteRegion):
         pass
 
 
-class SequentialLoop(BufferizableOpInterface):
+class Loop(BufferizableOpInterface):
     def writes(self, use: Use, state: AnalysisState) -> bool:
         return True
 
@@ -81,6 +81,8 @@ class SequentialLoop(BufferizableOpInterface):
         """If the init may not be written, the loop gets a copy of it; the body never needs to know."""
         return True
 
+
+class SequentialLoop(Loop):
     def is_repetitive_region(self, op: Op, state: AnalysisState) -> bool:
         return True
 
@@ -198,7 +200,7 @@ class While(SequentialLoop):
 
 
 @bufferizable("scf.forall")
-class Forall(BufferizableOpInterface):
+class Forall(Loop):
     """A shared output, its block argument and its result are all one buffer."""
 
     def reads(self, use: Use, state: AnalysisState) -> bool:
@@ -206,14 +208,8 @@ class Forall(BufferizableOpInterface):
         may_not_run = not all(loop_of(use.op).trip_counts())  # then the result is the operand
         return state.release.shared_outs_always_read or may_not_run or state.is_read(argument)
 
-    def writes(self, use: Use, state: AnalysisState) -> bool:
-        return True
-
     def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
         return [Alias(use, shared.result) for shared in loop_of(use.op).iter_args if shared.init == use]
-
-    def is_writable(self, value: Value) -> bool:
-        return True
 
     def is_parallel_region(self, op: Op) -> bool:
         return any(count is None or count > 1 for count in loop_of(op).trip_counts())

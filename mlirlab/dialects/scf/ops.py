@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.dialects.scf import parallel as parallel
-from mlirlab.dialects.scf import reducing as reducing
 from mlirlab.interfaces.ods import (
     A_BOOL,
     ANY,

@@ -34,9 +34,8 @@ def hoist(op: Op, builder: Builder) -> tuple[Op, Replacement] | None:
 
 def _past_slice(op: Op, above: Op, builder: Builder) -> Replacement:
     offsets, sizes, strides = map(list, Slice.of(above))
-    for axis, offset, size, stride in zip(
-        kept_axes(above, shape_of(above.result)), *Slice.of(op), strict=True
-    ):
+    kept = kept_axes(above, shape_of(above.result))
+    for axis, offset, size, stride in zip(kept, *Slice.of(op), strict=True):
         offsets[axis] = (Sum.of(offset) * strides[axis] + offsets[axis]).emit(builder, "offset")
         sizes[axis], strides[axis] = size, (Sum.of(stride) * strides[axis]).emit(builder, "stride")
     return take(builder, above.operands[0], Slice(offsets, sizes, strides), op.result.type).results

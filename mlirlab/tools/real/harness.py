@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.func.runner_utils import RUNNER_UTILS
+from mlirlab.dialects.func.meaning import RUNNER_UTILS
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import exact_dtype
 from mlirlab.interfaces.semantics.values import Tensor
