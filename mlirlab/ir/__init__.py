@@ -1,128 +1,76 @@
 """The data structures of a program. They know nothing of text, dialects or passes."""
 
-from mlirlab.ir.affine import AffineExpr, AffineMap, Binary, Const, Dim, Symbol, as_expr
-from mlirlab.ir.attributes import (
-    DYNAMIC,
-    UNIT,
-    Attribute,
-    DenseAttr,
-    DictAttr,
-    FloatAttr,
-    IntArray,
-    IntAttr,
-    OpaqueAttr,
-    SymbolRef,
-    UnitAttr,
-    attribute_text,
-    ints,
-)
-from mlirlab.ir.builder import Builder
-from mlirlab.ir.core import SEGMENTS, Block, Module, Op, Region, require_module
-from mlirlab.ir.definition import DEFINITIONS, Definition, Interface, Property, Trait, TypeConstraint
-from mlirlab.ir.location import Diagnostic, Error, LimitError, Source, Span, Unsupported, count
-from mlirlab.ir.symbols import SymbolTables, nearest_table, symbol_references, symbols, unique_name
-from mlirlab.ir.types import (
-    F32,
-    F64,
-    I1,
-    I32,
-    I64,
-    INDEX,
-    FloatType,
-    FunctionType,
-    IndexType,
-    IntType,
-    MemRefType,
-    OpaqueType,
-    ShapedType,
-    Size,
-    StridedLayout,
-    TensorType,
-    Type,
-    UnrankedType,
-    VectorType,
-    element_type,
-    is_memref,
-    is_tensor,
-    product,
-    sizes_agree,
-    with_element,
-)
-from mlirlab.ir.values import BlockArgument, Result, Use, Value
-
-__all__ = [
-    "DEFINITIONS",
-    "DYNAMIC",
-    "F32",
-    "F64",
-    "I1",
-    "I32",
-    "I64",
-    "INDEX",
-    "SEGMENTS",
-    "UNIT",
-    "AffineExpr",
-    "AffineMap",
-    "Attribute",
-    "Binary",
-    "Block",
-    "BlockArgument",
-    "Builder",
-    "Const",
-    "Definition",
-    "DenseAttr",
-    "Diagnostic",
-    "DictAttr",
-    "Dim",
-    "Error",
-    "FloatAttr",
-    "FloatType",
-    "FunctionType",
-    "IndexType",
-    "IntArray",
-    "IntAttr",
-    "IntType",
-    "Interface",
-    "LimitError",
-    "MemRefType",
-    "Module",
-    "Op",
-    "OpaqueAttr",
-    "OpaqueType",
-    "Property",
-    "Region",
-    "Result",
-    "ShapedType",
-    "Size",
-    "Source",
-    "Span",
-    "StridedLayout",
-    "Symbol",
-    "SymbolRef",
-    "SymbolTables",
-    "TensorType",
-    "Trait",
-    "Type",
-    "TypeConstraint",
-    "UnitAttr",
-    "UnrankedType",
-    "Unsupported",
-    "Use",
-    "Value",
-    "VectorType",
-    "as_expr",
-    "attribute_text",
-    "count",
-    "element_type",
-    "ints",
-    "is_memref",
-    "is_tensor",
-    "nearest_table",
-    "product",
-    "require_module",
-    "sizes_agree",
-    "symbol_references",
-    "symbols",
-    "unique_name",
-    "with_element",
-]
+from mlirlab.ir.affine import AffineExpr as AffineExpr
+from mlirlab.ir.affine import AffineMap as AffineMap
+from mlirlab.ir.affine import Binary as Binary
+from mlirlab.ir.affine import Const as Const
+from mlirlab.ir.affine import Dim as Dim
+from mlirlab.ir.affine import Symbol as Symbol
+from mlirlab.ir.affine import as_expr as as_expr
+from mlirlab.ir.attributes import DYNAMIC as DYNAMIC
+from mlirlab.ir.attributes import UNIT as UNIT
+from mlirlab.ir.attributes import Attribute as Attribute
+from mlirlab.ir.attributes import DenseAttr as DenseAttr
+from mlirlab.ir.attributes import DictAttr as DictAttr
+from mlirlab.ir.attributes import FloatAttr as FloatAttr
+from mlirlab.ir.attributes import IntArray as IntArray
+from mlirlab.ir.attributes import IntAttr as IntAttr
+from mlirlab.ir.attributes import OpaqueAttr as OpaqueAttr
+from mlirlab.ir.attributes import SymbolRef as SymbolRef
+from mlirlab.ir.attributes import UnitAttr as UnitAttr
+from mlirlab.ir.attributes import attribute_text as attribute_text
+from mlirlab.ir.attributes import ints as ints
+from mlirlab.ir.builder import Builder as Builder
+from mlirlab.ir.core import SEGMENTS as SEGMENTS
+from mlirlab.ir.core import Block as Block
+from mlirlab.ir.core import Module as Module
+from mlirlab.ir.core import Op as Op
+from mlirlab.ir.core import Region as Region
+from mlirlab.ir.core import require_module as require_module
+from mlirlab.ir.definition import DEFINITIONS as DEFINITIONS
+from mlirlab.ir.definition import Definition as Definition
+from mlirlab.ir.definition import Interface as Interface
+from mlirlab.ir.definition import Property as Property
+from mlirlab.ir.definition import Trait as Trait
+from mlirlab.ir.definition import TypeConstraint as TypeConstraint
+from mlirlab.ir.location import Diagnostic as Diagnostic
+from mlirlab.ir.location import Error as Error
+from mlirlab.ir.location import LimitError as LimitError
+from mlirlab.ir.location import Source as Source
+from mlirlab.ir.location import Span as Span
+from mlirlab.ir.location import Unsupported as Unsupported
+from mlirlab.ir.location import count as count
+from mlirlab.ir.symbols import SymbolTables as SymbolTables
+from mlirlab.ir.symbols import nearest_table as nearest_table
+from mlirlab.ir.symbols import symbol_references as symbol_references
+from mlirlab.ir.symbols import symbols as symbols
+from mlirlab.ir.symbols import unique_name as unique_name
+from mlirlab.ir.types import F32 as F32
+from mlirlab.ir.types import F64 as F64
+from mlirlab.ir.types import I1 as I1
+from mlirlab.ir.types import I32 as I32
+from mlirlab.ir.types import I64 as I64
+from mlirlab.ir.types import INDEX as INDEX
+from mlirlab.ir.types import FloatType as FloatType
+from mlirlab.ir.types import FunctionType as FunctionType
+from mlirlab.ir.types import IndexType as IndexType
+from mlirlab.ir.types import IntType as IntType
+from mlirlab.ir.types import MemRefType as MemRefType
+from mlirlab.ir.types import OpaqueType as OpaqueType
+from mlirlab.ir.types import ShapedType as ShapedType
+from mlirlab.ir.types import Size as Size
+from mlirlab.ir.types import StridedLayout as StridedLayout
+from mlirlab.ir.types import TensorType as TensorType
+from mlirlab.ir.types import Type as Type
+from mlirlab.ir.types import UnrankedType as UnrankedType
+from mlirlab.ir.types import VectorType as VectorType
+from mlirlab.ir.types import element_type as element_type
+from mlirlab.ir.types import is_memref as is_memref
+from mlirlab.ir.types import is_tensor as is_tensor
+from mlirlab.ir.types import product as product
+from mlirlab.ir.types import sizes_agree as sizes_agree
+from mlirlab.ir.types import with_element as with_element
+from mlirlab.ir.values import BlockArgument as BlockArgument
+from mlirlab.ir.values import Result as Result
+from mlirlab.ir.values import Use as Use
+from mlirlab.ir.values import Value as Value
