@@ -18,11 +18,9 @@ def upgrade_attributes(op: Op) -> None:
         return
     if "operand_segment_sizes" in op.attrs:
         op.attrs[SEGMENTS] = _segments(op.attrs.pop("operand_segment_sizes"))
-    for constraint in definition.operands.values():
-        if constraint.static and isinstance(op.attrs.get(constraint.static), tuple):
-            op.attrs[constraint.static] = static_list(
-                op.attrs[constraint.static], is_sizes=constraint.static == "static_sizes"
-            )
+    for name in definition.statics:
+        if name in op.attrs:
+            op.attrs[name] = static_list(op.attrs[name], is_sizes=name == "static_sizes")
     for name, property in definition.properties.items():
         if property.default is not None and op.attrs.get(name) == property.default:
             del op.attrs[name]
@@ -40,8 +38,7 @@ def _segments(sizes: Attribute) -> Attribute:
     """MLIR 15 wrote `array<i32: 1, 1>` as `dense<1> : vector<2xi32>`."""
     if not isinstance(sizes, DenseAttr) or sizes.type.element != I32 or (sizes.type.element_count or 0) > 100:
         return sizes
-    values = tuple(int(element.value) for element in sizes.elements)
-    return IntArray(values * (sizes.type.element_count or 0) if len(values) == 1 else values, I32)
+    return IntArray(tuple(sizes.integers()), I32)
 
 
 def lacks_comma(before: Sequence[Token], value: Token) -> bool:

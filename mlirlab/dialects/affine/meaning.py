@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
@@ -18,16 +18,7 @@ from mlirlab.interfaces.semantics.loops import counted, in_parallel, in_sequence
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault, Numbers, rounded, where, width_of, wrap
 from mlirlab.interfaces.semantics.protocol import Running, Thread, Values, on_memrefs, pass_on, runs
-from mlirlab.ir import AffineExpr, AffineMap, Binary, Const, FloatType, Op, Type
-
-
-def _divisors(expr: AffineExpr) -> Iterator[AffineExpr]:
-    """Those that are not plainly positive, innermost first."""
-    if isinstance(expr, Binary):
-        yield from _divisors(expr.left)
-        yield from _divisors(expr.right)
-        if expr.operator not in "+*" and not (isinstance(expr.right, Const) and expr.right.value > 0):
-            yield expr.right
+from mlirlab.ir import AffineExpr, AffineMap, Const, FloatType, Op, Type
 
 
 def _scalar_function(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> ScalarFunction:
@@ -43,9 +34,10 @@ def _scalar_function(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> S
     def not_positive(divisor: AffineExpr, *operands: Numbers) -> Numbers:
         return divisor.evaluate(operands[:dims], operands[dims:]) <= 0
 
-    divisors = (divisor for result in map.results for divisor in _divisors(result))
+    divisors = (divisor for result in map.results for divisor in result.divisors())
+    doubtful = (divisor for divisor in divisors if not (isinstance(divisor, Const) and divisor.value > 0))
     return ScalarFunction(
-        compute, [Hazard(partial(not_positive, d), "divides by zero or less") for d in divisors]
+        compute, [Hazard(partial(not_positive, d), "divides by zero or less") for d in doubtful]
     )
 
 
