@@ -13,7 +13,7 @@ def simplify(op: Op, builder: Builder) -> Replacement:
     is_max = op.name == "affine.max"
     sums = deciding(formulas(op), max if is_max else min)
     map, operands = as_map(sums)
-    trivial = len(sums) == 1 and (op.name != "affine.apply" or not operands or map.results == (Dim(0),))
+    trivial = len(sums) == 1 and (op.name != "affine.apply" or not sums[0].terms or map.results == (Dim(0),))
     fewer = len(sums) < len(op.attrs["map"].results) or len(operands) < len(op.operands)
     if not (trivial or fewer or set(operands) != set(op.operands)):
         return None

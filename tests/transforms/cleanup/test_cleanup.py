@@ -124,3 +124,10 @@ def test_random_programs_keep_their_results(seed):
     module = mlirlab.parse(tensor_program(seed))
     cleaned = mlirlab.cse(mlirlab.canonicalize(module).module).module
     assert mlirlab.check(module, mlirlab.parse(str(cleaned)), inputs=2).ok
+
+
+@pytest.mark.parametrize("op", ["apply", "min", "max"])
+@pytest.mark.parametrize("formula", ["d mod (s - s)", "d floordiv (s - 3)", "d ceildiv (s - 4)"])
+def test_a_division_that_has_no_value_is_left_as_it_is(op, formula):
+    module = mlirlab.parse(scalar(f"%r = affine.{op} affine_map<(d)[s] -> ({formula})>(%c2)[%c3]"))
+    assert census(mlirlab.canonicalize(module).module)["affine.apply"] == 1
