@@ -145,12 +145,9 @@ class Analysis:
     def _copy(self, use: Use) -> Copy:
         state, value = self.state, use.value
         views = [alias.value for alias in state.aliases(use)]
-        if len(views) == 1 and not state.writes(use) and isinstance(views[0], Result):
-            value = (
-                views[0]
-                if len(state.sources(views[0])) == 1 and isinstance(views[0].type, TensorType)
-                else value
-            )
+        is_view = len(views) == 1 and not state.writes(use) and isinstance(views[0], Result)
+        if is_view and len(state.sources(views[0])) == 1 and isinstance(views[0].type, TensorType):
+            value = views[0]
         defined = state.options.copy_before_write or bool(state.definitions(use.value))
         return Copy(
             use, value, defined and state.counts_as_read(use), self.why(use).removeprefix("not in place: ")

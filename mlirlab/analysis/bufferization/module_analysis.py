@@ -6,13 +6,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from mlirlab.analysis.bufferization.alias_sets import AliasSets
+from mlirlab.analysis.bufferization.alias_sets import AliasSets, Timeline
 from mlirlab.analysis.bufferization.conflicts import decide, find_conflicts, is_racy
 from mlirlab.analysis.bufferization.decisions import Decision, Kind, Rule
 from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
-from mlirlab.analysis.bufferization.timeline import Timeline
 from mlirlab.dialects.func.buffers import call_order, summarize
 from mlirlab.interfaces.bufferizable import tensor_uses
 from mlirlab.interfaces.options import Options

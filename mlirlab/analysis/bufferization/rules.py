@@ -49,17 +49,16 @@ def exclusive_branches(state: OneShotAnalysisState, read: Use, write: Use) -> bo
 
 
 def elementwise(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
-    def keeps_positions(alias: Alias) -> bool:
-        return alias.equivalent and (
-            alias.use.value.type == alias.value.type or made_by(alias.value, Trait.CAST)
-        )
-
     def stems_from(value: Value, other: Value) -> bool:
         return bool(state.trace_back(value, lambda found: found is other, keeps_positions)[0])
 
     if read.op is not write.op or not state.bufferizable(read.op).is_elementwise(read, write):
         return False
     return stems_from(read.value, write.value) or stems_from(write.value, read.value)
+
+
+def keeps_positions(alias: Alias) -> bool:
+    return alias.equivalent and (alias.use.value.type == alias.value.type or made_by(alias.value, Trait.CAST))
 
 
 def matching_slices(state: OneShotAnalysisState, read: Use, write: Use) -> bool:

@@ -169,14 +169,6 @@ class OneShotAnalysisState:
 
     # Regions that run more than once
 
-    def repeating_around(self, region: Region | None) -> list[Region]:
-        """The repetitive regions from this one outwards."""
-        return [
-            outer
-            for outer in _outwards(region)
-            if outer.op and self.bufferizable(outer.op).is_repetitive_region(outer.op, self)
-        ]
-
     def loops_without(self, op: Op, definition: Value) -> list[Op]:
         """The loops that repeat `op`, but not the definition. The outermost comes first."""
         around_definition = set(_outwards(definition.block.region))

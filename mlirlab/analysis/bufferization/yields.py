@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mlirlab.analysis.bufferization.evidence import Analysis
-from mlirlab.ir import Diagnostic, Error, Use, Value
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.ir import Error, Op, Use, Value
+
+
+def stray_yields(state: OneShotAnalysisState, loop: Op) -> list[tuple[Use, Value | None]]:
+    """Each yielded tensor that is in another buffer than its block argument, with that argument."""
+    pairs = state.bufferizable(loop).yielded(loop)
+    return [(use, arg) for use, arg in pairs if arg is None or not state.equivalent(use.value, arg)]
 
 
 def yield_errors(analysis: Analysis) -> Iterator[Error]:
@@ -13,19 +20,16 @@ def yield_errors(analysis: Analysis) -> Iterator[Error]:
     if state.options.allow_return_allocs_from_loops or state.options.copy_before_write:
         return
     for loop in analysis.module.walk(post_order=True):
-        for use, argument in state.bufferizable(loop).yielded(loop):
-            if argument is None or not state.equivalent(use.value, argument):
-                which = (
-                    f"Condition arg #{use.number - 1}"
-                    if use.role == "args"
-                    else f"Yield operand #{use.number}"
-                )
-                message = f"{which} is not equivalent to the corresponding iter bbArg"
-                yield Error(message, use.op.span, _notes(analysis, use, argument))
-                break
+        for use, argument in stray_yields(state, loop)[:1]:
+            which = f"Yield operand #{use.number}"
+            if use.role == "args":
+                which = f"Condition arg #{use.number - 1}"
+            error = Error(f"{which} is not equivalent to the corresponding iter bbArg", use.op.span)
+            _add_notes(error, analysis, use, argument)
+            yield error
 
 
-def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Diagnostic]:
+def _add_notes(error: Error, analysis: Analysis, use: Use, argument: Value | None) -> None:
     """Follow the yielded value back, to the place where it leaves the buffer of the block argument."""
     state, value = analysis.state, use.value
     while (
@@ -36,25 +40,16 @@ def _notes(analysis: Analysis, use: Use, argument: Value | None) -> Iterator[Dia
         value = sources[0].use.value
     conflict = next((c for alias in sources if (c := analysis.by_use[alias.use].conflict)), None)
     if conflict:
-        yield Diagnostic(
-            "note", f"cause: {value!r} gets a new buffer, because {conflict.sentence}", value.owner.span
-        )
-        yield Diagnostic(
-            "note",
-            "it may help to read earlier; `mlirlab fix` tries that",
-            conflict.read and conflict.read.span,
+        error.note(f"cause: {value!r} gets a new buffer, because {conflict.sentence}", value.owner.span)
+        error.note(
+            "it may help to read earlier; `mlirlab fix` tries that", conflict.read and conflict.read.span
         )
     else:
-        yield Diagnostic(
-            "note",
-            f"cause: it comes from {value!r}, which is not always the buffer of {argument!r}",
-            value.span,
+        error.note(
+            f"cause: it comes from {value!r}, which is not always the buffer of {argument!r}", value.span
         )
-        yield Diagnostic(
-            "note",
+        error.note(
             f"way out: compute it in {argument!r} if the old contents are no longer needed, or else copy it "
-            "there with bufferization.materialize_in_destination; `mlirlab fix` tries both",
+            "there with bufferization.materialize_in_destination; `mlirlab fix` tries both"
         )
-    yield Diagnostic(
-        "note", "way out: pass allow-return-allocs-from-loops, and pay for a new buffer in each iteration"
-    )
+    error.note("way out: pass allow-return-allocs-from-loops, and pay for a new buffer in each iteration")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from mlirlab.analysis.bufferization.decisions import Conflict, Kind
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.analysis.bufferization.yields import stray_yields
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.memref.views import only_reads
 from mlirlab.interfaces.ops import DESTINATIONS, LOOP, STRUCTURED, VIEW, effects, loop_of, made_by, shape_of
@@ -88,7 +89,7 @@ def _replace(use: Use, value: Value) -> None:
 
 def own_fill(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     for uses in _operands(account, items):
-        for use in [use for use in uses if _is_result_of(use.value, "linalg.fill", "tensor.splat")][:1]:
+        for use in [use for use in uses if use.value.owner.name in ("linalg.fill", "tensor.splat")][:1]:
             yield _fill_again, use, account.spaces.get(use.value)
 
 
@@ -97,10 +98,6 @@ def fill_for_constant(account: Account, items: Sequence[Item]) -> Iterator[Edit]
         contents = use.value.owner.attrs["value"] if made_by(use.value, Trait.CONSTANT) else None
         if isinstance(contents, DenseAttr) and len(contents.elements) == 1:
             yield _fill_again, use, None
-
-
-def _is_result_of(value: Value, *names: str) -> bool:
-    return value.producer is not None and value.producer.name in names
 
 
 def _fill_again(use: Use, space: str | None) -> None:
@@ -254,19 +251,16 @@ def _slice_destination(use: Use, insert: Op) -> None:
 
 def _strays(account: Account, items: Sequence[Item]) -> Iterator[tuple[Use, int]]:
     """Each yielded tensor that is in another buffer than its block argument, and that argument's number."""
-    state = account.analysis.state
     for op in _in_their_loops(items):
-        for use, argument in state.bufferizable(op).yielded(op):
-            if argument and not state.equivalent(use.value, argument) and has_shape_of(use, argument):
+        for use, argument in stray_yields(account.analysis.state, op):
+            if argument and has_shape_of(use, argument):
                 yield use, argument.block.arguments.index(argument)  # type: ignore[arg-type]
 
 
 def compute_in_iter_arg(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     for yielded, number in _strays(account, items):
         use = start_of(yielded)
-        if use.op.block is yielded.op.block and (
-            _only_writes(use) or _is_result_of(use.value, "tensor.empty")
-        ):
+        if use.op.block is yielded.op.block and (_only_writes(use) or use.value.owner.name == "tensor.empty"):
             yield _take_argument, use, number
 
 

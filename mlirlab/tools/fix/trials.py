@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from mlirlab.analysis.bufferization.yields import yield_errors
+from mlirlab.analysis.bufferization.yields import stray_yields, yield_errors
 from mlirlab.ir import Error, Module, Op, Use
 from mlirlab.syntax.renumbering import renumbered
 from mlirlab.tools.account.account import Account, Item, account_of
@@ -70,14 +70,10 @@ class Trial:
 
 def _refused(account: Account) -> int:
     """How many tensors MLIR does not let their loops yield."""
-    state = account.analysis.state
-    loops = (
-        [op for op in account.analysis.module.walk() if op.regions]
-        if any(yield_errors(account.analysis))
-        else []
-    )
-    pairs = (pair for loop in loops for pair in state.bufferizable(loop).yielded(loop))
-    return sum(argument is None or not state.equivalent(use.value, argument) for use, argument in pairs)
+    analysis = account.analysis
+    if not any(yield_errors(analysis)):
+        return 0
+    return sum(len(stray_yields(analysis.state, op)) for op in analysis.module.walk() if op.regions)
 
 
 def side_effects(before: Account, after: Account) -> Iterator[str]:

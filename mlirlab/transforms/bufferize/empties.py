@@ -7,13 +7,13 @@ overwrites. The insert then finds its source in place, and needs no copy.
 from __future__ import annotations
 
 from mlirlab import releases
+from mlirlab.analysis.bufferization.rules import keeps_positions
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.bufferization.ops import tensor_type_of
 from mlirlab.interfaces.bufferizable import Alias
-from mlirlab.interfaces.ops import made_by
 from mlirlab.interfaces.subsets import INSERTION, is_parallel_insert
 from mlirlab.interfaces.tiling import cast, take
-from mlirlab.ir import UNIT, Builder, Module, Op, Trait, Use, Value, element_type, is_memref, is_tensor
+from mlirlab.ir import UNIT, Builder, Module, Op, Use, Value, element_type, is_memref, is_tensor
 from mlirlab.releases import Release
 from mlirlab.transforms.bufferize import analyze
 from mlirlab.transforms.capture import captured_for
@@ -48,9 +48,7 @@ def empties_behind(state: OneShotAnalysisState, insert: Op) -> list[Use]:
     uses = {insertion.source.value: insertion.source}
 
     def keeps_elements(alias: Alias) -> bool:
-        same = alias.equivalent and (
-            alias.use.value.type == alias.value.type or made_by(alias.value, Trait.CAST)
-        )
+        same = keeps_positions(alias)
         if same:
             uses.setdefault(alias.use.value, alias.use)
         return same
