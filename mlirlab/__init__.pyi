@@ -19,9 +19,9 @@ from .transforms.bufferize import bufferize as bufferize
 from .transforms.capture import capture as capture
 from .transforms.cleanup import canonicalize as canonicalize
 from .transforms.cleanup import cse as cse
-from .transforms.gpu import add_attribution as add_attribution
-from .transforms.gpu import map_to_gpu as map_to_gpu
-from .transforms.gpu import stage as stage
+from .transforms.gpu.edits import add_attribution as add_attribution
+from .transforms.gpu.mapping import map_to_gpu as map_to_gpu
+from .transforms.gpu.staging import stage as stage
 from .transforms.outline import outline as outline
 from .transforms.tiling import fuse as fuse
 from .transforms.tiling import fuse_into as fuse_into

@@ -14,7 +14,7 @@ from mlirlab.dialects.memref.views import viewed
 from mlirlab.interfaces.ops import LOOP, effects, loop_of
 from mlirlab.interfaces.semantics.memory import space_of
 from mlirlab.interfaces.value_bounds import Entry, known, largest, maximum
-from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref, require_module
+from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref
 from mlirlab.transforms.cleanup.unused import remove_unused
 from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
 from mlirlab.transforms.gpu.hardware import Mapped, mapped, new_launch, only_below, thread_number
@@ -31,7 +31,6 @@ def map_to_gpu(module: Module) -> Transformed[list[Op]]:
     A thread's allocations become private attributions, and a block's become workgroup attributions.
     The evidence is the list of new launches.
     """
-    require_module(module)
 
     def rewrite(copy: Module, recorder: Recorder) -> list[Op]:
         nests = _nests(copy)

@@ -20,25 +20,12 @@ from mlirlab.transforms.steps import Recorder, Transformed
 from mlirlab.transforms.tiling.containing import fuse_into_op
 from mlirlab.transforms.tiling.fusion import tile_and_fuse, tile_op
 from mlirlab.transforms.tiling.loops import Plan, counter_name
-from mlirlab.transforms.tiling.rewiring import RewiringRule, Wire, destinations_only, every_use, rule_of
-from mlirlab.transforms.tiling.session import Session, Tiling, tiling_of
-
-__all__ = [
-    "Loop",
-    "RewiringRule",
-    "Tiling",
-    "Wire",
-    "destinations_only",
-    "every_use",
-    "find_ops",
-    "fusable_producers",
-    "fuse",
-    "fuse_into",
-    "loops_of",
-    "tile",
-    "tile_forall",
-    "tileable_ops",
-]
+from mlirlab.transforms.tiling.rewiring import RewiringRule as RewiringRule
+from mlirlab.transforms.tiling.rewiring import destinations_only as destinations_only
+from mlirlab.transforms.tiling.rewiring import every_use as every_use
+from mlirlab.transforms.tiling.rewiring import rule_of
+from mlirlab.transforms.tiling.session import Session, tiling_of
+from mlirlab.transforms.tiling.session import Tiling as Tiling
 
 Target = str | Op
 Size = int | str
