@@ -24,7 +24,7 @@ from mlirlab.tools.account.causes import write_in_callee
 from mlirlab.tools.fix.buffers import MATERIALIZE
 from mlirlab.tools.fix.loops import has_shape_of, is_own_slice, is_untouched, start_of
 from mlirlab.transforms.bufferize.empties import build_in_place, can_build_in_place, empties_behind
-from mlirlab.transforms.cleanup.unused import remove_unused
+from mlirlab.transforms.cleanup import remove_unused
 
 UNDONE_BY_CSE = "Do not run --cse before bufferization, as it would merge them again."
 

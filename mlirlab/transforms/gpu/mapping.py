@@ -15,7 +15,7 @@ from mlirlab.interfaces.ops import LOOP, effects, loop_of
 from mlirlab.interfaces.semantics.memory import space_of
 from mlirlab.interfaces.value_bounds import Entry, known, largest, maximum
 from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref
-from mlirlab.transforms.cleanup.unused import remove_unused
+from mlirlab.transforms.cleanup import remove_unused
 from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
 from mlirlab.transforms.gpu.hardware import Mapped, mapped, new_launch, only_below, thread_number
 from mlirlab.transforms.steps import Recorder, Transformed

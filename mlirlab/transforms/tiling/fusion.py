@@ -14,7 +14,7 @@ from mlirlab.interfaces.tiling import OffsetsAndSizes, TilingInterface, TilingRe
 from mlirlab.interfaces.value_bounds import known
 from mlirlab.ir import Builder, Op, Result, TensorType, Use, Value, count
 from mlirlab.ir.limits import limits
-from mlirlab.transforms.cleanup.unused import is_unused
+from mlirlab.transforms.cleanup import is_unused
 from mlirlab.transforms.tiling.loops import Nest, Plan, build_nest
 from mlirlab.transforms.tiling.rewiring import rewire, wires
 from mlirlab.transforms.tiling.session import Session, label

@@ -10,9 +10,7 @@ from mlirlab.interfaces.folding import is_whole
 from mlirlab.interfaces.subsets import EXTRACTION
 from mlirlab.interfaces.tiling import TilingInterface
 from mlirlab.ir import INDEX, Module, Op, is_tensor
-from mlirlab.transforms.cleanup.duplicates import merge_duplicates
-from mlirlab.transforms.cleanup.folding import gather_constants
-from mlirlab.transforms.cleanup.unused import remove_unused
+from mlirlab.transforms.cleanup import gather_constants, merge_duplicates, remove_unused
 from mlirlab.transforms.steps import Recorder
 from mlirlab.transforms.tiling.rewiring import RewiringRule, Wire
 
