@@ -22,8 +22,7 @@ from mlirlab.tools.account.causes import WRITTEN, cause_of_copy, cause_of_op
 from mlirlab.transforms.bufferize import analyze
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import hazards
-from mlirlab.transforms.bufferize.rewriter import BufferRewriter
-from mlirlab.transforms.bufferize.types import InferredTypes
+from mlirlab.transforms.bufferize.rewriter import BufferRewriter, InferredTypes
 from mlirlab.transforms.cleanup import simplify
 from mlirlab.transforms.steps import Recorder
 
@@ -214,7 +213,7 @@ def account_of(analysis: Analysis, entry: str | None = None) -> Account:
     quiet = Recorder(buffers, keep_steps=False)
     inserted = insert_copies(analysis, buffers, quiet)
     rewriter = BufferRewriter(buffers, analysis)
-    rewriter.rewrite_all()
+    rewriter.rewrite_inside(buffers)
     simplify(buffers, quiet, fold=False, merge=True)
     simplify(buffers, quiet, fold=True, merge=False)
 

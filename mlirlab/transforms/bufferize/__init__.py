@@ -136,7 +136,7 @@ def require_bufferizable(analysis: Analysis) -> None:
 def _rewrite(analysis: Analysis, module: Module, recorder: Recorder) -> Analysis:
     recorder.warnings += hazards(analysis)
     insert_copies(analysis, module, recorder)
-    BufferRewriter(module, analysis).rewrite_all()
+    BufferRewriter(module, analysis).rewrite_inside(module)
     recorder.step(
         "Turn tensors into buffers",
         "With the copies made, every operand can be in place. A result becomes the buffer of its "

@@ -6,7 +6,7 @@ from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.interfaces.bufferizable import tensors_of
 from mlirlab.ir import Builder, Module, Op, OpaqueAttr, TensorType, Value
-from mlirlab.transforms.bufferize.types import InferredTypes
+from mlirlab.transforms.bufferize.rewriter import InferredTypes
 from mlirlab.transforms.steps import Recorder
 
 

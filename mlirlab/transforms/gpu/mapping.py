@@ -16,8 +16,15 @@ from mlirlab.interfaces.semantics.memory import space_of
 from mlirlab.interfaces.value_bounds import Entry, known, largest, maximum
 from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref
 from mlirlab.transforms.cleanup import remove_unused
-from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
-from mlirlab.transforms.gpu.hardware import Mapped, mapped, new_launch, only_below, thread_number
+from mlirlab.transforms.gpu.hardware import (
+    Mapped,
+    attribution_like,
+    mapped,
+    move_uses,
+    new_launch,
+    only_below,
+    thread_number,
+)
 from mlirlab.transforms.steps import Recorder, Transformed
 
 MOST_BLOCKS_ALONG_Y_OR_Z = 65_535

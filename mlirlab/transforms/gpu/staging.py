@@ -25,8 +25,7 @@ from mlirlab.ir import (
     is_memref,
     require_module,
 )
-from mlirlab.transforms.gpu.buffers import attribution_like, move_uses
-from mlirlab.transforms.gpu.hardware import only_below, split, thread_number
+from mlirlab.transforms.gpu.hardware import attribution_like, move_uses, only_below, split, thread_number
 from mlirlab.transforms.steps import Recorder, Transformed
 
 
