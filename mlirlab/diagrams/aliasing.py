@@ -51,6 +51,8 @@ class _AliasingView:
         self, index: Index, analysis: Analysis, made: Sequence[Decision], focus: Part | None, size: int
     ) -> None:
         self.index, self.analysis, self.focus, self.graph = index, analysis, focus, Graph()
+        self.keys_of = index.keys_of
+        self.centre = focus.value if isinstance(focus, Use) else focus
         decided = {decision.use for decision in made}
         self.in_place = [decision.use for decision in reversed(made) if decision.in_place]
         self.copies = [copy for copy in analysis.copies if copy.use in decided]
@@ -73,9 +75,7 @@ class _AliasingView:
             aliases = [link.value for link in links(self.analysis, uses)]
             return not {conflict.definition, *(use.value for use in uses), *aliases}.isdisjoint(buffer.walk())
         first, *others = buffer.walk()
-        touched = [copy.use.value for copy in self.copies] + [
-            self.focus.value if isinstance(self.focus, Use) else self.focus
-        ]
+        touched = [copy.use.value for copy in self.copies] + [self.centre]
         return bool(others) or first in self.fresh or first in touched
 
     def choose(self, size: int) -> set[Value]:
@@ -89,9 +89,8 @@ class _AliasingView:
         if self.conflict and len(self.buffers) > FEW:
             size = min(size, AROUND_A_CONFLICT)
         place = {part: number for number, part in enumerate(self.index.keys)}
-        focus = self.focus.value if isinstance(self.focus, Use) else self.focus
         wanted = [self.conflict.definition, self.conflict.write.value] if self.conflict else []
-        centre = place[self.conflict.write] if self.conflict else place[focus] if focus else 0
+        centre = place[self.conflict.write] if self.conflict else place[self.centre] if self.centre else 0
         return {*sorted(values, key=lambda value: abs(place[value] - centre))[:size], *wanted}
 
     # Boxes and nodes.
@@ -107,20 +106,18 @@ class _AliasingView:
                 self.add_place(inner, "slice")
             apart = {value for inner in drawn for value in inner.walk()}
             if hidden := [value for value in place.walk() if value not in self.shown and value not in apart]:
-                self.graph.node([Line(f"⊞ {count(len(hidden), 'more tensor')}")], self.keys(*hidden))
+                self.graph.node([Line(f"⊞ {count(len(hidden), 'more tensor')}")], self.keys_of(*hidden))
 
     def add_value(self, value: Value) -> None:
-        maker = short_name(value.owner) if value.producer else f"argument of {self.owner_name(value)}"
+        owner = self.index.name(value.owner).split(" ", 1)[-1]
+        maker = short_name(value.owner) if value.producer else f"argument of {owner}"
         lines = [Line(self.index.name(value), bold=True), Line(maker, faint=True)]
         tone: Tone | None = "focus" if value is self.focus else None
         if self.conflict and value is self.conflict.definition:
             tone = "definition"
             lines.append(Line("definition" if self.conflict.read else "not writable", tone=tone))
-        keys = self.keys(value, *([value.owner] if value.producer else []))
+        keys = self.keys_of(value, *([value.owner] if value.producer else []))
         self.nodes[value] = self.graph.node(lines, keys, tone, "rounded")
-
-    def owner_name(self, value: Value) -> str:
-        return self.index.name(value.owner).split(" ", 1)[-1]
 
     def title(self, number: int, buffer: Place) -> str:
         copy = self.fresh.get(buffer.values[0])
@@ -131,15 +128,12 @@ class _AliasingView:
             + (f": {_action(copy)}" if copy else "")
         )
 
-    def keys(self, *parts: Part) -> list[str]:
-        return [self.index.keys[part] for part in parts]
-
     # Arrows.
 
     def add_arrow(self, use: Use, value: Value, label: str, tone: Tone | None, **attributes: str) -> None:
         if use.value in self.nodes and value in self.nodes:
             ends = self.nodes[use.value], self.nodes[value]
-            self.graph.edge(*ends, label, self.keys(use), tone, **attributes)
+            self.graph.edge(*ends, label, self.keys_of(use), tone, **attributes)
 
     def add_flow(self) -> None:
         state = self.analysis.state
@@ -160,8 +154,10 @@ class _AliasingView:
             self.add_arrow(copy.use, value, label, "copy", style=style, **at_border)
         if not self.receivers(copy) and copy.use.value in self.nodes:
             lines = [Line(_action(copy), tone="copy"), Line(f"for {short_name(copy.use.op)}", faint=True)]
-            node = self.graph.node(lines, self.keys(copy.use.op), "copy", "rounded")
-            self.graph.edge(self.nodes[copy.use.value], node, label, self.keys(copy.use), "copy", style=style)
+            node = self.graph.node(lines, self.keys_of(copy.use.op), "copy", "rounded")
+            self.graph.edge(
+                self.nodes[copy.use.value], node, label, self.keys_of(copy.use), "copy", style=style
+            )
 
     def add_conflict(self, conflict: Conflict) -> None:
         write = self.add_access(conflict.write, "write", "write")
@@ -175,7 +171,7 @@ class _AliasingView:
     def add_access(self, use: Use, verb: str, tone: Tone) -> str:
         where = f"{short_name(use.op)}, line {use.op.span.line}" if use.op.span else short_name(use.op)
         lines = [Line(f"{verb} of {self.index.name(use)}", tone=tone), Line(where, faint=True)]
-        return self.graph.node(lines, self.keys(use.op, use), tone)
+        return self.graph.node(lines, self.keys_of(use.op, use), tone)
 
     def finish(self) -> Diagram:
         drawn = [buffer for buffer in self.buffers if self.shown.intersection(buffer.walk())]

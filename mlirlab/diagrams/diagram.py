@@ -40,19 +40,13 @@ class Diagram:
         faint = 'fill="currentColor" fill-opacity="0.72"'
         return svg.replace(f'fill="{INK}"', 'fill="currentColor"').replace(f'fill="{FAINT_INK}"', faint)
 
-    def _laid_out(self) -> str:
-        return lay_out(self.dot, "svg").decode("utf-8")
-
-    def _size(self) -> tuple[float, float]:
-        width, height = re.findall(r'viewBox="\S+ \S+ (\S+) (\S+)"', self._laid_out())[0]
-        return float(width), float(height)
-
     def _svg(self, style: str) -> str:
-        body = self._laid_out().partition("<svg")[2].partition(">")[2]
+        svg = lay_out(self.dot, "svg").decode("utf-8")
+        body = svg.partition("<svg")[2].partition(">")[2]
         body = re.sub(r"<!--.*?-->|<title>.*?</title>|\n", "", body)
         body = re.sub(r' (?:font-family="[^"<>]*"|text-anchor="start")(?=[^<>]*>)', "", body)
         body = re.sub(r' id="([^"<>]*)"(?=[^<>]*>)', self._keys_for_id, body)
-        width, height = self._size()
+        width, height = map(float, re.findall(r'viewBox="\S+ \S+ (\S+) (\S+)"', svg)[0])
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'viewBox="0 0 {width} {height}" role="img" aria-label="{html.escape(self.description)}" '

@@ -74,10 +74,10 @@ class _DominanceView:
 
     def draw_flow(self) -> None:
         for block in self.shown:
-            parts: list[Part] = [block, *block.arguments, *block.ops]
-            keys = [self.index.keys[part] for part in parts]
+            keys = self.index.keys_of(block, *block.arguments, *block.ops)
+            style = "dotted" if block in self.unreachable else ""
             lines = [*self.heading(block), *self.op_lines(block)]
-            self.flow_nodes[block] = self.graph.node(lines, keys, self.tone(block), self.style(block))
+            self.flow_nodes[block] = self.graph.node(lines, keys, self.tone(block), style)
         drawn = set()
         for block in self.stand_in:
             parent = self.parents[block]
@@ -160,11 +160,8 @@ class _DominanceView:
         return [block for block, other in self.stand_in.items() if other is shown and block is not shown]
 
     def folded_node(self, blocks: list[Block]) -> str:
-        keys = [self.index.keys[block] for block in blocks]
+        keys = self.index.keys_of(*blocks)
         return self.graph.node([Line(f"⊞ {count(len(blocks), 'block')}")], keys, style="dashed")
-
-    def style(self, block: Block) -> str:
-        return "dotted" if block in self.unreachable else ""
 
     def tone(self, block: Block) -> Tone | None:
         if self.centre is None:

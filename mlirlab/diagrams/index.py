@@ -39,6 +39,9 @@ class Index:
     def _add(self, part: Part, kind: str) -> None:
         self.keys[part] = f"{kind}{len(self.keys)}"
 
+    def keys_of(self, *parts: Part) -> list[str]:
+        return [self.keys[part] for part in parts]
+
     def name(self, part: Part) -> str:
         """What the program's text calls this part."""
         if isinstance(part, Use):

@@ -25,6 +25,7 @@ def draw_ops(module: Module, *, focus: Focus = None, size: int = DEFAULT_SIZE) -
 class _OpsView:
     def __init__(self, index: Index, focus: Part | None, size: int) -> None:
         self.index, self.size, self.graph = index, size, Graph()
+        self.keys_of = index.keys_of
         self.focus = focus.value if isinstance(focus, Use) else focus
         self.nodes: dict[Part, str] = {}
         """The node that stands for each op, block and value. Many folded ones share a node."""
@@ -45,7 +46,7 @@ class _OpsView:
             self.add_op(item.part, item)
         elif item.part and len(item.part.owner.regions) + len(item.part.owner.regions[0].blocks) > 2:
             with self.graph.box(
-                self.index.name(item.part), self.keys(item.part), self.tone(item.part), "dashed"
+                self.index.name(item.part), self.keys_of(item.part), self.tone(item.part), "dashed"
             ):
                 self.add_contents(item)
         else:
@@ -73,7 +74,7 @@ class _OpsView:
             return
         has_head = bool(op.operands or op.results) or len(item.ops()) == 1
         title, tone = "" if has_head else self.index.name(op), self.tone(op, *op.results)
-        with self.graph.box(title, self.keys(op), tone) as box:
+        with self.graph.box(title, self.keys_of(op), tone) as box:
             if has_head:
                 self.node([op, *op.results], self.label(op), tone, "bold")
             for child in item.children:
@@ -98,7 +99,7 @@ class _OpsView:
         self.folded.add(self.node(parts, lines, None, "dashed"))
 
     def node(self, parts: list[Part], lines: list[Line], tone: Tone | None, style: str = "") -> str:
-        name = self.graph.node(lines, self.keys(*parts), tone, style)
+        name = self.graph.node(lines, self.keys_of(*parts), tone, style)
         self.nodes.update(dict.fromkeys(parts, name))
         self.order[name] = len(self.order)
         return name
@@ -112,9 +113,6 @@ class _OpsView:
         if op.results:
             lines.append(Line(f"{results} : {', '.join(str(r.type) for r in op.results)}", faint=True))
         return lines
-
-    def keys(self, *parts: Part) -> list[str]:
-        return [self.index.keys[part] for part in parts]
 
     def tone(self, *parts: Part) -> Tone | None:
         if self.focus not in parts:
@@ -159,12 +157,12 @@ class _OpsView:
             tail, leaving["ltail"] = self.exits[producer]
         tones = [tone_of_use(use) for use in uses if use.value is self.focus]
         tone: Tone | None = "write" if "write" in tones else "read" if tones else None
-        self.graph.edge(tail, head, label, self.keys(*values, *uses), tone, **leaving)
+        self.graph.edge(tail, head, label, self.keys_of(*values, *uses), tone, **leaving)
 
     def add_carried_values(self, loop: LoopLike) -> None:
         """An `iter_arg` gets its first value from the init, and each later one from the terminator."""
         for carried in loop.iter_args[:RUN]:
-            argument, keys = self.nodes[carried.argument], self.keys(carried.argument)
+            argument, keys = self.nodes[carried.argument], self.keys_of(carried.argument)
             if argument in self.folded:
                 continue
             self.graph.edge(self.nodes[carried.init.value], argument, "at first", keys, style="dashed")
