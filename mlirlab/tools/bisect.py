@@ -22,7 +22,7 @@ from mlirlab.syntax.text import clean
 from mlirlab.tools import real
 from mlirlab.tools.check import Incomparable, check
 from mlirlab.tools.check.verdicts import Verdict
-from mlirlab.tools.real.lowered import with_entries
+from mlirlab.tools.real.harness import with_entries
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -206,9 +206,8 @@ def _without_names(module: Module) -> str:
     """MLIR numbers the values afresh, which would make every line of a diff differ."""
     copy = module.clone()
     for op in copy.walk():
-        blocks = [block for region in op.regions for block in region.blocks]
-        for block in blocks:
+        for block in (block for region in op.regions for block in region.blocks):
             block.name = None
-        for value in [*op.results, *(argument for block in blocks for argument in block.arguments)]:
+        for value in op.defined_values():
             value.name = None
     return str(copy)

@@ -63,7 +63,8 @@ def headline(account: Account) -> str:
 
 def deallocated(account: Account) -> tuple[Heap, list[Diagnostic]]:
     """After `--buffer-deallocation-pipeline`, which is only for a program that frees nothing yet."""
-    totals, clones = heap(account, late=not _frees(account))
+    frees = any(op.name == "memref.dealloc" for op in account.buffers.walk())
+    totals, clones = heap(account, late=not frees)
     return totals, [
         use.op.warning(
             f"result {use.number} is the buffer of an argument or a global. A function must own what it "
@@ -71,10 +72,6 @@ def deallocated(account: Account) -> tuple[Heap, list[Diagnostic]]:
         )
         for use, size in clones.items()
     ]
-
-
-def _frees(account: Account) -> bool:
-    return any(op.name == "memref.dealloc" for op in account.buffers.walk())
 
 
 def _memory(account: Account, top: int | None) -> Iterator[str]:

@@ -44,8 +44,7 @@ def functions_by_bytes(account: Account) -> dict[str, Op]:
     weights: Counter[str | None] = Counter()
     for item in account.items:
         weights[item.function] += item.total.guess
-    functions = [op for op in account.buffers.walk() if op.name == "func.func" and op.regions[0].blocks]
-    functions.sort(key=lambda op: -weights[op.attrs["sym_name"]])
+    functions = sorted(account.meter.calls.sites, key=lambda op: -weights[op.attrs["sym_name"]])
     return {op.attrs["sym_name"]: op for op in functions}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, loop_of
 from mlirlab.interfaces.semantics.protocol import MEANING
 from mlirlab.ir import I1, INDEX, Block, Op, Trait, Value, is_memref
@@ -137,19 +138,15 @@ class Coverage:
         """What was never exercised, each with its line."""
         for block in self.missed_blocks():
             if block.owner in LOOP:
-                yield f"the body of {_named(block.owner)} never ran"
+                yield f"the body of {mention(block.owner)} never ran"
             elif block.ops[0].span:
-                yield f"the branch of {_named(block.owner)} to line {block.ops[0].span.line} was never taken"
+                yield f"the branch of {mention(block.owner)} to line {block.ops[0].span.line} was never taken"
             else:
-                yield f"a branch of {_named(block.owner)} was never taken"
+                yield f"a branch of {mention(block.owner)} was never taken"
         for op, outcome in self.missed():
             if not op.regions or op.regions[0].blocks[0] not in self.seen:
                 continue
             if outcome == 2:
-                yield f"{_named(op)} never ran twice"
+                yield f"{mention(op)} never ran twice"
             elif outcome == 0 and op not in LOOP:
-                yield f"the condition of {_named(op)} was never false"
-
-
-def _named(op: Op) -> str:
-    return f"{op.name} on line {op.span.line}" if op.span else op.name
+                yield f"the condition of {mention(op)} was never false"

@@ -32,9 +32,8 @@ from mlirlab.runtime.running import Outcome
 from mlirlab.runtime.schedule import RIVALS
 from mlirlab.tools.check.comparison import Comparison
 from mlirlab.tools.check.coverage import arithmetic
-from mlirlab.tools.check.edges import Edges
 from mlirlab.tools.check.inputs import KINDS, Sizes, draw_arguments, telling_sizes
-from mlirlab.tools.check.variations import MOST_ELEMENTS, Input, Variations
+from mlirlab.tools.check.variations import MOST_ELEMENTS, Edges, Input, Variations
 from mlirlab.tools.check.verdicts import Counterexample
 
 _ATTEMPTS = 8
@@ -296,7 +295,8 @@ class Search:
             yield f"for {name}, {limit}"
         if self.too_long:
             yield f"for {name}, some inputs were skipped: they passed a limit on a run's size or length"
-        yield from self.edges.not_tried()
+        if self.edges.assumes_finite:
+            yield "NaN and infinity were not tried, because the first program has fastmath flags"
         buffers = [parameter for parameter in self.function.body.arguments if is_memref(parameter.type)]
         if len(buffers) > 1:
             yield f"aliased arguments were not tried: each memref of {name} had a buffer of its own"

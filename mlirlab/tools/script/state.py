@@ -36,11 +36,9 @@ class Script:
         try:
             results = TRANSFORMS[transform](self, transform)
         except Error as error:
-            raise (
-                error
-                if error.span == transform.span
-                else error.note("while applying this transform", transform.span)
-            ) from None
+            if error.span != transform.span:
+                error.note("while applying this transform", transform.span)
+            raise error from None
         self.clock += 1
         for handle, ops in zip(transform.results, results, strict=True):
             self.bind(handle, ops)
@@ -76,9 +74,9 @@ class Script:
                 raise error.note("this transform consumed it, or a handle to the same ops", consumer.span)
         return [op for op in self.handles[handle] if self.session.module.contains(op)]
 
-    def consume(self, transform: Op, handle: Value) -> list[Op]:
-        ops = self.read(transform, handle)
-        for item in (handle, *(inner for op in ops for inner in op.walk())):
+    def consume(self, transform: Op) -> list[Op]:
+        ops = self.read(transform, transform.operands[0])
+        for item in (transform.operands[0], *(inner for op in ops for inner in op.walk())):
             self.consumed[item] = self.clock, transform
         return ops
 

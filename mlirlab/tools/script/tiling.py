@@ -24,7 +24,7 @@ def _tiles_and_loops(transform: Op, nests: list[Nest]) -> Handles:
 
 @TRANSFORMS.register("transform.structured.tile_using_for")
 def tile_using_for(script: Script, transform: Op) -> Handles:
-    targets, nests = script.consume(transform, transform.operands[0]), []
+    targets, nests = script.consume(transform), []
     interchange = transform.attrs["interchange"].values if "interchange" in transform.attrs else ()
     for number, op in enumerate(targets):
         sizes = [
@@ -50,7 +50,7 @@ def tile_using_forall(script: Script, transform: Op) -> Handles:
 
     threads, mapping = listed("num_threads"), transform.attrs.get("mapping", ())
     plan, nests = Plan(threads or listed("tile_sizes"), (), True, bool(threads), mapping), []
-    for op in script.consume(transform, transform.operands[0]):
+    for op in script.consume(transform):
         has_loops = tiling_of(op).iterators  # MLIR lets an op of rank 0 through, whatever the sizes
         nests.append(tile_op(script.session, op, plan if has_loops else replace(plan, sizes=())))
     return _tiles_and_loops(transform, nests)
@@ -66,7 +66,7 @@ def fuse(script: Script, transform: Op) -> Handles:
         Plan(sizes, interchange, "use_forall" in transform.attrs),
         "apply_cleanup" in transform.attrs,
     )
-    targets = script.consume(transform, transform.operands[0])
+    targets = script.consume(transform)
     return _tiles_and_loops(
         transform, [tile_and_fuse(script.session, op, plan, cleanup=cleanup) for op in targets]
     )
@@ -77,5 +77,5 @@ def fuse_into_containing_op(script: Script, transform: Op) -> Handles:
     containers = script.read(transform, transform.operands[1])
     if len(containers) != 1:
         raise transform.error(f"requires exactly one containing_op handle (got {len(containers)})")
-    producers = script.consume(transform, transform.operands[0])
+    producers = script.consume(transform)
     return [fuse_into_op(script.session, producers, containers[0]), containers]
