@@ -166,10 +166,7 @@ def merge_duplicates(root: Op, removable: Callable[[Op], bool] = lambda op: True
         pending: list[Block | list[Hashable]] = list(region.blocks[:1])
         while pending:
             if isinstance(item := pending.pop(), Block):
-                pending += [
-                    visit_block(item, known),
-                    *(child for child in children[item] if child is not item),
-                ]
+                pending += [visit_block(item, known), *children[item]]
             else:  # all that the block dominates is done, so its ops are forgotten
                 for key in item:
                     del known[key]
