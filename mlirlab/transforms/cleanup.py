@@ -80,7 +80,7 @@ def _does_nothing(op: Op) -> bool:
 
 def remove_unused(suspects: Iterable[Op]) -> int:
     """Erase those that are unused, then whatever only they used, and say how many ops that was."""
-    pending, erased, count = list(suspects), set[Op](), 0
+    pending, erased, removed = list(suspects), set[Op](), 0
     while pending:
         op = pending.pop()
         if op not in erased and is_unused(op):
@@ -88,8 +88,8 @@ def remove_unused(suspects: Iterable[Op]) -> int:
             pending += (value.producer for inner in inside for value in inner.operands if value.producer)
             erased.update(inside)
             op.erase()
-            count += 1
-    return count
+            removed += 1
+    return removed
 
 
 # Applying folds, and keeping constants in one place
@@ -156,7 +156,7 @@ Known = dict[Hashable, Op]
 
 def merge_duplicates(root: Op, removable: Callable[[Op], bool] = lambda op: True) -> int:
     """Walk down the dominator tree, remembering the ops on the way. Gives the number of ops removed."""
-    dominance, count = Dominance(root), 0
+    dominance, removed = Dominance(root), 0
 
     def visit_region(region: Region, known: Known) -> None:
         children: dict[Block | None, list[Block]] = defaultdict(list)
@@ -172,7 +172,7 @@ def merge_duplicates(root: Op, removable: Callable[[Op], bool] = lambda op: True
                     del known[key]
 
     def visit_block(block: Block, known: Known) -> list[Hashable]:
-        nonlocal count
+        nonlocal removed
         added: list[Hashable] = []
         reads: Known = {}  # these hold only until the next write
         for op in block.ops:
@@ -189,12 +189,12 @@ def merge_duplicates(root: Op, removable: Callable[[Op], bool] = lambda op: True
                     added += [key] if table is known else []
                 elif removable(op):
                     op.replace_with(table[key].results)
-                    count += 1
+                    removed += 1
         return added
 
     for region in root.regions:
         visit_region(region, {})
-    return count
+    return removed
 
 
 def _key(op: Op, local: dict[Value, int]) -> Hashable:

@@ -11,8 +11,11 @@ from mlirlab.ir import Error, Op, Use, Value
 
 def stray_yields(state: OneShotAnalysisState, loop: Op) -> list[tuple[Use, Value | None]]:
     """Each yielded tensor that is in another buffer than its block argument, with that argument."""
-    pairs = state.bufferizable(loop).yielded(loop)
-    return [(use, arg) for use, arg in pairs if arg is None or not state.equivalent(use.value, arg)]
+    return [
+        (use, argument)
+        for use, argument in state.bufferizable(loop).yielded(loop)
+        if argument is None or not state.equivalent(use.value, argument)
+    ]
 
 
 def yield_errors(analysis: Analysis) -> Iterator[Error]:

@@ -1,4 +1,4 @@
-"""Tiling and fusion, from Python. `transforms.script` drives the same code from the transform dialect.
+"""Tiling and fusion, from Python. `tools.script` drives the same code from the transform dialect.
 
 An op is picked by its result (`"%mm"`), by its kind (`"linalg.matmul"`, meaning all such), or as an `Op`
 of the module. The evidence of each transformation is a `Tiling`.
