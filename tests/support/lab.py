@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from playwright.sync_api import expect
 
@@ -51,7 +51,10 @@ def running_lab(home):
             yield _wait_for(server, home)
         finally:
             server.terminate()
-            server.wait(60)
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(20)
+            server.kill()  # a request that was under way can leave Jupyter with a thread that never ends
+            server.wait()
 
 
 def _wait_for(server, home):
