@@ -78,7 +78,7 @@ class Sum:
         op = entry.producer
         is_affine = op and op in FORMULA and "map" in op.attrs and not FORMULA[op](op).pick
         if op and is_affine and len(op.operands) <= _LARGEST_COMPOSED:
-            formula = _apply(op.attrs["map"], [_leaf(operand) for operand in op.operands])[0]
+            formula = apply_map(op.attrs["map"], [_leaf(operand) for operand in op.operands])[0]
             if sum(1 for _ in formula.values()) <= _LARGEST_COMPOSED:
                 return formula
         return _leaf(entry)
@@ -173,13 +173,13 @@ def substitute(expr: AffineExpr, dims: Sequence[Entry | Sum], symbols: Sequence[
     return left.divide(expr.operator, right)
 
 
-def _apply(map: AffineMap, operands: Sequence[Entry | Sum]) -> list[Sum]:
+def apply_map(map: AffineMap, operands: Sequence[Entry | Sum]) -> list[Sum]:
     return [substitute(expr, operands[: map.dim_count], operands[map.dim_count :]) for expr in map.results]
 
 
 def formulas(op: Op) -> list[Sum]:
     """The results of an affine op's map, in terms of its operands."""
-    return _apply(op.attrs["map"], op.operands)
+    return apply_map(op.attrs["map"], op.operands)
 
 
 def as_map(sums: Sequence[Sum]) -> tuple[AffineMap, list[Value]]:
@@ -237,7 +237,7 @@ def expand(entry: Entry, depth: int = _DEPTH) -> Sum:
     map, pick = FORMULA[op](op)
     if pick:
         return _leaf(entry)
-    return _apply(map, [expand(value, depth - 1) for value in op.operands])[0]
+    return apply_map(map, [expand(value, depth - 1) for value in op.operands])[0]
 
 
 def are_equal(a: Entry, b: Entry) -> bool:
@@ -325,7 +325,7 @@ class _Ranges:
         if op not in FORMULA:
             return _ANYTHING
         map, pick = FORMULA[op](op)
-        sums = _apply(map, [_leaf(operand) for operand in op.operands])
+        sums = apply_map(map, [_leaf(operand) for operand in op.operands])
         lows, highs = zip(*(self.of_sum(sum) for sum in sums), strict=True)
         return (pick or min)(lows), (pick or min)(highs)
 

@@ -226,3 +226,18 @@ def test_real_gives_no_count_for_what_it_refuses_and_tries_its_passes(tmp_path, 
 def test_a_page_offers_every_copy():
     frame = ConflictInspector(programs.conflicts(90)).render({}, live=False)
     assert len({click["decision"] for click in frame.panel.clicks()}) == 45
+
+
+def test_a_size_behind_a_long_chain_of_minimums_is_followed_once(monkeypatch):
+    monkeypatch.setattr(what_if, "QUICK_OPS", 0)
+    chain = "\n".join(f"%m{n + 1} = arith.minsi %m{n}, %m{n} : index" for n in range(1200))
+    module = mlirlab.parse(f"""!t = tensor<?xf32>
+    func.func @main(%out: !t, %m0: index, %from: index, %to: index) -> !t {{
+      {chain}
+      %r = scf.for %i = %from to %to step %m0 iter_args(%a = %out) -> !t {{
+        %d = tensor.extract_slice %out[%i] [%m1200] [1] : !t to !t
+        %s = linalg.add ins(%d, %d : !t, !t) outs(%d : !t) -> !t
+        %next = tensor.insert_slice %s into %a[%i] [%m1200] [1] : !t into !t
+        scf.yield %next : !t }}
+      return %r : !t }}""")
+    assert "tensor.extract_slice %out" not in str(mlirlab.fix(module).module)

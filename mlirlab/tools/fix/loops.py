@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mlirlab.interfaces.ops import DESTINATIONS, LOOP, IterArg, constant_int, loop_of, shape_of, sizes_in
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice, is_parallel_insert
-from mlirlab.interfaces.value_bounds import FORMULA, Sum, expand, largest, substitute
+from mlirlab.interfaces.value_bounds import FORMULA, Sum, apply_map, expand, largest
 from mlirlab.ir import Op, Result, Trait, Use, Value
 from mlirlab.transforms.capture import judge
 
@@ -96,9 +96,9 @@ def are_disjoint(window: Slice, loops: list[Op]) -> bool:
 
 def _tile_counters(offset: Sum, size: Sum, loops: list[Op]) -> Iterator[Value]:
     """The counter that moves `offset` on by a whole tile, for a tile size that is known only at run time."""
-    for loop in map(loop_of, loops):
-        for variable, step in zip(loop.induction_variables, loop.steps, strict=True):
-            for tile in _limits(size):
+    for tile in _limits(size):
+        for loop in map(loop_of, loops):
+            for variable, step in zip(loop.induction_variables, loop.steps, strict=True):
                 starts = [Sum.of(variable) * tile, tile * variable]
                 if tile == expand(step):
                     starts.append(Sum.of(variable))
@@ -108,17 +108,19 @@ def _tile_counters(offset: Sum, size: Sum, loops: list[Op]) -> Iterator[Value]:
                         yield variable
 
 
-def _limits(size: Sum) -> Iterator[Sum]:
+def _limits(size: Sum) -> set[Sum]:
     """Formulas that a size does not exceed, unless it is 0: each side of a `min`, and `x` in `max(0, x)`."""
-    yield size
-    for value in size.values():
-        if size == Sum.of(value) and value.producer and (op := value.producer) in FORMULA:
-            (map, pick), operands = FORMULA[op](op), [expand(operand) for operand in op.operands]
-            sides = [substitute(e, operands[: map.dim_count], operands[map.dim_count :]) for e in map.results]
-            sides = [side for side in sides if side != Sum(0)]
+    limits, pending = {size}, [size]
+    while pending:
+        limit = pending.pop()
+        op = next((value.producer for value in limit.values() if limit == Sum.of(value)), None)
+        if op and op in FORMULA:
+            map, pick = FORMULA[op](op)
+            sides = set(apply_map(map, [expand(operand) for operand in op.operands])) - {Sum(0)}
             if pick is min or len(sides) == 1:
-                for side in sides:
-                    yield from _limits(side)
+                pending += sides - limits
+                limits |= sides
+    return limits
 
 
 def has_shape_of(use: Use, argument: Value) -> bool:
