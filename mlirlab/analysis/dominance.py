@@ -150,15 +150,11 @@ class Dominance:
         return b_here.is_before(a) if backwards else a.is_before(b_here)
 
     def __repr__(self) -> str:
-        regions = [region for op in self.root.walk() for region in op.regions if len(region.blocks) > 1]
-        lines = [
-            f"{block!r}: immediate dominator {tree.parent[block]!r}"
-            if block in tree.parent
-            else f"{block!r}: {'entry' if block in tree.reachable else 'unreachable'}"
-            for region in regions
-            for tree in [self.tree(region)]
-            for block in region.blocks
-        ]
+        lines = []
+        for region in (region for op in self.root.walk() for region in op.regions if len(region.blocks) > 1):
+            said = {block: f"immediate dominator {up!r}" for block, up in self.tree(region).parent.items()}
+            said[region.blocks[0]] = "entry"
+            lines += [f"{block!r}: {said.get(block, 'unreachable')}" for block in region.blocks]
         return "\n".join(lines) or "each region has one block: an op dominates what follows it"
 
 

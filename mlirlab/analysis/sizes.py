@@ -68,9 +68,8 @@ def bytes_of(*buffers: Value, given: Mapping[Value, int] | None = None) -> Amoun
     for axis, sizes in enumerate(zip(*map(sizes_in, ranked), strict=True)):
         numbers = [n for size in sizes if size is not None for n in value_at([size], given or {}) or ()]
         formulas = (describe(size) for size in sizes if size is not None)
-        amount *= (
-            Amount(numbers[0]) if numbers else Amount(1, (next(formulas, f"dim({ranked[0]!r}, {axis})"),))
-        )
+        unknown = f"dim({ranked[0]!r}, {axis})"
+        amount *= Amount(numbers[0]) if numbers else Amount(1, (next(formulas, unknown),))
     return amount
 
 

@@ -72,10 +72,8 @@ def _operand_groups(op: Op, definition: Definition) -> dict[str, Sequence[Value]
     constraints = definition.operands
     if definition.has_segments:
         sizes = op.attrs.get(SEGMENTS)
-        fits = (
-            isinstance(sizes, IntArray) and len(sizes.values) == len(constraints) and min(sizes.values) >= 0
-        )
-        require(fits, op, f"requires attribute '{SEGMENTS}' with {len(constraints)} sizes")
+        if not isinstance(sizes, IntArray) or len(sizes.values) != len(constraints) or min(sizes.values) < 0:
+            raise op.error(f"requires attribute '{SEGMENTS}' with {len(constraints)} sizes")
     groups = {name: op.operands[numbers.start : numbers.stop] for name, numbers in op.groups().items()}
     total = sum(op.attrs[SEGMENTS].values) if definition.has_segments else sum(map(len, groups.values()))
     if total != len(op.operands):
@@ -120,27 +118,19 @@ def _verify_types(
 def _verify_regions(op: Op) -> None:
     for number, region in enumerate(op.regions):
         single = len(region.blocks) <= 1
-        require(
-            single or not op.has(Trait.SINGLE_BLOCK), op, f"expects region #{number} to have 0 or 1 blocks"
-        )
+        if op.has(Trait.SINGLE_BLOCK) and not single:
+            raise op.error(f"expects region #{number} to have 0 or 1 blocks")
+        may_be_open = single and (op.has(Trait.NO_TERMINATOR) or not op.definition)
         for block in region.blocks:
-            _verify_block(
-                op,
-                block,
-                needs_terminator=not (single and (op.has(Trait.NO_TERMINATOR) or not op.definition)),
-            )
-            require(
-                region.blocks[0] not in block.successors,
-                op,
-                "entry block of region may not have predecessors",
-            )
+            _verify_block(op, block, needs_terminator=not may_be_open)
+            if region.blocks[0] in block.successors:
+                raise op.error("entry block of region may not have predecessors")
 
 
 def _verify_block(owner: Op, block: Block, needs_terminator: bool) -> None:
     for op in block.ops:
-        require(
-            not (op.successors and op.next), op, "has block successors, so it must terminate its parent block"
-        )
+        if op.successors and op.next:
+            raise op.error("has block successors, so it must terminate its parent block")
     last = block.last
     if needs_terminator and last is None:
         raise Error("empty block: expect at least a terminator", block.span or owner.span)

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from mlirlab.cli.files import read_source, write_output
-from mlirlab.cli.programs import add_real_option, read_program
+from mlirlab.cli.programs import add_files, add_real_option, read_program
 from mlirlab.diagrams.folding import DEFAULT_SIZE
 from mlirlab.drawing import VIEWS, draw
 from mlirlab.ir import Error
@@ -16,9 +16,8 @@ FORMATS = ("svg", "png", "dot")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
+    add_files(parser, "the file to write (default: standard output)")
     parser.add_argument("--view", choices=list(VIEWS), default="ops", help="what to draw (default: ops)")
-    parser.add_argument("-o", "--output", metavar="OUT", help="the file to write (default: standard output)")
     add_real_option(parser)
     parser.add_argument("--format", choices=FORMATS, help="default: the ending of OUT, or svg")
     parser.add_argument(
@@ -38,11 +37,7 @@ def run(args: argparse.Namespace) -> int:
         raise Error(
             f"cannot tell the format of '{args.output}': end it in .svg, .png or .dot, or give --format"
         )
-    diagram = draw(
-        read_program(read_source(args.file), real.require() if args.real else None),
-        args.view,
-        focus=args.focus,
-        size=args.size,
-    )
+    module = read_program(read_source(args.file), real.require() if args.real else None)
+    diagram = draw(module, args.view, focus=args.focus, size=args.size)
     write_output(args.output, getattr(diagram, format))
     return 0

@@ -11,7 +11,7 @@ from typing import Any
 import mlirlab
 from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.passes import parse_options
-from mlirlab.cli.programs import add_bufferize_options, read_program
+from mlirlab.cli.programs import add_bufferize_options, add_files, add_real_option, read_program
 from mlirlab.ir import Error
 from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax.pieces import late_start, programs
@@ -22,10 +22,7 @@ from mlirlab.tools.real.opinion import other_passes, real_count, second_opinion
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
-    parser.add_argument(
-        "-o", "--output", metavar="OUT", help="write here; a name that ends in .html gives an offline page"
-    )
+    add_files(parser, "write here; a name that ends in .html gives an offline page")
     parser.add_argument(
         "--top", type=int, default=explanation.TOP, metavar="N", help="show N causes (default: %(default)s)"
     )
@@ -37,11 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print every allocation and copy as data")
     add_bufferize_options(parser)
-    parser.add_argument(
-        "--real",
-        action="store_true",
-        help="show the decisions of an installed mlir-opt too, and let it read ops that we do not know",
-    )
+    add_real_option(parser, "show its own decisions too, and read ops that we do not know")
     parser.epilog = "Exit status: 1 if the file cannot be read, and 0 once it is explained."
 
 
@@ -82,13 +75,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _within(accounts: list[Account], function: str) -> list[Account]:
-    names = {
-        op.attrs.get("sym_name")
-        for one in accounts
-        for op in one.analysis.module.walk()
-        if "function_type" in op.attrs
-    }
-    if function not in names:
+    ops = (op for one in accounts for op in one.analysis.module.walk() if "function_type" in op.attrs)
+    if not any(op.attrs.get("sym_name") == function for op in ops):
         raise Error(f"the program has no function @{function}")
     return [one.within(function) for one in accounts]
 
@@ -96,9 +84,9 @@ def _within(accounts: list[Account], function: str) -> list[Account]:
 def _data(accounts: list[Account], mlir_opt: real.MlirOpt | None) -> dict[str, Any]:
     """The pieces of a file are listed together. Their lines tell them apart."""
     parts = [one.data() for one in accounts]
-    data = parts[0] | {
-        key: [entry for part in parts for entry in part[key]] for key in ("copies", "allocations")
-    }
+    data = parts[0]
+    for key in "copies", "allocations":
+        data[key] = [entry for part in parts for entry in part[key]]
     data["complete"] = all(part["complete"] for part in parts)
     freed = [explanation.deallocated(one) for one in accounts]
     data["totals"] = _summed([heap(one)[0] for one in accounts])

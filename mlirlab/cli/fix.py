@@ -9,15 +9,14 @@ import mlirlab
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.passes import parse_options
-from mlirlab.cli.programs import add_bufferize_options, add_real_option
+from mlirlab.cli.programs import add_bufferize_options, add_files, add_real_option
 from mlirlab.syntax.pieces import SPLIT_MARKER, programs
 from mlirlab.tools import real
 from mlirlab.transforms.respell import spell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
-    parser.add_argument("-o", "--output", metavar="OUT", help="write here, not to standard output")
+    add_files(parser)
     add_bufferize_options(parser)
     add_real_option(parser)
     parser.epilog = (

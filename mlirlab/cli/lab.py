@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from mlirlab.classroom.course import lessons
+from mlirlab.cli.files import write_new
 from mlirlab.ir import Error
 
 
@@ -32,28 +33,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.port is not None and not 0 <= args.port <= 65535:
         raise Error(f"a port is a number from 0 to 65535, not {args.port}")
-    copied = copy_lessons(args.folder)
-    kept = len(lessons()) - len(copied)
-    print(f"Lessons in {args.folder}: {len(copied)} copied, {kept} already there and left alone.", flush=True)
+    first = lessons()[0].name
+    is_new = not os.path.lexists(args.folder / first)
+    try:
+        copied = write_new(args.folder, {Path(lesson.name): lesson.read_bytes() for lesson in lessons()})
+    except OSError as problem:
+        raise Error(f"cannot copy the lessons into '{args.folder}': {problem.strerror}") from None
+    kept = len(lessons()) - copied
+    print(f"Lessons in {args.folder}: {copied} copied, {kept} already there and left alone.", flush=True)
     if not args.copy_only:
         from jupyterlab.labapp import LabApp  # type: ignore[import-untyped,unused-ignore]
 
-        first = lessons()[0]
-        LabApp.launch_instance(lab_arguments(args, first.name if first.name in copied else None))  # type: ignore[no-untyped-call,unused-ignore]
+        LabApp.launch_instance(lab_arguments(args, first if is_new else None))  # type: ignore[no-untyped-call,unused-ignore]
     return 0
-
-
-def copy_lessons(folder: Path) -> list[str]:
-    """Copy each lesson that `folder` lacks, and return their names."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        missing = [lesson for lesson in lessons() if not os.path.lexists(folder / lesson.name)]
-        for lesson in missing:
-            with (folder / lesson.name).open("xb") as copy:
-                copy.write(lesson.read_bytes())
-    except OSError as problem:
-        raise Error(f"cannot copy the lessons into '{folder}': {problem.strerror}") from None
-    return [lesson.name for lesson in missing]
 
 
 def lab_arguments(args: argparse.Namespace, first_lesson: str | None) -> list[str]:

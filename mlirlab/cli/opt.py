@@ -84,30 +84,23 @@ def normalize(arguments: Sequence[str]) -> list[str]:
     defaults = dict.fromkeys(PASSES, "") | {"verify-diagnostics": "all"}
     words = []
     for word in arguments:
-        name = word.lstrip("-").partition("=")[0]
-        if (
-            word.startswith("-")
-            and re.match(_ONLY_IN_MLIR, name)
-            and name not in {*defaults, *SWITCHES, "mlir-release"}
-        ):
+        name = word.lstrip("-").partition("=")[0] if word.startswith("-") else ""
+        if re.match(_ONLY_IN_MLIR, name) and name not in {*defaults, *SWITCHES, "mlir-release"}:
             raise Error(f"--{name} is unsupported in mlirlab; `mlirlab opt --help` lists what it has")
-        words.append(
-            f"{word}={defaults[name]}" if word.startswith("-") and word.lstrip("-") in defaults else word
-        )
+        words.append(f"{word}={defaults[name]}" if name in defaults and "=" not in word else word)
     return words
 
 
 def run(args: argparse.Namespace) -> int:
-    release = RELEASES[args.mlir_release]
     if args.pass_pipeline and args.passes:
         raise Error("'--pass-pipeline' cannot be used with individual pass options")
     asked = parse_pipeline(args.pass_pipeline) if args.pass_pipeline else args.passes
-    passes = [(request.name, make_pass(request, release)) for request in asked]
+    passes = [(request.name, make_pass(request, RELEASES[args.mlir_release])) for request in asked]
     source = read_source(args.file)
     pieces = split(source) if args.split_input_file or has_dumps(source) else [source]
     outputs, failed = [], False
     for piece in pieces:
-        output, diagnostics = _process(piece, passes, release, args)
+        output, diagnostics = _process(piece, passes, args)
         if args.verify_diagnostics:
             diagnostics = unmet(piece, diagnostics, args.verify_diagnostics == "only-expected")
         for diagnostic in diagnostics:
@@ -120,11 +113,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _process(
-    source: Source,
-    passes: Sequence[tuple[str, RunPass]],
-    release: Release,
-    args: argparse.Namespace,
+    source: Source, passes: Sequence[tuple[str, RunPass]], args: argparse.Namespace
 ) -> tuple[str, list[Diagnostic]]:
+    release = RELEASES[args.mlir_release]
     warnings: list[Diagnostic] = []
     try:
         module = parse(source)

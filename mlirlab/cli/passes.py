@@ -9,13 +9,11 @@ import pkgutil
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mlirlab.ir import Builder, Diagnostic, Error, Module, Op, Trait
 from mlirlab.releases import Release
-
-if TYPE_CHECKING:
-    from mlirlab.transforms.steps import Transformed
+from mlirlab.transforms.steps import Transformed
 
 
 class Pass(NamedTuple):
@@ -163,8 +161,6 @@ def _run_nested(run: RunPass, request: Request, module: Module, warnings: list[D
 def _nested_in(module: Module, nesting: Sequence[str]) -> list[Op]:
     found: list[Op] = [module]
     for name in nesting:
-        inner = (
-            op for outer in found for region in outer.regions for block in region.blocks for op in block.ops
-        )
+        inner = (op for outer in found for block in outer.blocks for op in block.ops)
         found = [op for op in inner if name in (op.name, "any") and op.has(Trait.ISOLATED)]
     return found

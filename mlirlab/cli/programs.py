@@ -14,6 +14,11 @@ from mlirlab.syntax.scripts import without_script
 from mlirlab.tools import real
 
 
+def add_files(parser: argparse.ArgumentParser, output: str = "write here, not to standard output") -> None:
+    parser.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
+    parser.add_argument("-o", "--output", metavar="OUT", help=output)
+
+
 def add_real_option(parser: argparse.ArgumentParser, work: str = "read ops that we do not know") -> None:
     parser.add_argument("--real", action="store_true", help=f"let an installed MLIR {work}")
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.cli.files import read_arrays, write_output
-from mlirlab.cli.programs import add_real_option, read_to_run
+from mlirlab.cli.programs import add_files, add_real_option, read_to_run
 from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error, Op, count
@@ -26,7 +26,7 @@ from mlirlab.tools.check.inputs import make_call
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
+    add_files(parser, "save the outputs in this .npz file, or the only one in a .npy")
     parser.add_argument(
         "arguments",
         nargs="*",
@@ -34,9 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a number, a .npy file, or a .npz file with several; those that are missing are made up",
     )
     parser.add_argument("--function", metavar="NAME", help="default: main, or else a public function")
-    parser.add_argument(
-        "-o", "--output", metavar="OUT", help="save the outputs in this .npz file, or the only one in a .npy"
-    )
     add_real_option(parser, "read and run what mlirlab cannot")
 
 
@@ -52,9 +49,8 @@ def run(args: argparse.Namespace) -> int:
     outcome = _outcome(find_function(module, call.function), call.arguments, args.real)
     outputs = {(f"out{number}", f"result {number}"): array for number, array in enumerate(outcome.returned())}
     for number, contents in outcome.buffers.items():
-        outputs[f"arg{number}", f"{outcome.function.body.arguments[number]!r} afterwards"] = (
-            contents.to_numpy()
-        )
+        parameter = outcome.function.body.arguments[number]
+        outputs[f"arg{number}", f"{parameter!r} afterwards"] = contents.to_numpy()
     for (_, title), array in outputs.items():
         if np.ma.is_masked(array):
             _note(f"{title} has elements that were never written")

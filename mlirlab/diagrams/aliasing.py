@@ -80,12 +80,8 @@ class _AliasingView:
 
     def choose(self, size: int) -> set[Value]:
         """The conflict and the focus, and then what is nearest to those in the text."""
-        eventful = [buffer for buffer in self.buffers if self.is_eventful(buffer)]
-        values = [
-            value
-            for buffer in (eventful if len(self.buffers) > FEW else self.buffers)
-            for value in buffer.walk()
-        ]
+        buffers = filter(self.is_eventful, self.buffers) if len(self.buffers) > FEW else self.buffers
+        values = [value for buffer in buffers for value in buffer.walk()]
         if self.conflict and len(self.buffers) > FEW:
             size = min(size, AROUND_A_CONFLICT)
         place = {part: number for number, part in enumerate(self.index.keys)}
@@ -122,11 +118,8 @@ class _AliasingView:
     def title(self, number: int, buffer: Place) -> str:
         copy = self.fresh.get(buffer.values[0])
         size = bytes_of(buffer.values[0]).number
-        return (
-            f"buffer {number}"
-            + (f", {bytes_text(size)}" if size is not None else "")
-            + (f": {_action(copy)}" if copy else "")
-        )
+        title = f"buffer {number}" if size is None else f"buffer {number}, {bytes_text(size)}"
+        return f"{title}: {_action(copy)}" if copy else title
 
     # Arrows.
 
@@ -179,10 +172,8 @@ class _AliasingView:
         for buffer in drawn:
             self.add_place(buffer, self.title(numbers[buffer], buffer))
         if len(drawn) < len(self.buffers) or not drawn:
-            rest = (
-                f"⊞ {count(len(self.buffers) - len(drawn), 'more buffer')}" if self.buffers else "no tensors"
-            )
-            self.graph.node([Line(rest)], style="dashed")
+            rest = f"⊞ {count(len(self.buffers) - len(drawn), 'more buffer')}"
+            self.graph.node([Line(rest if self.buffers else "no tensors")], style="dashed")
         self.add_flow()
         for copy in self.copies:
             self.add_copy(copy)

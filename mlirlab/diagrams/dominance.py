@@ -8,7 +8,7 @@ from mlirlab.analysis.dominance import dominance
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.folding import DEFAULT_SIZE, checked_size
 from mlirlab.diagrams.graph import Graph, Line
-from mlirlab.diagrams.index import Focus, Index, Part, blocks_in, short_name
+from mlirlab.diagrams.index import Focus, Index, Part, short_name
 from mlirlab.diagrams.palette import PALETTE, Tone
 from mlirlab.ir import Block, Module, Op, Use, Value, count
 
@@ -82,9 +82,8 @@ class _DominanceView:
         for block in self.stand_in:
             parent = self.parents[block]
             edges = [(block, successor, "solid") for successor in block.successors]
-            for tail, head, style in edges + (
-                [(parent, block, "dashed")] if parent and _is_entry(block) else []
-            ):
+            edges += [(parent, block, "dashed")] if parent and _is_entry(block) else []
+            for tail, head, style in edges:
                 if head in self.stand_in and (self.stand_in[tail] is tail or self.stand_in[head] is head):
                     ends = self.flow_node(tail), self.flow_node(head)
                     if ends not in drawn:
@@ -104,9 +103,8 @@ class _DominanceView:
             lines.append(Line("unreachable", faint=True))
         if block.arguments:
             arguments = ", ".join(map(self.index.name, block.arguments))
-            lines.append(
-                Line(f"({arguments})", True, tone="definition" if self.value in block.arguments else None)
-            )
+            tone: Tone | None = "definition" if self.value in block.arguments else None
+            lines.append(Line(f"({arguments})", faint=True, tone=tone))
         return lines
 
     def op_lines(self, block: Block) -> list[Line]:
@@ -192,7 +190,7 @@ class _DominanceView:
 def _value_or_block(part: Part | None) -> Value | Block | None:
     """An op stands for its result, or else for the block that it holds or is in."""
     if isinstance(part, Op):
-        return part.results[0] if part.results else next(iter(blocks_in(part)), part.block)
+        return part.results[0] if part.results else next(iter(part.blocks), part.block)
     return part.value if isinstance(part, Use) else part
 
 

@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from mlirlab.diagrams.index import blocks_in
 from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.ir import Block, Error, Op
 
@@ -44,7 +43,7 @@ def fold(root: Op, focus: Op | Block | None, size: int) -> Foldable:
     """The tree of `root`, opened down to `focus`, and then outermost first until `size` nodes show."""
     tree = _item(root)
     room = checked_size(size)
-    path = _path(tree, focus) or [tree]
+    path = (focus and _path(tree, focus)) or [tree]
     for item in path:
         item.is_open = True
         room -= item.cost()
@@ -73,7 +72,7 @@ def has_implied_body(op: Op) -> bool:
 
 
 def _item(part: Op | Block) -> Foldable:
-    inside: list[Op] | list[Block] = blocks_in(part) if isinstance(part, Op) else part.ops
+    inside: list[Op] | list[Block] = part.blocks if isinstance(part, Op) else part.ops
     if isinstance(part, Op) and has_implied_body(part):
         inside = []
     children = [_item(child) for child in inside]
@@ -84,9 +83,7 @@ def _item(part: Op | Block) -> Foldable:
     return Foldable(part, children)
 
 
-def _path(item: Foldable, focus: Op | Block | None) -> list[Foldable]:
-    if focus is None:
-        return []
+def _path(item: Foldable, focus: Op | Block) -> list[Foldable]:
     if item.part is focus:
         return [item]
     below = next(filter(None, (_path(child, focus) for child in item.children)), None)

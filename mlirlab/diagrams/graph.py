@@ -40,15 +40,12 @@ class Graph:
 
     def __init__(self) -> None:
         text = {"fontname": _FONT, "fontsize": "13.4", "fontcolor": INK}
-        self._open = [
-            graphviz.Digraph(
-                graph_attr=text
-                | {"bgcolor": "transparent", "compound": "true", "labeljust": "l", "pad": "0.05"}
-                | {"nodesep": "0.2", "ranksep": "0.22", "newrank": "true"},
-                node_attr=text | {"shape": "box", "margin": "0.1,0.045", "width": "0", "height": "0"},
-                edge_attr=text | {"fontsize": "13.4", "fontcolor": FAINT_INK, "arrowsize": "0.6"},
-            )
-        ]
+        dot = graphviz.Digraph(graph_attr=text, node_attr=text, edge_attr=text | {"fontcolor": FAINT_INK})
+        dot.graph_attr.update(bgcolor="transparent", compound="true", labeljust="l", pad="0.05")
+        dot.graph_attr.update(nodesep="0.2", ranksep="0.22", newrank="true")
+        dot.node_attr.update(shape="box", margin="0.1,0.045", width="0", height="0")
+        dot.edge_attr.update(arrowsize="0.6")
+        self._open = [dot]
         self._keys: dict[str, tuple[str, ...]] = {}
         self._edges: list[tuple[str, str, str, dict[str, str]]] = []
         self._nodes = 0
@@ -116,14 +113,9 @@ class Graph:
         self, left: float, right: float, y: float, height: float, keys: Iterable[str], tone: Tone | None
     ) -> None:
         """A pinned rectangle."""
-        name, size = (
-            self._name("node", keys),
-            {"width": f"{(right - left) / 72:.3f}", "height": f"{height / 72:.3f}"},
-        )
-        place = f"{(left + right) / 2:.1f},{-y:.1f}"
-        self._open[-1].node(
-            name, "", id=name, pos=place, fixedsize="true", style="filled", **size, **_paint(tone, 0.25)
-        )
+        name, place = self._name("node", keys), f"{(left + right) / 2:.1f},{-y:.1f}"
+        size = {"width": f"{(right - left) / 72:.3f}", "height": f"{height / 72:.3f}", "fixedsize": "true"}
+        self._open[-1].node(name, "", id=name, pos=place, style="filled", **size, **_paint(tone, 0.25))
 
     def finish(self, description: str) -> Diagram:
         """The diagram. `description` says in words what it shows, for those who cannot see it."""

@@ -26,7 +26,7 @@ class Index:
                 self._add(use, "use")
             for result in op.results:
                 self._add(result, "value")
-            for block in blocks_in(op):
+            for block in op.blocks:
                 self._add(block, "block")
                 for argument in block.arguments:
                     self._add(argument, "value")
@@ -92,10 +92,6 @@ class Index:
     def _op_on_line(self, line: int) -> Op | None:
         inner = (op for op in self.module.walk() if op is not self.module)
         return next((op for op in inner if op.span and op.span.line == line), None)
-
-
-def blocks_in(op: Op) -> list[Block]:
-    return [block for region in op.regions for block in region.blocks]
 
 
 def short_name(op: Op) -> str:

@@ -45,9 +45,8 @@ class _OpsView:
         elif isinstance(item.part, Op):
             self.add_op(item.part, item)
         elif item.part and len(item.part.owner.regions) + len(item.part.owner.regions[0].blocks) > 2:
-            with self.graph.box(
-                self.index.name(item.part), self.keys_of(item.part), self.tone(item.part), "dashed"
-            ):
+            title = self.index.name(item.part)
+            with self.graph.box(title, self.keys_of(item.part), self.tone(item.part), "dashed"):
                 self.add_contents(item)
         else:
             self.add_contents(item)
@@ -124,9 +123,8 @@ class _OpsView:
     def finish(self) -> Diagram:
         ops = [op for op in self.index.module.walk() if op.parent and not has_implied_body(op.parent)]
         arrows = self.arrows(ops)
-        kept = set(
-            sorted(arrows, key=lambda ends: self.priority(ends, arrows[ends]))[: EDGES_PER_NODE * self.size]
-        )
+        ranked = sorted(arrows, key=lambda ends: self.priority(ends, arrows[ends]))
+        kept = set(ranked[: EDGES_PER_NODE * self.size])
         for ends, uses in arrows.items():
             if ends in kept:
                 self.add_arrow(*ends, uses)
@@ -172,14 +170,10 @@ class _OpsView:
 
     def add_structure(self, ops: list[Op], fed: set[str]) -> None:
         """Dashed arrows for branches, and unseen ones that keep a region's contents under its op."""
-        branches = {
-            (self.nodes[op], self.nodes[block]): self.index.name(block)
-            for op in ops
-            for block in op.successors
-        }
-        for (tail, head), label in list(branches.items())[: EDGES_PER_NODE * self.size]:
+        branches = {(self.nodes[op], self.nodes[block]): block for op in ops for block in op.successors}
+        for (tail, head), block in list(branches.items())[: EDGES_PER_NODE * self.size]:
             if tail != head:
-                self.graph.edge(tail, head, label, style="dashed", arrowhead="empty")
+                self.graph.edge(tail, head, self.index.name(block), style="dashed", arrowhead="empty")
         for op in (op for op in self.exits if op in self.nodes):
             first, last = self.order[self.nodes[op]], self.order[self.exits[op][0]]
             for position, name in enumerate(list(self.order)[first + 1 : last + 1]):

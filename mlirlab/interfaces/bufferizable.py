@@ -140,12 +140,8 @@ class BufferizableOpInterface:
 
     def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
         """The other way round: the operands whose buffer a result or block argument may live in."""
-        return [
-            alias
-            for use in tensor_uses(value.owner)
-            for alias in self.aliases(use, state)
-            if alias.value is value
-        ]
+        aliases = (alias for use in tensor_uses(value.owner) for alias in self.aliases(use, state))
+        return [alias for alias in aliases if alias.value is value]
 
     def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
         """Yields and returns that may hand the value their buffer, unknown to the analysis."""
@@ -261,15 +257,9 @@ class Unknown(BufferizableOpInterface):
         return True
 
     def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
-        entries = [
-            argument
-            for region in use.op.regions
-            for block in region.blocks[:1]
-            for argument in block.arguments
-        ]
-        return [
-            Alias(use, value, False, False) for value in (*use.op.results, *entries) if is_tensor(value.type)
-        ]
+        entries = [region.blocks[0] for region in use.op.regions if region.blocks]
+        values = [*use.op.results, *(argument for block in entries for argument in block.arguments)]
+        return [Alias(use, value, False, False) for value in values if is_tensor(value.type)]
 
     def is_writable(self, value: Value) -> bool:
         return False

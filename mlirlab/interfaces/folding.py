@@ -70,12 +70,7 @@ def known_dimension(op: Op, builder: Builder) -> Replacement:
         return None
     mark = op.previous
     size = extent(builder, source, dimension)
-    if (
-        isinstance(size, Value)
-        and size.producer is op.previous
-        and size.producer
-        and size.producer.operands[:1] == [source]
-    ):
+    if op.previous and size in op.previous.results and op.previous.operands[:1] == [source]:
         while op.previous and op.previous is not mark:  # it is the same question again
             op.previous.erase()
         return None

@@ -40,9 +40,7 @@ def write_signature(printer: Printer, op: Op) -> str:
     inputs = _annotated(signature.inputs, op.attrs.get("arg_attrs"))
     if op.regions[0].blocks:
         pairs = zip(op.body.arguments, inputs, strict=False)
-        inputs = [
-            f"{printer.value(argument)}: {text}{printer.location(argument)}" for argument, text in pairs
-        ]
+        inputs = [f"{printer.value(value)}: {text}{printer.location(value)}" for value, text in pairs]
     text = f" {SymbolRef((op.attrs['sym_name'],))}({', '.join(inputs)})"
     results = _annotated(signature.results, op.attrs.get("res_attrs"))
     if results != _annotated(signature.results, None):
@@ -85,13 +83,11 @@ def verify_function(op: Op, extra_arguments: bool = False) -> None:
     require(visibility in VISIBILITIES, op, f"visibility expected to be one of {', '.join(VISIBILITIES)}")
     for key, types in (("arg_attrs", signature.inputs), ("res_attrs", signature.results)):
         attrs = op.attrs.get(key, [DictAttr()] * len(types))
-        require(
-            len(attrs) == len(types), op, f"expects {len(types)} elements in '{key}', but got {len(attrs)}"
-        )
+        if len(attrs) != len(types):
+            raise op.error(f"expects {len(types)} elements in '{key}', but got {len(attrs)}")
         names = [name for dictionary in attrs for name, _ in dictionary.entries]
-        require(
-            all("." in name for name in names), op, "arguments and results may only have dialect attributes"
-        )
+        if not all("." in name for name in names):
+            raise op.error("arguments and results may only have dialect attributes")
     if not op.regions[0].blocks:
         require(visibility != "public", op, "symbol declaration cannot have public visibility")
         return

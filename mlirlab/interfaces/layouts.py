@@ -34,9 +34,8 @@ def subview_type(source: MemRefType, window: Slice, dropped: Sequence[int] = ())
     offset = None if None in terms else sum(term or 0 for term in terms)
     kept = [dimension for dimension in range(source.rank) if dimension not in dropped]
     steps = tuple(_times(strides[dimension], layout.strides[dimension]) for dimension in kept)
-    return replace(
-        source, shape=tuple(sizes[dimension] for dimension in kept), layout=StridedLayout(steps, offset)
-    )
+    shape = tuple(sizes[dimension] for dimension in kept)
+    return replace(source, shape=shape, layout=StridedLayout(steps, offset))
 
 
 def expanded_type(source: MemRefType, shape: Sequence[Size], groups: Sequence[Sequence[int]]) -> MemRefType:

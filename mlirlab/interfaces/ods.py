@@ -58,16 +58,8 @@ def define(
     terminator: str = "",
 ) -> Definition:
     """Make an op known. `format` is its custom form; see `syntax/formats.py` for the notation."""
-    definition = Definition(
-        name,
-        operands or {},
-        results or {},
-        properties or {},
-        regions,
-        successors,
-        frozenset(traits),
-        tuple(parents),
-    )
+    parts = operands or {}, results or {}, properties or {}
+    definition = Definition(name, *parts, regions, successors, frozenset(traits), tuple(parents))
     form = Format(definition, format, terminator).form() if isinstance(format, str) else format
     FORMS.table.pop(name, None)
     DEFINITIONS[name] = definition
@@ -266,13 +258,7 @@ MAP = Spelled("affine map", lambda value: isinstance(value, AffineMap), grammar=
 
 TEXT = Spelled(STRING.description, STRING.accepts, grammar="STRING", read=unquote)
 SYMBOL = Spelled("symbol reference", lambda value: isinstance(value, SymbolRef), grammar="symbol")
-NAME = Spelled(
-    STRING.description,
-    STRING.accepts,
-    grammar="SYMBOL",
-    read=unquote,
-    write=lambda name: str(SymbolRef((name,))),
-)
+NAME = replace(TEXT, grammar="SYMBOL", write=lambda name: str(SymbolRef((name,))))
 """The name that a symbol defines."""
 FLAT_SYMBOL = replace(SYMBOL, accepts=lambda value: isinstance(value, SymbolRef) and len(value.path) == 1)
 INTEGERS = Spelled(

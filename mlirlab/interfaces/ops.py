@@ -120,6 +120,15 @@ def loop_of(op: Op) -> LoopLike:
     return LOOP[op](op)
 
 
+def repeats(op: Op) -> bool:
+    """Whether its regions may run more than once."""
+    return op in LOOP or op.has(Trait.REPEATS)
+
+
+def is_parallel_loop(op: Op) -> bool:
+    return op in LOOP and loop_of(op).parallel
+
+
 SIZES: Interface[Callable[[Op], Sequence[Value]]] = Interface("how large its result is")
 """The operands that give the result's size, one for each `?` in its type."""
 
@@ -140,8 +149,7 @@ def effects(op: Op) -> set[str]:
     if op in EFFECTS:
         return EFFECTS[op](op)
     if op.has(Trait.RECURSIVE_EFFECTS):
-        inner = (inner for region in op.regions for block in region.blocks for inner in block.ops)
-        return set().union(*map(effects, inner))
+        return set().union(*(effects(inner) for block in op.blocks for inner in block.ops))
     return {"read", "write", "allocate", "free"}
 
 
@@ -162,10 +170,8 @@ def shape_of(value: Value) -> tuple[Size, ...]:
 
 def sizes_in(value: Value) -> list[int | Value | None]:
     """The size of each dimension, as far as the type or the op that made the value tells."""
-    given: list[Value] = []
-    if value.producer and value.producer in SIZES:
-        given += SIZES[value.producer](value.producer)
-    dynamic = iter(given)
+    op = value.producer
+    dynamic = iter(SIZES[op](op) if op and op in SIZES else ())
     return [next(dynamic, None) if size is None else size for size in shape_of(value)]
 
 

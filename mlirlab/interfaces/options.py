@@ -43,15 +43,10 @@ class Options:
             if isinstance(getattr(Options, name), bool) and isinstance(value, str):
                 raise Error(f"the option '{name.replace('_', '-')}' is a switch, and cannot be '{value}'")
         if self.analysis_heuristic not in HEURISTICS:
-            raise Error(
-                f"analysis-heuristic={self.analysis_heuristic} is unsupported; "
-                f"mlirlab has {' and '.join(HEURISTICS)}"
-            )
-        if (
-            isinstance(self.buffer_alignment, bool | str)
-            or self.buffer_alignment.bit_count() > 1
-            or self.buffer_alignment < 0
-        ):
+            known = " and ".join(HEURISTICS)
+            raise Error(f"analysis-heuristic={self.analysis_heuristic} is unsupported; mlirlab has {known}")
+        alignment = self.buffer_alignment
+        if isinstance(alignment, bool | str) or alignment.bit_count() > 1 or alignment < 0:
             raise Error("buffer-alignment must be a power of two, or 0")
         if self.function_boundary_type_conversion not in LAYOUTS:
             raise Error(f"function-boundary-type-conversion must be one of {', '.join(LAYOUTS)}")

@@ -9,11 +9,7 @@ from mlirlab.interfaces.ods import mixed, require
 from mlirlab.interfaces.value_bounds import Entry, are_equal
 from mlirlab.ir import Interface, Op, ShapedType, Size, Trait, Use, Value
 
-SLICE = {
-    "offsets": mixed("static_offsets"),
-    "sizes": mixed("static_sizes"),
-    "strides": mixed("static_strides"),
-}
+SLICE = {name: mixed(f"static_{name}") for name in ("offsets", "sizes", "strides")}
 SLICE_FORMAT = "$offsets $sizes $strides attr-dict"
 
 
@@ -55,6 +51,11 @@ def is_parallel_insert(op: Op) -> bool:
     return op.parent is not None and op.parent.has(Trait.GRAPH) and op in INSERTION
 
 
+def place_before(user: Op) -> Op:
+    """What an op needs is made in front of this: the op itself, or the terminator that holds it."""
+    return user.parent if user.parent and is_parallel_insert(user) else user
+
+
 def static(entries: Sequence[int | Value]) -> list[Size]:
     """What a type can say of these entries: an operand is `?`, even if it is a constant."""
     return [entry if isinstance(entry, int) else None for entry in entries]
@@ -85,29 +86,23 @@ def verify_slice(op: Op, whole: Value, part: Value) -> None:
     assert isinstance(part.type, ShapedType)
     offsets, sizes, strides = map(static, Slice.of(op))
     for name, entries in (("offset", offsets), ("size", sizes), ("stride", strides)):
-        require(
-            len(entries) == whole.type.rank,
-            op,
-            f"expected {whole.type.rank} {name} values, got {len(entries)}",
-        )
+        if len(entries) != whole.type.rank:
+            raise op.error(f"expected {whole.type.rank} {name} values, got {len(entries)}")
         negative = name != "stride" and any(entry is not None and entry < 0 for entry in entries)
         require(not negative, op, f"expected {name}s to be non-negative")
-    require(
-        whole.type.element == part.type.element, op, f"expected element type to be '{whole.type.element}'"
-    )
+    if whole.type.element != part.type.element:
+        raise op.error(f"expected element type to be '{whole.type.element}'")
     problem = (
         f"expected type to be '{part.type.with_shape(sizes)}' or a rank-reduced version. (size mismatch)"
     )
     require(dropped_dimensions(sizes, part.type.shape) is not None, op, problem)
-    for dimension, (extent, offset, size, stride) in enumerate(
-        zip(whole.type.shape, offsets, sizes, strides, strict=True)
-    ):
+    for dimension, extent in enumerate(whole.type.shape):
+        offset, size, stride = offsets[dimension], sizes[dimension], strides[dimension]
         if extent is not None and offset is not None:
             require(offset < extent, op, f"offset {dimension} is out-of-bounds: {offset} >= {extent}")
             if size is not None and stride is not None:
                 last = offset + (size - 1) * stride
-                require(
-                    last < extent,
-                    op,
-                    f"slice along dimension {dimension} runs out-of-bounds: {last} >= {extent}",
-                )
+                if last >= extent:
+                    raise op.error(
+                        f"slice along dimension {dimension} runs out-of-bounds: {last} >= {extent}"
+                    )

@@ -84,10 +84,7 @@ class Sum:
         return _leaf(entry)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sum) and (self.constant, set(self.terms)) == (
-            other.constant,
-            set(other.terms),
-        )
+        return isinstance(other, Sum) and self.constant == other.constant and {*self.terms} == {*other.terms}
 
     def __hash__(self) -> int:
         return hash((self.constant, frozenset(self.terms)))
@@ -110,9 +107,8 @@ class Sum:
         if other.terms:
             return _opaque("*", self, other) if self.terms else other * self
         scale = other.constant
-        return Sum(
-            self.constant * scale, tuple((term, factor * scale) for term, factor in self.terms if scale)
-        )
+        terms = tuple((term, factor * scale) for term, factor in self.terms if scale)
+        return Sum(self.constant * scale, terms)
 
     def __floordiv__(self, other: Entry | Sum) -> Sum:
         return self.divide("floordiv", Sum.of(other))
@@ -143,9 +139,8 @@ class Sum:
         total: AffineExpr = Const(0)
         for term, factor in sorted(self.terms, key=lambda item: item[1] < 0):
             if isinstance(term, Opaque):
-                total += (
-                    Binary(term.operator, term.left.expression(names), term.right.expression(names)) * factor
-                )
+                left, right = term.left.expression(names), term.right.expression(names)
+                total += Binary(term.operator, left, right) * factor
             else:
                 total += names[term] * factor
         return total + self.constant

@@ -116,9 +116,8 @@ class Binary(AffineExpr):
     right: AffineExpr
 
     def evaluate(self, dims: Sequence[Any], symbols: Sequence[Any] = ()) -> Any:
-        return _OPERATORS[self.operator](
-            self.left.evaluate(dims, symbols), self.right.evaluate(dims, symbols)
-        )
+        left, right = self.left.evaluate(dims, symbols), self.right.evaluate(dims, symbols)
+        return _OPERATORS[self.operator](left, right)
 
     def walk(self) -> Iterator[AffineExpr]:
         yield from self.left.walk()

@@ -68,9 +68,8 @@ class FloatAttr:
         if self.type.name not in _PACKING:
             return math.nan
         code, padding = _PACKING[self.type.name]
-        return float(
-            struct.unpack(code, (int(self.literal, 16) << padding).to_bytes(struct.calcsize(code)))[0]
-        )
+        data = (int(self.literal, 16) << padding).to_bytes(struct.calcsize(code))
+        return float(struct.unpack(code, data)[0])
 
     def __str__(self) -> str:
         return f"{self.literal} : {self.type}"
@@ -179,9 +178,7 @@ def attribute_text(attribute: Attribute, nested: bool = False) -> str:
 
 
 def dictionary_text(entries: Iterable[tuple[str, Attribute]]) -> str:
-    items = (
-        name_text(name) + ("" if value is UNIT else f" = {attribute_text(value)}") for name, value in entries
-    )
+    items = [name_text(name) + ("" if it is UNIT else f" = {attribute_text(it)}") for name, it in entries]
     return f"{{{', '.join(items)}}}"
 
 

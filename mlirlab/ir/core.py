@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from mlirlab.ir.attributes import DYNAMIC, Attribute, IntArray
 from mlirlab.ir.definition import DEFINITIONS, Definition, Trait
-from mlirlab.ir.location import Diagnostic, Error, Span
+from mlirlab.ir.location import Diagnostic, Error, Source, Span
 from mlirlab.ir.types import I32, Type
 from mlirlab.ir.values import BlockArgument, Result, Use, Value
 
@@ -64,10 +64,19 @@ class Op:
         """The entry block of the first region."""
         return self.regions[0].blocks[0]
 
+    @property
+    def blocks(self) -> list[Block]:
+        """Those of all its regions."""
+        return [block for region in self.regions for block in region.blocks]
+
+    @property
+    def source(self) -> Source | None:
+        """The text that it was read from."""
+        return next((op.span.source for op in self.walk() if op.span), None)
+
     def defined_values(self) -> list[Value]:
         """The arguments of its blocks, and then its results."""
-        blocks = (block for region in self.regions for block in region.blocks)
-        return [*(argument for block in blocks for argument in block.arguments), *self.results]
+        return [*(argument for block in self.blocks for argument in block.arguments), *self.results]
 
     # Operands, by number and by name.
 
@@ -179,9 +188,7 @@ class Op:
         return copy
 
     def _copy_structure(self, mapping: dict[Any, Any]) -> Self:
-        regions = [
-            Region(block.copy_structure(mapping) for block in region.blocks) for region in self.regions
-        ]
+        regions = [Region(block.copy_structure(mapping) for block in old.blocks) for old in self.regions]
         copy = type(self)(self.name, (), [result.type for result in self.results], self.attrs, regions)
         copy.span, copy.inherent = self.span, self.inherent
         _pair_values(self.results, copy.results, mapping)
@@ -318,9 +325,8 @@ class Module(Op):
 def require_module(given: object) -> None:
     """It is easy to pass a program's text, or a transformation's whole result."""
     if not isinstance(given, Op):
-        raise Error(
-            f"expected a module (from mlirlab.parse, or a result's .module), not {type(given).__name__}"
-        )
+        kind = type(given).__name__
+        raise Error(f"expected a module (from mlirlab.parse, or a result's .module), not {kind}")
 
 
 def _pair_values(old: Sequence[Value], new: Sequence[Value], mapping: dict[Any, Any]) -> None:

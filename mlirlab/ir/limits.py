@@ -36,9 +36,8 @@ class Limits:
 
     def describe(self, name: str) -> str:
         """The end of a refusal: which limit was passed, and how to raise it."""
-        return (
-            f"the limit is {getattr(self, name):,}; raise it with mlirlab.limits.{name} or {_variable(name)}"
-        )
+        limit = getattr(self, name)
+        return f"the limit is {limit:,}; raise it with mlirlab.limits.{name} or {_variable(name)}"
 
 
 def _variable(name: str) -> str:

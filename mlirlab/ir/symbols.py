@@ -11,7 +11,7 @@ from mlirlab.ir.definition import Trait
 
 def symbols(table: Op) -> dict[str, Op]:
     """The symbols directly inside a module, by name."""
-    ops = (op for region in table.regions for block in region.blocks for op in block.ops)
+    ops = (op for block in table.blocks for op in block.ops)
     return {op.attrs["sym_name"]: op for op in ops if isinstance(op.attrs.get("sym_name"), str)}
 
 

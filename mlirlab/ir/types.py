@@ -191,9 +191,8 @@ def product(sizes: Sequence[Size]) -> Size:
 
 def sizes_agree(first: Sequence[Size], second: Sequence[Size]) -> bool:
     """Whether two shapes can be the same when the program runs."""
-    return len(first) == len(second) and all(
-        a is None or b is None or a == b for a, b in zip(first, second, strict=True)
-    )
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(a is None or b is None or a == b for a, b in pairs)
 
 
 def type_list(types: Iterable[Type]) -> str:
@@ -202,11 +201,9 @@ def type_list(types: Iterable[Type]) -> str:
 
 def result_list(types: Sequence[Type]) -> str:
     """What follows an arrow: one plain type, or several in parentheses."""
-    return (
-        str(types[0])
-        if len(types) == 1 and not isinstance(types[0], FunctionType)
-        else f"({type_list(types)})"
-    )
+    if len(types) == 1 and not isinstance(types[0], FunctionType):
+        return str(types[0])
+    return f"({type_list(types)})"
 
 
 def _size(size: Size) -> str:

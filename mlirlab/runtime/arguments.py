@@ -86,9 +86,8 @@ def bring_in(thread: Interpreter, function: Op, given: Sequence[Any]) -> list[An
                 shared = _same_buffer(argument, parameter, given, parameters, values)
                 values.append(shared or thread.allocate(function, parameter, "argument", contents))
             else:
-                values.append(
-                    contents if element_type(parameter.type) != parameter.type else contents.element(())
-                )
+                is_scalar = element_type(parameter.type) == parameter.type
+                values.append(contents.element(()) if is_scalar else contents)
         except Fault as fault:
             what = f"argument {parameter.index} ({parameter!r}: {parameter.type})"
             raise fault.kind(f"{what} {fault}", parameter.span or function.span) from None
@@ -100,11 +99,8 @@ def _same_buffer(
 ) -> MemRef | None:
     """One array passed for two memrefs is one buffer."""
     for earlier, other, value in zip(given, parameters, values, strict=False):
-        if (
-            isinstance(value, MemRef)
-            and isinstance(argument, np.ndarray)
-            and np.shares_memory(earlier, argument)
-        ):
+        is_array = isinstance(argument, np.ndarray)
+        if isinstance(value, MemRef) and is_array and np.shares_memory(earlier, argument):
             same_view = earlier.__array_interface__ == argument.__array_interface__
             if not same_view or element_type(other.type) != element_type(parameter.type):
                 raise Fault(f"partly overlaps {other!r}; pass one array and take subviews of it")

@@ -10,8 +10,8 @@ import numpy as np
 
 from mlirlab.interfaces.semantics.elementwise import used_marks
 from mlirlab.interfaces.semantics.memory import MemRef
-from mlirlab.interfaces.semantics.numbers import Fault, dtype_of, unequal
-from mlirlab.interfaces.semantics.protocol import MEANING, Meaning, Thread, Values, on_memrefs, read
+from mlirlab.interfaces.semantics.numbers import Fault, unequal
+from mlirlab.interfaces.semantics.protocol import MEANING, Meaning, Thread, Values, on_memrefs, read_all
 from mlirlab.interfaces.semantics.values import MARK, Tensor
 from mlirlab.ir import Error, Op, Type, element_type, is_memref
 from mlirlab.runtime.arguments import as_array
@@ -37,12 +37,7 @@ def meaning(name: str) -> Callable[[F], F]:
 
 
 def _run(function: Callable[..., Any], op: Op, thread: Thread, *operands: Any) -> Values:
-    tensors = [
-        read(op, thread, operand)
-        if isinstance(operand, MemRef)
-        else Tensor.of(operand, dtype_of(element_type(value.type)))
-        for operand, value in zip(operands, op.operands, strict=True)
-    ]
+    tensors = read_all(op, thread, operands, [value.type for value in op.operands])
     worst = used_marks(
         op, thread, [Tensor(t.data, np.asarray(t.marks.max())) for t in tensors if t.marks is not None]
     )
@@ -61,10 +56,16 @@ def _run(function: Callable[..., Any], op: Op, thread: Thread, *operands: Any) -
     for operand, old, new in zip(operands, tensors, arrays, strict=True):
         if isinstance(operand, MemRef):
             _store_changes(op, thread, operand, old, new, mark)
-    results = () if returned is None else returned if isinstance(returned, tuple) else (returned,)
+    results = as_results(returned)
     if len(results) != len(op.results):
         raise Fault(f"has {len(op.results)} results, but its meaning returned {len(results)}")
     return [_result(result, value.type, mark) for result, value in zip(results, op.results, strict=True)]
+
+
+def as_results(returned: Any) -> tuple[Any, ...]:
+    if returned is None:
+        return ()
+    return returned if isinstance(returned, tuple) else (returned,)
 
 
 def _store_changes(op: Op, thread: Thread, memref: MemRef, old: Tensor, new: Any, mark: int) -> None:

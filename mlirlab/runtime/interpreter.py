@@ -14,7 +14,7 @@ import numpy as np
 
 from mlirlab.interfaces.semantics.memory import Allocation, Buffer, MemRef, ThreadId, lay_out, space_of
 from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of, exact_dtype
-from mlirlab.interfaces.semantics.protocol import Jump, Pause, Running, Values, read
+from mlirlab.interfaces.semantics.protocol import Jump, Pause, Running, Values, read_all
 from mlirlab.interfaces.semantics.values import Cause, Tensor, UndefinedFault
 from mlirlab.ir import (
     Block,
@@ -136,13 +136,7 @@ class Interpreter:
         name, type = function.attrs["sym_name"], function.attrs["function_type"]
         if not self.machine.calls_outside:
             raise Fault(f"calls @{name}, which has no body to run")
-        given = [
-            read(function, self, value)
-            if isinstance(value, MemRef)
-            else Tensor.of(value, dtype_of(element_type(kind)))
-            for value, kind in zip(arguments, type.inputs, strict=True)
-        ]
-        self.machine.calls.append((name, given))
+        self.machine.calls.append((name, read_all(function, self, arguments, type.inputs)))
         results = []
         for kind in type.results:
             shape: Any = getattr(kind, "shape", () if kind == element_type(kind) else (None,))

@@ -168,11 +168,8 @@ def _conflicts(entries: list[tuple[int, Access]]) -> Iterator[tuple[Access, Acce
             racing = one_way | (siblings[a.last[in_a]] != siblings[b.first[in_b]])
             if racing.any():
                 at = int(racing.argmax())
-                pair = (
-                    (a.first[in_a[at]], b.last[in_b[at]])
-                    if one_way[at]
-                    else (a.last[in_a[at]], b.first[in_b[at]])
-                )
+                of_a, of_b = (a.first, b.last) if one_way[at] else (a.last, b.first)
+                pair = of_a[in_a[at]], of_b[in_b[at]]
                 yield entries[min(pair)][1], entries[max(pair)][1], common[racing]
 
 

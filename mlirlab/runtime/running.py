@@ -165,11 +165,8 @@ def _write_back(outcome: Outcome, arguments: Sequence[Any]) -> None:
             if array.astype(contents.data.dtype).tobytes() == contents.data.tobytes():
                 continue
             new = contents.data.astype(array.dtype)
-        same_width = (
-            array.dtype.kind in "iu"
-            and contents.data.dtype.kind in "iu"
-            and array.itemsize == contents.data.itemsize
-        )
+        are_integers = array.dtype.kind in "iu" and contents.data.dtype.kind in "iu"
+        same_width = are_integers and array.itemsize == contents.data.itemsize
         if not array.flags.writeable:
             raise Error(f"the program changes {parameter!r}, but its array is read-only", parameter.span)
         if not same_width and not np.array_equal(new, contents.data, equal_nan=True):

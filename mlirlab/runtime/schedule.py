@@ -87,9 +87,9 @@ def path_text(path: int | Path) -> str:
 
 def as_schedule(schedule: Schedule | str | Sequence[int] | None) -> Schedule:
     """An order alone is a schedule too."""
-    return (
-        schedule if isinstance(schedule, Schedule) else Schedule("forward" if schedule is None else schedule)
-    )
+    if isinstance(schedule, Schedule):
+        return schedule
+    return Schedule("forward" if schedule is None else schedule)
 
 
 RIVALS = (

@@ -104,9 +104,8 @@ def _symbols(text: list[str], lines: Sequence[int]) -> Iterator[_Symbol]:
         first, end = text[lines[start]], start + 1
         if op := _OP.match(first):
             indent = first[: len(first) - len(first.lstrip())]
-            while end < len(lines) and text[lines[end]].startswith(
-                (indent + " ", indent + "^", indent + "}")
-            ):
+            inside = (indent + " ", indent + "^", indent + "}")
+            while end < len(lines) and text[lines[end]].startswith(inside):
                 end += 1
             generic = re.search(f"sym_name = {_NAME}", first + text[lines[end - 1]])
             name = generic or re.match(f"[^{{(]*?@{_NAME}", first)

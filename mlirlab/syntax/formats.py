@@ -64,7 +64,8 @@ class Format:
         self._counts: Counter[str] = Counter()
         self.constraints = {**definition.operands, **definition.results}
         self.elements = list(self._cut(text if text.startswith(("(", "{{(")) else f" {text}"))
-        self.shown = [element.text for element in _flatten(self.elements) if element.kind == "property"]
+        flat = [inner for element in self.elements for inner in element.inner or [element]]
+        self.shown = [element.text for element in flat if element.kind == "property"]
 
     def form(self) -> Form:
         dialect = "builtin" if self.definition.name == "builtin.module" else ""
@@ -210,9 +211,8 @@ class Format:
                 return printer.region(op.regions[element.number], header, elide=self.terminator).lstrip()
             case "successor":
                 passed = op.group(element.text)
-                return printer.names[op.successors[element.number]] + (
-                    f"({printer.typed(passed)})" if passed else ""
-                )
+                label = printer.names[op.successors[element.number]]
+                return f"{label}({printer.typed(passed)})" if passed else label
             case "result-types":
                 return f"({printer.types(op.results)})"
             case "functional-type":
@@ -237,16 +237,10 @@ class Format:
         return op.results[index : index + 1 if self.constraints[name].count == "one" else None]
 
 
-def _flatten(elements: Sequence[Element]) -> Iterator[Element]:
-    for element in elements:
-        yield from element.inner or [element]
-
-
 def _match(elements: Sequence[Element], parts: Sequence[Any]) -> Iterator[tuple[Element, Any]]:
     """Pair each element with what the parser found for it. Literals leave nothing behind."""
-    for element, part in zip(
-        (element for element in elements if element.kind != "literal"), parts, strict=True
-    ):
+    variable = [element for element in elements if element.kind != "literal"]
+    for element, part in zip(variable, parts, strict=True):
         if element.kind != "optional":
             yield element, part
         elif part is not None:

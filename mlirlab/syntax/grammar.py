@@ -45,14 +45,10 @@ def _build(forms: tuple[str, ...]) -> Grammar:
         return optionals.setdefault(match[1], f"optional_{len(optionals)}") if match[1] else match[0]
 
     alternatives = [f"{head} {_OPTIONAL.sub(own_rule, form)}" for form, head in heads.items()]
-    text = "\n".join(
-        [
-            Path(__file__).with_name("mlir.lark").read_text(encoding="utf-8"),
-            f"%declare {' '.join(heads.values())}",
-            f"custom: {' | '.join(alternatives)}",
-            *(f"{name}: ({body}) -> present | -> absent" for body, name in optionals.items()),
-        ]
-    )
+    rules = [Path(__file__).with_name("mlir.lark").read_text(encoding="utf-8")]
+    rules += [f"%declare {' '.join(heads.values())}", f"custom: {' | '.join(alternatives)}"]
+    rules += [f"{name}: ({body}) -> present | -> absent" for body, name in optionals.items()]
+    text = "\n".join(rules)
     try:
         parser = Lark(text, parser="lalr", lexer="basic", transformer=TreeBuilder(), cache=_cache_file(text))
     except GrammarError as problem:

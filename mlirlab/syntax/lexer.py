@@ -66,9 +66,7 @@ def tokens(source: Source, whole_types: bool = False) -> Iterator[tuple[str, int
         elif kind in ("mark", "SHAPE"):
             depth += 1 if kind == "SHAPE" or text[start] in "<([{" else -(text[start] in ">)]}")
             if depth > limits.nesting:
-                raise LimitError(
-                    f"too deeply nested: {limits.describe('nesting')}", Span(source, start, position)
-                )
+                raise too_deep(Span(source, start, position))
         elif kind in ("DENSE", "opaque", "location") or (kind == "sigil" and text.startswith("<", position)):
             position = _skip_brackets(source, position, comparisons=text.startswith("affine_set", start))
         elif kind == "stray":
@@ -76,6 +74,10 @@ def tokens(source: Source, whole_types: bool = False) -> Iterator[tuple[str, int
         yield kind, start, position
         if kind == "end":
             return
+
+
+def too_deep(span: Span) -> LimitError:
+    return LimitError(f"too deeply nested: {limits.describe('nesting')}", span)
 
 
 def _skip_brackets(source: Source, start: int, comparisons: bool) -> int:
@@ -97,9 +99,8 @@ def _describe_stray(character: str) -> str:
     if character == '"':
         return "this string is not closed on its line"
     if character in "%^@#!":
-        return f"expected a name after '{character}'" + (
-            "; comments start with //" if character == "#" else ""
-        )
+        hint = "; comments start with //" if character == "#" else ""
+        return f"expected a name after '{character}'{hint}"
     if character.isascii() and character.isprintable():
         return f"unexpected character '{character}'"
     name = unicodedata.name(character, "control character").lower()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.ir import (
     F64,
@@ -22,7 +21,6 @@ from mlirlab.ir import (
     IndexType,
     IntAttr,
     IntType,
-    LimitError,
     MemRefType,
     OpaqueAttr,
     OpaqueType,
@@ -37,7 +35,7 @@ from mlirlab.ir import (
     is_tensor,
 )
 from mlirlab.ir.limits import limits
-from mlirlab.syntax.lexer import Token
+from mlirlab.syntax.lexer import Token, too_deep
 
 _FLOAT = re.compile(r"f(16|32|64|80|128)|bf16|tf32|f[468]E\dM\d[A-Z0-9]*")
 _NUMBER = re.compile(r"-?(0x[0-9a-fA-F]+|\d+(\.\d*([eE][-+]?\d+)?)?)|true|false", re.ASCII)
@@ -130,7 +128,7 @@ def _nested_lists(parts: Sequence[str], span: Span) -> tuple[list[int], list[str
 
     def item(depth: int) -> list[int]:
         if depth > limits.nesting:
-            raise LimitError(f"too deeply nested: {limits.describe('nesting')}", span)
+            raise too_deep(span)
         if (part := take()) != "[":
             if not _NUMBER.fullmatch(part):
                 raise Error(f"expected a number in the elements literal, but found '{part[:40]}'", span)
@@ -176,22 +174,16 @@ def shaped_type(head: str, element: Type, extras: Sequence[Attribute], span: Spa
     """The type that starts with `head`, such as `tensor<4x?x`."""
     kind, _, dimensions = "".join(head.split()).partition("<")
     sizes = dimensions.split("x")[:-1]
-    if (
-        isinstance(element, FunctionType)
-        or is_tensor(element)
-        or (kind == "vector" and isinstance(element, ShapedType))
-    ):
+    is_nested = is_tensor(element) or (kind == "vector" and isinstance(element, ShapedType))
+    if is_nested or isinstance(element, FunctionType):
         raise Error(f"invalid {kind} element type '{element}'", span)
-    layout, rest = None, list[Any](extras)
-    if kind == "memref" and rest and isinstance(rest[0], AffineMap | StridedLayout):
-        layout = rest.pop(0)
-    extra = (
-        attribute_text(rest[0], nested=True) if rest and (kind == "tensor" or rest[0] != IntAttr(0)) else None
-    )
-    if len(rest) > (kind != "vector") or (
-        kind == "memref" and rest and isinstance(rest[0], AffineMap | StridedLayout)
-    ):
+    layouts = [it for it in extras[:2] if kind == "memref" and isinstance(it, AffineMap | StridedLayout)]
+    layout = layouts[0] if layouts and layouts[0] is extras[0] else None
+    rest, extra = extras[1:] if layout else extras, None
+    if len(rest) > (kind != "vector") or len(layouts) > 1:
         raise Error(f"too many parameters for a {kind} type", span)
+    if rest and (kind == "tensor" or rest[0] != IntAttr(0)):
+        extra = attribute_text(rest[0], nested=True)
     if sizes == ["*"] and kind != "vector" and not layout and not (kind == "tensor" and extra):
         return UnrankedType(kind, element, extra)
     scalable = tuple(i for i, size in enumerate(sizes) if size.startswith("["))
@@ -204,9 +196,8 @@ def shaped_type(head: str, element: Type, extras: Sequence[Attribute], span: Spa
         return TensorType(shape, element, extra)
     if layout and len(shape) != (layout.dim_count if isinstance(layout, AffineMap) else len(layout.strides)):
         raise Error(f"memref layout mismatch: {layout} does not have rank {len(shape)}", span)
-    return MemRefType(
-        shape, element, None if isinstance(layout, AffineMap) and layout.is_identity else layout, extra
-    )
+    is_default = isinstance(layout, AffineMap) and layout.is_identity
+    return MemRefType(shape, element, None if is_default else layout, extra)
 
 
 def typed(token: Token, type: ShapedType) -> Attribute:

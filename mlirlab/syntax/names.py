@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -33,9 +34,8 @@ class Names(dict[Value | Block, str]):
         if op.regions and (outermost or op.has(Trait.ISOLATED)):
             self._written, self._attempts = _written_names(op), Counter()
         for region in op.regions:
-            self._name_region(
-                region, any_order=len(region.blocks) > 1 or op.has(Trait.GRAPH) or not op.definition
-            )
+            any_order = len(region.blocks) > 1 or op.has(Trait.GRAPH) or not op.definition
+            self._name_region(region, any_order)
         self._written, self._attempts = outer
         self._name_results(op, scope)
 
@@ -61,14 +61,8 @@ class Names(dict[Value | Block, str]):
     def _name_results(self, op: Op, scope: list[str]) -> None:
         if not op.results or op.results[0] in self:
             return
-        runs: list[list[Value]] = []  # results that share one name, as in `%r:2`
-        for result in op.results:
-            if runs and _wish(result) == _wish(runs[-1][0]):
-                runs[-1].append(result)
-            else:
-                runs.append([result])
-        for run in runs:
-            self._name(run, scope)
+        for _, run in itertools.groupby(op.results, _wish):  # results that share one name, as in `%r:2`
+            self._name(list(run), scope)
 
     def _name(self, values: Sequence[Value], scope: list[str]) -> None:
         name = wish = _wish(values[0])
@@ -85,9 +79,9 @@ class Names(dict[Value | Block, str]):
 
 def _wish(value: Value) -> str:
     name = (value.name or "").partition("#")[0]
-    return (
-        name if not name or _VALID.fullmatch(name) else "_" + re.sub(r"[^\w$.-]", "_", name, flags=re.ASCII)
-    )
+    if not name or _VALID.fullmatch(name):
+        return name
+    return "_" + re.sub(r"[^\w$.-]", "_", name, flags=re.ASCII)
 
 
 def _written_names(root: Op) -> set[str]:

@@ -167,9 +167,9 @@ class Parser:
         text = _ALIAS_USE.sub(written_out, text)
         if '"' not in text:  # equal attributes should compare equal, however they were spaced
             text = re.sub(r"(?<=<) | (?=>(?!=))", "", " ".join(re.sub(r"//.*", "", text).split()))
-        return (
-            Token("TYPE", OpaqueType(text), span) if is_type else Token("ATTRIBUTE", OpaqueAttr(text), span)
-        )
+        if is_type:
+            return Token("TYPE", OpaqueType(text), span)
+        return Token("ATTRIBUTE", OpaqueAttr(text), span)
 
     def _expand(self, name: str, span: Span) -> Any:
         if name not in self.file.aliases:
@@ -188,10 +188,8 @@ class Parser:
         if len(self.source.text) > limits.file_size:
             raise LimitError(f"the input is too long: {limits.describe('file_size')}", span)
         if self.expanded - len(self.source.text) > limits.alias_size:
-            raise LimitError(
-                f"the input is too long once its aliases are written out: {limits.describe('alias_size')}",
-                span,
-            )
+            limit = limits.describe("alias_size")
+            raise LimitError(f"the input is too long once its aliases are written out: {limit}", span)
 
     def _unexpected(self, token: Token) -> Error:
         wanted = self._acceptable()
@@ -237,26 +235,21 @@ def _unknown_op(token: Token) -> Error:
     if (dialect := name.partition(".")[0]) in LOWERINGS:
         return _not_lowered(token, dialect)
     nearest = max(DEFINITIONS, key=lambda known: _likeness(name, known))
-    problem = (
-        "has no custom form" if name in DEFINITIONS else f"is unknown; the nearest known op is '{nearest}'"
-    )
-    return UnknownOp(f"custom op '{name}' {problem}", token.span).note(
-        "any op can be read in the generic form, which `mlir-opt --mlir-print-op-generic` prints"
-    )
+    problem = f"is unknown; the nearest known op is '{nearest}'" if name != nearest else "has no custom form"
+    hint = "any op can be read in the generic form, which `mlir-opt --mlir-print-op-generic` prints"
+    return UnknownOp(f"custom op '{name}' {problem}", token.span).note(hint)
 
 
 def _not_lowered(token: Token, dialect: str) -> Error:
     name, text = token.value, token.span.source.text
     kind = UnknownOp if dialect == "tosa" else Error  # mlir-opt does not know the others either
-    error = kind(
-        f"custom op '{name}' is from the {dialect} dialect, which must be lowered to linalg first", token.span
-    )
+    problem = f"is from the {dialect} dialect, which must be lowered to linalg first"
+    error = kind(f"custom op '{name}' {problem}", token.span)
     if 'torch.operator "onnx.' in text:
         dialect = "onnx"
     if re.search(r"= linalg\.", text) or name in ("tosa.custom", "stablehlo.custom_call"):
-        return error.note(
-            "the usual lowering seems to leave this op behind, so running it again may not help"
-        )
+        hint = "the usual lowering seems to leave this op behind, so running it again may not help"
+        return error.note(hint)
     error.note(f"this command does that: {LOWERINGS[dialect]}")
     return error if dialect == "tosa" else error.note("`pip install iree-base-compiler` gives you iree-opt")
 

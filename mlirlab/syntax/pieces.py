@@ -104,9 +104,8 @@ def late_start(file: Source) -> str | None:
     first = pieces(file)[0] if has_dumps(file) else None
     if first is None or "memref<" not in first.source.text:
         return None
-    if (first.flag, first.when) != ("one-shot-bufferize", "after") and "tensor<" in re.sub(
-        r"dense.*", "", first.source.text
-    ):
+    has_tensors = "tensor<" in re.sub(r"dense.*", "", first.source.text)
+    if has_tensors and (first.flag, first.when) != ("one-shot-bufferize", "after"):
         return None
     return (
         "This log starts after bufferization, so it cannot show why a tensor was copied. "

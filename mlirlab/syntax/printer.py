@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Sequence
 
-from mlirlab.ir import SEGMENTS, Block, FunctionType, Module, Op, Region, Value
+from mlirlab.ir import SEGMENTS, FunctionType, Module, Op, Region, Value
 from mlirlab.ir.attributes import dictionary_text, quoted
 from mlirlab.ir.types import result_list, type_list
 from mlirlab.syntax.forms import FORMS, IMPLIED
@@ -19,9 +19,8 @@ def print_op(op: Op, generic: bool = False, release: int = 22, locations: bool =
     """`op` with all inside it. `release` only picks among forms; see `transforms/respell.py` for the rest."""
     text = Printer(op, generic, release, locations).op(op)
     if locations and op.span:  # an alias for a location may use the others, so those come first
-        aliases = [
-            f"{name} = {it}\n" for name, it in op.span.source.locations.items() if isinstance(name, str)
-        ]
+        written = op.span.source.locations.items()
+        aliases = [f"{name} = {location}\n" for name, location in written if isinstance(name, str)]
         text = "".join(sorted(aliases, key=lambda alias: alias.split()[2].startswith("loc"))) + text
     if RESOURCES in op.attrs:
         text += f"\n\n{op.attrs[RESOURCES]}"
@@ -56,9 +55,8 @@ class Printer:
     def _results(self, op: Op) -> str:
         runs = itertools.groupby(self.names[result].partition("#")[0] for result in op.results)
         counted = [(name, len(list(run))) for name, run in runs]
-        return ", ".join(name if n == 1 else f"{name}:{n}" for name, n in counted) + (
-            " = " if counted else ""
-        )
+        text = ", ".join(name if n == 1 else f"{name}:{n}" for name, n in counted)
+        return f"{text} = " if text else ""
 
     def _generic(self, op: Op) -> str:
         inherent: Iterable[str] = op.inherent
@@ -95,9 +93,8 @@ class Printer:
 
     def bindings(self, inner: Iterable[Value], outer: Iterable[Value]) -> str:
         """`(%inner = %outer)`"""
-        return (
-            f"({', '.join(f'{self.names[a]} = {self.names[b]}' for a, b in zip(inner, outer, strict=False))})"
-        )
+        pairs = [f"{self.names[a]} = {self.names[b]}" for a, b in zip(inner, outer, strict=False)]
+        return f"({', '.join(pairs)})"
 
     def arrow(self, op: Op) -> str:
         return f" -> {result_list([result.type for result in op.results])}" if op.results else ""
@@ -121,13 +118,10 @@ class Printer:
         outer, lines = self.indent, []
         for number, block in enumerate(region.blocks):
             if number or (header and (block.arguments or not block.first)):
-                lines.append(outer + self._header(block))
+                arguments = self.arguments(block.arguments) if block.arguments else ""
+                lines.append(f"{outer}{self.names[block]}{arguments}:")
             self.indent = outer + "  "
-            lines += [
-                self.indent + self.op(op) for op in block.ops if op.name != elide or op.operands or op.attrs
-            ]
+            shown = [op for op in block.ops if op.name != elide or op.operands or op.attrs]
+            lines += [self.indent + self.op(op) for op in shown]
             self.indent = outer
         return "\n".join([" {", *lines, outer + "}"])
-
-    def _header(self, block: Block) -> str:
-        return f"{self.names[block]}{self.arguments(block.arguments) if block.arguments else ''}:"

@@ -65,14 +65,17 @@ class Reader:
     def use(self, token: Token, type: Type) -> Operand:
         name, _, number = token.value.partition("#")
         index = int(number[:9] or 0)
-        if name not in self.values:
-            value = self.awaited.setdefault(name, {}).setdefault(index, Value(type, name, token.span))
-        elif index < len(self.values[name]):
-            value = self.values[name][index]
+        if name in self.values:
+            value = self._result(name, index, token.span)
         else:
-            raise Error(f"reference to invalid result number: '{name}' has no result {index}", token.span)
+            value = self.awaited.setdefault(name, {}).setdefault(index, Value(type, name, token.span))
         _require_type(token.value, value, type, token.span)
         return Operand(value, token.span)
+
+    def _result(self, name: str, index: int, span: Span | None) -> Value:
+        if index >= len(self.values[name]):
+            raise Error(f"reference to invalid result number: '{name}' has no result {index}", span)
+        return self.values[name][index]
 
     def define(self, token: Token, values: Sequence[Value]) -> None:
         name = token.value
@@ -86,12 +89,9 @@ class Reader:
         self.values[name] = values
         self.defined_here.append(name)
         for index, stand_in in self.awaited.pop(name, {}).items():
-            if index >= len(values):
-                raise Error(
-                    f"reference to invalid result number: '{name}' has no result {index}", stand_in.span
-                )
-            _require_type(name, values[index], stand_in.type, stand_in.span)
-            stand_in.replace_uses(values[index])
+            value = self._result(name, index, stand_in.span)
+            _require_type(name, value, stand_in.type, stand_in.span)
+            stand_in.replace_uses(value)
 
     def require_definitions(self, since: int) -> None:
         """Complain about a name that was used after the position `since`, and never defined."""
@@ -99,10 +99,8 @@ class Reader:
             span = next(iter(stand_ins.values())).span
             if span and span.start >= since:
                 error = Error(f"use of undeclared SSA value name '{name}'", span)
-                if name in self.expired:
-                    raise error.note(
-                        "it is defined here, in a region that has ended", self.expired[name].span
-                    )
+                if expired := self.expired.get(name):
+                    raise error.note("it is defined here, in a region that has ended", expired.span)
                 close = difflib.get_close_matches(name, [*self.values, *self.expired], n=1, cutoff=0.75)
                 raise error.note(f"did you mean '{close[0]}'?") if close else error
 
@@ -142,9 +140,8 @@ class Reader:
             op = FORMS.table[name].read(Draft(self, name, parsed.span, bool(parsed.results)), *parsed.parts)
         named = sum(count for _, count in parsed.results)
         if parsed.results and (named != len(op.results) or not all(count for _, count in parsed.results)):
-            raise Error(
-                f"operation defines {len(op.results)} results but was provided {named} to bind", op.span
-            )
+            problem = f"operation defines {len(op.results)} results but was provided {named} to bind"
+            raise Error(problem, op.span)
         start = 0
         for token, count in parsed.results:
             self.define(token, op.results[start : (start := start + count)])
@@ -178,12 +175,10 @@ class Draft:
         if isinstance(types, Type):
             types = [types] * len(tokens)
         if len(tokens) != len(types):
-            counts = f"{len(tokens)} operands present, but expected {len(types)}"
-            detail = (
-                "number of operands and types do not match: "
-                f"got {len(tokens)} operands and {len(types)} types"
+            raise self.error(
+                f"{len(tokens)} operands present, but expected {len(types)} (number of operands and types "
+                f"do not match: got {len(tokens)} operands and {len(types)} types)"
             )
-            raise self.error(f"{counts} ({detail})")
         return [self.reader.use(token, type) for token, type in zip(tokens, types, strict=True)]
 
     def typed(self, typed_values: tuple[Sequence[Token], Sequence[Type]] | None) -> list[Operand]:
@@ -292,7 +287,5 @@ def _full_name(head: Token, dialect: str) -> str:
 
 def _require_type(name: str, value: Value, type: Type, span: Span | None) -> None:
     if value.type != type:
-        error = Error(
-            f"use of value '{name}' expects different type than prior uses: '{type}' vs '{value.type}'", span
-        )
-        raise error.note(f"it has type '{value.type}' here", value.span)
+        problem = f"use of value '{name}' expects different type than prior uses: '{type}' vs '{value.type}'"
+        raise Error(problem, span).note(f"it has type '{value.type}' here", value.span)

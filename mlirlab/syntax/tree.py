@@ -38,7 +38,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.limits import limits
 from mlirlab.syntax import literals
-from mlirlab.syntax.lexer import Token, unquote
+from mlirlab.syntax.lexer import Token, too_deep, unquote
 
 Children = list[Any]
 
@@ -99,7 +99,7 @@ class TreeBuilder(Transformer[Any, Any]):
         if name.value in FILE.get().aliases:
             raise Error(f"redefinition of alias id '{name.value[1:]}'", name.span)
         if _depth(value) > limits.nesting:
-            raise LimitError(f"too deeply nested: {limits.describe('nesting')}", name.span)
+            raise too_deep(name.span)
         FILE.get().aliases[name.value] = value
 
     def op(self, children: Children) -> ParsedOp:
@@ -189,9 +189,8 @@ class TreeBuilder(Transformer[Any, Any]):
         return literals.dense(children[0].value, children[1], children[0].span)
 
     def opaque(self, children: Children) -> Attribute:
-        return (
-            OpaqueAttr(attribute_text(children[0].value), children[1]) if children[1:] else children[0].value
-        )
+        value: Attribute = children[0].value
+        return OpaqueAttr(attribute_text(value), children[1]) if children[1:] else value
 
     def unit(self, children: Children) -> Attribute:
         return UNIT

@@ -109,9 +109,7 @@ class Bisection:
         for result in self.unchecked:
             if not suspects or result.number < suspects[-1].number:
                 parts.append(f"skipped {result!r}: " + str(result.skipped).partition("\n")[0])
-        if not self.real and any(
-            isinstance(result.skipped, UnknownOp | Unsupported) for result in self.passes
-        ):
+        if not self.real and any(isinstance(each.skipped, UnknownOp | Unsupported) for each in self.passes):
             parts.append("With --real, an installed MLIR reads and runs what mlirlab cannot.")
         if not suspects:
             notes: dict[str, None] = {}
@@ -206,7 +204,7 @@ def _without_names(module: Module) -> str:
     """MLIR numbers the values afresh, which would make every line of a diff differ."""
     copy = module.clone()
     for op in copy.walk():
-        for block in (block for region in op.regions for block in region.blocks):
+        for block in op.blocks:
             block.name = None
         for value in op.defined_values():
             value.name = None

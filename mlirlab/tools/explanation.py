@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab.analysis.bufferization.decisions import mention
@@ -53,9 +54,8 @@ def problems(analysis: Analysis) -> list[Error | Diagnostic]:
 
 
 def headline(account: Account) -> str:
-    text = (
-        f"Bufferization leaves {'no copy, and ' if account.items and not account.copies else ''}{account!r}."
-    )
+    no_copy = "no copy, and " if account.items and not account.copies else ""
+    text = f"Bufferization leaves {no_copy}{account!r}."
     if names := sorted({op.name for op in account.unknown_ops}):
         text += f" This is incomplete: mlirlab does not know what {', '.join(names)} allocates or copies."
     return text
@@ -79,15 +79,11 @@ def _memory(account: Account, top: int | None) -> Iterator[str]:
     entry, best, (late, clones) = account.meter.calls.entry, heap(account)[0], deallocated(account)
     if entry and late.peak and best.peak:
         text = f"In one call of @{entry.attrs['sym_name']}, the peak is {bytes_text(best.peak)}"
-        yield (
-            f"{text}."
-            if late.peak == best.peak
-            else (
-                f"{text} if each buffer is freed after its last use, as with --inline and "
-                "--optimize-allocation-liveness. After --buffer-deallocation-pipeline alone, "
-                f"it is {bytes_text(late.peak)}."
-            )
-        )
+        if late.peak != best.peak:
+            text += " if each buffer is freed after its last use, as with --inline and "
+            text += "--optimize-allocation-liveness. After --buffer-deallocation-pipeline alone, "
+            text += f"it is {bytes_text(late.peak)}"
+        yield f"{text}."
     yield from (f"Warning: on line {one.span and one.span.line}, {one.message}." for one in clones[:top])
     if top is not None and len(clones) > top:
         yield f"The same goes for {count(len(clones) - top, 'more result')}."
@@ -98,10 +94,7 @@ def _memory(account: Account, top: int | None) -> Iterator[str]:
 
 
 def has_branches(account: Account) -> bool:
-    sites = [
-        *(item.op for item in account.items),
-        *(call for calls in account.meter.calls.sites.values() for call in calls),
-    ]
+    sites = chain((item.op for item in account.items), *account.meter.calls.sites.values())
     around = (op for site in sites if account.items for op in site.ancestors())
     return any(
         op.has(Trait.CONDITIONAL) or any(len(region.blocks) > 1 for region in op.regions) for op in around
@@ -193,10 +186,8 @@ def advice_lines(advice: Advice, expected: bool, alone: bool = True) -> Iterator
             f"and {count(len(diff) - DIFF_LINES, 'more line')}; `mlirlab fix` writes them all"
         ]
     yield _entry("way out", "\n".join([f"{trial.rewrite.title}. {trial.rewrite.reason}", *diff]))
-    yield _entry(
-        "effect",
-        "\n".join([f"{trial.effect}.", *side_effects(trial.before, trial.after), trial.checked.sentence]),
-    )
+    effects = [f"{trial.effect}.", *side_effects(trial.before, trial.after), trial.checked.sentence]
+    yield _entry("effect", "\n".join(effects))
 
 
 def no_way_out(advice: Advice) -> str:
@@ -221,11 +212,8 @@ def _entry(label: str, text: str) -> str:
     """Sentences are wrapped. Lines of code, and those that are indented, stay whole."""
     lines = []
     for line in text.splitlines():
-        lines += (
-            [line]
-            if line.startswith((" ", "+ ", "- ", "line "))
-            else textwrap.wrap(line, WIDTH - 15, break_on_hyphens=False)
-        )
+        is_code = line.startswith((" ", "+ ", "- ", "line "))
+        lines += [line] if is_code else textwrap.wrap(line, WIDTH - 15, break_on_hyphens=False)
     return f"  {label + ':':13}" + ("\n" + " " * 15).join(lines)
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mlirlab.analysis.bufferization import Analysis
 from mlirlab.interfaces.ops import shape_of
 from mlirlab.ir import Error, Module, Use, count
 from mlirlab.transforms.bufferize import bufferize
+from mlirlab.transforms.steps import Transformed
 
 if TYPE_CHECKING:
     from mlirlab.tools.check.verdicts import Verdict
@@ -39,9 +40,13 @@ def what_if(analysis: Analysis, *uses: Use) -> Experiment:
         raise Error(f"expected the result of mlirlab.analyze, not {type(analysis).__name__}")
     from mlirlab.tools.check import check  # a program that is not run should not wait for NumPy
 
-    options = asdict(analysis.state.options) | {"allow_return_allocs_from_loops": True}
-    after = bufferize(analysis.module, analysis.state.release, force=uses, rules=analysis.rules, **options)
-    return Experiment(analysis.module, after.module, check(analysis.module, after.module, inputs=4))
+    after = forced_in_place(analysis, *uses).module
+    return Experiment(analysis.module, after, check(analysis.module, after, inputs=4))
+
+
+def forced_in_place(analysis: Analysis, *uses: Use) -> Transformed[Analysis]:
+    settings = analysis.settings | {"allow_return_allocs_from_loops": True}
+    return bufferize(analysis.module, force=uses, **settings)
 
 
 def is_quick(module: Module) -> bool:

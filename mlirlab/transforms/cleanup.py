@@ -72,9 +72,7 @@ def is_unused(op: Op) -> bool:
 
 def _does_nothing(op: Op) -> bool:
     if op.has(Trait.RECURSIVE_EFFECTS):
-        return all(
-            _does_nothing(inner) for region in op.regions for block in region.blocks for inner in block.ops
-        )
+        return all(_does_nothing(inner) for block in op.blocks for inner in block.ops)
     return effects(op) <= {"read", "allocate"}
 
 
@@ -201,7 +199,7 @@ def _key(op: Op, local: dict[Value, int]) -> Hashable:
     """Equal for ops that compute the same. Values defined inside an op are numbered, since they differ."""
     operands: Any = tuple(local.get(value, value) for value in op.operands)
     bodies = []
-    for block in (block for region in op.regions for block in region.blocks):
+    for block in op.blocks:
         for value in [*block.arguments, *(result for inner in block.ops for result in inner.results)]:
             local[value] = len(local)
         bodies.append(tuple(_key(inner, local) for inner in block.ops))

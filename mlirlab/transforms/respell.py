@@ -57,18 +57,13 @@ def _realign_marks(op: Op) -> None:
 def _spell_layouts_as_maps(op: Op) -> None:
     for value in op.defined_values():
         value.type = _without_strided(value.type)
-    op.attrs = {
-        name: _without_strided(value) if isinstance(value, Type) else value
-        for name, value in op.attrs.items()
-    }
+    op.attrs |= {name: _without_strided(type) for name, type in op.attrs.items() if isinstance(type, Type)}
 
 
 def _without_strided(type: Type) -> Type:
     """MLIR 15 has no `strided<[4, 1], offset: ?>`; it writes `(d0, d1)[s0] -> (d0 * 4 + s0 + d1)`."""
     if isinstance(type, FunctionType):
-        return FunctionType(
-            tuple(map(_without_strided, type.inputs)), tuple(map(_without_strided, type.results))
-        )
+        return FunctionType(*(tuple(map(_without_strided, types)) for types in (type.inputs, type.results)))
     if not isinstance(type, MemRefType) or not isinstance(type.layout, StridedLayout):
         return type
     symbols: list[Symbol] = []

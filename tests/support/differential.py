@@ -15,7 +15,7 @@ from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
 from mlirlab.ir import Source, Trait
 from mlirlab.tools import real
-from mlirlab.tools.real.opinion import real_count
+from mlirlab.tools.real.opinion import TIDY, real_count
 from support.random_programs import tensor_program
 from support.varied_programs import varied_program
 
@@ -69,7 +69,7 @@ def compare(module, mlir_opt, **options):
     theirs_ok = mlirlab.check(module, output, inputs=3).ok
     if ours_ok and not theirs_ok and result.warnings:
         # A copy of a slice onto itself, which we leave out, can race until MLIR's clean-up removes it.
-        output = mlir_opt.bufferize(module, Options(**options), tidy=True)
+        output = mlir_opt.bufferize(module, Options(**options), after=TIDY)
         theirs_ok = mlirlab.check(module, output, inputs=3).ok
     if ours_ok != theirs_ok:
         return f"results: only {'MLIR' if ours_ok else 'mlirlab'} miscompiles it"

@@ -84,7 +84,7 @@ def test_the_cells_hold_what_each_read_gets_and_what_the_program_returns(seed):
     module = mlirlab.parse(tensor_program(seed))
     call = make_call(module)
     for version in module, mlirlab.bufferize(module, allow_return_allocs_from_loops=True).module:
-        run = Run(version, call.function, call.arguments, Schedule())
+        run = Run(version, call, Schedule())
         cells = {each: list(each.start) for each in run.arrays.values()}
         for touch in (touch for touch in run.touches if touch.role != "hidden"):
             for address, value in zip(touch.addresses, touch.values, strict=True):

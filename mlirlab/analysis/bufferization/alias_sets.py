@@ -144,7 +144,7 @@ class Timeline:
     def _number(self, op: Op) -> None:
         """The ops of a block that may be skipped or repeated last until `op` ends."""
         start = since = next(self._clock)
-        earliest = {block: start for region in op.regions for block in region.blocks}
+        earliest = dict.fromkeys(op.blocks, start)
         in_order: dict[Block, bool] = straight_blocks(op.regions[0]) if len(op.regions) == 1 else {}
         for block, runs_once in in_order.items():
             earliest[block] = since

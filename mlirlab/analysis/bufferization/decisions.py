@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
-from mlirlab.interfaces.ops import LOOP, loop_of
+from mlirlab.interfaces.ops import is_parallel_loop
 from mlirlab.ir import Op, Use, Value
 
 
@@ -47,7 +47,7 @@ class Conflict:
 
     @property
     def between_threads(self) -> bool:
-        return self.loop is not None and self.loop in LOOP and loop_of(self.loop).parallel
+        return self.loop is not None and is_parallel_loop(self.loop)
 
     @property
     def rule(self) -> str:

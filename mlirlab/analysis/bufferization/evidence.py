@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from mlirlab.analysis.bufferization.conflicts import clearing_rule
 from mlirlab.analysis.bufferization.decisions import Decision, Rule, mention
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around
-from mlirlab.interfaces.bufferizable import BUFFERIZABLE, UNKNOWN, tensor_uses, tensors_of
+from mlirlab.interfaces.bufferizable import BUFFERIZABLE, tensor_uses, tensors_of
+from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.ir import Module, Op, Result, TensorType, Use, Value
 
 NEAREST = 16
@@ -61,6 +63,11 @@ class Analysis:
     def by_use(self) -> dict[Use, Decision]:
         return {decision.use: decision for decision in self.decisions}
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords with which `analyze` or `bufferize` decides in the same way again."""
+        return {"release": self.state.release, "rules": self.rules, **vars(self.state.options)}
+
     def alias_sets(self) -> list[list[Value]]:
         """The tensors grouped by the buffer that they may share, in the order of the text."""
         groups: dict[Value, list[Value]] = {}
@@ -74,15 +81,13 @@ class Analysis:
         state = self.state
         if write not in state.in_place or not state.writes(write):
             return []
-        reads = self._reads[state.sharing(write.value)[0]]
+        first = state.sharing(write.value)[0]
+        reads = self._reads[first]
         at = bisect.bisect(reads, self._position[write.op], key=lambda read: self._position[read.op])
-        far = self._reads_across_blocks[state.sharing(write.value)[0]] if branching_around(write.op) else ()
+        far = self._reads_across_blocks.get(first, []) if branching_around(write.op) else []
         chosen = dict.fromkeys([*reads[max(0, at - NEAREST) : at + NEAREST], *far])
         found = [(read, clearing_rule(state, read, write, self.rules)) for read in chosen]
-        return sorted(
-            (Clearance(read, write, rule) for read, rule in found if rule),
-            key=lambda c: self.rules.index(c.rule),
-        )
+        return [Clearance(read, write, rule) for rule in self.rules for read, used in found if used is rule]
 
     @cached_property
     def _position(self) -> dict[Op, int]:
@@ -100,15 +105,13 @@ class Analysis:
     @cached_property
     def _reads_across_blocks(self) -> dict[Value, list[Use]]:
         def crosses(read: Use) -> bool:
-            others = [
-                value for value in self.state.definitions(read.value) if value.block is not read.op.block
-            ]
+            definitions = self.state.definitions(read.value)
             may_repeat = not all(self.state.is_straight(op.block) for op in read.op.ancestors() if op.block)
-            return any(may_repeat or value.producer is None for value in others)
+            return any(
+                it.block is not read.op.block and (may_repeat or not it.producer) for it in definitions
+            )
 
-        return defaultdict(
-            list, {first: list(filter(crosses, reads)) for first, reads in self._reads.items()}
-        )
+        return {first: list(filter(crosses, reads)) for first, reads in self._reads.items()}
 
     def why(self, use: Use) -> str:
         """The reason for one decision, in a sentence."""
@@ -133,12 +136,8 @@ class Analysis:
     @cached_property
     def copies(self) -> tuple[Copy, ...]:
         """In the order of the text, with inner ops first."""
-        moved = [
-            d.use
-            for d in self.decisions
-            if not d.in_place and self.state.bufferizable(d.use.op).copy_before(d.use)
-        ]
-        copies = [self._copy(use) for use in moved]
+        moved = [decision.use for decision in self.decisions if not decision.in_place]
+        copies = [self._copy(use) for use in moved if self.state.bufferizable(use.op).copy_before(use)]
         copies += self._loop_copies({copy.value for copy in copies if copy.value is not copy.use.value})
         return tuple(sorted(copies, key=lambda copy: (self._position[copy.use.op], copy.use.number)))
 
@@ -149,9 +148,8 @@ class Analysis:
         if is_view and len(state.sources(views[0])) == 1 and isinstance(views[0].type, TensorType):
             value = views[0]
         defined = state.options.copy_before_write or bool(state.definitions(use.value))
-        return Copy(
-            use, value, defined and state.counts_as_read(use), self.why(use).removeprefix("not in place: ")
-        )
+        reason = self.why(use).removeprefix("not in place: ")
+        return Copy(use, value, defined and state.counts_as_read(use), reason)
 
     def _loop_copies(self, fresh: set[Value]) -> Iterator[Copy]:
         if self.state.options.copy_before_write:
@@ -164,14 +162,8 @@ class Analysis:
 
     def unknown_ops(self) -> list[Op]:
         """The ops on tensors that have no buffer behaviour. Function boundaries left alone do not count."""
-        on_tensors = {use.op for use in self.by_use}
-        return [
-            op
-            for op in self.module.walk()
-            if (op in on_tensors or tensors_of(op))
-            and self.state.bufferizable(op) is UNKNOWN
-            and op not in BUFFERIZABLE
-        ]
+        strangers = (op for op in self.module.walk() if op not in BUFFERIZABLE and op not in STRUCTURED)
+        return [op for op in strangers if tensor_uses(op) or tensors_of(op)]
 
     def __repr__(self) -> str:
         lines = [f"{copy.headline}: {copy.reason}" for copy in self.copies]

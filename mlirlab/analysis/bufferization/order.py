@@ -26,9 +26,8 @@ def overwritten_definition(state: OneShotAnalysisState, read: Use, write: Use) -
         if [alias.value for alias in state.aliases(write)] == [definition]:
             return True  # the write is the definition
         if producer := definition.producer:
-            return happens_before(state, write.op, producer) or (
-                producer is not write.op and producer.contains(write.op)
-            )
+            is_inside = producer is not write.op and producer.contains(write.op)
+            return is_inside or happens_before(state, write.op, producer)
         return all(op.block is not definition.block for op in write.op.ancestors())
 
     return next((definition for definition in state.definitions(read.value) if not is_safe(definition)), None)
@@ -84,7 +83,5 @@ def blocks_in_cycles(root: Op) -> set[Block]:
         for block in blocks:
             for head in (other for other in block.successors if position[other] <= position[block]):
                 between = list(blocks)[position[head] : position[block] + 1]
-                found |= {
-                    inner for inner in between if inner is block or _reaches(inner, block, avoiding=None)
-                }
+                found |= {block, *(inner for inner in between if _reaches(inner, block, avoiding=None))}
     return found

@@ -117,16 +117,12 @@ def overlooked_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
 
 
 def _mlir_sees_a_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
-    region = region_of(read.op)
+    region = region_of(read.op) if region_of(read.op) is region_of(write.op) else None
     for definition in state.definitions(read.value):
         for loop in state.loops_without(read.op, definition):
             if loop.contains(write.op) and not state.is_overlooked_loop(loop):
                 return True
-        if (
-            region
-            and region is region_of(write.op)
-            and on_a_cycle(state, region, read.op, write.op, definition)
-        ):
+        if region and on_a_cycle(state, region, read.op, write.op, definition):
             return True
     return False
 

@@ -115,9 +115,9 @@ class OneShotAnalysisState:
 
     def counts_as_read(self, use: Use) -> bool:
         """A slice does not read, but if its result is read later, then the operand is needed here."""
-        return self.reads(use) or (
-            not self.writes(use) and any(self.is_read(a.value) for a in self.aliases(use))
-        )
+        if self.reads(use):
+            return True
+        return not self.writes(use) and any(self.is_read(alias.value) for alias in self.aliases(use))
 
     # Backwards: where do a value's contents come from?
 
@@ -182,11 +182,8 @@ class OneShotAnalysisState:
 
     def is_overlooked_loop(self, op: Op) -> bool:
         """A loop with no buffer behaviour, such as `affine.for`. MLIR takes its body to run once."""
-        return (
-            op in LOOP
-            and op not in BUFFERIZABLE
-            and any(n is None or n > 1 for n in loop_of(op).trip_counts())
-        )
+        is_plain_loop = op in LOOP and op not in BUFFERIZABLE
+        return is_plain_loop and any(trips is None or trips > 1 for trips in loop_of(op).trip_counts())
 
     def is_straight(self, block: Block) -> bool:
         """Whether no branch of its region leads past the block, or back to it."""

@@ -35,11 +35,9 @@ def yield_errors(analysis: Analysis) -> Iterator[Error]:
 def _add_notes(error: Error, analysis: Analysis, use: Use, argument: Value | None) -> None:
     """Follow the yielded value back, to the place where it leaves the buffer of the block argument."""
     state, value = analysis.state, use.value
-    while (
-        len(sources := state.sources(value)) == 1
-        and sources[0].equivalent
-        and sources[0].use in state.in_place
-    ):
+    while len(sources := state.sources(value)) == 1:
+        if not sources[0].equivalent or sources[0].use not in state.in_place:
+            break
         value = sources[0].use.value
     conflict = next((c for alias in sources if (c := analysis.by_use[alias.use].conflict)), None)
     if conflict:

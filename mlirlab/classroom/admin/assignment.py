@@ -85,10 +85,8 @@ def read_assignment(folder: Path) -> Assignment:
     try:
         data = json.loads(decode(path.read_bytes(), str(path)))
         require_version(data["version"], VERSION, f"'{path}'")
-        students = list(map(_student, data["students"]))
-        assignment = Assignment(
-            str(data["seed"]), list(map(str, data["exercises"])), data["has_own"], students
-        )
+        students, exercises = list(map(_student, data["students"])), list(map(str, data["exercises"]))
+        assignment = Assignment(str(data["seed"]), exercises, data["has_own"], students)
         assignment.secret = str(data.get("secret") or assignment.secret)
         assignment.own_digest = str(data.get("own_digest", ""))
         return assignment

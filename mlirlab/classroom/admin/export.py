@@ -34,7 +34,7 @@ def fill_export(
     report = [f"Filled the {'new ' if at == len(table.header) else ''}column '{header[at]}'."]
     possible = next((cells for cells in rows.values() if "pointspossible" in map(heading, cells)), None)
     if possible and "read only" in possible[at]:
-        raise table.error(f"the platform works out '{header[at]}' itself", table.header_line)
+        raise table.error(f"the platform works out '{header[at]}' itself")
     if possible and number_in(possible[at]) is None:
         possible[at] = str(scale_to or out_of)
 
@@ -114,9 +114,7 @@ def _grade_column(table: Spreadsheet, wanted: str) -> int:
     if not wanted:
         if table.column("identifier") is not None and (at := table.column("grade")) is not None:
             return at  # Moodle's grading worksheet is for one assignment
-        error = table.error(
-            f"cannot tell which column takes the grades: {table.columns_text()}", table.header_line
-        )
+        error = table.error(f"cannot tell which column takes the grades: {table.columns_text()}")
         raise error.note("pick it with --column NAME")
     titles = [re.sub(r"^Assignment: | \((\d+|Real)\)$", "", tidy(cell)) for cell in table.header]
     places = [at for at, cell in enumerate(table.header) if tidy(cell) == tidy(wanted)]
@@ -126,4 +124,4 @@ def _grade_column(table: Spreadsheet, wanted: str) -> int:
     if not places and is_canvas(table):  # on import, Canvas offers to make the assignment
         return len(table.header)
     message = f"'{wanted}' fits {count(len(places), 'column')}; --column takes one of {table.columns_text()}"
-    raise table.error(message, table.header_line)
+    raise table.error(message)

@@ -66,9 +66,7 @@ class Gradebook:
         path = self.folder / FILE
         table = read_table(path.read_bytes(), str(path), {"folder", "total", "outof", "status"}.__contains__)
         if table.rows and "folder" not in table.header:
-            raise table.error(
-                "the column 'folder' is gone; put it back, or move this file away", table.header_line
-            )
+            raise table.error("the column 'folder' is gone; put it back, or move this file away")
         width = max(map(len, [table.header, *(cells for _, cells in table.rows)]))
         self.header = table.header + [""] * (width - len(table.header))
         for line, cells in table.rows:
@@ -120,11 +118,8 @@ class Gradebook:
     def _own_total(self, folder: str, row: dict[str, str]) -> str:
         marks = rounded(sum(number_in(row[id]) or 0 for id in self.ids))
         written = self._last_time(folder, row).get("total", marks)
-        return (
-            ""
-            if written is not None and number_in(row["total"]) in (marks, written)
-            else row["total"].strip()
-        )
+        is_ours = written is not None and number_in(row["total"]) in (marks, written)
+        return "" if is_ours else row["total"].strip()
 
     def enter(self, report: Report) -> list[str]:
         """Put the teacher's corrections into the report, and the report into its row. Say what was kept."""

@@ -64,6 +64,5 @@ def autograde(exercise: Exercise, answer: str) -> float:
     if exercise.task(student.variant).is_blank(answer):
         return 0
     with closing(Grader(here, assignment, Allowance(seconds=TIME_LIMIT))) as grader:
-        return grader.grade(student, [exercise], Submission(answers={exercise.id: answer})).points[
-            exercise.id
-        ]
+        report = grader.grade(student, [exercise], Submission(answers={exercise.id: answer}))
+    return report.points[exercise.id]

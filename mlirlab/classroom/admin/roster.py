@@ -48,7 +48,7 @@ def read_roster(data: bytes, name: str, name_column: str = "", id_column: str = 
         else:
             rows.append((line, cells))
     if not rows:
-        raise table.error("the roster has no students", table.header_line)
+        raise table.error("the roster has no students")
 
     main = _picked(table, id_column, "--id-column") if id_column else _main_id(table, kinds, rows)
     if main is not None and main not in kinds.values():
@@ -109,7 +109,7 @@ def _add_people(
 def _picked(table: Spreadsheet, name: str, option: str) -> int:
     if (at := table.column(name)) is None:
         message = f"there is no column '{name}'; {option} takes one of {table.columns_text()}"
-        raise table.error(message, table.header_line)
+        raise table.error(message)
     return at
 
 
@@ -121,9 +121,7 @@ def _name_columns(table: Spreadsheet, wanted: list[str]) -> list[int]:
         return [first, last]
     if full is not None:
         return [full]
-    error = table.error(
-        f"cannot tell which column holds the names: {table.columns_text()}", table.header_line
-    )
+    error = table.error(f"cannot tell which column holds the names: {table.columns_text()}")
     raise error.note("pick it with --name-column COLUMN, or two with --name-column FIRST+LAST")
 
 
@@ -158,10 +156,8 @@ def _why_no_student(table: Spreadsheet, cells: list[str], names: list[int], kind
         return "the header again"
     if not ids and (heading(name) in _ABOUT_COLUMNS or (not name.strip() and is_canvas(table))):
         return "which describes the columns"
-    is_canvas_test = (
-        is_canvas(table) and sorted(words_in(name)) == ["student", "test"] and "number" not in ids
-    )
-    if is_canvas_test or ids.get("login", "").endswith("_previewuser"):
+    is_called_test = sorted(words_in(name)) == ["student", "test"] and "number" not in ids
+    if (is_canvas(table) and is_called_test) or ids.get("login", "").endswith("_previewuser"):
         return "the platform's test student"
     role = table.column("role", "roles")
     if role is not None and _STAFF.match(cells[role]):

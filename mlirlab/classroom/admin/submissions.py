@@ -12,7 +12,7 @@ from typing import NamedTuple
 from mlirlab.classroom.admin.assignment import DOWNLOADS, MEMORY, OWN_EXERCISES, RECORD, TO_SEND, Assignment
 from mlirlab.classroom.admin.people import Student, is_same_name, sender_of
 from mlirlab.classroom.admin.returned import AnswerCell, ReturnedFile, files_in
-from mlirlab.classroom.exercises.exercise import Exercise, ExerciseTask
+from mlirlab.classroom.exercises.exercise import Exercise
 
 GRADED, UNTOUCHED = "graded", "it is the hand-out, untouched"
 OUR_FILE = "it is the copy of the exercises that was handed out"
@@ -69,11 +69,7 @@ def collect(
             for file in submissions.pop(student.folder).files:
                 file.outcome = "its student has been dropped"
         else:
-            tasks = {exercise.id: exercise.task(student.variant) for exercise in exercises}
-            starters = [
-                (each.id, each.task(student.variant).starter.split()) for each in (*exercises, *earlier)
-            ]
-            _choose_answers(submissions[student.folder], tasks, starters, student)
+            _choose_answers(submissions[student.folder], exercises, earlier, student)
     return submissions, files
 
 
@@ -164,12 +160,10 @@ def _oldest_first(files: Sequence[ReturnedFile]) -> list[tuple[_Order, ReturnedF
 
 
 def _choose_answers(
-    found: Submission,
-    tasks: Mapping[str, ExerciseTask],
-    starters: list[tuple[str, list[str]]],
-    student: Student,
+    found: Submission, exercises: Sequence[Exercise], older: Sequence[Exercise], student: Student
 ) -> None:
     """Of several answers to one exercise, the last in the latest file counts."""
+    starters = [(each.id, each.task(student.variant).starter.split()) for each in (*exercises, *older)]
     chosen: dict[str, tuple[AnswerCell, _Order, ReturnedFile]] = {}
     rivals: dict[str, _Order] = {}
     for order, file in _oldest_first(found.files):
@@ -184,7 +178,7 @@ def _choose_answers(
         file.outcome = "none of its exercises is answered"
         for cell in file.cells:
             found.seen.add(cell.exercise)
-            if cell not in changed or tasks[cell.exercise].is_blank(cell.text):
+            if cell not in changed or not cell.text.strip():
                 continue
             file.outcome = "other answers were graded in its place"
             if cell.exercise in chosen:
@@ -199,7 +193,7 @@ def _choose_answers(
         found.answers[id], file.outcome = cell.text, GRADED
     found.notes += _remarks(found, chosen, rivals, student)
     printed = {cell.exercise for file in found.files for cell in file.cells}
-    if found.seen and (lost := [id for id in tasks if id not in printed]):
+    if found.seen and (lost := [each.id for each in exercises if each.id not in printed]):
         found.notes.append(f"no cell was found for {', '.join(lost)}")
 
 

@@ -39,8 +39,9 @@ class Spreadsheet:
     def columns_text(self) -> str:
         return ", ".join(f"'{tidy(cell)}'" for cell in self.header if tidy(cell)) or "none"
 
-    def error(self, message: str, line: int) -> Error:
-        start = self.source.line_starts[line - 1]
+    def error(self, message: str, line: int = 0) -> Error:
+        """By default it points at the header."""
+        start = self.source.line_starts[(line or self.header_line) - 1]
         return Error(message, Span(self.source, start, start))
 
 

@@ -18,7 +18,7 @@ from filecheck.parser import Parser, pattern_for_opts
 import mlirlab
 from mlirlab.classroom.exercises.exercise import ExerciseTask
 from mlirlab.classroom.exercises.feedback import Feedback, ShownProgram, Wrong
-from mlirlab.ir import Error, Module, Value
+from mlirlab.ir import Error, Module
 
 Pass = Callable[[Module], Module]
 
@@ -59,12 +59,7 @@ def file_check(checks: str, output: str) -> str:
 def renamed(module: Module) -> Module:
     """The same program with other names for all its values."""
     copy = module.clone()
-    values: list[Value] = []
-    for op in copy.walk():
-        values += op.results
-        for region in op.regions:
-            for block in region.blocks:
-                values += block.arguments
+    values = (value for op in copy.walk() for value in op.defined_values())
     for number, value in enumerate(values):
         value.name = f"v{number}"
     return copy

@@ -14,6 +14,7 @@ from mlirlab.classroom.exercises.seeds import current_seed
 from mlirlab.ir import Error, MemRefType, Module, Op, ShapedType, TensorType, Type, count
 from mlirlab.runtime import meaning as give_meaning
 from mlirlab.runtime.arguments import find_function, signature
+from mlirlab.runtime.custom import as_results
 from mlirlab.runtime.progress import Progress
 from mlirlab.tools.check import check_signatures
 from mlirlab.tools.check.comparison import Comparison
@@ -114,7 +115,7 @@ def verify_meaning(wanted: Op, results: Sequence[Type] | None, meaning: Callable
     for seed, kind in enumerate(KINDS):
         arguments = [np.array(each) for each in arguments_for(wanted, kind, seed)]
         try:
-            returned = _as_results(meaning(*arguments))
+            returned = as_results(meaning(*arguments))
         except TypeError as problem:
             names = ", ".join(map(repr, parameters))
             raise Error(f"`meaning` gets the parameters of @main ({names}), and fails: {problem}") from None
@@ -126,9 +127,3 @@ def verify_meaning(wanted: Op, results: Sequence[Type] | None, meaning: Callable
             shape = type.shape if isinstance(type, ShapedType) else ()
             if None not in shape and np.shape(value) != tuple(shape):
                 raise Error(f"`meaning` gives the shape {np.shape(value)}, where @main gives {type}")
-
-
-def _as_results(returned: Any) -> tuple[Any, ...]:
-    if returned is None:
-        return ()
-    return returned if isinstance(returned, tuple) else (returned,)

@@ -22,6 +22,7 @@ class ExerciseTask:
     """One variant of an exercise. An answer to it is the text of one cell."""
 
     kind: ClassVar[str]
+    language: ClassVar[str] = "text"
     text: str
     """What to do, in Markdown."""
     _: KW_ONLY

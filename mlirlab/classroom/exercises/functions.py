@@ -34,6 +34,7 @@ class Implement(ExerciseTask):
     """`code` defines the function `name`. `trial` puts it to work, and raises `Wrong` or says how it went."""
 
     kind: ClassVar[str] = "implement"
+    language: ClassVar[str] = "python"
     code: str
     name: str
     trial: Callable[[Decider], str]

@@ -30,6 +30,7 @@ Demand = Callable[[Module], None]
 class ProgramTask(ExerciseTask):
     """The learner changes `program`, whose entry is `@main`."""
 
+    language: ClassVar[str] = "mlir"
     program: str
     _: KW_ONLY
     demands: Sequence[Demand] = ()

@@ -65,11 +65,8 @@ def is_dimension(value: Value, user: Op) -> bool:
 
 
 def verify_map_operands(op: Op, map: AffineMap, operands: Sequence[Value]) -> None:
-    require(
-        len(operands) == map.dim_count + map.symbol_count,
-        op,
-        "expects as many operands as its map has inputs",
-    )
+    if len(operands) != map.dim_count + map.symbol_count:
+        raise op.error("expects as many operands as its map has inputs")
     for value in operands[: map.dim_count]:
         require(is_dimension(value, op), op, f"operand {value!r} cannot be used as a dimension id")
     for value in operands[map.dim_count :]:

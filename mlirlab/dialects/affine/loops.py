@@ -77,18 +77,16 @@ def bounds_of(op: Op, side: str) -> list[Bound]:
         return [Bound(op.attrs[f"{side}BoundMap"], op.group(f"{side}BoundOperands"))]
     whole, results, bounds = _whole_map(op, side), iter(op.attrs[f"{side}BoundsMap"].results), []
     for size in op.attrs[f"{side}BoundsGroups"].integers():
-        bounds.append(
-            Bound(replace(whole.map, results=tuple(itertools.islice(results, size))), whole.operands)
-        )
+        map = replace(whole.map, results=tuple(itertools.islice(results, size)))
+        bounds.append(Bound(map, whole.operands))
     return bounds
 
 
 def _whole_map(op: Op, side: str) -> Bound:
     lower = op.attrs["lowerBoundsMap"]
     middle = lower.dim_count + lower.symbol_count
-    return Bound(
-        op.attrs[f"{side}BoundsMap"], op.operands[:middle] if side == "lower" else op.operands[middle:]
-    )
+    operands = op.operands[:middle] if side == "lower" else op.operands[middle:]
+    return Bound(op.attrs[f"{side}BoundsMap"], operands)
 
 
 @LOOP.register("affine.for", "affine.parallel")
@@ -145,7 +143,8 @@ def read_for(draft: Draft, counter: Any, *parts: Any) -> Op:
     return draft.make(types, attrs, [body], lowerBoundOperands=lower, upperBoundOperands=upper, inits=inits)
 
 
-def _write_bound(printer: Printer, bound: Bound, keyword: str) -> str:
+def _write_bound(printer: Printer, op: Op, side: str, keyword: str) -> str:
+    (bound,) = bounds_of(op, side)
     map, operands = bound
     simple = bound.simple()
     if simple is not None and map.dim_count == 0 and map.symbol_count == isinstance(simple, Value):
@@ -156,12 +155,8 @@ def _write_bound(printer: Printer, bound: Bound, keyword: str) -> str:
 
 
 def write_for(printer: Printer, op: Op) -> str:
-    (lower,), (upper,), (counter, *carried) = (
-        bounds_of(op, "lower"),
-        bounds_of(op, "upper"),
-        op.body.arguments,
-    )
-    start, end = _write_bound(printer, lower, "max"), _write_bound(printer, upper, "min")
+    counter, *carried = op.body.arguments
+    start, end = _write_bound(printer, op, "lower", "max"), _write_bound(printer, op, "upper", "min")
     text = f" {printer.value(counter)} = {start} to {end}"
     if op.attrs["step"].value != 1:
         text += f" step {op.attrs['step'].value}"
@@ -192,10 +187,8 @@ def add_segments(op: Op) -> None:
     """Before MLIR 18, the maps had other names, and said by themselves which operands were theirs."""
     maps = [op.attrs.get(f"{side}_bound") for side in ("lower", "upper")]
     if SEGMENTS not in op.attrs and isinstance(maps[0], AffineMap) and isinstance(maps[1], AffineMap):
-        op.attrs["lowerBoundMap"], op.attrs["upperBoundMap"] = (
-            op.attrs.pop("lower_bound"),
-            op.attrs.pop("upper_bound"),
-        )
+        for side in ("lower", "upper"):
+            op.attrs[f"{side}BoundMap"] = op.attrs.pop(f"{side}_bound")
         sizes = [map.dim_count + map.symbol_count for map in maps if map]
         op.attrs[SEGMENTS] = IntArray((*sizes, len(op.operands) - sum(sizes)), I32)
 
@@ -229,9 +222,8 @@ def read_parallel(draft: Draft, counters: Any, *parts: Any) -> Op:
     if not all(isinstance(step, int) for step in steps or []):
         raise draft.error("steps must be constant integers")
     attrs["steps"] = tuple(map(IntAttr, steps or [1] * len(counters)))
-    kinds = [
-        unquote(token) for token in ([reductions] if isinstance(reductions, Token) else reductions or [])
-    ]
+    tokens = [reductions] if isinstance(reductions, Token) else reductions or []
+    kinds = [unquote(token) for token in tokens]
     if unknown := set(kinds) - set(ATOMIC_KINDS):
         raise draft.error(f"invalid reduction value: {min(unknown)}")
     attrs["reductions"] = tuple(IntAttr(ATOMIC_KINDS.index(kind)) for kind in kinds)
@@ -293,10 +285,8 @@ def verify_parallel(op: Op) -> None:
     _verify_body(op, [INDEX] * len(steps))
     for side in ("lower", "upper"):
         groups, whole = op.attrs[f"{side}BoundsGroups"].integers(), _whole_map(op, side)
-        fits = (
-            len(groups) == len(steps) and min(groups, default=1) > 0 and sum(groups) == len(whole.map.results)
-        )
-        require(fits, op, f"expected one {side} bound for each induction variable")
+        if len(groups) != len(steps) or min(groups, default=1) <= 0 or sum(groups) != len(whole.map.results):
+            raise op.error(f"expected one {side} bound for each induction variable")
         verify_map_operands(op, *whole)
     require(len(reductions_of(op)) == len(op.results), op, "a reduction must be specified for each output")
     for kind, result in zip(reductions_of(op), op.results, strict=True):

@@ -18,6 +18,7 @@ from mlirlab.interfaces.semantics.loops import counted, in_parallel, in_sequence
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault, Numbers, rounded, where, width_of, wrap
 from mlirlab.interfaces.semantics.protocol import Running, Thread, Values, on_memrefs, pass_on, runs
+from mlirlab.interfaces.semantics.shapes import mixed_reader
 from mlirlab.ir import AffineExpr, AffineMap, Const, FloatType, Op, Type
 
 
@@ -36,9 +37,8 @@ def _scalar_function(prefer: Callable[[Numbers, Numbers], Numbers], op: Op) -> S
 
     divisors = (divisor for result in map.results for divisor in result.divisors())
     doubtful = (divisor for divisor in divisors if not (isinstance(divisor, Const) and divisor.value > 0))
-    return ScalarFunction(
-        compute, [Hazard(partial(not_positive, d), "divides by zero or less") for d in doubtful]
-    )
+    hazards = [Hazard(partial(not_positive, divisor), "divides by zero or less") for divisor in doubtful]
+    return ScalarFunction(compute, hazards)
 
 
 elementwise("affine.apply", partial(_scalar_function, operator.lt))
@@ -46,19 +46,16 @@ elementwise("affine.min", partial(_scalar_function, operator.lt))
 elementwise("affine.max", partial(_scalar_function, operator.gt))
 
 
-def _basis(op: Op, thread: Thread, indices: int) -> list[int]:
+def _basis(op: Op, operands: Values, indices: int) -> list[int]:
     """Without the outermost size, which is only a promise."""
-    basis = [
-        size if isinstance(size, int) else thread.values[size].__index__()
-        for size in op.mixed("dynamic_basis")
-    ]
+    basis = mixed_reader(op, "dynamic_basis")(operands)
     return basis[len(basis) - indices + 1 :]
 
 
 @runs("affine.linearize_index")
 def linearize(op: Op, thread: Thread, *operands: Any) -> Values:
     linear, *inner = (index.__index__() for index in operands[: len(op.group("multi_index"))])
-    for index, size in zip(inner, _basis(op, thread, len(inner) + 1), strict=True):
+    for index, size in zip(inner, _basis(op, operands, len(inner) + 1), strict=True):
         linear = linear * size + index
     return [wrap(linear, 64)]
 
@@ -66,7 +63,7 @@ def linearize(op: Op, thread: Thread, *operands: Any) -> Values:
 @runs("affine.delinearize_index")
 def delinearize(op: Op, thread: Thread, linear: Any, *sizes: Any) -> Values:
     indices = [linear.__index__()]
-    for size in reversed(_basis(op, thread, len(op.results))):
+    for size in reversed(_basis(op, (linear, *sizes), len(op.results))):
         if size <= 0:
             raise Fault("divides by zero or less, which is undefined behaviour")
         indices[:1] = divmod(indices[0], size)
@@ -95,14 +92,10 @@ def affine_store(op: Op, thread: Thread, element: Any, memref: MemRef, *operands
 
 
 def _ranges(op: Op, thread: Thread) -> list[range]:
-    lower, upper = (
-        [
-            _evaluate(map, [thread.values[value] for value in operands])
-            for map, operands in bounds_of(op, side)
-        ]
-        for side in ("lower", "upper")
-    )
-    return list(map(counted, map(max, lower), map(min, upper), loop_of(op).steps))
+    def bounds(side: str) -> list[list[int]]:
+        return [_evaluate(map, [thread.values[v] for v in operands]) for map, operands in bounds_of(op, side)]
+
+    return list(map(counted, map(max, bounds("lower")), map(min, bounds("upper")), loop_of(op).steps))
 
 
 @runs("affine.for")
@@ -126,6 +119,5 @@ def _identity(kind: str, type: Type) -> Numbers:
         floats = {"mulf": 1, "maximumf": -np.inf, "minimumf": np.inf, "maxnumf": np.nan, "minnumf": np.nan}
         return rounded(floats.get(kind, 0), type)
     half = 1 << (width_of(type) - 1)
-    return wrap(
-        {"muli": 1, "andi": -1, "minu": -1, "maxs": -half, "mins": half - 1}.get(kind, 0), width_of(type)
-    )
+    integers = {"muli": 1, "andi": -1, "minu": -1, "maxs": -half, "mins": half - 1}
+    return wrap(integers.get(kind, 0), width_of(type))

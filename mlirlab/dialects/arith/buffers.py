@@ -11,7 +11,6 @@ from mlirlab.interfaces.bufferizable import (
     View,
     bufferizable,
 )
-from mlirlab.interfaces.ods import require
 from mlirlab.ir import I1, Op, Type, Use, Value, element_type, with_element
 
 
@@ -40,9 +39,8 @@ class Select(View):
         return types.join(value, value.owner.operands[1:])
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
-        require(
-            op.operands[0].type == I1, op, "only i1 condition values are supported; write it as a linalg op"
-        )
+        if op.operands[0].type != I1:
+            raise op.error("only i1 condition values are supported; write it as a linalg op")
         rewriter.retype(op)
         for use in op.uses()[1:]:
             rewriter.convert(use, op.result.type)

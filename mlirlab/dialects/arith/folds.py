@@ -12,13 +12,7 @@ _NEUTRAL = {  # x op this == x
 }
 
 
-@fold(
-    *(
-        name
-        for name in DEFINITIONS
-        if name.startswith("arith.") and name not in ("arith.constant", "arith.select")
-    )
-)
+@fold(*{name for name in DEFINITIONS if name.startswith("arith.")} - {"arith.constant", "arith.select"})
 def all_constant(op: Op, builder: Builder) -> Replacement:
     """All operands are constants, so the result is known now."""
     producers = [operand.producer for operand in op.operands]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects.arith.ops import ROUNDING_MODES, combining_op
+from mlirlab.interfaces.ops import always
 from mlirlab.interfaces.semantics.constants import constant_array
 from mlirlab.interfaces.semantics.elementwise import Hazard, ScalarFunction, elementwise, used_marks
 from mlirlab.interfaces.semantics.numbers import (
@@ -280,17 +281,13 @@ def _float_to_integer(read: Reading, op: Op) -> ScalarFunction:
         whole = np.trunc(a.astype(np.float64))
         return ~((whole >= low) & (whole < high))
 
-    return ScalarFunction(
-        compute, [Hazard(out_of_range, f"converts a float that does not fit in {width} bits", True)]
-    )
+    hazard = Hazard(out_of_range, f"converts a float that does not fit in {width} bits", poison=True)
+    return ScalarFunction(compute, [hazard])
 
 
 FUNCTIONS: dict[str, Callable[[Op], ScalarFunction]] = {
     **{name: partial(integer_function, row) for name, row in INTEGER_OPS.items()},
-    **{
-        name: partial(lambda compute, op: ScalarFunction(compute), compute)
-        for name, compute in FLOAT_OPS.items()
-    },
+    **{name: always(ScalarFunction(compute)) for name, compute in FLOAT_OPS.items()},
     "cmpi": lambda op: compare_integers(op.attrs["predicate"].value, op),
     "cmpf": _compare_floats,
     "index_cast": partial(_resize, signed),

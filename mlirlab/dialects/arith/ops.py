@@ -49,11 +49,8 @@ from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 
 PURE = [Trait.PURE, Trait.ELEMENTWISE]
-FASTMATH = {
-    "fastmath": flags(
-        "#arith.fastmath", ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "fast"]
-    )
-}
+_FASTMATH_FLAGS = ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "fast"]
+FASTMATH = {"fastmath": flags("#arith.fastmath", _FASTMATH_FLAGS)}
 OVERFLOW = {"overflowFlags": flags("#arith.overflow", ["nsw", "nuw"])}
 EXACT = {"isExact": flag("exact")}
 ROUNDING_MODES = ["to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"]

@@ -76,10 +76,8 @@ def _crossing(keywords: list[str], to_tensor: bool) -> Form:
         types = [op.operands[0].type, op.result.type]
         shown = types if printer.release > 19 else list(filter(is_memref, types))
         words = "".join(f" {keyword}" for keyword in keywords if keyword in op.attrs and printer.release > 16)
-        return (
-            f" {printer.value(op.operands[0])}{words}{printer.attrs(op, *keywords)} : "
-            f"{' to '.join(map(str, shown))}"
-        )
+        head = f" {printer.value(op.operands[0])}{words}{printer.attrs(op, *keywords)}"
+        return f"{head} : {' to '.join(map(str, shown))}"
 
     optionals = " ".join(f'["{keyword}"]' for keyword in keywords)
     return Form(f'VALUE {optionals} attrs ":" type ["to" type]', read, write)
@@ -122,11 +120,8 @@ def _require_same_contents(op: Op, first: Type, second: Type) -> None:
 def verify_crossing(op: Op) -> None:
     first, second = op.operands[0].type, op.result.type
     _require_same_contents(op, first, second)
-    require(
-        getattr(first, "shape", None) == getattr(second, "shape", None),
-        op,
-        "tensor and buffer shapes do not match",
-    )
+    if getattr(first, "shape", None) != getattr(second, "shape", None):
+        raise op.error("tensor and buffer shapes do not match")
 
 
 @VERIFY.register("bufferization.alloc_tensor")
@@ -142,14 +137,10 @@ def verify_materialize(op: Op) -> None:
     source, dest = (value.type for value in op.operands)
     require(is_tensor(dest) or is_memref(dest), op, "'dest' must be a tensor or a memref")
     expected = [dest] if is_tensor(dest) else []
-    require(
-        [result.type for result in op.results] == expected,
-        op,
-        "has a result, of its type, exactly if 'dest' is a tensor",
-    )
-    require(
-        "restrict" not in op.attrs or is_memref(dest), op, "'restrict' is valid only for memref destinations"
-    )
+    if [result.type for result in op.results] != expected:
+        raise op.error("has a result, of its type, exactly if 'dest' is a tensor")
+    if "restrict" in op.attrs and not is_memref(dest):
+        raise op.error("'restrict' is valid only for memref destinations")
     problem = "'writable' must be specified if and only if the destination is of memref type"
     require(("writable" in op.attrs) == is_memref(dest), op, problem)
     _require_same_contents(op, source, dest)

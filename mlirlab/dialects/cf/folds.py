@@ -32,9 +32,8 @@ def known_condition(op: Op, builder: Builder) -> Replacement:
     for truth, block in zip((1, 0), op.successors, strict=True):
         assert block.region
         if sum(other.successors.count(block) for other in block.region.blocks) == 1:
-            for use in [
-                use for use in condition.uses if any(outer.block is block for outer in use.op.ancestors())
-            ]:
+            inside = [use for use in condition.uses if block in (outer.block for outer in use.op.ancestors())]
+            for use in inside:
                 use.set(builder.constant(IntAttr(truth, I1)))
                 changed = True
     return op.results if changed else None

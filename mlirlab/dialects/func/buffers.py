@@ -42,9 +42,7 @@ def argument_attribute(function: Op, index: int, name: str) -> Attribute | None:
 
 
 def returns(function: Op) -> list[Op]:
-    return [
-        block.terminator for block in function.regions[0].blocks if block.terminator.name == "func.return"
-    ]
+    return [block.terminator for block in function.blocks if block.terminator.name == "func.return"]
 
 
 def callee(call: Op, state: AnalysisState) -> Op:
@@ -73,29 +71,21 @@ def _passes_tensors(call: Op) -> bool:
 
 def summarize(function: Op, state: AnalysisState) -> Summary:
     signature = function.attrs["function_type"]
-    inputs, outputs = (
-        [i for i, type in enumerate(types) if is_tensor(type)]
-        for types in (signature.inputs, signature.results)
-    )
+    inputs = [i for i, type in enumerate(signature.inputs) if is_tensor(type)]
+    outputs = [j for j, type in enumerate(signature.results) if is_tensor(type)]
     declared = {i: str(given) for i in inputs if (given := argument_attribute(function, i, ACCESS))}
     if not function.regions[0].blocks:
         return Summary(dict.fromkeys(inputs, "read-write") | declared, dict.fromkeys(inputs, outputs), {})
     arguments, ends = function.body.arguments, returns(function)
     access, returned, equivalent = {}, {}, dict[int, int]()
     for i in inputs:
-        kinds = []
-        if state.is_read(arguments[i]):
-            kinds.append("read")
-        if state.is_written(arguments[i]):
-            kinds.append("write")
-        access[i] = "-".join(kinds) or "none"
+        does = {"read": state.is_read(arguments[i]), "write": state.is_written(arguments[i])}
+        access[i] = "-".join(kind for kind in does if does[kind]) or "none"
         sharing = set(state.sharing(arguments[i]))
         returned[i] = [j for j in outputs if any(end.operands[j] in sharing for end in ends)]
-        equivalent |= {
-            j: i
-            for j in outputs
-            if ends and all(state.equivalent(end.operands[j], arguments[i]) for end in ends)
-        }
+        for j in outputs:
+            if ends and all(state.equivalent(end.operands[j], arguments[i]) for end in ends):
+                equivalent[j] = i
     return Summary(access | declared, returned, equivalent)
 
 
@@ -142,10 +132,8 @@ class Function(BufferizableOpInterface):
     def is_writable(self, value: Value) -> bool:
         """The caller is expected to make a copy if it still needs its tensor."""
         assert isinstance(value, BlockArgument)
-        return (
-            value.block is not value.owner.body
-            or argument_attribute(value.owner, value.index, WRITABLE) is not False
-        )
+        is_parameter = value.block is value.owner.body
+        return not is_parameter or argument_attribute(value.owner, value.index, WRITABLE) is not False
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         assert isinstance(value, BlockArgument)

@@ -64,19 +64,13 @@ def print_text(text: str, op: Op, thread: Thread) -> Values:
 
 
 RUNNER_UTILS: dict[str, tuple[str, Run]] = {
-    **{
-        f"printMemref{kind}": (r"\((tensor|memref)<[^()]*>\) -> \(\)", print_memref)
-        for kind in ("F16", "BF16", "F32", "F64", "I8", "I16", "I32", "I64", "Ind")
-    },
-    **{
-        f"print{kind}": (r"\(\w+\) -> \(\)", print_number)
-        for kind in ("F16", "BF16", "F32", "F64", "I64", "U64")
-    },
-    **{
-        f"print{name}": (r"\(\) -> \(\)", partial(print_text, text))
-        for name, text in {"Newline": "\n", "Comma": ", ", "Open": "( ", "Close": " )"}.items()
-    },
     "printFlops": (r"\(f64\) -> \(\)", lambda op, thread, flops: ()),
     "rtclock": (r"\(\) -> f64", lambda op, thread: [np.float64(0)]),
 }
 """For each name, a pattern for the type that it must be declared with, and what it does."""
+for _kind in "F16", "BF16", "F32", "F64", "I8", "I16", "I32", "I64", "Ind":
+    RUNNER_UTILS[f"printMemref{_kind}"] = r"\((tensor|memref)<[^()]*>\) -> \(\)", print_memref
+for _kind in "F16", "BF16", "F32", "F64", "I64", "U64":
+    RUNNER_UTILS[f"print{_kind}"] = r"\(\w+\) -> \(\)", print_number
+for _name, _text in {"Newline": "\n", "Comma": ", ", "Open": "( ", "Close": " )"}.items():
+    RUNNER_UTILS[f"print{_name}"] = r"\(\) -> \(\)", partial(print_text, _text)

@@ -39,10 +39,8 @@ def verify_call(op: Op, tables: SymbolTables) -> None:
     if callee is None or callee.name != "func.func":
         raise op.error(f"'{op.attrs['callee'].path[0]}' does not reference a valid function")
     signature = callee.attrs["function_type"]
-    for kind, values, types in (
-        ("operand", op.operands, signature.inputs),
-        ("result", op.results, signature.results),
-    ):
+    sides = ("operand", op.operands, signature.inputs), ("result", op.results, signature.results)
+    for kind, values, types in sides:
         require(len(values) == len(types), op, f"incorrect number of {kind}s for callee")
         for number, (value, type) in enumerate(zip(values, types, strict=True)):
             problem = (

@@ -110,10 +110,8 @@ def launches(root: Op) -> list[Op]:
 
 def captured_values(launch: Op) -> list[Value]:
     """The values from outside that the body uses, in the order in which MLIR comes across them."""
-    inner = [op for op in launch.walk(post_order=True) if op is not launch]
-    return list(
-        dict.fromkeys(value for op in inner for value in op.operands if not launch.contains(value.owner))
-    )
+    used = (value for op in launch.walk(post_order=True) if op is not launch for value in op.operands)
+    return [value for value in dict.fromkeys(used) if not launch.contains(value.owner)]
 
 
 def write_attributions(printer: Printer, op: Op) -> str:
@@ -128,11 +126,8 @@ def verify_attributions(op: Op) -> None:
     count = op.attrs.get(WORKGROUP_COUNT, IntAttr(0))
     require(isinstance(count, IntAttr) and count.value >= 0, op, f"expected a count in '{WORKGROUP_COUNT}'")
     needed = _leading_count(op) + count.value
-    require(
-        len(op.body.arguments) >= needed,
-        op,
-        f"unexpected number of region arguments: expected at least {needed}",
-    )
+    if len(op.body.arguments) < needed:
+        raise op.error(f"unexpected number of region arguments: expected at least {needed}")
     for space, buffer in attributions(op):
         _verify_attribution(op, space, buffer.type)
 
@@ -177,20 +172,12 @@ def read_launch(draft: Draft, clusters: Any, *parts: Any) -> Op:
     cluster_ids, cluster = clusters or ([], [])
     if any(len(part) != 3 for part in (block_ids, grid, thread_ids, block, *(clusters or ()))):
         raise draft.error("expected three ids and three sizes, for x, y and z")
-    names = [
-        *block_ids,
-        *thread_ids,
-        *(name for name, _ in grid + block),
-        *cluster_ids,
-        *(name for name, _ in cluster),
-    ]
-    body = draft.region(
-        blocks, [*(Argument(name, INDEX) for name in names), *(workgroup or []), *(private or [])]
-    )
+    size_names, given = zip(*grid, *block, *cluster, strict=True)
+    names = [*block_ids, *thread_ids, *size_names[:6], *cluster_ids, *size_names[6:]]
+    leading = [Argument(name, INDEX) for name in names]
+    body = draft.region(blocks, [*leading, *(workgroup or []), *(private or [])])
     attrs |= {key: value for key, value in (("module", module), ("function", function)) if value}
-    sizes: dict[str, Any] = dict(
-        zip(GRID + BLOCK + CLUSTER, draft.uses([size for _, size in grid + block + cluster]), strict=False)
-    )
+    sizes: dict[str, Any] = dict(zip(GRID + BLOCK + CLUSTER, draft.uses(given), strict=False))
     attrs[WORKGROUP_COUNT] = IntAttr(len(workgroup or []))
     return draft.make((), attrs, [body], dynamicSharedMemorySize=memory and draft.use(memory, I32), **sizes)
 
@@ -242,11 +229,8 @@ define("gpu.terminator", "attr-dict", traits=[Trait.PURE, Trait.TERMINATOR], par
 def verify_launch(op: Op) -> None:
     require(len(sizes_of(op, CLUSTER)) in (0, 3), op, "cluster size must be all present")
     verify_attributions(op)
-    require(
-        all(id.type == INDEX for id in arguments_of(op).leading),
-        op,
-        "expects its ids and sizes to be indices",
-    )
+    if not all(id.type == INDEX for id in arguments_of(op).leading):
+        raise op.error("expects its ids and sizes to be indices")
     for block in op.regions[0].blocks:
         ends = block.successors or block.terminator.name == "gpu.terminator"
         require(ends, block.terminator, "expected 'gpu.terminator' or a terminator with successors")

@@ -9,12 +9,13 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects.arith.meaning import combiner
+from mlirlab.dialects.gpu.launch import arguments_of
 from mlirlab.dialects.memref.meaning import copy, dealloc
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault
@@ -48,7 +49,7 @@ def launch(op: Op, thread: Thread, *operands: Any) -> Running:
         configuration = [number for name in _CONFIGURATION for number in worker.gpu[name]]
         return worker.run_region(op.regions[0], [*configuration, *buffers])
 
-    yield _blocks(op, thread, op, op.body.arguments[12:], body)
+    yield _blocks(op, thread, op, body)
     return [None] * len(op.results)
 
 
@@ -63,16 +64,11 @@ def launch_func(op: Op, thread: Thread, *operands: Any) -> Running:
                 f"launches with the sizes {sizes}, but the kernel's {name} is {kernel.attrs[name].values}"
             )
     arguments = [operands[number] for number in op.groups()["kernelOperands"]]
-    attributions = kernel.body.arguments[len(arguments) :]
-    yield _blocks(
-        op, thread, kernel, attributions, lambda worker, buffers: worker.call(kernel, [*arguments, *buffers])
-    )
+    yield _blocks(op, thread, kernel, lambda worker, buffers: worker.call(kernel, [*arguments, *buffers]))
     return [None] * len(op.results)
 
 
-def _blocks(
-    op: Op, host: Thread, kernel: Op, attributions: Sequence[Value], body: Callable[[Thread, Values], Running]
-) -> Fork:
+def _blocks(op: Op, host: Thread, kernel: Op, body: Callable[[Thread, Values], Running]) -> Fork:
     if host.gpu:
         raise Fault("is inside a kernel, and only the host can launch one")
     if op.group("clusterSizeX"):
@@ -82,14 +78,14 @@ def _blocks(
         raise Fault(f"has a negative size: {grid} blocks of {block} threads")
     if (count := math.prod(grid) * math.prod(block)) > limits.threads:
         raise Fault(f"starts {count:,} threads; {limits.describe('threads')}", LimitError)
-    shared = kernel.attrs["workgroup_attributions"].value if "workgroup_attributions" in kernel.attrs else 0
+    _, shared, own = arguments_of(kernel)
 
     def run_block(leader: Thread, block_id: Point) -> Running:
-        workgroup = [_attribution(kernel, leader, value, "workgroup") for value in attributions[:shared]]
+        workgroup = [_attribution(kernel, leader, value, "workgroup") for value in shared]
 
         def run_thread(worker: Thread, thread_id: Point) -> Running:
             worker.gpu = dict(zip(_CONFIGURATION, (block_id, thread_id, grid, block), strict=True))
-            private = [_attribution(kernel, worker, value, "private") for value in attributions[shared:]]
+            private = [_attribution(kernel, worker, value, "private") for value in own]
             return body(worker, [*workgroup, *private])
 
         yield Fork(op, "thread", _points(block), run_thread)

@@ -124,14 +124,10 @@ def read_func(draft: Draft, name: Any, arguments: Any, results: Any, *parts: Any
 
 
 def write_func(printer: Printer, op: Op) -> str:
-    head = (
-        write_signature(printer, op)
-        + write_attributions(printer, op)
-        + (" kernel" if "gpu.kernel" in op.attrs else "")
-    )
-    attrs = printer.attrs(
-        op, "sym_name", "gpu.kernel", WORKGROUP_COUNT, *SIGNATURE_PROPERTIES, keyword="attributes"
-    )
+    head = write_signature(printer, op) + write_attributions(printer, op)
+    head += " kernel" if "gpu.kernel" in op.attrs else ""
+    shown = "sym_name", "gpu.kernel", WORKGROUP_COUNT, *SIGNATURE_PROPERTIES
+    attrs = printer.attrs(op, *shown, keyword="attributes")
     return head + (printer.wrap(3) + attrs if attrs else "") + printer.region(op.regions[0])
 
 
@@ -240,9 +236,8 @@ def verify_launch_func(op: Op, tables: SymbolTables) -> None:
     require("gpu.kernel" in kernel.attrs, op, "kernel function is missing the 'gpu.kernel' attribute")
     if kernel.name == "gpu.func":
         given, expected = op.group("kernelOperands"), kernel.attrs["function_type"].inputs
-        require(
-            len(given) == len(expected), op, f"got {len(given)} kernel operands but expected {len(expected)}"
-        )
+        if len(given) != len(expected):
+            raise op.error(f"got {len(given)} kernel operands but expected {len(expected)}")
         for position, (value, type) in enumerate(zip(given, expected, strict=True)):
             require(value.type == type, op, f"type of function argument {position} does not match")
 
@@ -266,15 +261,8 @@ define_async(
     "$dst, $src : type($dst), type($src) attr-dict",
     {"dst": RANKED_MEMREF, "src": RANKED_MEMREF},
 )
-define(
-    "gpu.host_register",
-    "$value attr-dict : type($value)",
-    operands={
-        "value": TypeConstraint(
-            "unranked memref", lambda type: is_memref(type) and isinstance(type, UnrankedType)
-        )
-    },
-)
+UNRANKED = TypeConstraint("unranked memref", lambda type: is_memref(type) and isinstance(type, UnrankedType))
+define("gpu.host_register", "$value attr-dict : type($value)", operands={"value": UNRANKED})
 define(
     "gpu.printf",
     Form(
@@ -314,15 +302,11 @@ def verify_all_reduce(op: Op) -> None:
     require(bool(blocks) != ("op" in op.attrs), op, "expected either an op attribute or a non-empty body")
     if not blocks:
         kind = op.attrs["op"].parameter.split()[-1]
-        require(
-            combining_op(kind, type), op, f"`{kind}` reduction operation is not compatible with type '{type}'"
-        )
+        if not combining_op(kind, type):
+            raise op.error(f"`{kind}` reduction operation is not compatible with type '{type}'")
         return
-    require(
-        [a.type for a in op.body.arguments] == [type, type],
-        op,
-        f"expected two region arguments of type '{type}'",
-    )
+    if [a.type for a in op.body.arguments] != [type, type]:
+        raise op.error(f"expected two region arguments of type '{type}'")
     ends = [block.terminator for block in blocks if block.terminator.name == "gpu.yield"]
     require(ends, op, "expected gpu.yield op in region")
     for end in ends:

@@ -20,16 +20,9 @@ from mlirlab.ir import (
     Value,
 )
 
-UNARY = {
-    **{
-        name: f"math.{name}"
-        for name in ("exp", "log", "ceil", "floor", "round", "sqrt", "rsqrt", "tanh", "erf")
-    },
-    "abs": "math.absf",
-    "negf": "arith.negf",
-    "square": "",
-    "reciprocal": "",
-}
+_IN_MATH = "exp", "log", "ceil", "floor", "round", "sqrt", "rsqrt", "tanh", "erf"
+UNARY = {name: f"math.{name}" for name in _IN_MATH}
+UNARY |= {"abs": "math.absf", "negf": "arith.negf", "square": "", "reciprocal": ""}
 BINARY = {  # the op for floats, integers, booleans and complex numbers
     "add": ("arith.addf", "arith.addi", "arith.ori", "complex.add"),
     "sub": ("arith.subf", "arith.subi", None, "complex.sub"),
@@ -72,18 +65,11 @@ class Body:
                 raise self.op.error(f"needs floats for '{function}', not '{type}'")
             if function == "reciprocal":
                 return self.apply("div", self.builder.constant(FloatAttr.of(1, type)), *operands)
-            return (
-                self.apply("mul", *operands, *operands)
-                if function == "square"
-                else self.emit(UNARY[function], [*operands])
-            )
+            if function == "square":
+                return self.apply("mul", *operands, *operands)
+            return self.emit(UNARY[function], list(operands))
         is_complex = isinstance(type, OpaqueType) and type.text.startswith("complex")
-        kinds = [
-            isinstance(type, FloatType),
-            isinstance(type, IntType) and type != I1,
-            type == I1,
-            is_complex,
-        ]
+        kinds = isinstance(type, FloatType), isinstance(type, IntType) and type != I1, type == I1, is_complex
         name = next((name for name, fits in zip(BINARY[function], kinds, strict=True) if fits), None)
         if name is None:
             raise self.op.error(f"cannot apply '{function}' to elements of type '{type}'")

@@ -112,9 +112,8 @@ def loop_extents(view: Structured, shapes: Sequence[tuple[int, ...]]) -> list[in
 
 def _announce(view: Structured, thread: Thread, operands: Values, extents: Sequence[int]) -> None:
     """Tell the thread which elements of buffers the op reads, and which it writes."""
-    accesses = [(use, False) for use in view.op.uses() if view.reads(use)] + [
-        (use, True) for use in view.outputs
-    ]
+    accesses = [(use, False) for use in view.op.uses() if view.reads(use)]
+    accesses += [(use, True) for use in view.outputs]
     for use, writes in accesses:
         memref, map = operands[use.number], view.maps[use.number]
         if isinstance(memref, MemRef) and map.is_projected_permutation:

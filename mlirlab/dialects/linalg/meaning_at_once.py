@@ -139,14 +139,9 @@ def _combiner(view: Structured) -> Op | None:
     """The op in `out = out + term`, if the body has that form and the order of the terms hardly matters."""
     yielded, accumulator = view.body.terminator.operands, view.body.arguments[-1:]
     combiner = view.body.terminator.previous
-    if (
-        not combiner
-        or yielded != combiner.results
-        or len(yielded) != 1
-        or not combiner.has(Trait.COMMUTATIVE)
-    ):
+    if not combiner or not combiner.name.startswith("arith.") or not combiner.has(Trait.COMMUTATIVE):
         return None
-    if [use.op for use in accumulator[0].uses] != [combiner] or not combiner.name.startswith("arith."):
+    if yielded != combiner.results or [use.op for use in accumulator[0].uses] != [combiner]:
         return None
     type = combiner.result.type
     return None if isinstance(type, FloatType) and type not in (F32, F64) else combiner
@@ -172,9 +167,8 @@ def _halve(
         if count % 2:
             (total,) = combine(thread, total, terms.map(lambda array: array[-1, ...]))
         first = terms.map(lambda array: array[: len(array) // 2])
-        (terms,) = combine(
-            thread, first, terms.map(lambda array: array[len(array) // 2 : len(array) // 2 * 2])
-        )
+        second = terms.map(lambda array: array[len(array) // 2 : len(array) // 2 * 2])
+        (terms,) = combine(thread, first, second)
     output.assign(..., total)
 
 

@@ -10,13 +10,14 @@ from mlirlab.dialects.linalg.structured import (
     OPERANDS,
     OPERANDS_GRAMMAR,
     RESULTS,
+    define_structured,
     implement,
     rank_of,
     write_operands,
 )
-from mlirlab.interfaces.ods import MAP, array_of, define, maybe, require, tagged
+from mlirlab.interfaces.ods import MAP, array_of, maybe, require, tagged
 from mlirlab.interfaces.ops import Structured
-from mlirlab.ir import AffineMap, Op, OpaqueAttr, Property, Trait, attribute_text
+from mlirlab.ir import AffineMap, Op, OpaqueAttr, Property, attribute_text
 from mlirlab.syntax.forms import IMPLIED, UPGRADE, Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -75,11 +76,8 @@ def named(
         inherent, attrs, inputs, outputs, late_attrs, types = parts
         if isinstance(kind, list):  # after MLIR 22, it is written as `<exp>`
             kind = OpaqueAttr(f"#linalg.elementwise_kind<{','.join(kind)}>")
-        attrs |= (
-            inherent
-            | late_attrs
-            | {key: value for key, value in (("kind", kind), ("indexing_maps", own_maps)) if value}
-        )
+        attrs |= inherent | late_attrs
+        attrs |= {key: value for key, value in (("kind", kind), ("indexing_maps", own_maps)) if value}
         op = draft.make(types or (), attrs, inputs=draft.typed(inputs), outputs=draft.typed(outputs))
         check(op)
         bodies.build(op, recipe)
@@ -91,15 +89,7 @@ def named(
         return head + write_operands(printer, op) + printer.arrow(op)
 
     form = Form(GRAMMAR, read, write)
-    define(
-        name,
-        form,
-        operands=OPERANDS,
-        results=RESULTS,
-        properties=properties,
-        traits=[Trait.SINGLE_BLOCK],
-        regions=1,
-    )
+    define_structured(name, form, operands=OPERANDS, results=RESULTS, properties=properties)
 
     @implement(name, check=check)
     def loops(op: Op) -> Structured:
@@ -115,12 +105,8 @@ def named(
     def drop_implied(op: Op) -> None:
         """The generic form spells out the maps. They are kept only if they are not the usual ones."""
         op.attrs.pop("linalg.memoized_indexing_maps", None)
-        if (
-            op.operands
-            and "indexing_maps" in op.attrs
-            and name != "linalg.contract"
-            and op.attrs["indexing_maps"] == tuple(maps(op))
-        ):
+        has_usual_maps = op.operands and name != "linalg.contract"
+        if has_usual_maps and "indexing_maps" in op.attrs and op.attrs["indexing_maps"] == tuple(maps(op)):
             del op.attrs["indexing_maps"]
 
 

@@ -20,6 +20,7 @@ from mlirlab.interfaces.ods import (
     tagged,
 )
 from mlirlab.interfaces.ops import shape_of
+from mlirlab.interfaces.shapes import static_sizes
 from mlirlab.ir import DYNAMIC, I32, SEGMENTS, UNIT, IntArray, Op, OpaqueAttr, element_type
 from mlirlab.syntax.forms import UPGRADE
 from mlirlab.syntax.older import static_list, upgrade_attributes
@@ -48,9 +49,7 @@ def upgrade_init_tensor(op: Op) -> None:
 def downgrade_empty(op: Op, release: int) -> None:
     if release == 15:
         op.name = "linalg.init_tensor"
-        op.attrs["static_sizes"] = IntArray(
-            tuple(DYNAMIC if size is None else size for size in shape_of(op.result))
-        )
+        op.attrs["static_sizes"] = static_sizes(op.result)
 
 
 def _function(op: Op) -> str:
@@ -95,10 +94,6 @@ def downgrade_elementwise(op: Op, _release: int) -> None:
         op.name, op.attrs["fun"] = f"linalg.elemwise_{kind}", OpaqueAttr(f"#linalg.{kind}_fn<{function}>")
 
 
-def downgrade_later_op(op: Op, _release: int) -> None:
-    generalize(op)
-
-
 @DOWNGRADE.register("linalg.matmul", "linalg.batch_matmul")
 def downgrade_matmul(op: Op, _release: int) -> None:
     if "indexing_maps" in op.attrs or "cast" in op.attrs:
@@ -121,7 +116,7 @@ for _release, _names in {
     22: "map",
 }.items():
     for _name in _names.split():
-        DOWNGRADE.register(f"linalg.{_name}")(downgrade_later_op)
+        DOWNGRADE.register(f"linalg.{_name}")(lambda op, _release: generalize(op))
         SINCE[f"linalg.{_name}"] = _release
 SINCE.update({"linalg.matmul": 20, "linalg.batch_matmul": 21})
 renamed("tensor.pack", "linalg.pack", since=21)

@@ -9,7 +9,14 @@ from mlirlab.dialects.linalg import shaped as shaped
 from mlirlab.dialects.linalg import windows as windows
 from mlirlab.dialects.linalg.rare import pack as pack
 from mlirlab.dialects.linalg.rare import winograd as winograd
-from mlirlab.dialects.linalg.structured import OPERANDS, OPERANDS_GRAMMAR, RESULTS, implement, write_operands
+from mlirlab.dialects.linalg.structured import (
+    OPERANDS,
+    OPERANDS_GRAMMAR,
+    RESULTS,
+    define_structured,
+    implement,
+    write_operands,
+)
 from mlirlab.interfaces.ods import (
     AN_INDEX,
     ANY,
@@ -82,7 +89,7 @@ def write_generic(printer: Printer, op: Op) -> str:
     return traits + operands + body + printer.arrow(op)
 
 
-define(
+define_structured(
     "linalg.generic",
     Form(
         f'(dictionary | alias_use) {OPERANDS_GRAMMAR} ["attrs" "=" dictionary] region ["->" result_types]',
@@ -92,8 +99,6 @@ define(
     operands=OPERANDS,
     results=RESULTS,
     properties=PROPERTIES,
-    traits=[Trait.SINGLE_BLOCK],
-    regions=1,
 )
 
 
@@ -141,9 +146,8 @@ def verify_yield(op: Op) -> None:
 def verify_index(op: Op) -> None:
     if nest := _enclosing(op):
         loop, count = op.attrs["dim"].value, len(nest.iterators)
-        require(
-            0 <= loop < count, op, f"expected dim ({loop}) to be lower than the number of loops ({count})"
-        )
+        if not 0 <= loop < count:
+            raise op.error(f"expected dim ({loop}) to be lower than the number of loops ({count})")
 
 
 # linalg.softmax is no loop nest: each element of its result depends on a whole row.
@@ -165,9 +169,8 @@ def verify_softmax(op: Op) -> None:
     source, target = map(shape_of, op.operands)
     require(sizes_agree(source, target), op, "incompatible output shape")
     require(0 <= op.attrs["dimension"].value < len(source), op, "incorrect dimension specified")
-    require(
-        bool(op.results) == is_tensor(op.operands[1].type), op, "has a result exactly if it writes a tensor"
-    )
+    if bool(op.results) != is_tensor(op.operands[1].type):
+        raise op.error("has a result exactly if it writes a tensor")
 
 
 def generalize(op: Op) -> None:

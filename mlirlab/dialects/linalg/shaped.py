@@ -7,6 +7,7 @@ from typing import Any
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.linalg.structured import (
     OPERANDS_GRAMMAR,
+    define_structured,
     implement,
     rank_of,
     scalar_type,
@@ -45,17 +46,11 @@ def _require_shapes(op: Op) -> None:
     nest = STRUCTURED[op](op)
     extents: dict[Any, Any] = {}
     for value, map in zip(op.operands, nest.maps, strict=True):
-        require(
-            rank_of(value) == len(map.results),
-            op,
-            f"expected an operand of rank {len(map.results)}, not '{value.type}'",
-        )
+        if rank_of(value) != len(map.results):
+            raise op.error(f"expected an operand of rank {len(map.results)}, not '{value.type}'")
         for loop, size in zip(map.positions, shape_of(value), strict=True):
-            require(
-                extents.setdefault(loop, size) == size,
-                op,
-                f"has operands whose sizes differ in dimension {loop}",
-            )
+            if extents.setdefault(loop, size) != size:
+                raise op.error(f"has operands whose sizes differ in dimension {loop}")
 
 
 # linalg.transpose and linalg.broadcast only move elements.
@@ -71,14 +66,12 @@ def _define_mover(name: str, key: str) -> None:
     def write(printer: Printer, op: Op) -> str:
         return f"{write_operands(printer, op)} {key} = {list(op.attrs[key].values)}{printer.attrs(op, key)}"
 
-    define(
+    define_structured(
         name,
         Form(f'attrs {OPERANDS_GRAMMAR} "{key}" "=" integers attrs', read, write),
         operands={"input": TENSOR_OR_MEMREF, "init": TENSOR_OR_MEMREF},
         results=RESULTS,
         properties={key: INTEGERS},
-        traits=[Trait.SINGLE_BLOCK],
-        regions=1,
     )
 
 
@@ -157,7 +150,7 @@ def write_with_body(printer: Printer, op: Op) -> str:
 
 
 PAYLOAD = '["{" NAME attrs "}"]'
-define(
+define_structured(
     "linalg.map",
     Form(
         f'{PAYLOAD} ["ins" "(" typed_values ")"] "outs" "(" typed_values ")" attrs [arguments region]',
@@ -166,8 +159,6 @@ define(
     ),
     operands={"inputs": many(TENSOR_OR_MEMREF), "init": TENSOR_OR_MEMREF},
     results=RESULTS,
-    traits=[Trait.SINGLE_BLOCK],
-    regions=1,
 )
 define(
     "linalg.reduce",
@@ -192,9 +183,8 @@ def map_loops(op: Op) -> Structured:
 def _check_reduce(op: Op) -> None:
     require(op.operands, op, "expected at least one input")
     dimensions = op.attrs["dimensions"].values
-    require(
-        list(dimensions) == sorted(dimensions), op, "attribute 'dimensions' should be in increasing order"
-    )
+    if list(dimensions) != sorted(dimensions):
+        raise op.error("attribute 'dimensions' should be in increasing order")
     _check_dimensions(op, rank_of(op.operands[0]))
     _require_shapes(op)
 

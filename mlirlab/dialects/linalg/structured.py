@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
-from mlirlab.interfaces.ods import ANY, RANKED_TENSOR, TENSOR_OR_MEMREF, many, require, require_terminator
-from mlirlab.interfaces.ops import (
-    DESTINATIONS,
-    EFFECTS,
-    STRUCTURED,
-    VERIFY,
-    Structured,
-    effects,
-    shape_of,
+from mlirlab.interfaces.ods import (
+    ANY,
+    RANKED_TENSOR,
+    TENSOR_OR_MEMREF,
+    define,
+    many,
+    require,
+    require_terminator,
 )
-from mlirlab.ir import Dim, Op, Type, UnrankedType, Value, element_type, is_memref, is_tensor
+from mlirlab.interfaces.ops import DESTINATIONS, EFFECTS, STRUCTURED, VERIFY, Structured, effects, shape_of
+from mlirlab.ir import Dim, Op, Trait, Type, UnrankedType, Value, element_type, is_memref, is_tensor
 from mlirlab.syntax.printer import Printer
 
 OPERANDS = {"inputs": many(ANY), "outputs": many(TENSOR_OR_MEMREF)}
 RESULTS = {"result_tensors": many(RANKED_TENSOR)}
 OPERANDS_GRAMMAR = '["ins" "(" typed_values ")"] ["outs" "(" typed_values ")"]'
+define_structured = partial(define, traits=[Trait.SINGLE_BLOCK], regions=1)
 Loops = Callable[[Op], Structured]
 
 
@@ -73,11 +75,10 @@ def verify_structured(nest: Structured) -> None:
     )
     require(len(tensors) == len(op.results), op, problem)
     for type, result in zip(tensors, op.results, strict=True):
-        require(
-            type == result.type,
-            op,
-            f"expected type of operand ('{type}') to match type of corresponding result ('{result.type}')",
-        )
+        if type != result.type:
+            raise op.error(
+                f"expected type of operand ('{type}') to match type of corresponding result ('{result.type}')"
+            )
     _verify_maps(nest)
     _verify_extents(nest)
     _verify_body(nest)
@@ -92,21 +93,17 @@ def _verify_maps(nest: Structured) -> None:
     require(len(nest.maps) == len(op.operands), op, problem)
     for number, (value, map) in enumerate(zip(op.operands, nest.maps, strict=True)):
         require(not map.symbol_count, op, f"unexpected symbols in indexing_map #{number}")
-        require(
-            map.dim_count == loops,
-            op,
-            f"expected indexing_map #{number} to have {loops} dim(s) to match the number of loops",
-        )
+        if map.dim_count != loops:
+            raise op.error(
+                f"expected indexing_map #{number} to have {loops} dim(s) to match the number of loops"
+            )
         problem = (
             f"expected operand rank ({rank_of(value)}) to match the result rank "
             f"of indexing_map #{number} ({len(map.results)})"
         )
         require(rank_of(value) == len(map.results), op, problem)
-    require(
-        len(nest.loop_sources()) == loops,
-        op,
-        "invalid indexing maps are non-invertible: no operand gives the extent of some loop",
-    )
+    if len(nest.loop_sources()) != loops:
+        raise op.error("invalid indexing maps are non-invertible: no operand gives the extent of some loop")
 
 
 def _verify_extents(nest: Structured) -> None:
@@ -125,11 +122,11 @@ def _verify_extents(nest: Structured) -> None:
                 raise nest.op.error(f"divides by zero in indexing_map #{use.number}") from None
             require(low >= 0, nest.op, f"unexpected result less than 0 at expression #{dimension} in {map}")
             fits = high + 1 == size if isinstance(expr, Dim) else high < size
-            problem = (
-                f"inferred input/output operand #{use.number} has shape's dimension "
-                f"#{dimension} to be {high + 1}, but found {size}"
-            )
-            require(fits, nest.op, problem)
+            if not fits:
+                raise nest.op.error(
+                    f"inferred input/output operand #{use.number} has shape's dimension "
+                    f"#{dimension} to be {high + 1}, but found {size}"
+                )
 
 
 def _verify_body(nest: Structured) -> None:

@@ -50,9 +50,8 @@ class StructuredTiling(TilingInterface):
         for op in list(tile.op.walk()):
             if op.name == "linalg.index" and op.parent is tile.op:
                 uses = list(op.result.uses)
-                shifted = (Sum.of(op.result) + loops.offsets[op.attrs["dim"].value]).emit(
-                    Builder.after(op), "index"
-                )
+                offset = loops.offsets[op.attrs["dim"].value]
+                shifted = (Sum.of(op.result) + offset).emit(Builder.after(op), "index")
                 for use in uses:
                     use.set(builder.index(shifted))
         return tile

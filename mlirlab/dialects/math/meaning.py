@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from mlirlab.dialects.math.ops import SAME_IN_NUMPY
 from mlirlab.interfaces.semantics.elementwise import Hazard, ScalarFunction, elementwise
 from mlirlab.interfaces.semantics.numbers import Numbers, dtype_of, scalar, signed, width_of, wrap
 from mlirlab.ir import Op, element_type
@@ -19,13 +20,8 @@ def _round_half_away(x: Numbers) -> Numbers:
 
 
 FUNCTIONS: dict[str, Callable[..., Numbers]] = {
-    **{
-        name: getattr(np, name)
-        for name in (
-            *("ceil", "copysign", "cos", "exp", "exp2", "expm1", "floor", "log", "log10", "log1p", "log2"),
-            *("sin", "sqrt", "tan", "tanh", "trunc"),
-        )
-    },
+    **{name: getattr(np, name) for name in SAME_IN_NUMPY.split()},
+    "copysign": np.copysign,
     "absf": np.abs,
     "atan": np.arctan,
     "atan2": np.arctan2,
@@ -56,9 +52,8 @@ def _integer_power(op: Op) -> ScalarFunction:
     def compute(a: Numbers, b: Numbers) -> Numbers:
         """A negative power is a division, which leaves nothing but of 1 and -1."""
         base, power = (np.asarray(signed(number, width), np.int64) for number in (a, b))
-        result = np.where(
-            power >= 0, base ** np.maximum(power, 0), np.where(abs(base) == 1, base ** (power & 1), 0)
-        )
+        divided = np.where(abs(base) == 1, base ** (power & 1), 0)
+        result = np.where(power >= 0, base ** np.maximum(power, 0), divided)
         return wrap(scalar(result[()]), width)
 
     return ScalarFunction(compute, [Hazard(lambda a, b: (a == 0) & (b < 0), "divides by zero")])

@@ -7,10 +7,8 @@ from mlirlab.interfaces.ods import FLOAT_LIKE, INT_LIKE, define, require, same_a
 from mlirlab.interfaces.ops import VERIFY
 from mlirlab.ir import I1, Op, with_element
 
-for name in (
-    *("absf", "atan", "ceil", "cos", "erf", "exp", "exp2", "expm1", "floor", "log", "log10", "log1p", "log2"),
-    *("round", "roundeven", "rsqrt", "sin", "sqrt", "tan", "tanh", "trunc"),
-):
+SAME_IN_NUMPY = "ceil cos exp exp2 expm1 floor log log10 log1p log2 sin sqrt tan tanh trunc"
+for name in (*SAME_IN_NUMPY.split(), "absf", "atan", "erf", "round", "roundeven", "rsqrt"):
     elementwise_op(f"math.{name}", ["operand"], FLOAT_LIKE, FASTMATH)
 for name in ("atan2", "copysign", "powf"):
     elementwise_op(f"math.{name}", ["lhs", "rhs"], FLOAT_LIKE, FASTMATH)

@@ -135,25 +135,18 @@ def verify_alloc(op: Op) -> None:
         symbols = layout.symbol_count
     elif isinstance(layout, StridedLayout):
         symbols = [layout.offset, *layout.strides].count(None)
-    require(
-        len(op.group("symbolOperands")) == symbols,
-        op,
-        f"symbol operand count does not equal memref symbol count: expected {symbols}",
-    )
+    if len(op.group("symbolOperands")) != symbols:
+        raise op.error(f"symbol operand count does not equal memref symbol count: expected {symbols}")
     scoped = any(outer.has(Trait.ALLOCATION_SCOPE) or not outer.definition for outer in op.ancestors())
-    require(
-        op.name != "memref.alloca" or scoped,
-        op,
-        "requires an ancestor op with AutomaticAllocationScope trait",
-    )
+    if op.name == "memref.alloca" and not scoped:
+        raise op.error("requires an ancestor op with AutomaticAllocationScope trait")
 
 
 @VERIFY.register("memref.copy")
 def verify_copy(op: Op) -> None:
     source, target = (value.type for value in op.operands[-2:])
-    require(
-        element_type(source) == element_type(target), op, "requires the same element type for all operands"
-    )
+    if element_type(source) != element_type(target):
+        raise op.error("requires the same element type for all operands")
     if isinstance(source, MemRefType) and isinstance(target, MemRefType):
         require(sizes_agree(source.shape, target.shape), op, "requires the same shape for all operands")
 
@@ -161,11 +154,8 @@ def verify_copy(op: Op) -> None:
 @VERIFY.register("memref.subview")
 def verify_subview(op: Op) -> None:
     source, view = _types(op)
-    require(
-        source.space == view.space,
-        op,
-        "different memory spaces specified for base memref type and subview memref type",
-    )
+    if source.space != view.space:
+        raise op.error("different memory spaces specified for base memref type and subview memref type")
     require(source.strided, op, f"base type '{source}' is not strided")
     verify_slice(op, whole=op.operands[0], part=op.result)
     window = Slice.of(op)
@@ -173,11 +163,10 @@ def verify_subview(op: Op) -> None:
     choices = itertools.islice(itertools.combinations(ones, source.rank - view.rank), 1000)
     fits = any(subview_type(source, window, dropped).strided == view.strided for dropped in choices)
     expected = subview_type(source, window)
-    require(
-        fits,
-        op,
-        f"expected result type to be '{expected}' or a rank-reduced version. (mismatch of result layout)",
-    )
+    if not fits:
+        raise op.error(
+            f"expected result type to be '{expected}' or a rank-reduced version. (mismatch of result layout)"
+        )
 
 
 @VERIFY.register("memref.expand_shape")
@@ -224,9 +213,8 @@ def write_global(printer: Printer, op: Op) -> str:
         text += " constant"
     text += f" {SymbolRef((op.attrs['sym_name'],))} : {op.attrs['type']}"
     if (initial := op.attrs.get("initial_value")) is not None:
-        text += (
-            " = uninitialized" if initial is UNIT else f" = {str(initial).removesuffix(f' : {initial.type}')}"
-        )
+        shown = "uninitialized" if initial is UNIT else str(initial).removesuffix(f" : {initial.type}")
+        text += f" = {shown}"
     return text + printer.attrs(op, "sym_name", "sym_visibility", "type", "constant", "initial_value")
 
 
@@ -254,11 +242,8 @@ def verify_global(op: Op) -> None:
     require(type.is_static, op, f"type should be static shaped memref, but got '{type}'")
     require(op.attrs.get("sym_visibility", "public") in VISIBILITIES, op, "has an unknown visibility")
     contents = TensorType(type.shape, type.element)
-    require(
-        initial is UNIT or getattr(initial, "type", None) == contents,
-        op,
-        f"initial value expected to be of type '{contents}'",
-    )
+    if initial is not UNIT and getattr(initial, "type", None) != contents:
+        raise op.error(f"initial value expected to be of type '{contents}'")
 
 
 @VERIFY_SYMBOLS.register("memref.get_global")
@@ -300,13 +285,11 @@ EFFECTS.register("memref.atomic_rmw")(always({"read", "write"}))
 @VERIFY.register("memref.view")
 def verify_view(op: Op) -> None:
     source, view = _types(op)
-    require(
-        (source.rank, source.element) == (1, IntType(8)), op, "operand 'source' must be a 1-D memref of i8"
-    )
+    if (source.rank, source.element) != (1, IntType(8)):
+        raise op.error("operand 'source' must be a 1-D memref of i8")
     require(source.layout is None and view.layout is None, op, "unsupported map for a memref type")
-    require(
-        source.space == view.space, op, "different memory spaces specified for base and view memref types"
-    )
+    if source.space != view.space:
+        raise op.error("different memory spaces specified for base and view memref types")
     verify_dynamic_sizes(op, op.group("sizes"))
 
 

@@ -5,15 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mlirlab.interfaces.functions import VISIBILITIES
-from mlirlab.interfaces.ods import (
-    ANY_ATTRIBUTE,
-    NAME,
-    define,
-    flag,
-    keyword_for,
-    maybe,
-    require,
-)
+from mlirlab.interfaces.ods import ANY_ATTRIBUTE, NAME, define, flag, keyword_for, maybe
 from mlirlab.interfaces.ops import VERIFY
 from mlirlab.ir import Op, Type
 from mlirlab.syntax.formats import Spelled
@@ -35,6 +27,5 @@ define(
 
 @VERIFY.register("ml_program.global")
 def verify(op: Op) -> None:
-    require(
-        "is_mutable" in op.attrs or "value" in op.attrs, op, "immutable global must have an initial value"
-    )
+    if "is_mutable" not in op.attrs and "value" not in op.attrs:
+        raise op.error("immutable global must have an initial value")

@@ -26,8 +26,7 @@ from mlirlab.ir import BlockArgument, Op, Result, Type, Use, Value, is_memref, i
 
 
 def _yields(op: Op) -> list[Op]:
-    ends = (block.terminator for region in op.regions for block in region.blocks)
-    return [end for end in ends if end.name == "scf.yield"]
+    return [block.terminator for block in op.blocks if block.terminator.name == "scf.yield"]
 
 
 @bufferizable("scf.yield", "scf.condition")
@@ -88,12 +87,8 @@ class SequentialLoop(Loop):
 
     def keeps_buffer(self, op: Op, index: int, state: AnalysisState) -> bool:
         """Whether each iteration hands on the very buffer that it got."""
-        pairs = [
-            (use, argument) for use, argument in self.yielded(op) if getattr(argument, "index", None) == index
-        ]
-        return len(pairs) == len(op.regions) and all(
-            argument and state.equivalent(use.value, argument) for use, argument in pairs
-        )
+        pairs = [(use, got) for use, got in self.yielded(op) if got and getattr(got, "index", None) == index]
+        return len(pairs) == len(op.regions) and all(state.equivalent(use.value, got) for use, got in pairs)
 
 
 @bufferizable("scf.for")
@@ -101,18 +96,13 @@ class For(SequentialLoop):
     def reads(self, use: Use, state: AnalysisState) -> bool:
         """A loop that never runs returns its init, and that is a read."""
         lower, upper = map(constant_int, use.op.operands[:2])
-        return (
-            lower is None
-            or upper is None
-            or upper <= lower
-            or state.is_read(use.op.body.arguments[use.number - 2])
-        )
+        may_not_run = lower is None or upper is None or upper <= lower
+        return may_not_run or state.is_read(use.op.body.arguments[use.number - 2])
 
     def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
-        same = state.equivalent(
-            use.op.body.arguments[use.number - 2], use.op.body.terminator.operands[use.number - 3]
-        )
-        return [Alias(use, use.op.results[use.number - 3], equivalent=same, definite=same)]
+        body, index = use.op.body, use.number - 3
+        same = state.equivalent(body.arguments[index + 1], body.terminator.operands[index])
+        return [Alias(use, use.op.results[index], equivalent=same, definite=same)]
 
     def yielded(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
         return [(use, op.body.arguments[use.number + 1]) for use in tensor_uses(op.body.terminator)]
@@ -221,9 +211,8 @@ class Forall(Loop):
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         carried = loop_of(value.owner).iter_args
-        return types.get(
-            next(shared.init.value for shared in carried if value in (shared.argument, shared.result))
-        )
+        shared = next(shared for shared in carried if value in (shared.argument, shared.result))
+        return types.get(shared.init.value)
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         for shared in loop_of(op).iter_args:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from mlirlab.dialects.scf.parallel import BOUNDS
 from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import LOOP, constant_int, loop_of
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.value_bounds import expand, known
 from mlirlab.ir import I1, Block, Builder, IntAttr, Op, Value
-
-_BOUNDS = ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep")
 
 
 def _inline(block: Block, arguments: Sequence[Value], builder: Builder) -> Op:
@@ -62,16 +61,15 @@ def one_thread(op: Op, builder: Builder) -> Replacement:
     terminator = _inline(op.body, [*map(builder.index, op.mixed("dynamicLowerBound")), *results], builder)
     for number, insert in zip(numbers, terminator.body.ops, strict=True):
         window = Slice.of(insert)._asdict()
-        results[number] = builder.create(
-            "tensor.insert_slice", source=insert.operands[0], dest=results[number], **window
-        ).result
+        source, dest = insert.operands[0], results[number]
+        results[number] = builder.create("tensor.insert_slice", source=source, dest=dest, **window).result
     return results
 
 
 @fold("scf.forall")
 def constant_bounds(op: Op, builder: Builder) -> Replacement:
     """Constant bounds are written as numbers."""
-    bounds = {name: [known(entry) for entry in op.mixed(name)] for name in _BOUNDS}
+    bounds = {name: [known(entry) for entry in op.mixed(name)] for name in BOUNDS}
     if all(entries == op.mixed(name) for name, entries in bounds.items()):
         return None
     for name, entries in bounds.items():
@@ -125,13 +123,12 @@ def known_condition(op: Op, builder: Builder) -> Replacement:
 @fold("scf.if", "scf.for", "scf.execute_region")
 def unused_results(op: Op, builder: Builder) -> Replacement:
     """Nothing needs one of the results."""
-    ends = [block.terminator for region in op.regions for block in region.blocks if not block.successors]
+    ends = [block.terminator for block in op.blocks if not block.successors]
     carried = loop_of(op).iter_args if op in LOOP else []
     for result in reversed(op.results):
         index = result.index
-        if result.uses or (
-            carried and any(use != ends[0].use(index) for use in carried[index].argument.uses)
-        ):
+        is_used_inside = carried and any(use != ends[0].use(index) for use in carried[index].argument.uses)
+        if result.uses or is_used_inside:
             continue
         for end in ends:
             end.use(index).remove()

@@ -107,9 +107,7 @@ def become_forall(op: Op, counts: Sequence[Value], outputs: Sequence[Value]) -> 
     op.set_operands(flatten_groups(DEFINITIONS[op.name], groups | {"outputs": outputs}, op.attrs))
     mapping = op.attrs.get("thread_dim_mapping")
     if isinstance(mapping, tuple) and len(mapping) == rank and all(n in THREAD_DIMENSIONS for n in mapping):
-        op.attrs["mapping"] = tuple(
-            THREAD_DIMENSIONS[number] for number in op.attrs.pop("thread_dim_mapping")
-        )
+        op.attrs["mapping"] = tuple(map(THREAD_DIMENSIONS.get, op.attrs.pop("thread_dim_mapping")))
 
 
 @DOWNGRADE.register("scf.forall")
@@ -138,9 +136,8 @@ def _release_outputs(loop: LoopLike) -> None:
     inserts = loop.op.body.terminator.body
     for shared in loop.iter_args:
         writers = [insert for insert in inserts.ops if insert.operand("dest") is shared.argument]
-        require(
-            len(writers) == 1, loop.op, "needs exactly one insert per shared output to be written for MLIR 15"
-        )
+        if len(writers) != 1:
+            raise loop.op.error("needs exactly one insert per shared output to be written for MLIR 15")
         inserts.insert(writers[0])  # the order of the inserts is the order of the results
         shared.argument.replace_uses(shared.init.value)
         loop.op.body.remove_argument(shared.argument)

@@ -76,9 +76,8 @@ def read_for(draft: Draft, unsigned: Any, counter: Any, *parts: Any) -> Op:
 def write_for(printer: Printer, op: Op) -> str:
     counter, *carried = op.body.arguments
     lower, upper, step = map(printer.value, op.operands[:3])
-    text = (
-        " unsigned" if "unsignedCmp" in op.attrs else ""
-    ) + f" {printer.value(counter)} = {lower} to {upper} step {step}"
+    text = " unsigned" if "unsignedCmp" in op.attrs else ""
+    text += f" {printer.value(counter)} = {lower} to {upper} step {step}"
     if op.results:
         text += f" iter_args{printer.bindings(carried, op.operands[3:])} -> ({printer.types(op.results)})"
     if counter.type != INDEX:
@@ -123,9 +122,8 @@ def verify_for(op: Op) -> None:
 def for_loop(op: Op) -> LoopLike:
     counter, *arguments = op.body.arguments
     carried = list(map(IterArg, op.uses()[3:], arguments, op.results))
-    return LoopLike(
-        op, [counter], op.operands[0:1], op.operands[1:2], op.operands[2:3], carried, parallel=False
-    )
+    lower, upper, step = op.operands[:3]
+    return LoopLike(op, [counter], [lower], [upper], [step], carried, parallel=False)
 
 
 # scf.if
@@ -146,9 +144,8 @@ define(
 def verify_if(op: Op) -> None:
     require(op.regions[1].blocks or not op.results, op, "must have an else block if defining values")
     for number in range(1 + len(op.regions[1].blocks)):
-        _require_flow(
-            op, "the yield", _terminator(op, number, "scf.yield").operands, "the results", op.results
-        )
+        yielded = _terminator(op, number, "scf.yield").operands
+        _require_flow(op, "the yield", yielded, "the results", op.results)
         require(not op.regions[number].blocks[0].arguments, op, f"region #{number} should have no arguments")
 
 
@@ -163,9 +160,8 @@ def read_while(draft: Draft, bindings: Any, type: FunctionType, before: Any, aft
         )
     arguments = list(map(Argument, [inner for inner, _ in bindings], type.inputs))
     regions = [draft.region(before, arguments), draft.region(after)]
-    return draft.make(
-        type.results, attrs, regions, inits=draft.uses([outer for _, outer in bindings], type.inputs)
-    )
+    inits = draft.uses([outer for _, outer in bindings], type.inputs)
+    return draft.make(type.results, attrs, regions, inits=inits)
 
 
 def write_while(printer: Printer, op: Op) -> str:
@@ -188,10 +184,8 @@ define(
 
 @VERIFY.register("scf.while")
 def verify_while(op: Op) -> None:
-    passed, yielded = (
-        _terminator(op, 0, "scf.condition").operands[1:],
-        _terminator(op, 1, "scf.yield").operands,
-    )
+    passed = _terminator(op, 0, "scf.condition").operands[1:]
+    yielded = _terminator(op, 1, "scf.yield").operands
     before, after = (region.blocks[0].arguments for region in op.regions)
     _require_flow(op, "the inits", op.operands, "the 'before' region", before)
     _require_flow(op, "the condition", passed, "the 'after' region", after)

@@ -27,6 +27,7 @@ from mlirlab.syntax.reader import Draft
 from mlirlab.syntax.tree import Argument
 
 LOOP_TRAITS = [Trait.RECURSIVE_EFFECTS, Trait.SINGLE_BLOCK, Trait.ALLOCATION_SCOPE]
+BOUNDS = ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep")
 _DEVICE_ID = re.compile(
     r"#gpu\.(?:block|warpgroup|warp|thread|lane)<(?:[xyz]|(linear_dim_\d))>|#gpu\.m\w+<.*>"
 )
@@ -47,15 +48,10 @@ def write_threads(printer: Printer, op: Op, outputs: Sequence[Value]) -> str:
     arguments, terminator = op.body.arguments, op.body.last
     shared = f" shared_outs{printer.bindings(arguments[-len(outputs) :], outputs)}" if outputs else ""
     types = f" -> ({printer.types(op.results)})" if op.results else ""
-    empty = (
-        terminator and terminator.regions and not (terminator.body.first or terminator.attrs or op.results)
-    )
-    return (
-        shared
-        + types
-        + printer.region(op.regions[0], elide=terminator.name if terminator and empty else "")
-        + printer.attrs(op)
-    )
+    elide = ""
+    if terminator and terminator.regions and not (terminator.body.first or terminator.attrs or op.results):
+        elide = terminator.name
+    return shared + types + printer.region(op.regions[0], elide=elide) + printer.attrs(op)
 
 
 def read_forall(
@@ -68,23 +64,13 @@ def read_forall(
         raise draft.error(f"expected {len(counters)} bounds, one for each thread index")
     bindings, types = shared or ([], [])
     body, outputs = read_threads(draft, counters, bindings, types, blocks, "scf.forall.in_parallel")
-    lower, upper, steps = map(draft.mixed, bounds)
-    return draft.make(
-        types,
-        attrs,
-        [body],
-        dynamicLowerBound=lower,
-        dynamicUpperBound=upper,
-        dynamicStep=steps,
-        outputs=outputs,
-    )
+    groups: dict[str, Any] = dict(zip(BOUNDS, map(draft.mixed, bounds), strict=True))
+    return draft.make(types, attrs, [body], outputs=outputs, **groups)
 
 
 def write_forall(printer: Printer, op: Op) -> str:
     loop = forall_loop(op)
-    lower, upper, steps = (
-        printer.values(op.mixed(f"dynamic{name}")) for name in ("LowerBound", "UpperBound", "Step")
-    )
+    lower, upper, steps = (printer.values(op.mixed(name)) for name in BOUNDS)
     is_normalized = all(start == 0 for start in loop.lower) and all(step == 1 for step in loop.steps)
     bounds = f"in ({upper})" if is_normalized else f"= ({lower}) to ({upper}) step ({steps})"
     threads = write_threads(printer, op, op.group("outputs"))
@@ -124,7 +110,7 @@ define_terminator("scf.forall.in_parallel", "scf.forall")
 @LOOP.register("scf.forall")
 def forall_loop(op: Op) -> LoopLike:
     """Output `i` is tied to the `i`-th block argument after the thread indices, and to result `i`."""
-    lower, upper, steps = map(op.mixed, ("dynamicLowerBound", "dynamicUpperBound", "dynamicStep"))
+    lower, upper, steps = map(op.mixed, BOUNDS)
     counters, arguments = op.body.arguments[: len(upper)], op.body.arguments[len(upper) :]
     shared = list(map(IterArg, op.uses("outputs"), arguments, op.results))
     return LoopLike(op, counters, lower, upper, steps, shared, parallel=True)
@@ -140,14 +126,10 @@ def verify_forall(op: Op) -> None:
     inserts = verify_threads(op, rank, len(outputs), "scf.forall.in_parallel")
     shared = op.body.arguments[rank:]
     for i, (output, argument, result) in enumerate(zip(outputs, shared, op.results, strict=True)):
-        require(
-            argument.type == output.type,
-            op,
-            f"type mismatch between {i}-th output and corresponding block argument",
-        )
-        require(
-            result.type == output.type, op, f"type mismatch between {i}-th output and corresponding result"
-        )
+        if argument.type != output.type:
+            raise op.error(f"type mismatch between {i}-th output and corresponding block argument")
+        if result.type != output.type:
+            raise op.error(f"type mismatch between {i}-th output and corresponding result")
     for insert in inserts:
         require(insert.operand("dest") in shared, insert, "may only insert into an output block argument")
     verify_mapping(op, rank)
@@ -187,15 +169,8 @@ def read_parallel(draft: Draft, counters: Any, *parts: Any) -> Op:
         raise draft.error(f"expected {len(counters)} bounds, one for each induction variable")
     lower, upper, steps = map(draft.uses, bounds)
     body = draft.region(blocks, [Argument(counter, INDEX) for counter in counters], "scf.reduce")
-    return draft.make(
-        types or (),
-        attrs,
-        [body],
-        lowerBound=lower,
-        upperBound=upper,
-        step=steps,
-        initVals=draft.uses(inits or [], types or []),
-    )
+    inits, types = draft.uses(inits or [], types or []), types or ()
+    return draft.make(types, attrs, [body], lowerBound=lower, upperBound=upper, step=steps, initVals=inits)
 
 
 def write_parallel(printer: Printer, op: Op) -> str:
@@ -271,20 +246,14 @@ def verify_parallel(op: Op) -> None:
     last = op.body.terminator
     require(last.name == "scf.reduce", op, "expects body to terminate with 'scf.reduce'")
     types = [[value.type for value in values] for values in (op.results, inits, last.operands)]
-    require(
-        types[0] == types[1] == types[2],
-        op,
-        "expects an initial value and a reduction for each result, of its type",
-    )
+    if not types[0] == types[1] == types[2]:
+        raise op.error("expects an initial value and a reduction for each result, of its type")
 
 
 @VERIFY.register("scf.reduce")
 def verify_reduce(op: Op) -> None:
-    require(
-        len(op.regions) == len(op.operands),
-        op,
-        "expects number of reduction regions and operands to be the same",
-    )
+    if len(op.regions) != len(op.operands):
+        raise op.error("expects number of reduction regions and operands to be the same")
     for value, region in zip(op.operands, op.regions, strict=True):
         fits = (
             region.blocks and [argument.type for argument in region.blocks[0].arguments] == [value.type] * 2

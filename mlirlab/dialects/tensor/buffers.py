@@ -57,14 +57,11 @@ class Empty(BufferizableOpInterface):
 @bufferizable("tensor.from_elements")
 class FromElements(BufferizableOpInterface):
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
-        buffer, shape = (
-            rewriter.allocate(rewriter.types[op.result], []),
-            [size or 0 for size in shape_of(op.result)],
-        )
+        buffer = rewriter.allocate(rewriter.types[op.result], [])
+        shape = [size or 0 for size in shape_of(op.result)]
         numbers = [rewriter.builder.index(number) for number in range(max(shape, default=0))]
-        for element, indices in zip(
-            op.operands, itertools.product(*(numbers[:size] for size in shape)), strict=True
-        ):
+        places = itertools.product(*(numbers[:size] for size in shape))
+        for element, indices in zip(op.operands, places, strict=True):
             rewriter.builder.create("memref.store", value=element, memref=buffer, indices=indices)
         rewriter.replace(op, buffer)
 
@@ -98,10 +95,8 @@ class Reshape(View):
         raise NotImplementedError
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
-        source = types.get(value.owner.operands[0])
-        return source and (
-            self.view_type(value.owner, source) or types.dynamic(value, types.space(value.owner.operands[0]))
-        )
+        source, space = types.get(value.owner.operands[0]), types.space(value.owner.operands[0])
+        return source and (self.view_type(value.owner, source) or types.dynamic(value, space))
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         op.name = op.name.replace("tensor.", "memref.").replace("extract_slice", "subview")
@@ -165,13 +160,8 @@ def _copy_into_slice(op: Op, rewriter: Rewriter) -> None:
     """If the source is that very slice, it was computed in place and there is nothing left to do."""
     source, dest = op.operands[:2]
     type, window, view = _view_type(op, dest.type, source), Slice.of(op), source.producer
-    if (
-        view
-        and view.name == "memref.subview"
-        and view.operands[0] is dest
-        and source.type == type
-        and Slice.of(view) == window
-    ):
+    is_view_of_dest = view and view.name == "memref.subview" and view.operands[0] is dest
+    if view and is_view_of_dest and source.type == type and Slice.of(view) == window:
         return
     target = rewriter.builder.create("memref.subview", [type], source=dest, name="slice", **window._asdict())
     why = f"{op.name} copies its source, which was not computed in that very slice of its destination"
@@ -183,13 +173,8 @@ class InsertSlice(Destination):
     def reads(self, use: Use, state: AnalysisState) -> bool:
         """The rest of the destination must survive, which counts as a read, unless there is no rest."""
         offsets, sizes, strides = ([constant_int(entry) for entry in part] for part in Slice.of(use.op))
-        covers = (
-            set(offsets) <= {0}
-            and set(strides) <= {1}
-            and None not in sizes
-            and tuple(sizes) == shape_of(use.value)
-        )
-        return use.number == 0 or not covers
+        is_as_large = None not in sizes and tuple(sizes) == shape_of(use.value)
+        return use.number == 0 or not (is_as_large and set(offsets) <= {0} and set(strides) <= {1})
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         _copy_into_slice(op, rewriter)
@@ -208,12 +193,9 @@ class ParallelInsertSlice(BufferizableOpInterface):
         return use.number == 1
 
     def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
-        loop = _implicit_loop(use.op)
-        return (
-            [Alias(use, loop.results[loop.body.terminator.body.ops.index(use.op)])]
-            if loop and use.number == 1
-            else []
-        )
+        if use.number == 1 and (loop := _implicit_loop(use.op)):
+            return [Alias(use, loop.results[loop.body.terminator.body.ops.index(use.op)])]
+        return []
 
     def copy_before(self, use: Use) -> Op | None:
         """All threads must write one buffer, so a copy inside the loop would lose their results."""
@@ -239,9 +221,8 @@ def _allocate(op: Op, rewriter: Rewriter, sizes: Sequence[Entry | Sum]) -> Value
     """`sizes` has an entry for each dimension."""
     builder, shape = rewriter.builder, shape_of(op.result)
     unknown = [Sum.of(size) for size, known in zip(sizes, shape, strict=True) if known is None]
-    buffer = rewriter.allocate(
-        rewriter.types[op.result], [builder.index(size.emit(builder, "size")) for size in unknown]
-    )
+    dynamic = [builder.index(size.emit(builder, "size")) for size in unknown]
+    buffer = rewriter.allocate(rewriter.types[op.result], dynamic)
     buffer.name, buffer.span = op.result.name, op.result.span
     return buffer
 
@@ -262,9 +243,8 @@ def _become_map(op: Op, buffer: Value) -> None:
     builder = Builder.at_start(op.body, op.span)
     for axis, index in enumerate(list(op.body.arguments)):
         if index.uses:
-            index.replace_uses(
-                builder.create("linalg.index", attrs={"dim": IntAttr(axis)}, name=index.name).result
-            )
+            counter = builder.create("linalg.index", attrs={"dim": IntAttr(axis)}, name=index.name)
+            index.replace_uses(counter.result)
         op.body.remove_argument(index)
     op.body.add_argument(element_type(buffer.type), "out")
     op.name, op.attrs, op.body.terminator.name = "linalg.map", {}, "linalg.yield"
@@ -316,7 +296,5 @@ class Concat(BufferizableOpInterface):
         buffer = _allocate(op, rewriter, sizes)
         for part, start in zip(op.operands, starts, strict=False):
             offsets = [start.emit(builder, "offset") if other == axis else 0 for other in range(len(sizes))]
-            _copy_to(
-                rewriter, part, buffer, offsets, "tensor.concat copies each of its parts into one buffer"
-            )
+            _copy_to(rewriter, part, buffer, offsets, f"{op.name} copies each of its parts into one buffer")
         rewriter.replace(op, buffer)

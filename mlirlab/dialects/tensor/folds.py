@@ -16,8 +16,8 @@ from mlirlab.interfaces.folding import (
     same_type,
     with_constants,
 )
-from mlirlab.interfaces.ops import shape_of
-from mlirlab.interfaces.subsets import Slice, kept_axes, static
+from mlirlab.interfaces.ops import shape_of, sizes_in
+from mlirlab.interfaces.subsets import Slice, kept_axes, place_before, static
 from mlirlab.interfaces.tiling import cast, take
 from mlirlab.interfaces.value_bounds import Entry, known
 from mlirlab.ir import Builder, IntAttr, Op, ShapedType, Type, Value, sizes_agree
@@ -32,14 +32,12 @@ fold("tensor.cast")(cast_of_cast)
 @fold("tensor.empty")
 def constant_sizes(op: Op, builder: Builder) -> Replacement:
     """Constant sizes become part of the type."""
-    given = iter(op.operands)
-    sizes = [known(next(given)) if size is None else size for size in shape_of(op.result)]
+    sizes = [known(size or 0) for size in sizes_in(op.result)]
     dynamic = [size for size in sizes if isinstance(size, Value)]
     if len(dynamic) == len(op.operands) or any(isinstance(size, int) and size < 0 for size in sizes):
         return None
-    empty = builder.create(
-        "tensor.empty", [_resized(op.result, static(sizes))], dynamicSizes=dynamic, name=op.result.name
-    )
+    type = _resized(op.result, static(sizes))
+    empty = builder.create("tensor.empty", [type], dynamicSizes=dynamic, name=op.result.name)
     return [cast(builder, empty.result, op.result.type)]
 
 
@@ -120,7 +118,7 @@ def static_insert(op: Op, builder: Builder) -> Replacement:
     assert isinstance(type, ShapedType)
     if window == Slice.of(op) or not fits(window, dest) or not sizes_agree(type.shape, shape_of(source)):
         return None
-    return _insert_again(op, cast(_outside(op, builder), source, type), window)
+    return _insert_again(op, cast(Builder.before(place_before(op)), source, type), window)
 
 
 def rank_reduce_insert(op: Op, builder: Builder) -> Replacement:
@@ -132,15 +130,9 @@ def rank_reduce_insert(op: Op, builder: Builder) -> Replacement:
     starts = [0, *(axis + 1 for axis in kept[:-1]), len(shape)] if kept else []
     groups = tuple(tuple(map(IntAttr, range(start, end))) for start, end in itertools.pairwise(starts))
     type, attrs = _resized(source, [shape[axis] for axis in kept]), {"reassociation": groups}
-    collapsed = _outside(op, builder).create(
-        "tensor.collapse_shape", [type], src=source, attrs=attrs, name="collapsed"
-    )
+    builder = Builder.before(place_before(op))
+    collapsed = builder.create("tensor.collapse_shape", [type], src=source, attrs=attrs, name="collapsed")
     return _insert_again(op, collapsed.result, Slice.of(op))
-
-
-def _outside(op: Op, builder: Builder) -> Builder:
-    """Only inserts may stand in a parallel loop's terminator, so their helpers go in front of it."""
-    return builder if op.results or op.parent is None else Builder.before(op.parent)
 
 
 def _insert_again(op: Op, source: Value, window: Slice) -> Replacement:

@@ -44,10 +44,9 @@ def _past_slice(op: Op, above: Op, builder: Builder) -> Replacement:
 def _spans(op: Op) -> list[Span] | None:
     """The offset and size in each dimension, of a slice with unit strides that keeps its rank."""
     offsets, sizes, strides = Slice.of(op)
-    plain = all(known(stride) == 1 for stride in strides) and len(sizes) == len(shape_of(op.result))
-    return (
-        [(known(offset), known(size)) for offset, size in zip(offsets, sizes, strict=True)] if plain else None
-    )
+    if any(known(stride) != 1 for stride in strides) or len(sizes) != len(shape_of(op.result)):
+        return None
+    return [(known(offset), known(size)) for offset, size in zip(offsets, sizes, strict=True)]
 
 
 def _past_expand(op: Op, above: Op, builder: Builder) -> Replacement:
@@ -64,10 +63,8 @@ def _past_expand(op: Op, above: Op, builder: Builder) -> Replacement:
         for axis in group:
             offset, size = offset * lengths[axis] + spans[axis][0], size * spans[axis][1]
         joined.append((offset, size))
-    box = OffsetsAndSizes(
-        [offset.emit(builder, "offset") for offset, _ in joined],
-        [size.emit(builder, "size") for _, size in joined],
-    )
+    offsets = [offset.emit(builder, "offset") for offset, _ in joined]
+    box = OffsetsAndSizes(offsets, [size.emit(builder, "size") for _, size in joined])
     return _reshape_slice(op, above, builder, box, "expanded", output_shape=[size for _, size in spans])
 
 

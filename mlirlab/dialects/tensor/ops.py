@@ -113,11 +113,8 @@ def verify_insert_slice(op: Op) -> None:
 def verify_from_elements(op: Op) -> None:
     type: Any = op.result.type
     require(type.is_static, op, "result must be statically shaped")
-    require(
-        len(op.operands) == type.element_count,
-        op,
-        f"{len(op.operands)} operands present, but expected {type.element_count}",
-    )
+    if len(op.operands) != type.element_count:
+        raise op.error(f"{len(op.operands)} operands present, but expected {type.element_count}")
 
 
 # The ops that build a tensor from parts: `pad`, `generate`, `concat` and `splat`.
@@ -199,16 +196,9 @@ def verify_pad(op: Op) -> None:
 @VERIFY.register("tensor.concat")
 def verify_concat(op: Op) -> None:
     require(op.operands, op, "requires at least one input")
-    result, shapes, axis = (
-        shape_of(op.result),
-        [shape_of(value) for value in op.operands],
-        op.attrs["dim"].value,
-    )
-    require(
-        {len(shape) for shape in shapes} == {len(result)},
-        op,
-        "rank of concatenated inputs must match result rank",
-    )
+    result, shapes, axis = shape_of(op.result), list(map(shape_of, op.operands)), op.attrs["dim"].value
+    if {len(shape) for shape in shapes} != {len(result)}:
+        raise op.error("rank of concatenated inputs must match result rank")
     elements = {element_type(value.type) for value in (*op.operands, op.result)}
     require(len(elements) == 1, op, "inputs and result element type must match")
     require(0 <= axis < len(result), op, "concatenation dim must be less than the tensor rank")

@@ -153,9 +153,8 @@ def read_tile_using_forall(
     lists = {name: entries for name, entries in given.items() if isinstance(entries, list)}
     packed = {f"packed_{name}": handle for name, handle in given.items() if isinstance(handle, Token)}
     operands = draft.spread({"target": target, **lists, **packed}, signature.inputs)
-    return draft.make(
-        signature.results, attrs | ({} if mapping is None else {"mapping": mapping}), **operands
-    )
+    attrs |= {} if mapping is None else {"mapping": mapping}
+    return draft.make(signature.results, attrs, **operands)
 
 
 def write_tile_using_forall(printer: Printer, op: Op) -> str:
@@ -206,21 +205,18 @@ def verify_named_sequence(op: Op) -> None:
     if op.regions[0].blocks:
         last = op.body.terminator
         require(last.name == "transform.yield", op, "expected 'transform.yield' as terminator")
-        fits = tuple(value.type for value in last.operands) == op.attrs["function_type"].results
-        require(
-            fits,
-            last,
-            "expected terminator to have as many operands as the parent op has results, of the same types",
-        )
+        if tuple(value.type for value in last.operands) != op.attrs["function_type"].results:
+            raise last.error(
+                "expected terminator to have as many operands as the parent op has results, of the same types"
+            )
 
 
 def _require_loop_results(op: Op, expected: int) -> None:
     found = len(op.results) - 1
-    require(
-        found == expected,
-        op,
-        f"expected number of loops to tile ({expected}) to match number of `loops` results ({found})",
-    )
+    if found != expected:
+        raise op.error(
+            f"expected number of loops to tile ({expected}) to match number of `loops` results ({found})"
+        )
 
 
 @VERIFY.register("transform.structured.tile_using_for")
@@ -240,19 +236,15 @@ def verify_fuse(op: Op) -> None:
         within = f"expects interchange values to be in range [0, {rank}), found: {axis}"
         require(0 <= axis < rank, op, within)
         require(axis not in axes[:place], op, f"found duplicate interchange value: {axis}")
-    _require_loop_results(
-        op, 1 if "use_forall" in op.attrs else sum(size != 0 for size in op.mixed("tile_sizes"))
-    )
+    loops = sum(size != 0 for size in op.mixed("tile_sizes"))
+    _require_loop_results(op, 1 if "use_forall" in op.attrs else loops)
 
 
 @VERIFY.register("transform.structured.tile_using_forall")
 def verify_tile_using_forall(op: Op) -> None:
     for name in ("num_threads", "tile_sizes"):
-        require(
-            not (op.mixed(name) and op.group(f"packed_{name}")),
-            op,
-            f"{name} and packed_{name} are mutually exclusive",
-        )
+        if op.mixed(name) and op.group(f"packed_{name}"):
+            raise op.error(f"{name} and packed_{name} are mutually exclusive")
     given = len(op.operands) > 1 or op.mixed("num_threads") or op.mixed("tile_sizes")
     require(given, op, "either (packed_)num_threads or (packed_)tile_sizes must be specified")
 
@@ -318,9 +310,8 @@ define(
 def verify_foreach(op: Op) -> None:
     require(op.regions[0].blocks, op, "expects a body")
     for inside, outside in ((op.body.arguments, op.operands), (op.body.terminator.operands, op.results)):
-        require(
-            len(inside) == len(outside), op, "expects a body that takes each target and yields each result"
-        )
+        if len(inside) != len(outside):
+            raise op.error("expects a body that takes each target and yields each result")
 
 
 @VERIFY_SYMBOLS.register("transform.include")

@@ -21,15 +21,10 @@ class TransferWrite(Destination):
     def reads(self, use: Use, state: AnalysisState) -> bool:
         """What the vector does not cover must survive, and that counts as a read."""
         op, shape = use.op, shape_of(use.value)
-        if (
-            None in shape
-            or op.group("mask")
-            or any(constant_int(index) != 0 for index in op.group("indices"))
-        ):
+        if op.group("mask") or any(constant_int(index) != 0 for index in op.group("indices")):
             return True
-        return any(
-            (size or 0) > (length or 0) for size, length in zip(shape, shape_of(op.operands[0]), strict=False)
-        )
+        pairs = zip(shape, shape_of(op.operands[0]), strict=False)
+        return None in shape or any((size or 0) > (length or 0) for size, length in pairs)
 
     def insertion(self, op: Op) -> Insertion | None:
         offsets = op.group("indices")

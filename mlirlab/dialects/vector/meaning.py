@@ -14,14 +14,7 @@ from mlirlab.interfaces.semantics.elementwise import elementwise
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Array, Fault, is_float
 from mlirlab.interfaces.semantics.protocol import Run, Thread, Values, on_memrefs, prepares, read, runs, write
-from mlirlab.interfaces.semantics.values import (
-    Tensor,
-    check_index,
-    check_size,
-    defined,
-    fill_in,
-    shape_text,
-)
+from mlirlab.interfaces.semantics.values import Tensor, check_index, check_size, defined, fill_in, shape_text
 from mlirlab.ir import Dim, Op, Value, element_type
 
 _PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no_punctuation": ""}
@@ -35,9 +28,8 @@ def transfer_read(op: Op, thread: Thread, *operands: Any) -> Values:
         thread.touch(op, source, False, _addresses(source, index, active))
         source = source.live
     padding = Tensor.of(operands[op.groups()["padding"].start], source.data.dtype)
-    return [
-        padding.broadcast(active.shape).updated(active, source.map(lambda array: np.asarray(array[index])))
-    ]
+    part = source.map(lambda array: np.asarray(array[index]))
+    return [padding.broadcast(active.shape).updated(active, part)]
 
 
 @runs("vector.transfer_write", touches_memory=on_memrefs)
@@ -62,21 +54,16 @@ def _lanes(
     lanes, groups, results = fill_in(vector.type, ()), op.groups(), op.attrs["permutation_map"].results
     check_size(lanes)
     index = [np.full(lanes, operands[number].__index__()) for number in groups["indices"]]
-    promised = [True] * len(shape)
+    promised, grids = [True] * len(shape), {}
     in_bounds = op.attrs.get("in_bounds") or [False] * len(lanes)
     for expr, grid, promise in zip(results, np.indices(lanes), in_bounds, strict=False):
         if isinstance(expr, Dim):
             index[expr.position] += grid
-            promised[expr.position] = promise
+            promised[expr.position], grids[expr.position] = promise, grid
     active = np.ones(lanes, bool)
     for number in groups["mask"]:  # a mask has the dimensions of the source, in the source's order
-        mask, order = defined(operands[number]), sorted(op.attrs["permutation_map"].positions)
-        grids = {
-            expr.position: grid
-            for expr, grid in zip(results, np.indices(lanes), strict=False)
-            if isinstance(expr, Dim)
-        }
-        active &= mask[tuple(grids[position] for position in order)] if order else mask.all()
+        mask = defined(operands[number])
+        active &= mask[tuple(grids[position] for position in sorted(grids))] if grids else mask.all()
     for positions, size, promise in zip(index, shape, promised, strict=True):
         if not promise:
             active &= positions < size
@@ -128,9 +115,8 @@ def store(op: Op, thread: Thread, vector: Tensor, base: MemRef, *index: Any) -> 
 def _run_of(base: MemRef, index: Values, lanes: Sequence[int]) -> MemRef:
     """The elements that a vector covers, along the last dimensions."""
     sizes = [1] * (len(index) - len(lanes)) + list(lanes)
-    ranges = [
-        range(start, start + size) for start, size in zip(check_index(index, base.shape), sizes, strict=True)
-    ]
+    starts = check_index(index, base.shape)
+    ranges = [range(start, start + size) for start, size in zip(starts, sizes, strict=True)]
     check_index([part[-1] for part in ranges], base.shape)
     return base.window(ranges)
 

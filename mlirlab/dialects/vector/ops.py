@@ -51,6 +51,7 @@ from mlirlab.syntax.forms import UPGRADE, Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 
+PLACE = {"base": TENSOR_OR_MEMREF, "indices": INDICES}
 TRANSFER = {"permutation_map": MAP, "in_bounds": array_of(BOOL)}
 PUNCTUATION = flags("#vector.punctuation", ["no_punctuation", "newline", "comma", "open", "close"])
 PRINTABLE = TypeConstraint(
@@ -93,14 +94,8 @@ def read_transfer(draft: Draft, *parts: Any) -> Op:
     map = attrs.setdefault("permutation_map", _default_map(base_type, vector))
     if not isinstance(map, AffineMap):
         raise draft.error("expected 'permutation_map' to be an affine map")
-    return draft.make(
-        results,
-        attrs,
-        base=draft.use(base, base_type),
-        indices=draft.uses(indices),
-        mask=mask and draft.use(mask, _mask_type(map, vector)),
-        **operands,
-    )
+    operands |= {"base": draft.use(base, base_type), "indices": draft.uses(indices)}
+    return draft.make(results, attrs, mask=mask and draft.use(mask, _mask_type(map, vector)), **operands)
 
 
 def _types(op: Op) -> tuple[Any, Any]:
@@ -116,28 +111,21 @@ def write_transfer(printer: Printer, op: Op) -> str:
         parts, types = [printer.value(op.operands[0]), access], f"{vector}, {base}"
     implied = ["in_bounds"] if not any(op.attrs["in_bounds"]) else []
     implied += ["permutation_map"] if op.attrs["permutation_map"] == _default_map(base, vector) else []
-    return (
-        f" {', '.join([*parts, *map(printer.value, op.group('mask'))])}{printer.attrs(op, *implied)} : "
-        f"{types}"
-    )
+    parts += map(printer.value, op.group("mask"))
+    return f" {', '.join(parts)}{printer.attrs(op, *implied)} : {types}"
 
 
 define(
     "vector.transfer_read",
     Form('VALUE "[" values "]" "," VALUE ["," VALUE] attrs ":" type "," type', read_transfer, write_transfer),
-    operands={
-        "base": TENSOR_OR_MEMREF,
-        "indices": INDICES,
-        "padding": element_of("base"),
-        "mask": optional(VECTOR),
-    },
+    operands={**PLACE, "padding": element_of("base"), "mask": optional(VECTOR)},
     results={"vector": VECTOR},
     properties=TRANSFER,
 )
 define(
     "vector.transfer_write",
     Form('VALUE "," VALUE "[" values "]" ["," VALUE] attrs ":" type "," type', read_transfer, write_transfer),
-    operands={"valueToStore": VECTOR, "base": TENSOR_OR_MEMREF, "indices": INDICES, "mask": optional(VECTOR)},
+    operands={"valueToStore": VECTOR, **PLACE, "mask": optional(VECTOR)},
     results={"result": optional(RANKED_TENSOR)},
     properties=TRANSFER,
 )
@@ -167,34 +155,21 @@ def assume_out_of_bounds(op: Op) -> None:
 def verify_transfer(op: Op) -> None:
     (base, vector), map = _types(op), op.attrs["permutation_map"]
     verify_indices(op, "base")
-    require(
-        map.dim_count == base.rank,
-        op,
-        "requires a permutation_map with input dims of the same rank as the source type",
-    )
-    require(
-        len(map.results) == _rank(base, vector),
-        op,
-        "requires a permutation_map with result dims of the same rank as the vector type",
-    )
-    require(
-        len(op.attrs["in_bounds"]) == len(map.results),
-        op,
-        "expects the in_bounds attr of same rank as permutation_map results",
-    )
+    if map.dim_count != base.rank:
+        raise op.error("requires a permutation_map with input dims of the same rank as the source type")
+    if len(map.results) != _rank(base, vector):
+        raise op.error("requires a permutation_map with result dims of the same rank as the vector type")
+    if len(op.attrs["in_bounds"]) != len(map.results):
+        raise op.error("expects the in_bounds attr of same rank as permutation_map results")
     broadcasts = map.results.count(Const(0)) if op.name == "vector.transfer_read" else 0
     projected = not map.symbol_count and len(set(map.positions)) + broadcasts == len(map.results)
     require(projected, op, "requires a projected permutation_map; only a read may have broadcast dimensions")
     for mask in op.group("mask"):
-        require(
-            mask.type == _mask_type(map, vector), op, f"expects the mask type '{_mask_type(map, vector)}'"
-        )
-    if op.name == "vector.transfer_write":
-        require(
-            [r.type for r in op.results] == ([base] if is_tensor(base) else []),
-            op,
-            "has a result exactly if it writes a tensor",
-        )
+        if mask.type != _mask_type(map, vector):
+            raise op.error(f"expects the mask type '{_mask_type(map, vector)}'")
+    written = [base] if is_tensor(base) else []
+    if op.name == "vector.transfer_write" and [result.type for result in op.results] != written:
+        raise op.error("has a result exactly if it writes a tensor")
 
 
 # Whole vectors: loading, storing, broadcasting, `fma` and reductions.
@@ -221,12 +196,8 @@ define(
     results={"vector": VECTOR},
     traits=[Trait.PURE],
 )
-elementwise_op(
-    "vector.fma",
-    ["lhs", "rhs", "acc"],
-    TypeConstraint("vector of floats", lambda type: VECTOR.accepts(type) and FLOAT_LIKE.accepts(type)),
-    {},
-)
+FLOATS = TypeConstraint("vector of floats", lambda type: VECTOR.accepts(type) and FLOAT_LIKE.accepts(type))
+elementwise_op("vector.fma", ["lhs", "rhs", "acc"], FLOATS, {})
 define(
     "vector.reduction",
     f"<$kind>, $vector{{{{, $acc}}}}{options(FASTMATH)} attr-dict : type($vector) into type($dest)",
@@ -245,9 +216,8 @@ def verify_access(op: Op) -> None:
     vector: Any = (op.results or op.operands)[0].type
     verify_indices(op, "base")
     require(base.element in (vector, vector.element), op, "base and vector element types should match")
-    require(
-        base.element == vector or base.rank >= vector.rank, op, "base memref has lower rank than the vector"
-    )
+    if base.element != vector and base.rank < vector.rank:
+        raise op.error("base memref has lower rank than the vector")
     if base.strided and base.rank and (vector.element_count != 1 or vector.scalable):
         require(base.strided.strides[-1] == 1, op, "most minor memref dim must have unit stride")
 

@@ -91,9 +91,8 @@ def _from_sparse(attribute: OpaqueAttr, type: ShapedType, user: Op) -> Array:
             indices = np.reshape(numbers if "[" in listed else numbers * type.rank, (-1, type.rank))
             span = user.span or Span(Source(""), 0, 0)
             values = literals.dense(f"dense<{elements}>", TensorType((len(indices),), type.element), span)
-            contents.flat[np.ravel_multi_index(tuple(indices.T), contents.shape)] = constant_array(
-                values, user
-            )
+            places = np.ravel_multi_index(tuple(indices.T), contents.shape)
+            contents.flat[places] = constant_array(values, user)
         except (AttributeError, ValueError):
             raise Fault(f"needs a list of indices into {type} and a list of elements") from None
     return contents.reshape(-1)

@@ -111,9 +111,8 @@ class MemRef:
 
     def window(self, ranges: Sequence[range]) -> MemRef:
         strides = tuple(step * part.step for step, part in zip(self.strides, ranges, strict=True))
-        return MemRef(
-            self.buffer, self.address([part.start for part in ranges]), tuple(map(len, ranges)), strides
-        )
+        offset = self.address([part.start for part in ranges])
+        return MemRef(self.buffer, offset, tuple(map(len, ranges)), strides)
 
     def overlaps(self, other: MemRef) -> bool:
         return self.buffer is other.buffer and bool(np.shares_memory(self.live.data, other.live.data))

@@ -13,9 +13,9 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from mlirlab.interfaces.semantics.memory import MemRef, ThreadId
-from mlirlab.interfaces.semantics.numbers import Array
+from mlirlab.interfaces.semantics.numbers import Array, dtype_of
 from mlirlab.interfaces.semantics.values import Tensor, Undefined
-from mlirlab.ir import Block, Interface, Op, Region, SymbolRef, Type, Value, is_memref
+from mlirlab.ir import Block, Interface, Op, Region, SymbolRef, Type, Value, element_type, is_memref
 
 Values = Sequence[Any]
 Run = Callable[..., Any]
@@ -109,10 +109,6 @@ class Thread(Protocol):
         """Add to the program's output."""
 
 
-def never(op: Op) -> bool:
-    return False
-
-
 def on_memrefs(op: Op) -> bool:
     return any(is_memref(operand.type) for operand in op.operands)
 
@@ -127,7 +123,7 @@ class Meaning:
     """That function is a generator."""
     elementwise: bool = False
     """It also takes whole arrays in place of scalars, so a linalg body that has it can run at once."""
-    touches_memory: Callable[[Op], bool] = never
+    touches_memory: Callable[[Op], bool] = lambda op: False
     """Other threads may run between the previous such op and this one."""
 
 
@@ -171,6 +167,14 @@ def read(op: Op, thread: Thread, source: Tensor | MemRef) -> Tensor:
         return source
     thread.touch(op, source, writes=False)
     return source.live.map(lambda array: array.copy())
+
+
+def read_all(op: Op, thread: Thread, operands: Values, types: Sequence[Type]) -> list[Tensor]:
+    """A scalar becomes a tensor of rank 0."""
+    return [
+        read(op, thread, each) if isinstance(each, MemRef) else Tensor.of(each, dtype_of(element_type(type)))
+        for each, type in zip(operands, types, strict=True)
+    ]
 
 
 def write(op: Op, thread: Thread, target: MemRef, contents: Tensor) -> None:

@@ -96,9 +96,8 @@ class Total:
     def of(amounts: Iterable[Amount]) -> Total:
         amounts = list(amounts)
         known = [amount.factor for amount in amounts if not amount.unknowns]
-        return Total(
-            len(amounts), sum(known), len(amounts) - len(known), sum(amount.guess for amount in amounts)
-        )
+        weight = sum(amount.guess for amount in amounts)
+        return Total(len(amounts), sum(known), len(amounts) - len(known), weight)
 
     @property
     def number(self) -> int | None:
@@ -147,10 +146,6 @@ class Account:
         return Total.of(
             self.meter.measure(op, op.operands[1:])[2] for op in self.buffers.walk() if op.name == name
         )
-
-    @cached_property
-    def filled(self) -> Total:
-        return self.written_by("linalg.fill")
 
     @cached_property
     def spaces(self) -> dict[Value, str | None]:

@@ -82,11 +82,8 @@ class Meter:
 def _deciding_loops(op: Op, buffers: Sequence[Value]) -> list[Op]:
     """The loops around `op`, outermost first, whose counters decide a size or the bounds of another loop."""
     loops = [outer for outer in op.ancestors() if outer in LOOP][::-1]
-    shaped = [
-        *buffers,
-        *(value for outer in op.ancestors() if outer in STRUCTURED for value in outer.operands),
-    ]
-    pending = [size for buffer in shaped for size in sizes_in(buffer)]
+    operands = [value for outer in op.ancestors() if outer in STRUCTURED for value in outer.operands]
+    pending = [size for buffer in (*buffers, *operands) for size in sizes_in(buffer)]
     pending += [bound for loop in map(loop_of, loops) for bound in (*loop.lower, *loop.upper)]
     seen: set[Value] = set()
     while pending:

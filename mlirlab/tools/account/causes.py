@@ -38,9 +38,8 @@ def cause_of_copy(analysis: Analysis, copy: Copy) -> tuple[str, str]:
     if inner := write_in_callee(analysis, conflict.write):
         sentence += f". The callee's write is {mention(inner)}"
     if conflict.kind is Kind.READ_ONLY:
-        return "a write to a constant" if made_by(
-            conflict.definition, Trait.CONSTANT
-        ) else "a write to a read-only buffer", sentence
+        is_constant = made_by(conflict.definition, Trait.CONSTANT)
+        return "a write to a constant" if is_constant else "a write to a read-only buffer", sentence
     for access in filter(None, (conflict.write, conflict.read)):
         for loop in (loop_of(op) for op in list(access.op.ancestors())[1:] if op in LOOP):
             if any(entry.init.value is conflict.definition for entry in loop.iter_args):
@@ -51,10 +50,9 @@ def cause_of_copy(analysis: Analysis, copy: Copy) -> tuple[str, str]:
         return SHARED_FILL, sentence
     if producer and producer.name == "tensor.empty":
         return "one tensor.empty for several ops", sentence
-    return (
-        "a later iteration reads the old contents" if conflict.loop else "the old contents are still read",
-        sentence,
-    )
+    if conflict.loop:
+        return "a later iteration reads the old contents", sentence
+    return "the old contents are still read", sentence
 
 
 def write_in_callee(analysis: Analysis, use: Use) -> Op | None:

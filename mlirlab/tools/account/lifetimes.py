@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from mlirlab.analysis.sizes import Amount, bytes_of
 from mlirlab.interfaces.bufferizable import incoming
-from mlirlab.interfaces.ops import LOOP
+from mlirlab.interfaces.ops import repeats
 from mlirlab.ir import BlockArgument, Op, Trait, Use, Value, is_memref
 from mlirlab.tools.account.account import Account, Item, Total
 from mlirlab.tools.account.calls import function_of
@@ -59,23 +60,18 @@ class Lifetimes:
             self.homes[buffer] = self.buffers[-1:]
 
     def _visit(self, op: Op, item: Item | None) -> None:
-        inside = [value for inner in op.walk() for value in inner.operands] if _repeats(op) else op.operands
+        inside = [value for inner in op.walk() for value in inner.operands] if repeats(op) else op.operands
         if self.late and op.block and op.has(Trait.TERMINATOR):
             inside = [*inside, *(result for other in op.block.ops for result in other.results)]
-        used = [
-            life
-            for value in inside
-            for life in self.homes_of(value)
-            if life.buffer.owner is op or not op.contains(life.buffer.owner)
-        ]
+        homes = self._homes_of_any(inside)
+        used = [life for life in homes if life.buffer.owner is op or not op.contains(life.buffer.owner)]
         results = [result for result in op.results if is_memref(result.type)]
         if op in self.callees:
             self._call(op, self.callees[op], used)
         for result in (result for result in results if result not in self.homes):
             if op.regions or (used and op.has(Trait.PURE)):
-                ends = [block.terminator for region in op.regions for block in region.blocks]
-                handed = [*op.operands, *(value for end in ends for value in end.operands)]
-                self.homes[result] = list({life: None for value in handed for life in self.homes_of(value)})
+                handed = [value for block in op.blocks for value in block.terminator.operands]
+                self.homes[result] = self._homes_of_any([*op.operands, *handed])
             else:
                 self._start(result, item)
                 self.homes[result] = self.homes[result] + ([] if item else used)  # it may be its operand
@@ -116,8 +112,11 @@ class Lifetimes:
         if value not in self.homes and isinstance(value, BlockArgument) and is_memref(value.type):
             self.homes[value] = []
             given = [*value.owner.operands, *(edge.use.value for edge in incoming(value))]
-            self.homes[value] = list({life: None for other in given for life in self.homes_of(other)})
+            self.homes[value] = self._homes_of_any(given)
         return self.homes.get(value, [])
+
+    def _homes_of_any(self, values: Sequence[Value]) -> list[Lifetime]:
+        return list(dict.fromkeys(life for value in values for life in self.homes_of(value)))
 
     def peak(self) -> tuple[int, Total]:
         """When the most allocated bytes are alive, and how many."""
@@ -156,10 +155,8 @@ def heap(account: Account, late: bool = False) -> tuple[Heap, dict[Use, Amount]]
     if meter.calls.entry is None:
         return Heap(0, 0, 0), {}
     lives = Lifetimes(account, meter.calls.entry, late)
-    returns = [
-        use for each in dict.fromkeys([lives, *lives.callees.values()]) for use in each.cloned() if late
-    ]
-    clones = {use: meter.measure(use.op, [use.value])[2] for use in returns}
+    functions = dict.fromkeys([lives, *lives.callees.values()]) if late else ()
+    clones = {use: meter.measure(use.op, [use.value])[2] for each in functions for use in each.cloned()}
     items = [item for item in account.everything if function_of(item.op) in meter.reached]
     copied, allocated = (
         Total.of([*clones.values(), *(item.total for item in items if item.is_copy == kind)]).number
@@ -169,8 +166,3 @@ def heap(account: Account, late: bool = False) -> tuple[Heap, dict[Use, Amount]]
         item.size.unknowns or function_of(item.op) in meter.calls.recursive for item in items
     )
     return Heap(copied, allocated, None if unsure else lives.peak()[1].number), clones
-
-
-def _repeats(op: Op) -> bool:
-    """What a loop uses must stay alive until the loop is over."""
-    return op in LOOP or op.has(Trait.REPEATS)

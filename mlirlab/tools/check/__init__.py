@@ -100,18 +100,15 @@ def _elided(module: Op) -> set[str]:
 
 def _engines(natives: set[int]) -> str:
     first, second = ("mlir-runner" if side in natives else "mlirlab's interpreter" for side in (0, 1))
-    said = (
-        f"{first} ran both programs"
-        if first == second
-        else f"{first} ran the first program, and {second} the second"
-    )
+    said = f"{first} ran both programs"
+    if first != second:
+        said = f"{first} ran the first program, and {second} the second"
     return f"{said}; a native run sees no races and no undefined elements" if natives else said
 
 
 def _dump_read(module: Op, which: str) -> Iterator[str]:
     """Of several dumps, `parse` takes only one."""
-    source = next((op.span.source for op in module.walk() if op.span), None)
-    if isinstance(source, Excerpt) and has_dumps(file := whole(source)):
+    if isinstance(source := module.source, Excerpt) and has_dumps(file := whole(source)):
         dumps = pieces(file)
         label = next(dump.label for dump in reversed(dumps) if list(dump.lines) == list(source.numbers))
         yield f"the {which} program is dump '{label}' of the {len(dumps)} in {file.name}; bisect tries each"
@@ -123,11 +120,9 @@ def _pairs(before: Op, after: Op, name: str | None) -> list[tuple[Op, Op]]:
     first, second = functions(before), functions(after)
     if len(first) == len(second) == 1:
         return list(zip(first.values(), second.values(), strict=True))
-    public = [name for name, op in first.items() if op.attrs.get("sym_visibility") != "private"] or list(
-        first
-    )
-    if not public:
+    if not first:
         raise Error("the first program has no function to run")
+    public = [name for name in first if first[name].attrs.get("sym_visibility") != "private"] or list(first)
     for name in public:
         if name not in second:
             raise Error(f"the second program has no function @{name}", first[name].span)

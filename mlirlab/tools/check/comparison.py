@@ -164,12 +164,12 @@ class Comparison:
             self.second.out_parameters[number] = np.full_like(expected.results[number].data, _NOT_WRITTEN)
         detector = RaceDetector()
         actual = self.second.run(arguments, detector=detector)
-        case = Counterexample("race", self.name, tuple(arguments), Schedule())
+        case = Counterexample("difference", self.name, tuple(arguments), Schedule())
         given = [*arguments, *self.second.out_parameters.values()]
         if found := with_schedules(detector.finish()[:8], actual, given, self.second.progress):
             self.runs += 1
             race = next((race for race in found if race.schedule), found[0])
-            return replace(case, race=race, schedule=race.schedule or Schedule())
+            return replace(case, kind="race", race=race, schedule=race.schedule or Schedule())
         difference = self._difference(case, expected, actual)
         if difference or not detector.saw_threads or self.second.is_native:
             return difference
@@ -186,7 +186,7 @@ class Comparison:
         first, second = ([f"@{name}" for name, _ in run.machine.calls] for run in (expected, actual))
         if sorted(first) != sorted(second) or (case.schedule == Schedule() and first != second):
             calls = ", ".join(first) or "nothing", ", ".join(second) or "nothing"
-            return replace(case, kind="difference", output="the calls", expected=calls[0], actual=calls[1])
+            return replace(case, output="the calls", expected=calls[0], actual=calls[1])
         judge = _Judge(self, case.arguments, case.schedule)
         for name, (wanted, got) in self.outputs(expected, actual).items():
             if " of call " in name and case.schedule != Schedule():
@@ -195,9 +195,7 @@ class Comparison:
                 return found
         texts = ["".join(outcome.machine.output) for outcome in (expected, actual)]
         if case.schedule == Schedule() and texts[0] != texts[1]:
-            return replace(
-                case, kind="difference", output="the printed text", expected=texts[0], actual=texts[1]
-            )
+            return replace(case, output="the printed text", expected=texts[0], actual=texts[1])
         return None
 
     def outputs(self, expected: Outcome, actual: Outcome) -> Pairs:
@@ -209,9 +207,8 @@ class Comparison:
             kept = bool(attributes) and attributes[number].get("bufferization.writable") is False
             if number in expected.buffers or (kept and number in actual.buffers):
                 pairs[f"argument {number} ({parameter!r})"] = expected.final(number), actual.final(number)
-        for count, (ours, theirs) in enumerate(
-            zip(expected.machine.calls, actual.machine.calls, strict=False), 1
-        ):
+        calls = zip(expected.machine.calls, actual.machine.calls, strict=False)
+        for count, (ours, theirs) in enumerate(calls, 1):
             for number, pair in enumerate(zip(ours[1], theirs[1], strict=False)):
                 pairs[f"argument {number} of call {count}, to @{ours[0]},"] = pair
         touched = {op.attrs["sym_name"] for outcome in (expected, actual) for op in outcome.machine.globals}
@@ -229,9 +226,8 @@ class Comparison:
 
 
 def _freed_argument(expected: Outcome, actual: Outcome) -> Error | None:
-    for parameter, ours, theirs in zip(
-        actual.function.body.arguments, expected.arguments, actual.arguments, strict=False
-    ):
+    parameters = actual.function.body.arguments
+    for parameter, ours, theirs in zip(parameters, expected.arguments, actual.arguments, strict=False):
         is_freed = isinstance(ours, MemRef) and ours.buffer.ended_by
         if isinstance(theirs, MemRef) and (op := theirs.buffer.ended_by) and not is_freed:
             return op.error(f"frees {parameter!r}, which belongs to the caller")
@@ -255,22 +251,20 @@ class _Judge:
             else:
                 expected = first.run_wide(self.arguments)
                 actual = second.run_wide(self.arguments, self.schedule)
-            self._again[nudge] = (
-                {} if expected.error or actual.error else self.comparison.outputs(expected, actual)
-            )
+            has_failed = expected.error or actual.error
+            self._again[nudge] = {} if has_failed else self.comparison.outputs(expected, actual)
         return self._again[nudge]
 
     def difference(
         self, case: Counterexample, wanted: Tensor, got: Tensor, actual: Outcome
     ) -> Counterexample | None:
-        case = replace(case, kind="difference", expected=wanted.to_numpy(), actual=got.to_numpy())
+        case = replace(case, expected=wanted.to_numpy(), actual=got.to_numpy())
         if wanted.shape != got.shape:
             return case
         lost = np.asarray(~np.ma.getmaskarray(case.expected) & np.ma.getmaskarray(case.actual))
         if got.marks is not None and lost.any():
-            return replace(
-                case, kind="undefined", wrong=lost, error=actual.machine.blame(int(got.marks[lost][0]))
-            )
+            error = actual.machine.blame(int(got.marks[lost][0]))
+            return replace(case, kind="undefined", wrong=lost, error=error)
         wrong = self.differing(case.output, wanted, got)
         return replace(case, wrong=wrong) if wrong.any() else None
 

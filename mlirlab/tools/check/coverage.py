@@ -24,7 +24,7 @@ def input_dependent(scope: Op) -> set[Value]:
         fixed: Sequence[Value] = ()
         if op in LOOP and not _bounds(op) & found:
             fixed = loop_of(op).induction_variables
-        for block in (block for region in op.regions for block in region.blocks):
+        for block in op.blocks:
             if depends or op not in LOOP:
                 found.update(argument for argument in block.arguments if argument not in fixed)
             for inner in block.ops:

@@ -13,6 +13,7 @@ import numpy as np
 from mlirlab.interfaces.semantics.numbers import Fault, SizeFault, exact_dtype
 from mlirlab.interfaces.semantics.values import check_size
 from mlirlab.ir import INDEX, Error, FloatType, Op, ShapedType, Type, UnrankedType, Unsupported, element_type
+from mlirlab.runtime import Trace, trace
 from mlirlab.runtime.arguments import as_array, entry_points, find_function
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.running import execute
@@ -128,10 +129,13 @@ class Call:
 
     function: str
     arguments: tuple[Any, ...]
-    made_up: tuple[str, ...]
+    made_up: tuple[str, ...] = ()
     """The parameters whose arguments were not given, or were replaced."""
-    replaced: tuple[str, ...]
+    replaced: tuple[str, ...] = ()
     """For each given argument that is not used, a sentence that says why."""
+
+    def trace(self, module: Op) -> Trace:
+        return trace(module, self.function, *self.arguments, events=False)
 
 
 def make_call(

@@ -97,11 +97,8 @@ class Search:
         if not found and edge_values and self.count > 1 and self.function.body.arguments:
             found = self._edge_inputs() or self._meeting_indices()
         if refusal and not self.tried:
-            why = (
-                "could not be run"
-                if isinstance(refusal, Unsupported)
-                else "fails on every input that was tried"
-            )
+            is_ours = isinstance(refusal, Unsupported)
+            why = "could not be run" if is_ours else "fails on every input that was tried"
             raise refusal.note(f"the first program {why}, so nothing was compared")
         return found
 

@@ -88,10 +88,6 @@ def visible_differences(expected: Sequence[Any], actual: Sequence[Any]) -> list[
     positions = [
         at for at, wanted in enumerate(expected) if wanted is not None and repr(wanted) != repr(actual[at])
     ]
-    floats = (
-        [abs(each) for each in expected if isinstance(each, float) and math.isfinite(each)]
-        if positions
-        else []
-    )
-    rounding = 1e-5 * max(floats, default=0)
+    floats = (abs(each) for each in expected if isinstance(each, float) and math.isfinite(each))
+    rounding = 1e-5 * max(floats, default=0) if positions else 0
     return [at for at in positions if actual[at] is None or not abs(actual[at] - expected[at]) <= rounding]

@@ -45,7 +45,7 @@ class Variations:
         """The input of this number in the series. The first few are those that any pair gets."""
         if aimed := self._followed_up():
             return aimed
-        opening = [self.mixed, self.equal_indices, self.with_specials, self.one_changed, self.sweep]
+        opening = [self.mixed, self.equal, self.with_specials, self.one_changed, self.sweep]
         later = [self.sweep, self.one_changed, self.steered, self.sweep, self.mixed, self.steered, self.equal]
         vary = opening[number] if number < len(opening) else later[number % len(later)]
         given = Input(parent.sizes, list(parent.arguments), parent.gaps)
@@ -78,19 +78,6 @@ class Variations:
             extents = [size for argument in given.arguments for size in np.shape(argument)]
             values = [0, *extents, *(size - 1 for size in extents)]
         self._scatter(given, number, [self._pick(values)], 0)
-
-    def equal_indices(self, given: Input) -> None:
-        """The other numbers are drawn from a wide range, so that a wrong one is not right by chance."""
-        indices = [number for number in self.indices if self.types[number] == INDEX]
-        if len(indices) < 2:
-            self.equal(given)
-            return
-        fresh = draw_arguments(self.function, self.sizes.shapes_with(given.sizes), "wide", self.rng)
-        smallest = min(given.arguments[number] for number in indices)
-        for number in self.others:
-            given.arguments[number] = fresh[number]
-        for number in indices:
-            given.arguments[number] = smallest
 
     def equal(self, given: Input) -> None:
         """An argument is copied to some others of its type and shape. One array would be one buffer."""
@@ -127,10 +114,7 @@ class Variations:
             name = sorted(given.sizes)[knob - len(self.types)]
             sizes = given.sizes | {name: max(0, given.sizes[name] + round(distance))}
             if max(map(math.prod, shapes := self.sizes.shapes_with(sizes))) < MOST_ELEMENTS:
-                given.sizes, given.arguments = (
-                    sizes,
-                    draw_arguments(self.function, shapes, "small", self.rng),
-                )
+                given.sizes, given.arguments = sizes, draw_arguments(self.function, shapes, "small", self.rng)
             return
         element, old = element_type(self.types[knob]), np.asarray(given.arguments[knob])
         if isinstance(element, FloatType):

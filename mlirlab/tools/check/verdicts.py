@@ -9,7 +9,7 @@ import numpy as np
 
 from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.interfaces.semantics.values import shape_text
-from mlirlab.ir import Error
+from mlirlab.ir import Error, count
 from mlirlab.runtime.racing import Race
 from mlirlab.runtime.schedule import Schedule
 
@@ -41,12 +41,11 @@ class Counterexample:
         return [] if self.wrong is None else [tuple(index) for index in np.argwhere(self.wrong).tolist()]
 
     def __repr__(self) -> str:
-        lines = [f"@{self.function}: {self._headline()}"]
+        lines = [f"@{self.function}: {self.headline()}"]
         for index in self.elements[:_ELEMENTS_SHOWN]:
             got = "undefined" if self.actual[index] is np.ma.masked else self.actual[index]
-            lines.append(
-                f"  {f'at {list(index)}: ' if index else ''}expected {self.expected[index]!s}, got {got!s}"
-            )
+            place = f"at {list(index)}: " if index else ""
+            lines.append(f"  {place}expected {self.expected[index]!s}, got {got!s}")
         if self.schedule != Schedule() and not self.race:
             lines.append(f"  when run {self.schedule}")
         lines += [
@@ -54,17 +53,16 @@ class Counterexample:
         ]
         return "\n".join([*lines, str(self.error)] if self.error else lines)
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         if self.race:
             return f"the second program has a {self.race}"
         if self.kind == "error":
             return "the second program fails where the first does not"
         if isinstance(self.expected, str):
+            first, second = self.expected[:200], self.actual[:200]
             if self.output == "the calls":
-                return (
-                    f"the first program calls {self.expected[:200]}, but the second calls {self.actual[:200]}"
-                )
-            return f"the first program prints {self.expected[:200]!r}, the second {self.actual[:200]!r}"
+                return f"the first program calls {first}, but the second calls {second}"
+            return f"the first program prints {first!r}, the second {second!r}"
         if self.wrong is None:
             shapes = shape_text(self.expected.shape), shape_text(self.actual.shape)
             return f"{self.output} should be {shapes[0]}, but is {shapes[1]}"
@@ -109,9 +107,5 @@ class Verdict:
         return self.ok
 
     def __repr__(self) -> str:
-        headline = (
-            repr(self.counterexample)
-            if self.counterexample
-            else f"no difference in {self.runs} run{'s' * (self.runs != 1)}"
-        )
+        headline = f"no difference in {count(self.runs, 'run')}" if self.ok else repr(self.counterexample)
         return "\n".join([headline, *(f"note: {note}" for note in (self.engines, *self.notes) if note)])

@@ -76,6 +76,4 @@ def _search(first: Account, check_each: bool) -> Fixes:
                     pending = [*dict.fromkeys([*pending[:-1], *REWRITES[:-1]]), REWRITES[-1]]
                 break
     checked = compare(first, current) if kept else Checked(False, "")
-    return Fixes(
-        first, current, tuple(kept), tuple(title for title in unhelpful if unhelpful[title]), checked
-    )
+    return Fixes(first, current, tuple(kept), tuple(filter(unhelpful.get, unhelpful)), checked)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from mlirlab.dialects.memref.views import only_reads, viewed
 from mlirlab.interfaces.bufferizable import tensor_uses, tensors_of
-from mlirlab.interfaces.ops import LOOP, VIEW, effects
+from mlirlab.interfaces.ops import VIEW, effects, repeats
 from mlirlab.ir import Op, Span, Trait, Value, is_memref
 from mlirlab.tools.account.account import Account
 from mlirlab.tools.account.calls import Calls
@@ -70,11 +70,8 @@ def _clashes(account: Account) -> Iterator[Clash]:
                 writes = use in state.in_place and state.writes(use)
                 sees_op = changes and _follows(order, start, op) and _follows(order, op, use.op)
                 stays = use in state.in_place and use.op.name == TO_BUFFER  # its memref sees later changes
-                seen_by_op = (
-                    (writes or (stays and changes))
-                    and _follows(order, start, use.op)
-                    and _follows(order, use.op, op)
-                )
+                is_between = _follows(order, start, use.op) and _follows(order, use.op, op)
+                seen_by_op = (writes or (stays and changes)) and is_between
                 is_there = op.name == MATERIALIZE and op.operands[1] is buffer and op.operands[0] in same
                 clashes = seen_by_op or (sees_op and (writes or state.counts_as_read(use)))
                 if clashes and use.op is not start and not is_there:
@@ -117,7 +114,7 @@ def _accesses(op: Op, memory: Memory, is_entry: bool) -> list[bool]:
 def _follows(order: dict[Op, int], first: Op, second: Op) -> bool:
     """Whether `second` may run after `first`. As `first`, a function means its start."""
     for outer in first.ancestors():
-        repeats = outer in LOOP or outer.has(Trait.REPEATS) or any(len(r.blocks) > 1 for r in outer.regions)
-        if (repeats or (outer is first and first.regions)) and outer.contains(second):
+        may_repeat = repeats(outer) or any(len(region.blocks) > 1 for region in outer.regions)
+        if (may_repeat or (outer is first and first.regions)) and outer.contains(second):
             return True
     return order[first] < order[second]

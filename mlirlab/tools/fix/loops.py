@@ -62,23 +62,16 @@ def are_disjoint(window: Slice, loops: list[Op]) -> bool:
     counters: dict[object, tuple[int, float]] = {}  # the step of each, and how many steps it may take
     for loop in map(loop_of, loops):
         for variable, lower, step in zip(loop.induction_variables, loop.lower, loop.steps, strict=True):
-            first, last, by = constant_int(lower), largest(variable), constant_int(step)
-            counters[variable] = (
-                by or 1,
-                math.inf if first is None or last is None else (last - first) // (by or 1),
-            )
+            first, last, by = constant_int(lower), largest(variable), constant_int(step) or 1
+            counters[variable] = by, math.inf if first is None or last is None else (last - first) // by
     unproven = {variable for variable, (_, steps) in counters.items() if steps > 0}
     for offset, size, stride in zip(*window, strict=True):
         terms, most, gap = expand(offset).terms, largest(size), constant_int(stride)
         if gap == 1:
             unproven -= set(_tile_counters(expand(offset), expand(size), loops))
         others = Sum(0, tuple(term for term in terms if term[0] not in counters)).values()
-        if (
-            most is None
-            or gap is None
-            or gap < 1
-            or any(loops[-1].contains(v.owner) for v in others if loops)
-        ):
+        varies = any(loops[-1].contains(value.owner) for value in others if loops)
+        if most is None or gap is None or gap < 1 or varies:
             continue
         # Like the digits of a number, each counter must step over all that the smaller ones reach.
         digits = {

@@ -6,8 +6,8 @@ it is a function, and the ops and operands whose copies that function is given.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 from mlirlab.analysis.bufferization.decisions import Conflict, Kind
@@ -15,7 +15,17 @@ from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.analysis.bufferization.yields import stray_yields
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.memref.views import only_reads
-from mlirlab.interfaces.ops import DESTINATIONS, LOOP, STRUCTURED, VIEW, effects, loop_of, made_by, shape_of
+from mlirlab.interfaces.ops import (
+    DESTINATIONS,
+    LOOP,
+    STRUCTURED,
+    VIEW,
+    effects,
+    loop_of,
+    made_by,
+    repeats,
+    shape_of,
+)
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice, is_parallel_insert
 from mlirlab.interfaces.tiling import extent
 from mlirlab.ir import UNIT, Builder, DenseAttr, Op, OpaqueAttr, TensorType, Trait, Use, Value
@@ -29,7 +39,7 @@ from mlirlab.transforms.cleanup import remove_unused
 UNDONE_BY_CSE = "Do not run --cse before bufferization, as it would merge them again."
 
 Edit = tuple[Callable[..., object], Use | Op, *tuple[Any, ...]]
-"""A function, its place and its other arguments. Of the edits with one place, only one is made."""
+"""A function and its operands, ops and other arguments. The first is its place, which gets only one edit."""
 
 
 class Rewrite(NamedTuple):
@@ -56,7 +66,7 @@ def _operands(account: Account, items: Sequence[Item]) -> Iterator[list[Use]]:
 
 
 def fresh_destination(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
-    for use in filter(_only_writes, itertools.chain(*_operands(account, items))):
+    for use in filter(_only_writes, chain(*_operands(account, items))):
         yield _give_empty, use, account.spaces.get(use.value)
 
 
@@ -94,7 +104,7 @@ def own_fill(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
 
 
 def fill_for_constant(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
-    for use in itertools.chain(*_operands(account, items)):
+    for use in chain(*_operands(account, items)):
         contents = use.value.owner.attrs["value"] if made_by(use.value, Trait.CONSTANT) else None
         if isinstance(contents, DenseAttr) and len(contents.elements) == 1:
             yield _fill_again, use, None
@@ -122,9 +132,7 @@ def _in_one_block(account: Account, items: Sequence[Item]) -> Iterator[tuple[Con
     """The write and the later read, or the ops around them that are side by side."""
     for conflict in _conflicts(account, items).values():
         if conflict.read and conflict.kind is Kind.READ_AFTER_WRITE and not conflict.loop:
-            for writer, reader in itertools.product(
-                conflict.write.op.ancestors(), conflict.read.op.ancestors()
-            ):
+            for writer, reader in product(conflict.write.op.ancestors(), conflict.read.op.ancestors()):
                 if writer.block and writer.block is reader.block and writer.is_before(reader):
                     yield conflict, writer, reader
 
@@ -221,7 +229,7 @@ def scratch_in_own_slice(account: Account, items: Sequence[Item]) -> Iterator[Ed
 
 def _in_their_loops(items: Sequence[Item]) -> Iterator[Op]:
     """All of each outermost loop that has one of the items."""
-    nests = ([op for op in item.origin.ancestors() if op in LOOP or op.has(Trait.REPEATS)] for item in items)
+    nests = ([op for op in item.origin.ancestors() if repeats(op)] for item in items)
     for loop in {nest[-1]: None for nest in nests if nest}:
         yield from loop.walk()
 
@@ -231,17 +239,13 @@ def use_block_argument(account: Account, items: Sequence[Item]) -> Iterator[Edit
     for insert in (op for op in _in_their_loops(items) if op in INSERTION):
         use, dest = start_of(insert.use(0)), insert.operands[1]
         tile = use.value
+        is_another_whole = tile is not dest and tile.type == dest.type
         if is_own_slice(tile, insert) and tile.owner.operands[0] is not dest:
             if state.dominance.is_defined_at(dest, tile.owner):
                 yield _slice_destination, tile.owner.use(0), insert
             else:  # the slice was taken outside the loop
                 yield _build_in_place, use, insert, state
-        elif (
-            use.op is not insert
-            and tile is not dest
-            and tile.type == dest.type
-            and is_untouched(tile, insert)
-        ):
+        elif use.op is not insert and is_another_whole and is_untouched(tile, insert):
             yield _build_in_place, use, insert, state
 
 

@@ -94,7 +94,7 @@ def effect(before: Account, after: Account) -> str:
     for name, old, new in (
         ("copies", before.copied, after.copied),
         ("allocations", before.allocated, after.allocated),
-        ("fills", before.filled, after.filled),
+        ("fills", before.written_by("linalg.fill"), after.written_by("linalg.fill")),
     ):
         if old != new or name != "fills":
             parts.append(f"{name} {old.count:,} → {new.count:,} ({old.size} → {new.size})")
@@ -108,14 +108,11 @@ class Checked(NamedTuple):
 
 def compare(before: Account, after: Account) -> Checked:
     """Run the old program on tensors beside the new one, on buffers unless MLIR would miscompile that."""
-    old, new = (
-        before.analysis.module,
-        after.analysis.module if after.warnings or after.unknown_ops else after.buffers,
-    )
+    old = before.analysis.module
+    new = after.analysis.module if after.warnings or after.unknown_ops else after.buffers
     if not is_quick(old):
-        return Checked(
-            False, "It was not run, as the program is large; `mlirlab check` compares two programs."
-        )
+        sentence = "It was not run, as the program is large; `mlirlab check` compares two programs."
+        return Checked(False, sentence)
     from mlirlab.tools.check import check  # a program that is not run should not wait for NumPy
 
     try:
@@ -133,15 +130,11 @@ def apply(edits: Iterable[Edit], seen: Module, copy: Module) -> None:
     """`copy` has the same ops as the program that the edits were proposed for."""
     clones = dict(zip(seen.walk(), copy.walk(), strict=True))
     for function, *parts in edits:
-        ops = [
-            clones[part.op if isinstance(part, Use) else part] for part in parts if isinstance(part, Op | Use)
-        ]
+        places = [clones[part] for part in parts if isinstance(part, Op)]
+        uses = [clones[part.op].use(part.number) for part in parts if isinstance(part, Use)]
+        ops = [*places, *(use.op for use in uses)]
         if all(map(copy.contains, ops)):  # an earlier edit may have removed one, or a loop around it
-            twins = (
-                op.use(part.number) if isinstance(part, Use) else op
-                for op, part in zip(ops, parts, strict=False)
-            )
-            function(*twins, *parts[len(ops) :])
+            function(*uses, *places, *parts[len(ops) :])
 
 
 def edited(account: Account, edits: Sequence[Edit]) -> Account:
@@ -149,8 +142,7 @@ def edited(account: Account, edits: Sequence[Edit]) -> Account:
     analysis, module = account.analysis, account.analysis.module.clone()
     apply(edits, analysis.module, module)
     try:
-        again = analyze(module, analysis.state.release, rules=analysis.rules, **vars(analysis.state.options))
-        return account_of(again, account.meter.entry)
+        return account_of(analyze(module, **analysis.settings), account.meter.entry)
     except Error:
         return account
 

@@ -69,33 +69,20 @@ class MlirOpt:
         return module
 
     def bufferize(
-        self,
-        module: Module,
-        options: Options,
-        *extra: str,
-        tidy: bool = False,
-        before: str = "",
-        after: str = "",
+        self, module: Module, options: Options, *extra: str, before: str = "", after: str = ""
     ) -> Module:
         """`before` and `after` are the flags of other passes, with spaces between."""
         flag = " ".join([*self._spell_options(options), *extra])
         source = Source(spell(module, self.release, generic=self.release > 22), f"<as given to {self.name}>")
-        passes = [f"--one-shot-bufferize={flag}", *(["--cse", "--canonicalize"] if tidy else [])]
-        return parse(
-            Source(self.run(source, *before.split(), *passes, *after.split(), "--mlir-print-op-generic"))
-        )
+        passes = [*before.split(), f"--one-shot-bufferize={flag}", *after.split()]
+        return parse(Source(self.run(source, *passes, "--mlir-print-op-generic")))
 
     def decisions(self, module: Module, options: Options) -> dict[Use, bool]:
         """For each tensor operand that real MLIR decides, whether it is in place."""
         marked = self.bufferize(module, options, "test-analysis-only")
-        ours, theirs = (
-            [
-                op
-                for op in program.walk()
-                if tensor_uses(op) and (self.release > 15 or op.name != "scf.forall")
-            ]
-            for program in (module, marked)
-        )
+        left_out = "scf.forall" if self.release <= 15 else None
+        ours = [op for op in module.walk() if tensor_uses(op) and op.name != left_out]
+        theirs = [op for op in marked.walk() if tensor_uses(op) and op.name != left_out]
         if len(ours) != len(theirs):
             raise Error(f"{self.name} spells this program with other ops, so its answers cannot be paired")
         return {

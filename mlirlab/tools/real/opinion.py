@@ -13,6 +13,7 @@ from mlirlab.tools.account.account import account
 from mlirlab.tools.account.lifetimes import Heap, heap
 from mlirlab.tools.real import MlirOpt
 
+TIDY = "--cse --canonicalize"
 FREE = "--inline --buffer-deallocation-pipeline"
 PASSES = {
     "--linalg-fuse-elementwise-ops": {"before": "--linalg-fuse-elementwise-ops", "after": FREE},
@@ -26,7 +27,7 @@ PASSES = {
 
 def real_count(analysis: Analysis, mlir_opt: MlirOpt) -> dict[str, int]:
     options = replace(analysis.state.options, allow_unknown_ops=True)
-    names = [op.name for op in mlir_opt.bufferize(analysis.module, options, tidy=True).walk()]
+    names = [op.name for op in mlir_opt.bufferize(analysis.module, options, after=TIDY).walk()]
     clones = names.count("bufferization.clone")
     return {
         "copies": names.count("memref.copy") + clones,
@@ -60,9 +61,8 @@ def other_passes(analysis: Analysis, mlir_opt: MlirOpt) -> Iterator[str]:
 
     def measured(before: str = "", after: str = "") -> Heap:
         options = analysis.state.options
-        return heap(
-            account(mlir_opt.bufferize(analysis.module, options, tidy=True, before=before, after=after))
-        )[0]
+        buffers = mlir_opt.bufferize(analysis.module, options, before=before, after=f"{TIDY} {after}")
+        return heap(account(buffers))[0]
 
     try:
         plain = measured(after=FREE)

@@ -35,12 +35,11 @@ def restore(module: Module, source: Source) -> None:
 
     starts = {op: place(op) for op in module.walk()}
     for op in module.walk(post_order=True):
-        blocks = [block for region in op.regions for block in region.blocks]
-        for block in blocks:
+        for block in op.blocks:
             block.span = None
             for argument in block.arguments:
                 _name(argument, _NAME.match(source.text, place(argument)), source)
-        inner_ends = [inner.span.end for block in blocks for inner in block.ops if inner.span]
+        inner_ends = [inner.span.end for block in op.blocks for inner in block.ops if inner.span]
         _restore_op(op, starts[op], inner_ends, source)
     for op in module.walk():
         op.operand_spans = [_mention(value, starts[op], op) for value in op.operands]

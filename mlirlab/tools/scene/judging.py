@@ -82,9 +82,10 @@ def outputs_of(run: Run, meaning: Run) -> list[Output]:
 def judge(run: Run, meaning: Run, others: Sequence[Run] = (), races: Sequence[Race] = ()) -> list[Output]:
     """Mark the touches of `run`. Of `others`, one that is right and more like it can stand for `meaning`."""
     outputs = outputs_of(run, meaning)
-    if outputs and not races and not any(output.wrong for output in outputs):
+    is_right = outputs and not any(output.wrong for output in outputs)
+    if is_right and not races:
         return outputs
-    pairs = {} if outputs and not any(output.wrong for output in outputs) else _pairs(run, meaning, others)
+    pairs = {} if is_right else _pairs(run, meaning, others)
     racing = {frozenset(race.ops) for race in races}
     writers: Writers = {}
     touches = [touch for touch in run.touches if touch.role != "hidden"]
@@ -98,11 +99,8 @@ def judge(run: Run, meaning: Run, others: Sequence[Run] = (), races: Sequence[Ra
         elif touch.role == "drawn" and "move" in place_of(touch.op):
             touch.wrong = set(touches[number - 1].wrong)
         for at, write in enumerate(last if racing else ()):
-            if (
-                write
-                and write[0].thread != touch.thread
-                and frozenset([write[0].access, touch.access]) in racing
-            ):
+            rival = write[0] if write and write[0].thread != touch.thread else None
+            if rival and frozenset([rival.access, touch.access]) in racing:
                 touch.contested.add(at)
         if (marked := touch.wrong or touch.contested) and (write := last[min(marked)]):
             touch.writer = write[0]
@@ -118,10 +116,8 @@ def judge(run: Run, meaning: Run, others: Sequence[Run] = (), races: Sequence[Ra
 def _pairs(run: Run, meaning: Run, others: Sequence[Run]) -> dict[Touch, Touch]:
     best: dict[Touch, Touch] = {}
     for other in meaning, *others:
-        is_right = other.outcome.results is not None and not any(
-            each.wrong for each in outputs_of(other, meaning)
-        )
-        if other is meaning or (other is not run and is_right):
+        is_wrong = other.outcome.results is None or any(each.wrong for each in outputs_of(other, meaning))
+        if other is meaning or (other is not run and not is_wrong):
             table = {key: touch for touch, key in keys_of(other).items()}
             pairs = {touch: table[key] for touch, key in keys_of(run).items() if key in table}
             best = max(best, pairs, key=len)
@@ -144,9 +140,8 @@ def _blame_last_writers(output: Output, writers: Writers, pairs: dict[Touch, Tou
 def steps_of(run: Run) -> list[list[Touch]]:
     """A step is one op, with the single elements that were read for it. A GPU block's threads share steps."""
     turns: list[list[Touch]] = []
-    for _, group in itertools.groupby(
-        (t for t in run.touches if t.role != "hidden"), lambda touch: touch.turn
-    ):
+    shown = (touch for touch in run.touches if touch.role != "hidden")
+    for _, group in itertools.groupby(shown, lambda touch: touch.turn):
         touches = list(group)
         is_led_to = turns and _leads_to(turns[-1], touches[0])
         if is_led_to and is_new_copy(touches[-1]):  # it changes nothing that was read, so it may go first
@@ -176,11 +171,7 @@ def _leads_to(earlier: list[Touch], touch: Touch) -> bool:
 def _beside(step: list[Touch], turn: list[Touch]) -> bool:
     """Whether another thread of the same block does the same, and is not affected by the first."""
     thread, first = turn[0].thread, step[0].thread
-    if (
-        thread.kinds[-2:] != ("block", "thread")
-        or thread.path[:-1] != first.path[:-1]
-        or thread == step[-1].thread
-    ):
+    if thread.kinds[-2:] != ("block", "thread") or thread.path[:-1] != first.path[:-1]:
         return False
     if [touch.op for touch in turn] != [touch.op for touch in step if touch.thread == first]:
         return False

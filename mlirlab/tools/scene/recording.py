@@ -7,7 +7,6 @@ tensors that a loop hands on share the cells of its `iter_arg`, and any other ha
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -27,6 +26,7 @@ from mlirlab.runtime.interpreter import Interpreter
 from mlirlab.runtime.machine import Observer
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.running import Outcome, execute
+from mlirlab.tools.check.inputs import Call
 
 MOST_ELEMENTS = 3_000_000
 """After so many were read and written, the run goes on unrecorded. A touch counts as 100 at least."""
@@ -82,12 +82,7 @@ class Touch:
 
 
 def numbers_of(tensor: Tensor) -> Numbers:
-    values: Numbers = tensor.data.ravel().tolist()
-    if tensor.marks is not None and tensor.marks.any():
-        return [
-            None if mark else value for value, mark in zip(values, tensor.marks.ravel().tolist(), strict=True)
-        ]
-    return values
+    return list(tensor.to_numpy().ravel().tolist())
 
 
 def whole(cells: Cells) -> View:
@@ -99,15 +94,9 @@ class Run(Observer):
 
     watches_memory = watches_ops = True
 
-    def __init__(
-        self,
-        module: Module,
-        function: str,
-        arguments: Sequence[Any],
-        schedule: Schedule,
-        sees_inserts: bool = False,
-    ) -> None:
-        self.module, self.function, self.sees_inserts = module, find_function(module, function), sees_inserts
+    def __init__(self, module: Module, call: Call, schedule: Schedule, sees_inserts: bool = False) -> None:
+        self.module, self.sees_inserts = module, sees_inserts
+        self.function = find_function(module, call.function)
         self.arrays: dict[Any, Cells] = {}
         self.touches: list[Touch] = []
         self.returned: list[View | None] = []
@@ -117,8 +106,8 @@ class Run(Observer):
         self._pending: list[tuple[Access, Buffer, Numbers]] = []
         self._tenants: dict[Cells, Allocation] = {}
         self._untouched: set[Allocation] = set()
-        with Progress(f"tracing @{function}") as progress:
-            self.outcome: Outcome = execute(self.function, arguments, schedule, progress, self)
+        with Progress(f"tracing @{call.function}") as progress:
+            self.outcome: Outcome = execute(self.function, call.arguments, schedule, progress, self)
 
     def view_of_argument(self, number: int) -> View:
         return self._view_of_memref(self.outcome.arguments[number])
@@ -187,17 +176,13 @@ class Run(Observer):
 
     def _on_tensors(self, op: Op, operands: Values, results: Values) -> None:
         meaning = MEANING.get(op)
+        moves_nothing = any(map(op.has, (Trait.TERMINATOR, Trait.DIM, Trait.CAST)))
         if op in LOOP:
             for result, tensor in zip(op.results, results, strict=True):
                 for allocation, cells in self._buffers.items():
                     if allocation.value is result and allocation.thread == self._thread.id:
                         self._views[tensor] = whole(cells)
-        elif (
-            op.has(Trait.TERMINATOR)
-            or op.has(Trait.DIM)
-            or op.has(Trait.CAST)
-            or (meaning and meaning.suspends)
-        ):
+        elif moves_nothing or (meaning and meaning.suspends):
             pass
         elif op in EXTRACTION and (source := self._view(op.operands[0], operands[0])):
             part = source.addresses[as_index(slice_reader(op)(operands, operands[0].shape))]
@@ -205,13 +190,10 @@ class Run(Observer):
         elif op in INSERTION:
             self._read(0, operands)
             if results:
-                self._skip_the_tile(
-                    self._update(
-                        1, operands, results[0], as_index(slice_reader(op)(operands, operands[1].shape))
-                    )
-                )
+                index = as_index(slice_reader(op)(operands, operands[1].shape))
+                self._skip_the_tile(self._update(operands[1], results[0], index))
         elif op.name == "tensor.insert":
-            self._update(1, operands, results[0], tuple(operands[2:]))
+            self._update(operands[1], results[0], tuple(operands[2:]))
         elif op.name == "tensor.extract":
             self._read(0, operands, tuple(operands[1:]))
         elif op.operands:
@@ -220,30 +202,29 @@ class Run(Observer):
                     self._read(use.number, operands)
             for value, tensor in zip(op.results, results, strict=True):
                 if is_tensor(value.type):
-                    self._views[tensor] = whole(
-                        self._cells(value, repr(value), "tensor", self._thread.id, tensor)
-                    )
-                    self._touch(True, self._views[tensor], numbers_of(tensor))
+                    self._new_tensor(value, tensor, "drawn")
+
+    def _new_tensor(self, value: Value, tensor: Tensor, role: str) -> View:
+        self._views[tensor] = view = whole(self._cells(value, repr(value), "tensor", self._thread.id, tensor))
+        self._touch(True, view, numbers_of(tensor), role)
+        return view
+
+    def _touch_part(self, writes: bool, view: View, tensor: Tensor, index: Any) -> Touch:
+        part = tensor.map(lambda array: np.asarray(array[index]))
+        return self._touch(writes, View(view.cells, view.addresses[index]), numbers_of(part))
 
     def _read(self, number: int, operands: Values, index: Any = ...) -> None:
         value, tensor = self._op.operands[number], operands[number]
         if is_tensor(value.type) and (view := self._view(value, tensor)):
-            part = tensor.map(lambda array: np.asarray(array[index]))
-            _note_slice(
-                self._touch(False, View(view.cells, view.addresses[index]), numbers_of(part)), value, view
-            )
+            _note_slice(self._touch_part(False, view, tensor, index), value, view)
 
-    def _update(self, number: int, operands: Values, result: Tensor, index: Any) -> Touch:
+    def _update(self, dest: Tensor, result: Tensor, index: Any) -> Touch:
         """An insert writes into what a loop is filling. Any other destination stays as it is."""
-        view = self._view(self._op.operands[number], operands[number])
+        view = self._view(self._op.operands[1], dest)
         if view is None or view.cells.kind != "filled" or view.addresses.size < len(view.cells.now):
-            view = whole(
-                self._cells(self._op.result, repr(self._op.result), "tensor", self._thread.id, result)
-            )
-            self._touch(True, view, numbers_of(result), "start")
+            view = self._new_tensor(self._op.result, result, "start")
         self._views[result] = view
-        part = result.map(lambda array: np.asarray(array[index]))
-        return self._touch(True, View(view.cells, view.addresses[index]), numbers_of(part))
+        return self._touch_part(True, view, result, index)
 
     def _skip_the_tile(self, insert: Touch) -> None:
         """An op whose result is inserted at once is drawn as if it wrote there itself."""
@@ -251,12 +232,8 @@ class Run(Observer):
             return
         made, taken = self.touches[-3:-1]
         is_whole = made.cells is taken.cells and made.addresses == taken.addresses
-        if (
-            is_whole
-            and made.writes
-            and made.op is insert.op.operands[0].producer
-            and made.thread == insert.thread
-        ):
+        is_its_source = made.op is insert.op.operands[0].producer and made.thread == insert.thread
+        if is_whole and made.writes and is_its_source:
             made.access, made.cells, made.addresses = insert.op, insert.cells, insert.addresses
             taken.role = insert.role = "hidden"
             _note_slice(made, insert.op.operands[0], View(insert.cells, np.array(insert.addresses)))
@@ -312,19 +289,8 @@ class Run(Observer):
                 loop_of(loop).induction_variables if loop in LOOP else (), numbers, strict=False
             )
         )
-        addresses = np.ravel(view.addresses).tolist()
-        touch = Touch(
-            self._op,
-            self._op,
-            self._thread.id,
-            counters,
-            self._turn,
-            writes,
-            view.cells,
-            addresses,
-            values,
-            role,
-        )
+        op, thread, addresses = self._op, self._thread.id, np.ravel(view.addresses).tolist()
+        touch = Touch(op, op, thread, counters, self._turn, writes, view.cells, addresses, values, role)
         if writes:
             for address, value in zip(addresses, values, strict=True):
                 view.cells.now[address] = value

@@ -12,6 +12,7 @@ from mlirlab.interfaces.value_bounds import FORMULA, Entry
 from mlirlab.ir import Op, ShapedType, Trait, Value
 
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "divs": "/", "rems": "%"}
+_NEW = "bufferization.alloc_tensor"
 _READS = ("tensor.extract", "memref.load")
 
 
@@ -47,12 +48,7 @@ def _goes_without_saying(op: Op) -> bool:
 def _is_inlined(op: Op) -> bool:
     if len(op.results) != 1 or op.regions:
         return False
-    if (
-        op.has(Trait.CONSTANT)
-        or op.has(Trait.CAST)
-        or _is_slice(op)
-        or op.name == "bufferization.alloc_tensor"
-    ):
+    if op.has(Trait.CONSTANT) or op.has(Trait.CAST) or _is_slice(op) or op.name == _NEW:
         return True
     if op.has(Trait.PURE) and not isinstance(op.result.type, ShapedType) and op.name not in _READS:
         return op in FORMULA or _is_used_next(op, across_writes=True)
@@ -129,7 +125,7 @@ def _expression(op: Op) -> str:
         return _sliced(op, op.operands[0])
     if op.name in _READS:
         return f"{_text(op.operands[0])}[{_list(op.operands[1:])}]"
-    if op.name == "bufferization.alloc_tensor":
+    if op.name == _NEW:
         return f"copy({_list(op.group('copy'))})" if op.group("copy") else "new_buffer()"
     if "map" in op.attrs:
         dims = op.attrs["map"].dim_count

@@ -6,21 +6,18 @@ import sys
 from collections.abc import Callable
 
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.interfaces.ops import LOOP, STRUCTURED
+from mlirlab.interfaces.ops import STRUCTURED, repeats
 from mlirlab.ir import Op, SymbolTables, Trait
 from mlirlab.tools.script.state import TRANSFORMS, Handles, Script
 
-_INTERFACES: list[Callable[[Op], object]] = [  # in the order of their numbers in the `interface` attribute
-    STRUCTURED.__contains__,
-    tileable,
-    lambda op: op in LOOP or op.has(Trait.REPEATS),
-]
+_INTERFACES: list[Callable[[Op], object]] = [STRUCTURED.__contains__, tileable, repeats]
+"""In the order of their numbers in the `interface` attribute."""
 
 
 @TRANSFORMS.register("transform.structured.match")
 def match(script: Script, transform: Op) -> Handles:
     """Inner ops come before the op around them."""
-    roots, wanted = script.read(transform, transform.operands[0]), transform.attrs
+    roots, wanted = script.read(transform), transform.attrs
     if len(roots) != 1:
         raise transform.error("requires exactly one target handle")
 
@@ -28,14 +25,12 @@ def match(script: Script, transform: Op) -> Handles:
         operand_types = wanted.get("filter_operand_types")
         if operand_types is not None and len(operand_types) == 1:
             operand_types *= len(op.operands)  # a single type stands for all operands
+        result_types = [result.type for result in op.results]
         return bool(
             op.name in wanted.get("ops", [op.name])
             and ("interface" not in wanted or _INTERFACES[wanted["interface"].value](op))
             and ("op_attrs" not in wanted or all(op.attrs.get(k) == v for k, v in wanted["op_attrs"].entries))
-            and (
-                "filter_result_type" not in wanted
-                or [r.type for r in op.results] == [wanted["filter_result_type"]]
-            )
+            and ("filter_result_type" not in wanted or result_types == [wanted["filter_result_type"]])
             and operand_types in (None, tuple(operand.type for operand in op.operands))
         )
 
@@ -44,11 +39,7 @@ def match(script: Script, transform: Op) -> Handles:
 
 @TRANSFORMS.register("transform.split_handle")
 def split_handle(script: Script, transform: Op) -> Handles:
-    ops, count, options = (
-        script.read(transform, transform.operands[0]),
-        len(transform.results),
-        transform.attrs,
-    )
+    ops, count, options = script.read(transform), len(transform.results), transform.attrs
     may_be_short = not options.get("fail_on_payload_too_small", True) or (
         not ops and options.get("pass_through_empty_handle", True)
     )
@@ -62,11 +53,8 @@ def split_handle(script: Script, transform: Op) -> Handles:
 
 @TRANSFORMS.register("transform.cast", "transform.merge_handles")
 def merge_handles(script: Script, transform: Op) -> Handles:
-    return [
-        _unique_if_asked(
-            transform, [op for handle in transform.operands for op in script.read(transform, handle)]
-        )
-    ]
+    ops = [op for handle in transform.operands for op in script.read(transform, handle)]
+    return [_unique_if_asked(transform, ops)]
 
 
 def _unique_if_asked(transform: Op, ops: list[Op]) -> list[Op]:
@@ -77,12 +65,9 @@ def _unique_if_asked(transform: Op, ops: list[Op]) -> list[Op]:
 def get_parent_op(script: Script, transform: Op) -> Handles:
     wanted, parents = transform.attrs, []
     nth = wanted["nth_parent"].value if "nth_parent" in wanted else 1
-    for op in script.read(transform, transform.operands[0]):
-        around = [
-            outer
-            for outer in op.ancestors()
-            if outer is not op and outer.name == wanted.get("op_name", outer.name)
-        ]
+    for op in script.read(transform):
+        _, *around = op.ancestors()
+        around = [outer for outer in around if outer.name == wanted.get("op_name", outer.name)]
         if "isolated_from_above" in wanted:
             around = [outer for outer in around if outer.has(Trait.ISOLATED)]
         if len(around) >= nth:
@@ -90,21 +75,19 @@ def get_parent_op(script: Script, transform: Op) -> Handles:
         elif "allow_empty_results" in wanted:
             break
         else:
-            raise transform.error("could not find a parent op that matches all requirements").note(
-                "of this op", op.span
-            )
+            error = transform.error("could not find a parent op that matches all requirements")
+            raise error.note("of this op", op.span)
     return [_unique_if_asked(transform, parents)]
 
 
 @TRANSFORMS.register("transform.get_producer_of_operand")
 def get_producer_of_operand(script: Script, transform: Op) -> Handles:
     number, producers = transform.attrs["operand_number"].value, []
-    for op in script.read(transform, transform.operands[0]):
+    for op in script.read(transform):
         producer = op.operands[number].producer if 0 <= number < len(op.operands) else None
         if producer is None:
-            raise transform.error(f"could not find a producer for operand number: {number}").note(
-                "of this op", op.span
-            )
+            error = transform.error(f"could not find a producer for operand number: {number}")
+            raise error.note("of this op", op.span)
         producers.append(producer)
     return [producers]
 
@@ -116,10 +99,8 @@ def foreach(script: Script, transform: Op) -> Handles:
         raise transform.error("has targets with different numbers of ops")
     results: list[list[Op]] = [[] for _ in transform.results]
     for ops in zip(*targets, strict=False):
-        for result, yielded in zip(
-            results, script.run_block(transform.body, [[op] for op in ops]), strict=True
-        ):
-            result += yielded
+        yielded = script.run_block(transform.body, [[op] for op in ops])
+        results = [old + new for old, new in zip(results, yielded, strict=True)]
     return results
 
 
@@ -134,7 +115,7 @@ def include(script: Script, transform: Op) -> Handles:
 
 @TRANSFORMS.register("transform.print")
 def print_ops(script: Script, transform: Op) -> Handles:
-    ops = script.read(transform, transform.operands[0]) if transform.operands else [script.session.module]
+    ops = script.read(transform) if transform.operands else [script.session.module]
     if not script.session.recorder.keep_steps:  # the run that records the steps is a second one
         name = f"{transform.attrs['name']} " if "name" in transform.attrs else ""
         lines = [f"[[[ IR printer: {name}{'' if transform.operands else 'top-level '}]]]", *map(str, ops)]

@@ -34,7 +34,7 @@ def generalize_ops(script: Script, transform: Op) -> Handles:
 
 
 def _payload(script: Script, transform: Op) -> list[Op]:
-    ops = script.read(transform, transform.operands[0])
+    ops = script.read(transform)
     if any(op.contains(transform) for op in ops):
         error = transform.error("cannot apply transform to itself (or one of its ancestors)")
         raise error.note("match the functions first, and apply it to those")
@@ -61,13 +61,8 @@ def apply_patterns(script: Script, transform: Op) -> Handles:
 @TRANSFORMS.register("transform.bufferization.one_shot_bufferize")
 def one_shot_bufferize(script: Script, transform: Op) -> Handles:
     options = {"bufferize_function_boundaries": False} | transform.attrs
-    for name, usual in {
-        "memcpy_op": "memref.copy",
-        "dump_alias_sets": False,
-        "print_conflicts": False,
-        "test_analysis_only": False,
-    }.items():
-        if options.pop(name, usual) != usual:
+    for name in "memcpy_op", "dump_alias_sets", "print_conflicts", "test_analysis_only":
+        if options.pop(name, False) not in (False, "memref.copy"):
             raise transform.error(f"sets '{name}', which mlirlab does not support in a script")
     if layout := transform.attrs.get("function_boundary_type_conversion"):
         options["function_boundary_type_conversion"] = LAYOUTS[layout.value]
@@ -106,9 +101,7 @@ def map_forall_to_blocks(target: Op, grid: Sequence[int] | None, generate: bool,
     if not generate and target.name != "gpu.launch":
         raise target.error("is not a gpu.launch; set `generate_gpu_launch` to make one")
     loops = [op for op in target.walk() if op.name == "scf.forall"]
-    outermost = [
-        op for op in loops if not any(outer.name == op.name for outer in op.ancestors() if outer is not op)
-    ]
+    outermost = [op for op in loops if sum(outer.name == op.name for outer in op.ancestors()) == 1]
     if len(outermost) != 1:
         raise target.error(f"could not find a unique topLevel scf.forall: it has {len(outermost)}")
     loop = mapped(outermost[0])
@@ -174,11 +167,8 @@ def _resize(launch: Op, names: Sequence[str], sizes: Sequence[int]) -> None:
 
 def _warn_of_block_code(launch: Op, thread_loops: set[Op], recorder: Recorder) -> None:
     for op in launch.walk():
-        if (
-            op.has(Trait.RECURSIVE_EFFECTS)
-            or op.name == "gpu.barrier"
-            or not thread_loops.isdisjoint(op.ancestors())
-        ):
+        is_in_thread_loop = not thread_loops.isdisjoint(op.ancestors())
+        if is_in_thread_loop or op.has(Trait.RECURSIVE_EFFECTS) or op.name == "gpu.barrier":
             continue
         if effects(op) == {"allocate"}:
             recorder.warn(

@@ -66,7 +66,9 @@ class Script:
                 )
         self.handles[handle], self.made[handle] = ops, self.clock
 
-    def read(self, transform: Op, handle: Value) -> list[Op]:
+    def read(self, transform: Op, handle: Value | None = None) -> list[Op]:
+        """By default, the ops of its first operand."""
+        handle = handle or transform.operands[0]
         for item in (handle, *self.handles[handle]):
             when, consumer = self.consumed.get(item, (-1, transform))
             if when >= self.made[handle] and consumer is not transform:
@@ -75,7 +77,7 @@ class Script:
         return [op for op in self.handles[handle] if self.session.module.contains(op)]
 
     def consume(self, transform: Op) -> list[Op]:
-        ops = self.read(transform, transform.operands[0])
+        ops = self.read(transform)
         for item in (transform.operands[0], *(inner for op in ops for inner in op.walk())):
             self.consumed[item] = self.clock, transform
         return ops
@@ -97,7 +99,6 @@ TRANSFORMS: Interface[Callable[[Script, Op], Handles]] = Interface("how it trans
 
 def index_result(transform: Op, op: Op) -> Value:
     if [result.type for result in op.results] != [INDEX]:
-        raise transform.error("expected sizes to be produced by ops with a single index-type result").note(
-            "this op", op.span
-        )
+        error = transform.error("expected sizes to be produced by ops with a single index-type result")
+        raise error.note("this op", op.span)
     return op.result

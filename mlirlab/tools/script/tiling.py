@@ -16,10 +16,8 @@ from mlirlab.transforms.tiling.session import tiling_of
 def _tiles_and_loops(transform: Op, nests: list[Nest]) -> Handles:
     """The tiled ops, and then a handle for each depth of loop."""
     depths = range(len(transform.results) - 1)
-    return [
-        [nest.tile.op for nest in nests],
-        *([loop for nest in nests for loop in nest.loops[d : d + 1]] for d in depths),
-    ]
+    loops = [[loop for nest in nests for loop in nest.loops[depth : depth + 1]] for depth in depths]
+    return [[nest.tile.op for nest in nests], *loops]
 
 
 @TRANSFORMS.register("transform.structured.tile_using_for")
@@ -62,14 +60,10 @@ def fuse(script: Script, transform: Op) -> Handles:
     if transform.group("tile_interchange"):
         raise transform.error("needs its interchange written as numbers")
     sizes = [script.size(transform, entry) for entry in transform.mixed("tile_sizes")]
-    plan, cleanup = (
-        Plan(sizes, interchange, "use_forall" in transform.attrs),
-        "apply_cleanup" in transform.attrs,
-    )
-    targets = script.consume(transform)
-    return _tiles_and_loops(
-        transform, [tile_and_fuse(script.session, op, plan, cleanup=cleanup) for op in targets]
-    )
+    plan = Plan(sizes, interchange, "use_forall" in transform.attrs)
+    cleanup = "apply_cleanup" in transform.attrs
+    nests = [tile_and_fuse(script.session, op, plan, cleanup=cleanup) for op in script.consume(transform)]
+    return _tiles_and_loops(transform, nests)
 
 
 @TRANSFORMS.register("transform.structured.fuse_into_containing_op")

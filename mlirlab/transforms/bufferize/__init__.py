@@ -67,11 +67,8 @@ def _same_use(module: Module, use: Use) -> Use:
         raise Error(f"expected an operand, such as analysis.copies[0].use, not {type(use).__name__}")
     *_, root = use.op.ancestors()
     clone = dict(zip(root.walk(), module.walk(), strict=False)).get(use.op)
-    if (
-        clone is None
-        or use.number >= len(clone.operands)
-        or clone.operands[use.number].type != use.value.type
-    ):
+    types = [operand.type for operand in clone.operands] if clone else []
+    if clone is None or types[use.number :][:1] != [use.value.type]:
         raise Error("an operand to force in place must belong to the program", use.span)
     return clone.use(use.number)
 

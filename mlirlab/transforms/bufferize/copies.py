@@ -21,24 +21,20 @@ def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> dic
         space = types.space(copy.value) if types else None
         if copy.value is copy.use.value:
             anchor = clones[analysis.state.bufferizable(copy.use.op).copy_before(copy.use) or copy.use.op]
-            fresh = _allocate(
-                analysis.state, Builder.before(anchor), op.operands[copy.use.number], copy, space
-            )
-            op.use(copy.use.number).set(fresh)
+            value = op.operands[copy.use.number]
+            builder, uses = Builder.before(anchor), [op.use(copy.use.number)]
         else:
-            result = tensors_of(op)[tensors_of(copy.use.op).index(copy.value)]
-            uses = list(result.uses)
-            fresh = _allocate(analysis.state, Builder.after(op), result, copy, space)
-            for use in uses:
-                use.set(fresh)
+            value = tensors_of(op)[tensors_of(copy.use.op).index(copy.value)]
+            builder, uses = Builder.after(op), list(value.uses)
+        fresh = _allocate(analysis.state, builder, value, copy, space)
+        for use in uses:
+            use.set(fresh)
         made[fresh.owner] = copy
-        saving = (
-            ""
-            if copy.keeps_contents
-            else " Its old contents are not needed, so the new buffer is not filled."
-        )
-        title = f"Copy {copy.value!r}" if copy.keeps_contents else f"Give {copy.value!r} a new buffer"
-        recorder.step(f"{title} for {op.name}", f"In place, {copy.reason}.{saving}")
+        title, reason = f"Copy {copy.value!r}", f"In place, {copy.reason}."
+        if not copy.keeps_contents:
+            title = f"Give {copy.value!r} a new buffer"
+            reason += " Its old contents are not needed, so the new buffer is not filled."
+        recorder.step(f"{title} for {op.name}", reason)
     return made
 
 

@@ -11,7 +11,7 @@ from mlirlab.analysis.bufferization.rules import keeps_positions
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.bufferization.ops import tensor_type_of
 from mlirlab.interfaces.bufferizable import Alias
-from mlirlab.interfaces.subsets import INSERTION, is_parallel_insert
+from mlirlab.interfaces.subsets import INSERTION, place_before
 from mlirlab.interfaces.tiling import cast, take
 from mlirlab.ir import UNIT, Builder, Module, Op, Use, Value, element_type, is_memref, is_tensor
 from mlirlab.releases import Release
@@ -39,13 +39,10 @@ def eliminate_empty_tensors(module: Module, release: int | Release = 22) -> Tran
 def empties_behind(state: OneShotAnalysisState, insert: Op) -> list[Use]:
     """The uses of `tensor.empty` whose buffer is the one that `insert` copies from."""
     insertion = state.bufferizable(insert).insertion(insert)
-    if (
-        insertion is None
-        or insertion.source not in state.in_place
-        or not is_tensor(insertion.source.value.type)
-    ):
+    source = insertion and insertion.source
+    if not source or source not in state.in_place or not is_tensor(source.value.type):
         return []
-    uses = {insertion.source.value: insertion.source}
+    uses = {source.value: source}
 
     def keeps_elements(alias: Alias) -> bool:
         same = keeps_positions(alias)
@@ -56,7 +53,7 @@ def empties_behind(state: OneShotAnalysisState, insert: Op) -> list[Use]:
     def is_empty(value: Value) -> bool:
         return value.producer is not None and value.producer.name == "tensor.empty"
 
-    empties, _ = state.trace_back(insertion.source.value, is_empty, keeps_elements)
+    empties, _ = state.trace_back(source.value, is_empty, keeps_elements)
     return [uses[empty] for empty in empties]
 
 
@@ -67,16 +64,12 @@ def can_build_in_place(state: OneShotAnalysisState, use: Use, insert: Op) -> boo
         is_memref(dest.type) and "restrict" not in insert.attrs
     ):
         return False
-    return all(state.dominance.is_defined_at(value, _anchor(use)) for value in insert.operands[1:])
-
-
-def _anchor(use: Use) -> Op:
-    return use.op.parent if use.op.parent and is_parallel_insert(use.op) else use.op
+    return all(state.dominance.is_defined_at(value, place_before(use.op)) for value in insert.operands[1:])
 
 
 def build_in_place(use: Use, insert: Op) -> None:
     """Let `use` take what `insert` overwrites."""
-    builder, (source, place) = Builder.before(_anchor(use)), insert.operands[:2]
+    builder, (source, place) = Builder.before(place_before(use.op)), insert.operands[:2]
     if insert in INSERTION:
         place = take(builder, place, INSERTION[insert](insert), source.type).result
         place.name = "place"

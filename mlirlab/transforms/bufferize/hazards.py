@@ -17,18 +17,11 @@ from mlirlab.ir import Diagnostic, Use, Value, is_tensor
 
 def hazards(analysis: Analysis) -> list[Diagnostic]:
     """In the order of the text."""
-    found = [
-        decision.use.op.warning(message)
-        for decision in analysis.decisions
-        for find in (
-            _missing_copy,
-            _unordered_inserts,
-            _in_unseen_loops,
-            _shared_by_threads,
-            _beyond_own_slice,
-        )
-        for message in find(analysis, decision)
-    ]
+    found: list[Diagnostic] = []
+    kinds = _missing_copy, _unordered_inserts, _in_unseen_loops, _shared_by_threads, _beyond_own_slice
+    for decision in analysis.decisions:
+        for find in kinds:
+            found += map(decision.use.op.warning, find(analysis, decision))
     found += lost_aliases(analysis)
     return sorted(found, key=lambda warning: warning.span.start if warning.span else 0)
 

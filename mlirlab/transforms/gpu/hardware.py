@@ -60,11 +60,7 @@ class Mapped:
 
 def mapped(op: Op) -> Mapped | None:
     """None unless `op` is a loop with a GPU mapping."""
-    entries = (
-        [str(entry) for entry in op.attrs.get("mapping", ())]
-        if op.name == "scf.forall" or op.name == OLD_LOOP
-        else []
-    )
+    entries = list(map(str, op.attrs.get("mapping", ()))) if op.name in ("scf.forall", OLD_LOOP) else []
     if not any(entry.startswith("#gpu.") for entry in entries):
         return None
     found = [match for entry in entries if (match := _MAPPING.fullmatch(entry))]
@@ -119,12 +115,9 @@ def only_below(builder: Builder, limits: Sequence[tuple[Entry, Entry]]) -> Build
     if not limits:
         return builder
     less = {"predicate": IntAttr(INT_PREDICATES.index("slt"))}
-    tests: list[Value] = [
-        builder.create(
-            "arith.cmpi", [I1], attrs=less, name="inside", lhs=builder.index(a), rhs=builder.index(b)
-        ).result
-        for a, b in limits
-    ]
+    tests: list[Value] = []
+    for lhs, rhs in (map(builder.index, pair) for pair in limits):
+        tests += builder.create("arith.cmpi", [I1], attrs=less, name="inside", lhs=lhs, rhs=rhs).results
     test = reduce(lambda a, b: builder.create("arith.andi", [I1], name="inside", lhs=a, rhs=b).result, tests)
     guard = builder.create("scf.if", [], regions=[Region([Block()]), Region()], condition=test)
     return Builder.before(Builder(guard.body, span=builder.span).create("scf.yield"))
@@ -163,6 +156,5 @@ def attribution_like(kernel: Op, space: str, model: Value, name: str, builder: B
         return add_attribution(kernel, space, whole, name)
     window = Slice([0] * type.rank, [size or 0 for size in sizes], [1] * type.rank)
     source = add_attribution(kernel, space, whole, f"{name}_room")
-    return builder.create(
-        "memref.subview", [subview_type(whole, window)], name=name, source=source, **window._asdict()
-    ).result
+    view = subview_type(whole, window)
+    return builder.create("memref.subview", [view], name=name, source=source, **window._asdict()).result

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from mlirlab.dialects.gpu.launch import BLOCK, OWNERS, sizes_of
 from mlirlab.dialects.memref.views import viewed
-from mlirlab.interfaces.ops import LOOP, effects, loop_of
+from mlirlab.interfaces.ops import effects, is_parallel_loop
 from mlirlab.interfaces.semantics.memory import space_of
 from mlirlab.interfaces.value_bounds import Entry, known, largest, maximum
 from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref
@@ -144,7 +144,10 @@ def _declare_allocations(launch: Op, thread_loops: set[Op], recorder: Recorder) 
         space = memory_for(op, thread_loops)
         if space_of(op.result.type) not in (space, "global"):
             raise op.error(f"asks for {space_of(op.result.type)} memory, but each {OWNERS[space]} runs it")
-        _require_one_at_a_time(op, launch, thread_loops)
+        for outer in filter(launch.contains, op.ancestors()):
+            if is_parallel_loop(outer) and outer not in thread_loops:
+                message = "is in a parallel loop with no mapping, whose iterations cannot share one buffer"
+                raise op.error(message).note("map this loop, or make it an scf.for", outer.span)
         buffer = attribution_like(launch, space, op.result, op.result.name or "scratch", Builder.before(op))
         move_uses(list(op.result.uses), buffer)
         op.erase()
@@ -154,25 +157,14 @@ def _declare_allocations(launch: Op, thread_loops: set[Op], recorder: Recorder) 
         )
 
 
-def _require_one_at_a_time(op: Op, launch: Op, thread_loops: set[Op]) -> None:
-    for outer in op.ancestors():
-        if outer is launch:
-            return
-        if _is_parallel(outer) and outer not in thread_loops:
-            error = op.error(
-                "is in a parallel loop with no mapping, whose iterations cannot share one buffer"
-            )
-            raise error.note("map this loop, or make it an scf.for", outer.span)
-
-
 def _order_block_code(launch: Op, holder: Op, thread_loops: set[Op], recorder: Recorder) -> None:
     """What a block ran once, outside its loops over threads, each of its threads would now run."""
-    for op in [op for region in holder.regions for block in region.blocks for op in block.ops]:
+    for op in [op for block in holder.blocks for op in block.ops]:
         if op in thread_loops or op.has(Trait.TERMINATOR) or op.name == "gpu.barrier":
             continue
         has_threads, writes = not thread_loops.isdisjoint(op.walk()), effects(op) & {"write", "free"}
         if has_threads or (writes and any(result.uses for result in op.results)):
-            if not op.has(Trait.RECURSIVE_EFFECTS) or _is_parallel(op):
+            if not op.has(Trait.RECURSIVE_EFFECTS) or is_parallel_loop(op):
                 problem = "holds a loop over threads" if has_threads else "may write memory and has a result"
                 raise op.error(f"{problem}, so it can be run neither by one thread of a block nor by all")
             _order_block_code(launch, op, thread_loops, recorder)
@@ -218,10 +210,6 @@ def dissolve(loop: Mapped, ids: Sequence[Entry], builder: Builder) -> None:
     for op in loop.op.body.ops[:-1]:
         builder.insert(op)
     loop.op.erase()
-
-
-def _is_parallel(op: Op) -> bool:
-    return op in LOOP and loop_of(op).parallel
 
 
 def _text(sizes: Sequence[Entry]) -> str:

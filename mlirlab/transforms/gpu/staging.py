@@ -108,9 +108,7 @@ def _sources(value: Value) -> list[Value]:
     """What `value` may be another name for."""
     op = value.owner
     if op.has(Trait.ISOLATED):
-        return (
-            [] if value.block is op.body else [v for b in op.regions[0].blocks for v in b.terminator.operands]
-        )
+        return [] if value.block is op.body else [v for block in op.blocks for v in block.terminator.operands]
     if op.name == "memref.get_global":
         *_, root = op.ancestors()
         return [other.result for other in root.walk() if (other.name, other.attrs) == (op.name, op.attrs)]
@@ -120,7 +118,7 @@ def _sources(value: Value) -> list[Value]:
 def _receivers(op: Op) -> list[Value]:
     """Where `op` may pass an operand on to."""
     taker = op.parent if op.has(Trait.TERMINATOR) and op.parent else op
-    inside = [] if taker.has(Trait.ISOLATED) else [b for region in taker.regions for b in region.blocks]
+    inside = [] if taker.has(Trait.ISOLATED) else taker.blocks
     return [*taker.results, *(argument for block in op.successors or inside for argument in block.arguments)]
 
 
@@ -147,7 +145,7 @@ def _uniform_ops(launch: Op) -> set[Op]:
             same.update(loop_of(op).induction_variables)
             reached.add(op.body)
         elif op.has(Trait.CONDITIONAL):
-            reached.update(block for region in op.regions for block in region.blocks)
+            reached.update(op.blocks)
         elif op.has(Trait.PURE) and not op.regions and op.name != "gpu.thread_id":
             same.update(op.results)
     return ops

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from mlirlab import releases
 from mlirlab.dialects.linalg.tiling import tileable
 from mlirlab.interfaces.ops import constant_int
-from mlirlab.ir import Builder, Error, Module, Op, OpaqueAttr, require_module
+from mlirlab.ir import INDEX, Builder, Error, Module, Op, OpaqueAttr, require_module
 from mlirlab.releases import Release
 from mlirlab.transforms.steps import Recorder, Transformed
 from mlirlab.transforms.tiling.containing import fuse_into_op
@@ -86,9 +86,8 @@ def fuse(
         wanted = {session.ops[place] for place in chosen or ()}
         tile_and_fuse(session, op, plan, lambda producer: chosen is None or producer in wanted)
 
-    return _each(
-        module, target, Plan((), _integers(interchange), parallel), sizes, _rule(release, rewire), apply
-    )
+    plan = Plan((), _integers(interchange), parallel)
+    return _each(module, target, plan, sizes, _rule(release, rewire), apply)
 
 
 def fuse_into(
@@ -139,13 +138,12 @@ def find_ops(module: Module, target: Target) -> list[Op]:
 
 def fusable_producers(op: Op) -> list[Op]:
     """The producers that `fuse` can reach from `op`, nearest first."""
-    found = {op: None}
-    for consumer in (pending := [op]):
+    found = [op]
+    for consumer in found:  # it grows
         for producer in (value.producer for value in consumer.operands):
             if producer and producer not in found and tileable(producer):
-                found[producer] = None
-                pending.append(producer)
-    return pending[1:]
+                found.append(producer)
+    return found[1:]
 
 
 def _rule(release: int | Release, own: RewiringRule | None) -> RewiringRule:
@@ -187,14 +185,10 @@ def _size(op: Op, entry: Size) -> Any:
     """A named size is looked for among the values that are defined before `op`, nearest first."""
     if isinstance(entry, int):
         return entry
-    for outer in op.ancestors():
-        earlier = outer.block.ops[: outer.block.ops.index(outer)] if outer.block else []
-        values = [
-            *(outer.block.arguments if outer.block else ()),
-            *(r for other in earlier for r in other.results),
-        ]
-        for value in values:
-            if repr(value) == entry and str(value.type) == "index":
+    for outer, block in ((outer, outer.block) for outer in op.ancestors() if outer.block):
+        earlier = (result for other in block.ops if other.is_before(outer) for result in other.results)
+        for value in (*block.arguments, *earlier):
+            if repr(value) == entry and value.type == INDEX:
                 return value
     raise op.error(f"cannot be tiled by {entry}: no index value of that name is defined before it")
 
@@ -207,10 +201,8 @@ def _places(module: Module, targets: Target | Iterable[Target]) -> list[int]:
         found = [positions[op] for op in find_ops(module, target)]
         if not found:
             choices = ", ".join(dict.fromkeys(name for op in tileable_ops(module) for name in _names(op)))
-            raise Error(
-                f"the module has no op {target!r}"
-                + (f"; those that can be tiled are {choices[:200]}" if choices else "")
-            )
+            hint = f"; those that can be tiled are {choices[:200]}" if choices else ""
+            raise Error(f"the module has no op {target!r}{hint}")
         places += found
     return places
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from mlirlab.analysis.dominance import Dominance
 from mlirlab.dialects.linalg.tiling import tileable
-from mlirlab.interfaces.ops import DESTINATIONS, LOOP, effects, loop_of
-from mlirlab.interfaces.subsets import INSERTION, Slice, extracts_from, is_parallel_insert
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, effects, is_parallel_loop, loop_of
+from mlirlab.interfaces.subsets import INSERTION, Slice, extracts_from, place_before
 from mlirlab.interfaces.tiling import TilingInterface, TilingResult
 from mlirlab.interfaces.value_bounds import known
 from mlirlab.ir import BlockArgument, Builder, Op, Result, Trait, Use, Value
@@ -69,7 +69,7 @@ def _through_slice(session: Session, uses: list[Use], container: Op) -> Op | Non
         f"Fuse {label(source.op)}",
         "The loop takes only a slice of its result, so it computes just that slice.",
     )
-    if tiling.may_leave_loop and loop is container and container in LOOP and loop_of(container).parallel:
+    if tiling.may_leave_loop and loop is container and is_parallel_loop(container):
         _add_shared_output(session, source, tile, window, container)
     return tile.op
 
@@ -128,12 +128,9 @@ def _add_shared_output(
         use.set(forall.results[-1])
     covered = coverage(window, init, insert, forall)
     if covered is None or covered.misses:
-        warning = (
-            "which do not cover all of it" if covered else "and it is unknown whether they cover all of it"
-        )
-        session.warn(
-            source.op, f"as in MLIR, later ops now get this result from the threads' tiles, {warning}"
-        )
+        doubt = "which do not cover" if covered else "and it is unknown whether they cover"
+        warning = f"as in MLIR, later ops now get this result from the threads' tiles, {doubt} all of it"
+        session.warn(source.op, warning)
     session.recorder.step(
         "Add a shared output", f"Ops after the loop need all of {source!r}, so the threads put it together."
     )
@@ -141,23 +138,14 @@ def _add_shared_output(
 
 def _through_shared_output(session: Session, uses: list[Use], container: Op) -> Op | None:
     """The producer makes a shared output. The loop starts from the producer's own destination instead."""
-    if container not in LOOP or not loop_of(container).parallel:
+    outputs = loop_of(container).iter_args if is_parallel_loop(container) else ()
+    entry = next((entry for use in uses for entry in outputs if entry.init == use), None)
+    if entry is None or not (slices := [use.op for use in entry.argument.uses if extracts_from(use)]):
         return None
-    entries = [entry for use in uses for entry in loop_of(container).iter_args if entry.init == use]
-    if not entries:
-        return None
-    entry = entries[0]
-    slices = [use.op for use in entry.argument.uses if extracts_from(use)]
-    if not slices:
-        return None
-    slice = slices[-1]
-    source = entry.init.value
+    slice, source = slices[-1], entry.init.value
     assert isinstance(source, Result)
-    readers = [
-        use
-        for use in entry.argument.uses
-        if use.op is not slice and use.op not in INSERTION and not use.op.has(Trait.DIM)
-    ]
+    others = [op for op in entry.argument.users if op is not slice]
+    readers = [op for op in others if op not in INSERTION and not op.has(Trait.DIM)]
     made = _tile_at(session, source, slice)
     if made is None:
         return None
@@ -209,7 +197,7 @@ def _by_copying(session: Session, producer: Op, uses: list[Use], container: Op) 
         raise producer.error("could not be fused: the loop itself uses it, and no slice of it can be tiled")
     use = uses[0]
     assert isinstance(use.value, Result)
-    anchor = use.op.parent if is_parallel_insert(use.op) and use.op.parent else use.op
+    anchor = place_before(use.op)
     if anchor is not use.op and use.role == "dest":
         raise producer.error("could not be fused: it is the destination of a parallel insert")
     copy = Builder.before(anchor).insert(producer.clone())

@@ -46,16 +46,12 @@ def tile_and_fuse(
     pending, producers, tiles = deque(nest.tile.slices.values()), dict[Op, bool](), 0
     while pending:
         slice = pending.popleft()
-        if cleanup and (
-            is_whole(slice, slice.operands[0], slice.result) or _hoisted(session, nest, slice, pending)
-        ):
+        if cleanup and _looked_through(session, nest, slice, pending):
             continue
         source, carried = _source(session, nest, slice)
-        if (
-            isinstance(source, Result)
-            and wanted(source.op)
-            and (tile := _fuse(session, nest, slice, source, carried))
-        ):
+        if not isinstance(source, Result) or not wanted(source.op):
+            continue
+        if tile := _fuse(session, nest, slice, source, carried):
             pending += tile.slices.values()
             producers[source.op] = producers.get(source.op, True) and carried is not None
             if (tiles := tiles + 1) * _STEPS_PER_TILE > limits.steps:
@@ -73,7 +69,9 @@ def tile_and_fuse(
     return nest
 
 
-def _hoisted(session: Session, nest: Nest, slice: Op, pending: deque[Op]) -> bool:
+def _looked_through(session: Session, nest: Nest, slice: Op, pending: deque[Op]) -> bool:
+    if is_whole(slice, slice.operands[0], slice.result):
+        return True
     above = slice.operands[0].producer
     moved = None if slice in nest.destinations else hoist(slice, Builder.before(slice))
     if above and moved and moved[1]:
@@ -161,9 +159,8 @@ def tile_for_slice(session: Session, tiling: TilingInterface, number: int, slice
     """Replace a slice of a producer's result with a tile of the producer."""
     window, builder = Slice.of(slice), Builder.before(slice)
     builder.span = tiling.op.span
-    loops = tiling.loops_for_result(
-        Builder.before(tiling.op), number, OffsetsAndSizes(window.offsets, window.sizes)
-    )
+    box = OffsetsAndSizes(window.offsets, window.sizes)
+    loops = tiling.loops_for_result(Builder.before(tiling.op), number, box)
     if loops is None:
         return None
     for warning in tiling.warnings([loop for loop, offset in enumerate(loops.offsets) if known(offset) != 0]):
@@ -172,9 +169,8 @@ def tile_for_slice(session: Session, tiling: TilingInterface, number: int, slice
     value, type = tile.values[number], slice.result.type
     assert isinstance(type, TensorType)
     if len(shape_of(value)) != type.rank:
-        value = take(
-            builder, value, OffsetsAndSizes([0] * len(window.sizes), window.sizes).slice, type
-        ).result
+        all_of_it = OffsetsAndSizes([0] * len(window.sizes), window.sizes).slice
+        value = take(builder, value, all_of_it, type).result
     slice.replace_with([cast(builder, value, type)])
     session.evidence.fused.append(tile.op)
     return tile

@@ -94,11 +94,7 @@ def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
 
 def _tiled_loops(op: Op, tiling: TilingInterface, plan: Plan) -> list[int]:
     """The loops to cut, outermost first. Nothing has been changed yet if the plan turns out to be wrong."""
-    count, sizes, interchange = (
-        len(tiling.iterators),
-        [known(size) for size in plan.sizes],
-        list(plan.interchange),
-    )
+    count, sizes, interchange = len(tiling.iterators), list(map(known, plan.sizes)), list(plan.interchange)
     if len(sizes) > count:
         raise op.error(
             f"has {count} loops: too many tiles provided, expected at most {count} found {len(sizes)}"
@@ -109,11 +105,8 @@ def _tiled_loops(op: Op, tiling: TilingInterface, plan: Plan) -> list[int]:
         raise op.error("cannot be tiled by a size that does not fit in an index")
     if sorted(interchange) != list(range(len(interchange))) or len(interchange) > count:
         raise op.error(f"has {count} loops, and the interchange {interchange} is not a permutation of them")
-    order = [
-        loop
-        for loop in [*interchange, *range(len(interchange), count)]
-        if loop < len(sizes) and sizes[loop] != 0
-    ]
+    nested = [*interchange, *range(len(interchange), count)]
+    order = [loop for loop in nested if loop < len(sizes) and sizes[loop] != 0]
     if order and plan.mapping and len(plan.mapping) != len(order):
         raise op.error(f"gets {len(order)} parallel loops, but the mapping has {len(plan.mapping)} entries")
     return order
@@ -140,16 +133,13 @@ def _narrow(
     assert isinstance(offsets, list)
     assert isinstance(sizes, list)
     whole, name = sizes[loop], f"{counter_name(loop)}_size"
-    if (
-        isinstance(whole, int)
-        and isinstance(size, int)
-        and not may_overshoot
-        and (size >= whole or whole % size == 0)
-    ):
+    if may_overshoot:
+        size = maximum(builder, [0, minimum(builder, [size, Sum.of(whole) - offset], name)], name)
+    elif isinstance(whole, int) and isinstance(size, int) and (size >= whole or whole % size == 0):
         size = min(size, whole)
-    elif size != 1 or may_overshoot:
+    elif size != 1:
         size = minimum(builder, [size, Sum.of(whole) - offset], name)
-    offsets[loop], sizes[loop] = offset, maximum(builder, [0, size], name) if may_overshoot else size
+    offsets[loop], sizes[loop] = offset, size
 
 
 def _for_nest(
@@ -186,12 +176,9 @@ def _forall(
 ) -> tuple[list[Op], Builder]:
     """Given the number of threads, the tile size follows, and the other way round."""
     given = [known(plan.sizes[loop]) for loop in order]
-    derived = [
-        Sum.of(box.sizes[loop])
-        .ceildiv(entry)
-        .emit(builder, f"{counter_name(loop)}_{'step' if plan.counts_threads else 'tiles'}")
-        for loop, entry in zip(order, given, strict=True)
-    ]
+    derived, kind = [], "step" if plan.counts_threads else "tiles"
+    for loop, entry in zip(order, given, strict=True):
+        derived.append(Sum.of(box.sizes[loop]).ceildiv(entry).emit(builder, f"{counter_name(loop)}_{kind}"))
     counts, sizes = (given, derived) if plan.counts_threads else (derived, given)
     body = _new_block(order, inits, [f"shared{n if len(inits) > 1 else ''}" for n in range(len(inits))])
     forall = builder.create(
@@ -206,11 +193,9 @@ def _forall(
     )
     builder = Builder(body, span=builder.span)
     for loop, counter, count, size in zip(order, body.arguments, counts, sizes, strict=False):
-        room = (
-            Sum.of(box.sizes[loop]) - (Sum.of(count) - 1) * size
-        ).number  # what is left for the last thread
+        left_for_last = (Sum.of(box.sizes[loop]) - (Sum.of(count) - 1) * size).number
         offset = (Sum.of(counter) * size).emit(builder, f"{counter_name(loop)}_offset")
-        _narrow(builder, box, loop, offset, size, plan.counts_threads and (room is None or room <= 0))
+        _narrow(builder, box, loop, offset, size, plan.counts_threads and (left_for_last or 0) <= 0)
     return [forall], builder
 
 
@@ -229,18 +214,12 @@ def _collect_results(builder: Builder, nest: Nest, parallel: bool) -> None:
 
 
 def _warn_of_races(session: Session, op: Op, nest: Nest, loops: Sequence[int]) -> None:
+    outputs = range(len(DESTINATIONS[op](op)))
     for loop in loops:
+        unsafe = f"tiling is not thread safe at axis #{loop}"
         if nest.tiling.iterators[loop] != "parallel":
             session.warn(
-                op,
-                f"tiling is not thread safe at axis #{loop}: it is a reduction, "
-                "so threads overwrite each other's partial results",
+                op, f"{unsafe}: it is a reduction, so threads overwrite each other's partial results"
             )
-        elif loop in nest.repeats and any(
-            nest.tiling.revisits(n, loop) for n in range(len(DESTINATIONS[op](op)))
-        ):
-            session.warn(
-                op,
-                f"tiling is not thread safe at axis #{loop}: an output does not depend on it, "
-                "so threads write the same elements",
-            )
+        elif loop in nest.repeats and any(nest.tiling.revisits(output, loop) for output in outputs):
+            session.warn(op, f"{unsafe}: an output does not depend on it, so threads write the same elements")

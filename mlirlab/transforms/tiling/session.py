@@ -58,13 +58,8 @@ class Session:
         evidence, original = self.evidence, set(self.ops)
         made = [op for op in self.module.walk() if op not in original]
         new, wired = set(made), {wire.use.op for wire in evidence.rewired + evidence.kept}
-        for op in made:
-            if (
-                op in EXTRACTION
-                and is_tensor(op.result.type)
-                and op not in wired
-                and is_whole(op, op.operands[0], op.result)
-            ):
+        for op in (op for op in made if op in EXTRACTION and op not in wired):
+            if is_tensor(op.result.type) and is_whole(op, op.operands[0], op.result):
                 op.replace_with(op.operands[:1])
         wanted = {*evidence.loops, *evidence.tiled}  # asked for, even if the original's result was unused
         remove_unused([*self.leftovers, *(op for op in made if op not in wanted)])

@@ -50,7 +50,17 @@ class Controls:
         resets: Iterable[str] = (),
     ) -> T:
         """One of a few options, the first by default. A mapping gives each a label; clicks name the label."""
-        return self._pick("choice", name, label, options, default, resets)
+        table = dict(options) if isinstance(options, Mapping) else {str(option): option for option in options}
+        if not table:
+            raise Error(f"there is nothing to choose for '{label}'")
+        first = next(iter(table))
+        usual = first if default is None else next((key for key in table if table[key] == default), first)
+        chosen = self._wanted[name] if self._wanted.get(name) in table else usual
+        if chosen != usual:
+            self.state[name] = chosen
+        control = {"kind": "choice", "name": name, "label": label, "options": list(table), "value": chosen}
+        self.shown.append(control | {"resets": list(resets)})
+        return table[chosen]
 
     def slider(
         self,
@@ -61,11 +71,15 @@ class Controls:
         resets: Iterable[str] = (),
     ) -> T:
         """Like `choice`, for options in a row, such as `range(n)`. It has buttons for back and forward."""
-        return self._pick("slider", name, label, options, default, resets)
+        chosen = self.choice(name, label, options, default, resets)
+        self.shown[-1]["kind"] = "slider"
+        return chosen
 
     def toggle(self, name: str, label: str, default: bool = False, resets: Iterable[str] = ()) -> bool:
         """A switch."""
-        return self._pick("toggle", name, label, [False, True], default, resets)
+        is_on = self.choice(name, label, [False, True], default, resets)
+        self.shown[-1]["kind"] = "toggle"
+        return is_on
 
     def button(self, label: str, click: Click, enabled: bool = True) -> None:
         """A button that changes other controls."""
@@ -127,27 +141,6 @@ class Controls:
         chosen = self.choice("piece", "Piece", list(known), usual or useful_piece(text, suits))
         self.state |= {"piece": chosen, "pieces": str(len(known))}
         return known[chosen]
-
-    def _pick(
-        self,
-        kind: str,
-        name: str,
-        label: str,
-        options: Mapping[str, T] | Sequence[T],
-        default: T | None,
-        resets: Iterable[str],
-    ) -> T:
-        table = dict(options) if isinstance(options, Mapping) else {str(option): option for option in options}
-        if not table:
-            raise Error(f"there is nothing to choose for '{label}'")
-        first = next(iter(table))
-        usual = first if default is None else next((key for key in table if table[key] == default), first)
-        chosen = self._wanted[name] if self._wanted.get(name) in table else usual
-        if chosen != usual:
-            self.state[name] = chosen
-        control = {"kind": kind, "name": name, "label": label, "options": list(table), "value": chosen}
-        self.shown.append(control | {"resets": list(resets)})
-        return table[chosen]
 
 
 def moves(control: Mapping[str, Any]) -> list[dict[str, str | None]]:

@@ -6,6 +6,7 @@ import json
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from mlirlab_widgets import frontend
 from mlirlab_widgets.core.controls import State, moves
@@ -28,7 +29,6 @@ def record(widget: Renderer) -> Recording:
     frames: list[Frame] = []
     leads_to: dict[str, int] = {}
     waiting: deque[State] = deque([{}])
-    asked = {_key({})}
     while waiting:
         state = waiting.popleft()
         if _key(state) in leads_to:
@@ -39,13 +39,8 @@ def record(widget: Renderer) -> Recording:
                 return Recording(frames, leads_to, complete=False)
             leads_to[_key(frame.state)] = len(frames)
             frames.append(frame)
-            for move in [
-                move for control in frame.controls for move in moves(control)
-            ] + frame.panel.clicks():
-                wanted = {name: value for name, value in (frame.state | move).items() if value is not None}
-                if _key(wanted) not in asked:
-                    asked.add(_key(wanted))
-                    waiting.append(wanted)
+            for move in chain(*map(moves, frame.controls), frame.panel.clicks()):
+                waiting.append({name: new for name, new in (frame.state | move).items() if new is not None})
         leads_to[_key(state)] = leads_to[_key(frame.state)]
     return Recording(frames, leads_to, complete=True)
 

@@ -42,23 +42,14 @@ class Frame:
 
     def data(self) -> dict[str, Any]:
         """The frame as JSON."""
-        data = {
-            "title": self.title,
-            "state": self.state,
-            "controls": self.controls,
-            "root": self.panel.data(),
-        }
-        optional: dict[str, Any] = {
-            "covered": self.covered,
-            "lines": self.lines,
-            "kept": self.kept,
-            "solved": self.solved,
-            "result": self.result,
-        }
+        data = {name: getattr(self, name) for name in ("title", "state", "controls")}
+        for name in ("covered", "lines", "kept", "solved", "result"):
+            if getattr(self, name):
+                data[name] = getattr(self, name)
         if self.error:
             line = self.error.line if self.error.line in self.lines else None
-            optional["error"] = {"html": problem(self.error).html, "line": line}
-        return data | {name: value for name, value in optional.items() if value}
+            data["error"] = {"html": problem(self.error).html, "line": line}
+        return data | {"root": self.panel.data()}
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{c['label']}: {c['value']}" for c in self.controls if "value" in c)

@@ -25,11 +25,7 @@ def text_of(program: Program) -> str:
         return clean(program).lstrip("\n").rstrip() + "\n"
     if not isinstance(program, Module):
         raise Error(f"expected a module or MLIR text, not {type(program).__name__}")
-    return _text_of(str(program), _written(program))
-
-
-def _written(module: Module) -> Source | None:
-    return next((op.span.source for op in module.walk() if op.span), None)
+    return _text_of(str(program), program.source)
 
 
 @lru_cache(maxsize=64)
@@ -77,7 +73,7 @@ def useful_piece(text: str, suits: Suits | None = None, given: Program = "") -> 
     if found[-1].when:
         start = found.index(given_to("one-shot-bufferize", found))
         labels = labels[start::-1] + labels[start + 1 :]
-    if isinstance(given, Module) and (written := _written(given)):
+    if isinstance(given, Module) and (written := given.source):
         labels = [label for label in labels if known[label].text.strip() == written.text.strip()] or labels
     readable = []
     for label in labels:

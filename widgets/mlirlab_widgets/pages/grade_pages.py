@@ -11,9 +11,7 @@ from mlirlab.classroom.admin.grading import Judgement, Report
 from mlirlab.classroom.admin.returned import ReturnedFile
 from mlirlab.classroom.admin.tables import rounded
 from mlirlab.classroom.exercises.exercise import Exercise, ExerciseTask
-from mlirlab.classroom.exercises.functions import Implement
 from mlirlab.classroom.exercises.predictions import Question
-from mlirlab.classroom.exercises.programs import ProgramTask
 from mlirlab_widgets.core.page import page
 from mlirlab_widgets.pages.report import preformatted
 from mlirlab_widgets.panels import Panel, chip, code, column, details, note, problem, table
@@ -29,9 +27,8 @@ def feedback_page(exercises: Sequence[Exercise], report: Report) -> str:
     remarks = list(map(problem, report.notes))
     if report.changed:
         comment = f" Their note: {report.comment}" if report.comment else ""
-        remarks.append(
-            preformatted(f"Your teacher has set these points: {', '.join(report.changed)}.{comment}")
-        )
+        changed_ids = ", ".join(report.changed)
+        remarks.append(preformatted(f"Your teacher has set these points: {changed_ids}.{comment}"))
     parts: list[Panel | str] = [column(*remarks, overview)]
     for each in exercises:
         if (mark := report.marks[each.id]).answer:
@@ -53,9 +50,6 @@ def _outcome(report: Report, id: str) -> Panel:
 
 def _answered(task: ExerciseTask, mark: Judgement) -> Panel:
     text, *programs = re.split(r"```\w*", task.statement)
-    language = (
-        "python" if isinstance(task, Implement) else "mlir" if isinstance(task, ProgramTask) else "text"
-    )
     hints = None
     if mark.status != "right":
         for number, hint in reversed(list(enumerate(task.hints, 1))):
@@ -63,7 +57,7 @@ def _answered(task: ExerciseTask, mark: Judgement) -> Panel:
     return column(
         note(text.strip()),
         *(details("The program", code(program.strip())) for program in programs[:1]),
-        details("Your answer", code(mark.answer[:20_000].rstrip(), language=language)),
+        details("Your answer", code(mark.answer[:20_000].rstrip(), language=task.language)),
         _panel_from(mark.picture) if mark.picture else note(mark.message, "wrong"),
         hints,
     )

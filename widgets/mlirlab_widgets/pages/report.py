@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from mlirlab.classroom.course import lessons
 from mlirlab.tools import explanation
@@ -15,7 +16,8 @@ from mlirlab_widgets.core.page import page
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, column, details, legend, picture
 from mlirlab_widgets.panels.panel import element
-from mlirlab_widgets.views.inspector import ConflictInspector, inspect, say
+from mlirlab_widgets.panels.prose import say
+from mlirlab_widgets.views.inspector import ConflictInspector, inspect
 from mlirlab_widgets.views.timeline import MEANINGS, MemoryTimeline, timeline
 
 DECISIONS, EFFORT = 12, 600
@@ -28,11 +30,11 @@ LISTED_CHARACTERS = 2_000_000
 class _Fixed(Widget):
     """A view of one account, with nothing to edit."""
 
-    def __init__(self, title: str, view: Callable[..., Panel], account: Account) -> None:
-        self.title, self.view, self.account = title, view, account
+    def __init__(self, title: str, view: Callable[[Widget, Controls], Panel]) -> None:
+        self.title, self.view = title, view
 
     def frame(self, ui: Controls) -> Panel:
-        return self.view(self, ui, self.account)
+        return self.view(self, ui)
 
 
 def report(title: str, sections: Sequence[tuple[str, Account, Account, Sequence[str]]]) -> str:
@@ -43,11 +45,12 @@ def report(title: str, sections: Sequence[tuple[str, Account, Account, Sequence[
 def _section(
     heading: str, account: Account, whole: Account, answer: Sequence[str]
 ) -> Iterator[Widget | Panel | str]:
-    is_small = explanation.is_small(account) and _characters(account) <= LISTED_CHARACTERS
+    source = account.analysis.module.source
+    is_small = explanation.is_small(account) and not (source and len(source.text) > LISTED_CHARACTERS)
     if heading:
         yield heading
     if is_small:
-        yield _Fixed(MemoryTimeline.title, timeline, account)
+        yield _Fixed(MemoryTimeline.title, partial(timeline, account=account))
     else:
         yield column(picture(draw_timeline({}, account)), legend(MEANINGS), title=MemoryTimeline.title)
         yield say("The program is large, so this page has no listing and no inspector.", "muted")
@@ -61,16 +64,7 @@ def _section(
         yield details(f"Every entry for “{cause}”: {part!r}", preformatted("\n".join(lines)))
     if is_small:
         most = min(DECISIONS, max(2, EFFORT // len(list(account.analysis.module.walk()))))
-        yield _Fixed(
-            ConflictInspector.title,
-            lambda widget, ui, one: inspect(widget, ui, one.analysis, most),
-            account,
-        )
-
-
-def _characters(account: Account) -> int:
-    spans = (op.span for op in account.analysis.module.walk())
-    return max((len(span.source.text) for span in spans if span), default=0)
+        yield _Fixed(ConflictInspector.title, partial(inspect, analysis=account.analysis, most=most))
 
 
 def _on_this_machine(lesson: str) -> str:

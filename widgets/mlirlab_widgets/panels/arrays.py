@@ -97,10 +97,8 @@ def _numbers(
         for column, word in enumerate(line):
             index, tone = next(indices), _tone_at(marks, row, column)
             keys = [mark.key for mark in reversed(marks) if mark.key and mark.where[row, column]]
-            inner = (
-                word + sign(tone) + (element("small", html.escape(labels[index])) if index in labels else "")
-            )
-            cells += element("td", inner, tone=tone, keys=keys, title=list(index))
+            label = element("small", html.escape(labels[index])) if index in labels else ""
+            cells += element("td", word + sign(tone) + label, tone=tone, keys=keys, title=list(index))
         body += element("tr", cells)
     return element("table", body)
 

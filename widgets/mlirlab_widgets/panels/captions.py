@@ -48,9 +48,8 @@ def caption(step: Sequence[Touch], name: Namer) -> str:
     elif not last.thread.path and last.counters:
         subject = f"at {', '.join(f'`{counter} = {number}`' for counter, number in last.counters)}, {subject}"
     if marked:
-        text = (
-            f"{subject} {_trouble(last, [touch for touch in touches if touch.thread == last.thread], name)}"
-        )
+        its_own = [touch for touch in touches if touch.thread == last.thread]
+        text = f"{subject} {_trouble(last, its_own, name)}"
     elif is_new_copy(last):
         size = count(len(last.values), "element")
         source = _place(touches[:1], name)
@@ -71,14 +70,8 @@ def _deeds(touches: Sequence[Touch], name: Namer) -> str:
     for group in groups.values():
         values = [value for touch in group for value in touch.values]
         numbers = f"{numbers_text(values)} {'to' if group[0].writes else 'from'} " if len(values) <= 4 else ""
-        parts.append(
-            numbers
-            + (
-                f"`{name(group[0].cells)}`"
-                if numbers and len(values) == len(group[0].cells.start) > 1
-                else _place(group, name)
-            )
-        )
+        is_whole = numbers and len(values) == len(group[0].cells.start) > 1
+        parts.append(numbers + (f"`{name(group[0].cells)}`" if is_whole else _place(group, name)))
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
     return listed and f"{'writes' if touches[0].writes else 'reads'} {listed}"
 
@@ -92,24 +85,20 @@ def _trouble(touch: Touch, step: Sequence[Touch], name: Namer) -> str:
         return f"{verb} {writer} wrote in {place}, and nothing says which of them goes first"
     if touch.writes:
         more = f" (one of {len(touch.wrong):,} wrong values)" if len(touch.wrong) > 1 else ""
-        return (
-            f"writes **{got}** to {place}, which {f'should be {expected}' if expected else 'is wrong'}{more}"
-        )
+        fault = f"should be {expected}" if expected else "is wrong"
+        return f"writes **{got}** to {place}, which {fault}{more}"
     if touch.values[at] is None:
         return f"expects {expected or 'a number'} in {place}, but **nobody has written** that element"
     cause = f"the **{got}** that {writer} wrote there" if writer else f"**{got}**"
-    text = (
-        f"expects {expected} in {place}, but finds {cause}"
-        if expected
-        else f"reads the wrong **{got}** from {place}"
-    )
+    text = f"reads the wrong **{got}** from {place}"
+    if expected:
+        text = f"expects {expected} in {place}, but finds {cause}"
     for write in step:
         if write.writes and len(write.wrong) > 1:
             return f"{text}, so it writes {len(write.wrong):,} wrong elements"
         if write.writes and write.wrong and write.expected:
-            actual, wanted = (
-                number_text(values[min(write.wrong)]) for values in (write.values, write.expected)
-            )
+            at = min(write.wrong)
+            actual, wanted = number_text(write.values[at]), number_text(write.expected[at])
             return f"{text}, so it writes {actual} and not {wanted}"
     return text
 
@@ -120,11 +109,9 @@ def _writer(touch: Touch, name: Namer) -> str:
         return ""
     if writer.thread != touch.thread:
         return doer(writer, name)
-    return (
-        "an earlier iteration"
-        if writer.counters and writer.counters != touch.counters
-        else f"the {name(writer.op)}"
-    )
+    if writer.counters and writer.counters != touch.counters:
+        return "an earlier iteration"
+    return f"the {name(writer.op)}"
 
 
 def _place(touches: Sequence[Touch], name: Namer) -> str:
@@ -135,18 +122,17 @@ def _slice(cells: Cells, addresses: Sequence[int], name: Namer) -> str:
     """Some cells in Python's notation."""
     if len(set(addresses)) == len(cells.start) and len(addresses) != 1:
         return f"all of `{name(cells)}`"
-    parts = []
-    for size, along in zip(
-        cells.shape,
-        np.unravel_index(addresses, cells.shape) if cells.shape and addresses else (),
-        strict=False,
-    ):
+    if not addresses:
+        return f"nothing of `{name(cells)}`"
+    parts, indices = [], np.unravel_index(addresses, cells.shape) if cells.shape else ()
+    for size, along in zip(cells.shape, indices, strict=True):
         first, *rest = sorted(set(along.tolist()))
-        stride = f":{rest[0] - first}" if rest and rest[0] - first > 1 else ""
-        parts.append(
-            str(first) if not rest else ":" if len(rest) + 1 == size else f"{first}:{rest[-1] + 1}{stride}"
-        )
-    return f"`{name(cells)}[{', '.join(parts)}]`" if addresses else f"nothing of `{name(cells)}`"
+        if rest:
+            stride = f":{rest[0] - first}" if rest[0] - first > 1 else ""
+            parts.append(":" if len(rest) + 1 == size else f"{first}:{rest[-1] + 1}{stride}")
+        else:
+            parts.append(str(first))
+    return f"`{name(cells)}[{', '.join(parts)}]`"
 
 
 def ending(outputs: Sequence[Output], is_compared: bool) -> str:
@@ -155,10 +141,8 @@ def ending(outputs: Sequence[Output], is_compared: bool) -> str:
     for output in [output for output in outputs if output.wrong][:2] or outputs[:2]:
         name, size = output.name, len(output.actual)
         if max(size, len(output.expected)) <= SPELLED_OUT:
-            should = (
-                f"but it should be {numbers_text(output.expected)}" if output.wrong else "as it should be"
-            )
-            actual = numbers_text(output.actual) or "empty"
+            actual, expected = numbers_text(output.actual) or "empty", numbers_text(output.expected)
+            should = f"but it should be {expected}" if output.wrong else "as it should be"
             said = f"In the end, {name} is **{actual}**"
             sentences.append(f"{said}, {should}." if is_compared else f"{said}.")
         elif output.wrong:

@@ -54,10 +54,9 @@ class _Line:
         pieces = [self._token(*token) for token in self.tokens]
         if self.note:
             pieces.append(element("span", prose(self.note), "remark"))
-        gutter = element("span", str(self.number or ""), "number") + element(
-            "span", self.gutter or sign(self.tone)
-        )
-        inner = gutter + element("span", "".join(pieces), "text", style=f"--indent:{indent}")
+        inner = element("span", str(self.number or ""), "number")
+        inner += element("span", self.gutter or sign(self.tone))
+        inner += element("span", "".join(pieces), "text", style=f"--indent:{indent}")
         return element("div", inner, "line", tone=self.tone, keys=self.keys, click=self.click)
 
     def _token(self, offset: int, kind: str, text: str) -> str:
@@ -116,18 +115,14 @@ def listing(
     for op in notes.keys() & last_lines.keys():
         last_lines[op].note = notes[op]
     if only in spans:
-        lines = [
-            line
-            for line in lines
-            if line.tokens and spans[only].start <= line.tokens[-1][0] < spans[only].end
-        ]
-    panel = _panel(lines, LONG, _marked_text(lines), source)
-    return titled(title, editable(editor, panel))
+        inside = range(spans[only].start, spans[only].end)
+        lines = [line for line in lines if line.tokens and line.tokens[-1][0] in inside]
+    return titled(title, editable(editor, _panel(lines, LONG, _marked_text(lines), source)))
 
 
 def _places(index: Index, written: bool) -> tuple[dict[Part, Span], Source]:
     """Where each part stands, and in which text."""
-    source = next((op.span.source for op in index.module.walk() if op.span), None)
+    source = index.module.source
     if not written or source is None:
         spans: Mapping[Any, Span] = index.listing.spans
         return {part: spans[part] for part in index.keys if part in spans}, Source(index.listing.text)

@@ -9,7 +9,16 @@ from dataclasses import replace
 
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Diagnostic, Error, Span, Unsupported
-from mlirlab_widgets.panels.panel import Click, Panel, element, plain_sign, prose, sign, titled
+from mlirlab_widgets.panels.panel import (
+    Click,
+    Panel,
+    element,
+    plain_sign,
+    prose,
+    sign,
+    titled,
+    with_code_names,
+)
 
 
 class NotApplicable(Error):
@@ -20,6 +29,11 @@ def note(text: str, tone: Tone | None = None, *, keys: Iterable[str] = ()) -> Pa
     """A sentence or two, with `code` and **bold**. With a tone it stands out as a verdict."""
     inner = sign(tone) + element("span", prose(text))
     return Panel(element("p", inner, "note", tone=tone, keys=keys), plain_sign(tone) + text)
+
+
+def say(sentence: str, tone: Tone | None = None) -> Panel:
+    """One of the library's sentences as a note."""
+    return note(with_code_names(sentence), tone)
 
 
 def problem(error: Error | Diagnostic | str) -> Panel:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 import html
 import json
 import math
 import re
 import zlib
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 from mlirlab.ir import Op
@@ -37,49 +37,39 @@ NOTES = {
 
 def scene(replay: Replay, others: Sequence[tuple[Replay, Click]] = (), at_end: bool = False) -> Panel:
     """`others` are the versions that a switch leads to. The scene opens where one of them goes wrong."""
-    picture = _Picture(replay, others)
-    start = max(0, min((replay.first_wrong or 0) - MOST_STEPS // 2, len(replay.steps) - MOST_STEPS))
-    if at_end:
-        start = max(0, len(replay.steps) - MOST_STEPS)
-    lines = _lines(
-        replay,
-        min(
-            (other for other, _ in others),
-            key=lambda other: (other.first_wrong is None) == (replay.first_wrong is None),
-            default=None,
-        ),
-    )
+    versions = [other for other, _ in others]
+    picture, lines = _Picture(replay, versions), _lines(replay, versions)
+    start = max(0, len(replay.steps) - MOST_STEPS)
+    if not at_end:
+        start = max(0, min((replay.first_wrong or 0) - MOST_STEPS // 2, start))
     steps = [picture.step(step, [op for _, op in lines]) for step in replay.steps[start : start + MOST_STEPS]]
     is_whole = start + MOST_STEPS >= len(replay.steps)
     usual = len(steps) if is_whole else 1
     if is_whole and replay.outputs:
         steps.append(picture.end())
-    keys = [step["key"] for step in steps]
-    trouble = [
-        _key(each, each.steps[each.first_wrong])
-        for each in (replay, *(other for other, _ in others))
-        if each.first_wrong is not None
-    ]
-    at = next(
-        (keys.index(key) + 1 for key in trouble if key in keys and not at_end),
-        len(steps) if at_end else usual or len(steps),
-    )
+    at = len(steps) if at_end else _first_trouble(steps, [replay, *versions]) or usual or len(steps)
     data = picture.finish([touch for step in replay.steps[:start] for touch in step])
     data |= {"steps": steps, "at": at, "follows": at_end}
     said = steps[at - 1]["caption"] if at else "Nothing has run yet."
     for step in steps:
         step["caption"] = prose(step["caption"])
     listing = "".join(element("div", text, data_line=number) for number, (text, _) in enumerate(lines))
-    inner = element("div", prose(said), "caption", aria_live="polite") + element(
-        "pre", listing, "summary", tabindex=0
-    )
+    inner = element("div", prose(said), "caption", aria_live="polite")
+    inner += element("pre", listing, "summary", tabindex=0)
     inner += "".join(element("span", "", "drop", click=click, hidden="hidden") for _, click in others)
-    figure = Panel(
-        element("figure", inner, "scene", data_scene=json.dumps(data, separators=(",", ":"))), said
-    )
-    left_out = f"The slider has steps {start + 1:,} to {start + len(steps):,} of a longer run."
+    figure = element("figure", inner, "scene", data_scene=json.dumps(data, separators=(",", ":")))
+    left_out = footnote(f"The slider has steps {start + 1:,} to {start + len(steps):,} of a longer run.")
     is_cut = start or not is_whole or replay.run.room <= 0
-    return column(figure, footnote(left_out) if is_cut else None, verdict(replay, has_others=bool(others)))
+    return column(Panel(figure, said), left_out if is_cut else None, verdict(replay, has_others=bool(others)))
+
+
+def _first_trouble(steps: Sequence[dict[str, Any]], versions: Sequence[Replay]) -> int | None:
+    """The step at which one of the versions goes wrong, counted from 1."""
+    keys = [step["key"] for step in steps]
+    for version in versions:
+        if (at := version.first_wrong) is not None and (key := _key(version, version.steps[at])) in keys:
+            return keys.index(key) + 1
+    return None
 
 
 def verdict(replay: Replay, has_others: bool = False) -> Panel | None:
@@ -99,21 +89,17 @@ def _key(replay: Replay, step: Sequence[Touch]) -> int:
     return zlib.crc32(repr([key[0][1:] + key[1:-1] for key in keys[:1]]).encode())
 
 
-def _lines(replay: Replay, other: Replay | None) -> list[tuple[str, Op]]:
+def _lines(replay: Replay, others: Sequence[Replay]) -> list[tuple[str, Op]]:
     """The short listing as HTML, in which the words are marked that the other version does not have."""
 
     def words(version: Replay) -> list[tuple[list[str], Op]]:
         function = find_function(version.version.listed, version.run.function.attrs["sym_name"])
         return [(re.findall(r"[%\w.$#]+|.", text), op) for text, op in summary(function)][:400]
 
-    mine = words(replay)
-    ours, theirs = (
-        [word for line, _ in each for word in (*line, "\n")]
-        for each in (mine, words(other) if other else mine)
-    )
-    blocks = (
-        difflib.SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes() if ours != theirs else []
-    )
+    opposites = [other for other in others if (other.first_wrong is None) != (replay.first_wrong is None)]
+    mine, other = words(replay), words([*opposites, *others, replay][0])
+    ours, theirs = ([word for line, _ in each for word in (*line, "\n")] for each in (mine, other))
+    blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes() if ours != theirs else []
     differing = {at for kind, first, last, _, _ in blocks if kind != "equal" for at in range(first, last)}
     if blocks and not differing:  # the other version only adds to this one, as in `copy(%t)`
         differing = {min(first for kind, first, *_ in blocks if kind == "insert")}
@@ -131,8 +117,8 @@ def _lines(replay: Replay, other: Replay | None) -> list[tuple[str, Op]]:
 class _Picture:
     """Numbers the arrays and the actors as the steps mention them."""
 
-    def __init__(self, replay: Replay, others: Sequence[tuple[Replay, Click]]) -> None:
-        self.replay, self.others = replay, [other for other, _ in others]
+    def __init__(self, replay: Replay, others: Sequence[Replay]) -> None:
+        self.replay, self.others = replay, others
         parameters = set(map(repr, replay.run.function.body.arguments))
         self.given = [cells for cells in replay.run.arrays.values() if cells.name in parameters]
         self.arrays = {cells: number for number, cells in enumerate(self.given)}
@@ -162,10 +148,8 @@ class _Picture:
         }
 
     def touch(self, touch: Touch, last: Touch) -> dict[str, Any]:
-        cells, label = (
-            _cells_at(touch.cells, touch.addresses),
-            (None, "copy") if is_new_copy(last) else (place_of(last.op), self.name(last.op)),
-        )
+        cells = _cells_at(touch.cells, touch.addresses)
+        label = (None, "copy") if is_new_copy(last) else (place_of(last.op), self.name(last.op))
         values = dict(zip(cells, touch.values, strict=True))
         data = {
             "array": self.arrays.setdefault(touch.cells, len(self.arrays)),
@@ -182,11 +166,8 @@ class _Picture:
             paired = pairs.get(self.replay.keys.get(touch))
             if paired and paired.cells.name != touch.cells.name:
                 data["rewire"] = paired.cells.name, number
-        return {
-            name: value
-            for name, value in data.items()
-            if value or name in ("array", "actor", "cells", "values")
-        }
+        needed = ("array", "actor", "cells", "values")
+        return {name: value for name, value in data.items() if value or name in needed}
 
     def end(self) -> dict[str, Any]:
         spoiled = []

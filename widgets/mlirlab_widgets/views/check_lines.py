@@ -28,17 +28,13 @@ class CheckLines(Widget):
         checks = ui.text(self.checks, "checks", "Edit the test")
         has_bug = ui.toggle("bug", "Bring the bug back")
         other_names = ui.toggle("rename", "Rename the values")
-        output = self.once(self.old if has_bug else self.new, parsed(text_of(self.program)))
+        module = parsed(text_of(self.program))
+        output = self.once(self.old if has_bug else self.new, module)
         text = str(renamed(output) if other_names else output)
         complaint = file_check(checks, text)
-        if (
-            complaint
-            and has_bug
-            and file_check(checks, str(self.once(self.new, parsed(text_of(self.program)))))
-        ):
-            verdict = note(
-                "**The test fails**, but it also fails without the bug, so it proves nothing.", "wrong"
-            )
+        if complaint and has_bug and file_check(checks, str(self.once(self.new, module))):
+            said = "**The test fails**, but it also fails without the bug, so it proves nothing."
+            verdict = note(said, "wrong")
         elif complaint and has_bug:
             verdict = note("**The test fails**, as it should while the bug is there.", "good")
         elif complaint:

@@ -10,7 +10,8 @@ from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.interfaces.ops import loop_of
 from mlirlab.ir import Module, Op
-from mlirlab.runtime import Trace, trace
+from mlirlab.runtime import Trace
+from mlirlab.runtime.arguments import find_function
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Mark, Panel, column, grid, listing, note, row
@@ -42,9 +43,7 @@ class Destinations(Running):
         call = self.ask_call(ui, source, parallel_loops)
         reference = mlirlab.capture(source).module if captured else source
         module = _with_inserts_reversed(reference) if swapped else reference
-        expected, record = (
-            trace(each, call.function, *call.arguments, events=False) for each in (reference, module)
-        )
+        expected, record = call.trace(reference), call.trace(module)
         if error := expected.error or record.error:
             raise error
 
@@ -56,11 +55,7 @@ class Destinations(Running):
         wrong = [
             differs(before, after) for before, after in zip(expected.results, record.results, strict=True)
         ]
-        returned = (
-            next(op for op in module.walk() if op.attrs.get("sym_name") == call.function)
-            .regions[0]
-            .blocks[-1]
-        )
+        returned = find_function(module, call.function).blocks[-1]
         grids = [
             grid(result, marks=[Mark(mask, "wrong")], title=f"`{index.name(value)}`")
             for value, result, mask in zip(returned.terminator.operands, record.results, wrong, strict=False)

@@ -40,10 +40,10 @@ class Explorer(Widget):
         handles = self.once(_handles, index)
         focus = next((part for part, handle in handles.items() if handle == picked), None)
         clicks = {part: {"focus": "" if part is focus else handle} for part, handle in handles.items()}
-        marks, verdict = _dominated(index, focus) if view == "dominance" else _used(index, focus)
+        marks, verdict, tone = _dominated(index, focus) if view == "dominance" else _used(index, focus)
         diagram = draw(module, view, focus=focus)
         return column(
-            verdict,
+            note(verdict, tone),
             row(
                 listing(index, marks=marks, clicks=clicks, written=True, editor="source"),
                 picture(diagram, clicks={index.keys[part]: click for part, click in clicks.items()}),
@@ -64,46 +64,37 @@ def _handles(index: Index) -> dict[Part, str]:
     return handles
 
 
-def _used(index: Index, focus: Part | None) -> tuple[Mapping[Part, Tone], Panel]:
+def _used(index: Index, focus: Part | None) -> tuple[Mapping[Part, Tone], str, Tone]:
     if isinstance(focus, Block):
         contents = f"{count(len(focus.arguments), 'argument')} and holds {count(len(focus.ops), 'op')}"
-        return dict.fromkeys(focus.ops, "focus"), note(
-            f"The block `{index.name(focus)}` takes {contents}.", "focus"
-        )
+        text = f"The block `{index.name(focus)}` takes {contents}."
+        return dict.fromkeys(focus.ops, "focus"), text, "focus"
     if not isinstance(focus, Value):
-        return {}, note("Point at a line or a box to find its twin. Click a `%value` to follow it.", "muted")
-    origin = (
-        f"a result of `{focus.producer.name}`"
-        if focus.producer
-        else f"an argument of the block `{index.name(focus.block)}`"
-    )
+        return {}, "Point at a line or a box to find its twin. Click a `%value` to follow it.", "muted"
+    origin = f"an argument of the block `{index.name(focus.block)}`"
+    if focus.producer:
+        origin = f"a result of `{focus.producer.name}`"
     users = ", ".join(dict.fromkeys(f"`{user.name}`" for user in focus.users))
     uses = f"has {count(len(focus.uses), 'use')}, in {users}" if users else "is never used"
     marks: dict[Part, Tone] = {use: tone_of_use(use) for use in focus.uses}
     marks[focus] = "definition"
-    return marks, note(f"`{index.name(focus)} : {focus.type}` is {origin}. It {uses}.", "definition")
+    return marks, f"`{index.name(focus)} : {focus.type}` is {origin}. It {uses}.", "definition"
 
 
-def _dominated(index: Index, focus: Part | None) -> tuple[Mapping[Part, Tone], Panel]:
+def _dominated(index: Index, focus: Part | None) -> tuple[Mapping[Part, Tone], str, Tone]:
     if not isinstance(focus, Value | Block):
-        return {}, note(
-            "Click a `%value` to see where it may be used, or a block to see what it dominates.", "muted"
-        )
+        text = "Click a `%value` to see where it may be used, or a block to see what it dominates."
+        return {}, text, "muted"
     facts, name = dominance(index.module), index.name(focus)
     ops = list(index.function_around(focus.block if isinstance(focus, Value) else focus).walk())[1:]
     marks: dict[Part, Tone]
     if isinstance(focus, Block):
         marks = {op: "good" for op in ops if op.block and facts.dominates(focus, op.block)}
-        return marks | {focus: "focus"}, note(
-            f"Every path to a line marked ✓ enters `{name}` first.", "focus"
-        )
+        return marks | {focus: "focus"}, f"Every path to a line marked ✓ enters `{name}` first.", "focus"
     marks = {op: "good" if facts.can_use(focus, op) else "wrong" for op in ops}
-    allowed = sum(tone == "good" for tone in marks.values())
+    allowed = f"{sum(tone == 'good' for tone in marks.values())} of these {count(len(ops), 'op')}"
     marks |= {focus.producer or focus: "definition"}
-    text = (
-        f"`{name}` may be used by {allowed} of these {count(len(ops), 'op')} (✓), and not by the others (✗)."
-    )
-    return marks, note(text, "definition")
+    return marks, f"`{name}` may be used by {allowed} (✓), and not by the others (✗).", "definition"
 
 
 class TwoForms(Widget):

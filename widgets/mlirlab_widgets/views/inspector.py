@@ -20,8 +20,7 @@ from mlirlab.tools.account.causes import ELSEWHERE
 from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.fix.trials import advise
 from mlirlab.tools.real.opinion import second_opinion
-from mlirlab.tools.what_if import is_quick, what_if
-from mlirlab.transforms.steps import Transformed
+from mlirlab.tools.what_if import forced_in_place, is_quick, what_if
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
@@ -39,6 +38,7 @@ from mlirlab_widgets.panels import (
     row,
 )
 from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.panels.prose import say
 from mlirlab_widgets.views.parts.bridge import real_source
 from mlirlab_widgets.views.parts.replays import replays, switched
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
@@ -102,14 +102,10 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis, most: int = ON_A_P
     current = decisions[number] if number >= 0 else None
     made = decisions[: number + 1] if current else decisions
     items = _items_at(widget, analysis, current.use) if current else ()
-    words = _why(analysis, current, items) if current else _overview(widget, analysis, clicks)
+    words = column(*_reasons(analysis, current, items)) if current else _overview(widget, analysis, clicks)
     can_run = ui.live or (number in ranked[:most] and widget.once(is_quick, analysis.module))
-    forced = (
-        current
-        and not current.in_place
-        and can_run
-        and ui.toggle("force", "Force it in place", resets=["fix"])
-    )
+    can_force = current and not current.in_place and can_run
+    forced = can_force and ui.toggle("force", "Force it in place", resets=["fix"])
     if items and can_run and ui.toggle("fix", "Try this fix", resets=["force"]) and not forced:
         return column(words, widget.once(_tried, widget.once(account_of, analysis), items))
     if current and forced:
@@ -128,10 +124,9 @@ def inspect(widget: Widget, ui: Controls, analysis: Analysis, most: int = ON_A_P
     text = listing(index, marks=marks, clicks=clicks, written=True, editor="source")
     boxes = picture(diagram, clicks={index.keys[use]: click for use, click in clicks.items()})
     shown = column(row(text, boxes, weights=(6, 5)), legend(MEANINGS | (UNSAFE if unsafe else {})))
-    can_watch = current and current.conflict and not forced and widget.once(is_quick, analysis.module)
-    return column(
-        words, shown, widget.once(_watched, analysis, current.use) if current and can_watch else None
-    )
+    if current and current.conflict and not forced and widget.once(is_quick, analysis.module):
+        return column(words, shown, widget.once(_watched, analysis, current.use))
+    return column(words, shown)
 
 
 def _by_interest(analysis: Analysis, copied: set[Use]) -> list[int]:
@@ -144,10 +139,6 @@ def _by_interest(analysis: Analysis, copied: set[Use]) -> list[int]:
 
 def _operand_of(item: Item) -> Use:
     return item.copy.use if item.copy else item.origin.use(0)
-
-
-def say(sentence: str, tone: Tone | None = None) -> Panel:
-    return note(with_code_names(sentence), tone)
 
 
 def _items(widget: Widget, analysis: Analysis) -> tuple[Item, ...]:
@@ -168,7 +159,11 @@ def _items_at(widget: Widget, analysis: Analysis, use: Use) -> tuple[Item, ...]:
 def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Panel:
     offered = [copy for copy in analysis.copies if copy.use in clicks]
     copies = [chip(with_code_names(copy.headline), "copy", click=clicks[copy.use]) for copy in offered]
-    others = [item for item in _items(widget, analysis) if item.is_copy and not item.copy]
+    others = [
+        chip(with_code_names(f"Line {item.line}, {item!r}."), "copy", click=clicks.get(_operand_of(item)))
+        for item in _items(widget, analysis)
+        if item.is_copy and not item.copy
+    ]
     problems = widget.once(explanation.problems, analysis)
     left_out = []
     if len(clicks) < len(analysis.decisions):
@@ -182,15 +177,7 @@ def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Pan
         row(*copies, tight=True) if copies else None,
         note(" ".join(left_out), "muted") if left_out else None,
         *map(problem, problems[:ON_A_PAGE]),
-        details(
-            "Copies that no conflict causes",
-            *(
-                chip(with_code_names(f"Line {it.line}, {it!r}."), "copy", click=clicks.get(_operand_of(it)))
-                for it in others
-            ),
-        )
-        if others
-        else None,
+        details("Copies that no conflict causes", *others) if others else None,
     )
 
 
@@ -206,16 +193,12 @@ def _tried(account: Account, items: tuple[Item, ...]) -> Panel:
     )
 
 
-def _why(analysis: Analysis, decision: Decision, items: Sequence[Item]) -> Panel:
-    return column(*_reasons(analysis, decision, [item for item in items if not item.copy]))
-
-
-def _reasons(analysis: Analysis, decision: Decision, others: Sequence[Item]) -> Iterator[Panel]:
-    use, conflict = decision.use, decision.conflict
+def _reasons(analysis: Analysis, decision: Decision, items: Sequence[Item]) -> Iterator[Panel]:
+    use, conflict, others = decision.use, decision.conflict, [item for item in items if not item.copy]
     verdict, _, reason = analysis.why(use).partition(": ")
-    tone: Tone = (
-        "wrong" if _is_unsafe(analysis, use) else "good" if decision.in_place and not others else "copy"
-    )
+    tone: Tone = "good" if decision.in_place and not others else "copy"
+    if _is_unsafe(analysis, use):
+        tone = "wrong"
     yield say(f"**{use.value!r} of {mention(use.op)} is {verdict}:** {reason}.", tone)
     for item in others:
         yield say(f"Still, {item.reason}.", "copy")
@@ -235,10 +218,7 @@ def _is_unsafe(analysis: Analysis, use: Use) -> bool:
 
 
 def _forced(analysis: Analysis, use: Use) -> Analysis:
-    state = analysis.state
-    return mlirlab.analyze(
-        analysis.module, state.release, force=[use], rules=analysis.rules, **vars(state.options)
-    )
+    return mlirlab.analyze(analysis.module, force=[use], **analysis.settings)
 
 
 def _experiment(analysis: Analysis, use: Use) -> Panel:
@@ -254,14 +234,7 @@ def _experiment(analysis: Analysis, use: Use) -> Panel:
         return column(
             heading, note(f"{found.capitalize()}.", "good"), *(say(f"{line}.", "muted") for line in caveats)
         )
-    return column(heading, verdict_panel(outcome.before, _on_buffers(analysis, use), outcome.verdict))
-
-
-def _on_buffers(analysis: Analysis, *forced: Use) -> Transformed[Analysis]:
-    options = vars(analysis.state.options) | {"allow_return_allocs_from_loops": True}
-    return mlirlab.bufferize(
-        analysis.module, analysis.state.release, force=forced, rules=analysis.rules, **options
-    )
+    return column(heading, verdict_panel(outcome.before, forced_in_place(analysis, use), outcome.verdict))
 
 
 def _watched(analysis: Analysis, use: Use) -> Panel | None:
@@ -269,10 +242,9 @@ def _watched(analysis: Analysis, use: Use) -> Panel | None:
     *_, function, _ = use.op.ancestors()
     try:
         call = make_call(analysis.module, function.attrs.get("sym_name"))
-        versions = {"False": _on_buffers(analysis), "True": _on_buffers(analysis, use)}
-        return details(
-            "Watch it run", switched(replays(analysis.module, versions, call, Schedule()), "False", "force")
-        )
+        versions = {"False": forced_in_place(analysis), "True": forced_in_place(analysis, use)}
+        made = replays(analysis.module, versions, call, Schedule())
+        return details("Watch it run", switched(made, "False", "force"))
     except Error:
         return None
 

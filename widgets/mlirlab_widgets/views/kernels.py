@@ -6,7 +6,7 @@ from typing import Any
 
 import mlirlab
 from mlirlab.ir import Module
-from mlirlab.runtime import Schedule, Trace, trace
+from mlirlab.runtime import Schedule, Trace
 from mlirlab.tools.check.inputs import Call
 from mlirlab.tools.scene.replay import Replay
 from mlirlab.transforms.gpu import edits
@@ -18,11 +18,8 @@ from mlirlab_widgets.panels.scene import scene, verdict
 from mlirlab_widgets.views.parts.inputs import Running, has_launch
 from mlirlab_widgets.views.parts.replays import line_of, race_verdict, races_of, real_ir, replays, switched
 
-ORDERS = {
-    "in lockstep": Schedule(interleave="lockstep"),
-    "one by one": Schedule("forward"),
-    "backwards": Schedule("reverse"),
-}
+IN_TURN = {"one by one": Schedule("forward"), "backwards": Schedule("reverse")}
+ORDERS = {"in lockstep": Schedule(interleave="lockstep"), **IN_TURN}
 
 
 class MemoryView(Running):
@@ -45,9 +42,7 @@ class MemoryView(Running):
                 label += "′"
             options[label] = number
         gone = ui.choice("removed", "Remove a barrier", options) if len(options) > 1 else None
-        schedule = ui.choice(
-            "order", "Threads run", {name: ORDERS[name] for name in ("one by one", "backwards")}
-        )
+        schedule = ui.choice("order", "Threads run", IN_TURN)
         return self.once(self.show, source, call, gone, schedule)
 
     def show(self, source: Module, call: Call, gone: int | None, schedule: Schedule) -> Panel:
@@ -55,15 +50,9 @@ class MemoryView(Running):
         races = races_of(module, call)
         replay = replays(source, {"": module}, call, schedule, races=races)[""]
         needless = " That holds even without that barrier." if gone is not None and not races else ""
-        return column(
-            scene(replay),
-            race_verdict(races, needless) if races or not replay.run.outcome.error else None,
-            row(
-                details("Elements read and written in the whole run", _traffic({"": _traced(module, call)})),
-                real_ir(source, replay),
-                tight=True,
-            ),
-        )
+        warning = race_verdict(races, needless) if races or not replay.run.outcome.error else None
+        traffic = details("Elements read and written in the whole run", _traffic({"": call.trace(module)}))
+        return column(scene(replay), warning, row(traffic, real_ir(source, replay), tight=True))
 
 
 class WhatIf(Running):
@@ -115,7 +104,7 @@ class Staging(Running):
         return self.once(self.show, source, call, chosen)
 
     def show(self, source: Module, call: Call, chosen: tuple[str, ...]) -> Panel:
-        before = self.once(_traced, source, call)
+        before = self.once(call.trace, source)
         old = before.counts["global"].reads
         if not chosen:
             said = note(
@@ -123,13 +112,11 @@ class Staging(Running):
             )
             return column(said, _traffic({"": before}), details("The program", listing(source, written=True)))
         module = mlirlab.stage(source, *chosen).module
-        after = _traced(module, call)
+        after = call.trace(module)
         new = after.counts["global"].reads
-        change = (
-            f"stay at **{old:,}**"
-            if old == new
-            else f"{'fall' if new < old else 'rise'} from {old:,} to **{new:,}**"
-        )
+        change = f"stay at **{old:,}**"
+        if new != old:
+            change = f"{'fall' if new < old else 'rise'} from {old:,} to **{new:,}**"
         return column(
             note(f"Reads of global memory {change}.", "good" if new < old else "focus"),
             _traffic({"before": before, "after": after}),
@@ -137,10 +124,6 @@ class Staging(Running):
             race_verdict(races_of(module, call)),
             details("What staging changes", diff(str(source), str(module))),
         )
-
-
-def _traced(module: Module, call: Call) -> Trace:
-    return trace(module, call.function, *call.arguments, events=False)
 
 
 def _traffic(records: dict[str, Trace]) -> Panel:

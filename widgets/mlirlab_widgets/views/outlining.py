@@ -16,17 +16,7 @@ from mlirlab.transforms.outline import Kernel, Link
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import (
-    Panel,
-    chip,
-    column,
-    details,
-    listing,
-    note,
-    picture,
-    problem,
-    table,
-)
+from mlirlab_widgets.panels import Panel, chip, column, details, listing, note, picture, problem, table
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts.inputs import has_launch
 
@@ -74,14 +64,12 @@ class Outlining(Widget):
         named = [link for link in links if link.kind != "index"]
         before: dict[Any, Tone] = {link.before: KINDS[link.kind][0] for link in named}
         after: dict[Any, Tone] = {link.after: KINDS[link.kind][0] for link in named}
+        as_written = {argument.name: argument.index for argument in chosen.body.arguments}
         return column(
             picture(_lifted(host, links)),
             _summary(links),
             *map(problem, result.warnings),
-            details(
-                "The numbers of the arguments",
-                _numbers(host, links, {a.name: a.index for a in chosen.body.arguments}),
-            ),
+            details("The numbers of the arguments", _numbers(host, links, as_written)),
             details(
                 "The same in real IR",
                 listing(host, marks=before, only=function, title="The host, with its launch"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.widget import Widget
@@ -36,16 +37,10 @@ class Prediction(Widget):
     def frame(self, ui: Controls) -> Panel:
         chosen = ui.hidden("answer", keep=True)
         right = chosen == self.answer
-        buttons = [
-            chip(
-                option, ("good" if right else "wrong") if option == chosen else None, click={"answer": option}
-            )
-            for option in self.options
-        ]
+        tone: Tone = "good" if right else "wrong"
+        buttons = [chip(it, tone if it == chosen else None, click={"answer": it}) for it in self.options]
         asked = [note(self.question), self.about, row(*buttons, tight=True)]
         if chosen not in self.options:
             return column(*asked)
-        verdict = note(
-            f"**{'Right' if right else 'Not quite'}.** {self.options[chosen]}", "good" if right else "wrong"
-        )
+        verdict = note(f"**{'Right' if right else 'Not quite'}.** {self.options[chosen]}", tone)
         return column(*asked, verdict, self.reveal)

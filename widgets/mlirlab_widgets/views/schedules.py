@@ -9,7 +9,7 @@ from typing import Any
 
 from mlirlab.ir import Module, count
 from mlirlab.releases import Release
-from mlirlab.runtime import Race, Schedule, ThreadId, Trace, trace
+from mlirlab.runtime import Race, Schedule, ThreadId, Trace
 from mlirlab.tools.check.inputs import Call
 from mlirlab.tools.scene.recording import Run
 from mlirlab.tools.scene.replay import Replay, Version
@@ -46,7 +46,7 @@ class _Compiled:
     usual: Trace
 
     def replay(self, schedule: Schedule) -> Replay:
-        run = Run(self.version.module, self.call.function, self.call.arguments, schedule)
+        run = Run(self.version.module, self.call, schedule)
         return Replay(self.version, run, self.meaning, races=self.races)
 
     @property
@@ -86,24 +86,20 @@ class ScheduleExplorer(Running):
         compiled, other = both[private], both[not private]
         by_hand = ui.live or all(each.has_few_orders for each in both)
         name = ui.choice("schedule", "Schedule", [*SCHEDULES, *[BY_HAND] * by_hand], resets=["turns"])
-        replay = (
-            self.by_hand(ui, compiled) if name == BY_HAND else self.once(compiled.replay, SCHEDULES[name])
-        )
-        switch = (
-            self.once(other.replay, SCHEDULES.get(name, Schedule())),
-            {"private": not private, "turns": None},
-        )
+        schedule = SCHEDULES.get(name, Schedule())
+        replay = self.by_hand(ui, compiled) if name == BY_HAND else self.once(compiled.replay, schedule)
+        switch = self.once(other.replay, schedule), {"private": not private, "turns": None}
         extra = count(compiled.usual.bytes_allocated - other.usual.bytes_allocated, "byte")
         cost = f" Privatizing costs {extra}, for {count(len(compiled.turns), 'thread')}." if private else ""
         figure = scene(replay, [switch], at_end=name == BY_HAND)
         return column(figure, race_verdict(compiled.races, cost), real_ir(module, replay))
 
     def compile(self, module: Module, call: Call, release: int | Release) -> _Compiled:
-        meaning = Run(module, call.function, call.arguments, Schedule())
+        meaning = Run(module, call, Schedule())
         if meaning.outcome.error:
             raise meaning.outcome.error
         version = Version.of(on_buffers(module, release))
-        usual = trace(version.module, call.function, *call.arguments, events=False)
+        usual = call.trace(version.module)
         if not usual.threads:
             raise usual.error or NotApplicable(f"no thread ever starts in `@{call.function}` on these inputs")
         return _Compiled(version, call, meaning, races_of(version.module, call), usual)
@@ -156,6 +152,6 @@ class ThreadView(Running):
 
     def replays(self, module: Module, call: Call) -> dict[str, Replay]:
         """No order is more right than another, so each run is its own measure."""
-        runs = {name: Run(module, call.function, call.arguments, order) for name, order in ORDERS.items()}
+        runs = {name: Run(module, call, order) for name, order in ORDERS.items()}
         races = races_of(module, call)
         return {name: Replay(Version.of(module), run, run, races=races) for name, run in runs.items()}

@@ -11,7 +11,7 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, code, column, diff, note, problem
-from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.panels.prose import say
 
 
 class Stepper(Widget):
@@ -40,24 +40,19 @@ class Stepper(Widget):
 
 
 def steps(ui: Controls, result: Transformed[Any]) -> Panel:
-    """The slider named `step`, and what it shows. Other widgets can hold this too."""
+    """The slider named `step`, and what it shows."""
     warnings = [problem(warning) for warning in result.warnings]
     if not result.steps:
-        return column(
-            note("There is nothing to change in this program.", "muted"), *warnings, code(str(result.module))
-        )
+        nothing = note("There is nothing to change in this program.", "muted")
+        return column(nothing, *warnings, code(str(result.module)))
     total = len(result.steps)
-    stops = (
-        {"start": 0}
-        | {f"{number} of {total}": number for number in range(1, total + 1)}
-        | {"result": total + 1}
-    )
-    number = ui.slider("step", "Step", stops, default=1)
+    stops = ["start", *(f"{number} of {total}" for number in range(1, total + 1)), "result"]
+    number = stops.index(ui.slider("step", "Step", stops, default=stops[1]))
     if number == 0:
         return column(note("**Before** the first step.", "muted"), code(result.steps[0].before))
     if number > total:
         return column(note("**After** the last step.", "good"), *warnings, code(result.steps[-1].after))
     step = result.steps[number - 1]
-    reason = note(with_code_names(f"**{step.title.rstrip('.')}.** {step.reason}"), "focus")
+    reason = say(f"**{step.title.rstrip('.')}.** {step.reason}", "focus")
     shown = code(step.after) if step.before == step.after else diff(step.before, step.after)
     return column(reason, *warnings, shown)

@@ -87,7 +87,7 @@ class TileView(Widget):
         program, several = self.program, isinstance(self.program, Mapping)
         if isinstance(program, Mapping):
             program = ui.choice("program", "Program", program, resets=["source", "op"])
-        module = ui.source(program, suits=_can_be_tiled)
+        module = ui.source(program, suits=tileable_ops)
         op = self.ask_op(ui, module)
         call = told_call(ui, self.once(self.call, module, op))
         settings = self.ask(ui, module, op, call, has_room=ui.live or not several)
@@ -159,10 +159,8 @@ class TileView(Widget):
     # What they lead to.
 
     def call(self, module: Module, op: Op) -> Call:
-        function = next((outer for outer in op.ancestors() if outer.name == "func.func"), None)
-        return make_call(
-            module, function.attrs["sym_name"] if function else None, self.arguments, replace=True
-        )
+        names = (outer.attrs["sym_name"] for outer in op.ancestors() if outer.name == "func.func")
+        return make_call(module, next(names, None), self.arguments, replace=True)
 
     def show(self, module: Module, call: Call, settings: Settings) -> Panel:
         tiled = transformed(module, settings)
@@ -172,37 +170,24 @@ class TileView(Widget):
             for label, rule in rules.items()
         }
         # Without threads, fusion and the old rule, tiling is right. That shows what each tile should read.
-        safe = [
-            replace(settings, rule=destinations_only),
-            replace(settings, rule=destinations_only, parallel=False, producers=()),
-        ]
-        hidden = {
-            f"safe {number}": transformed(module, each)
-            for number, each in enumerate(safe)
-            if each != settings
-        }
+        rewired = replace(settings, rule=destinations_only)
+        safe = {"rewired": rewired, "plain": replace(rewired, parallel=False, producers=())}
+        hidden = {label: transformed(module, each) for label, each in safe.items() if each != settings}
         races = races_of(tiled.module, call) if settings.parallel else []
         made = replays(module, versions | hidden, call, Schedule(), races=races)
         chosen = next(label for label in versions if versions[label] is tiled)
         programs = {"not tiled": module} | {label: version.module for label, version in versions.items()}
+        wiring = tile_panels.wiring(Index(tiled.module), tiled.evidence)
         return column(
             switched({label: made[label] for label in versions}, chosen, "rule"),
             *tile_panels.remarks(tiled.evidence, made[chosen]),
             row(
-                details(
-                    "The tiled program",
-                    *map(problem, tiled.warnings),
-                    tile_panels.wiring(Index(tiled.module), tiled.evidence),
-                ),
+                details("The tiled program", *map(problem, tiled.warnings), wiring),
                 details("Allocations and copies", tile_panels.buffers(programs, tiled.module, call)),
                 details("The program before tiling", listing(module, written=True, prefix="old-")),
                 tight=True,
             ),
         )
-
-
-def _can_be_tiled(module: Module) -> bool:
-    return bool(list(tileable_ops(module)))
 
 
 def transformed(module: Module, settings: Settings) -> Transformed[Tiling]:

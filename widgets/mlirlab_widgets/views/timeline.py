@@ -16,7 +16,7 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, column, legend, listing, note, picture
-from mlirlab_widgets.panels.panel import with_code_names
+from mlirlab_widgets.panels.prose import say
 
 MEANINGS: dict[Tone, str] = {
     "write": "allocated for a new tensor",
@@ -56,10 +56,7 @@ def timeline(widget: Widget, ui: Controls, account: Account) -> Panel:
     shown, words = account, []
     if account.items and ui.toggle("fixed", "After fix"):
         fixes, shown = widget.once(after_fix, account)
-        words = [
-            note(with_code_names(line), "good" if fixes.trials else "muted")
-            for line in repr(fixes).splitlines()
-        ]
+        words = [say(line, "good" if fixes.trials else "muted") for line in repr(fixes).splitlines()]
     index = widget.once(Index, shown.analysis.module)
     marks: dict[Any, Tone] = {
         item.origin: "copy" if item.copy or item.is_copy else "write" for item in shown.items
@@ -79,9 +76,8 @@ def timeline(widget: Widget, ui: Controls, account: Account) -> Panel:
 
 def after_fix(account: Account) -> tuple[Fixes, Account]:
     """The new program is read again from its text, so that lines are those of its own listing."""
-    state = account.analysis.state
-    result = mlirlab.fix(account.analysis.module, state.release, **vars(state.options))
+    result = mlirlab.fix(account.analysis.module, **account.analysis.settings)
     if not result.evidence.trials:
         return result.evidence, account
     module = mlirlab.parse(str(result.module), "<after fix>")
-    return result.evidence, mlirlab.account(module, state.release, **vars(state.options))
+    return result.evidence, mlirlab.account(module, **account.analysis.settings)

@@ -41,9 +41,7 @@ class Verifier(Widget):
         self.versions |= {label: _edited(self.original, changes) for label, changes in (edits or {}).items()}
 
     def frame(self, ui: Controls) -> Panel:
-        offered = (
-            ui.choice("edit", "Try", self.versions, resets=["source"]) if len(self.versions) > 1 else None
-        )
+        offered = len(self.versions) > 1 and ui.choice("edit", "Try", self.versions, resets=["source"])
         text = ui.text(offered or self.original)
         source = ui.piece(text, None, self.program)
         marks: dict[int, Tone] = {}

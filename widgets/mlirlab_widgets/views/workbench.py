@@ -59,20 +59,16 @@ class Workbench(Widget):
 
     def _check(self, example: str, ui: Controls) -> Panel:
         text = ui.text(example, "second", "Edit the second program")
-        first, second = ui.source(example), self.once(_second, text)
+        first, second = ui.source(example), self.once(mlirlab.parse, text, "<second program>")
         try:
             verdict = verdict_panel(first, second, self.once(mlirlab.check, first, second))
         except Error as error:
             verdict = problem(error)
             if text == example:
                 verdict = column(note("The second program is still the example. Give your own too."), verdict)
-        return column(
-            verdict,
-            row(
-                listing(first, written=True, editor="source", title="The first program"),
-                listing(second, written=True, editor="second", title="The second program"),
-            ),
-        )
+        left = listing(first, written=True, editor="source", title="The first program")
+        right = listing(second, written=True, editor="second", title="The second program")
+        return column(verdict, row(left, right))
 
     def _bisect(self, example: str, ui: Controls) -> Panel:
         dumps = ui.text(NO_DUMPS, "dumps", "Edit the dumps")
@@ -88,10 +84,6 @@ class Workbench(Widget):
 
 def _explained(account: Account) -> str:
     return "\n\n".join(explanation.explain(account, top=None))
-
-
-def _second(text: str) -> Module:
-    return mlirlab.parse(text, "<second program>")
 
 
 def _passes(module: Module, dumps: str) -> Passes:

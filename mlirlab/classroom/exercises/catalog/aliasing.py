@@ -58,11 +58,8 @@ def _reminder(conflict: Conflict | None) -> str:
     read, write = conflict.read.op, conflict.write.op
     if read.name == "tensor.insert":
         return ". An insert reads its destination, to keep the other elements"
-    if (
-        read.name == "tensor.extract"
-        and write.name == "tensor.insert"
-        and read.operands[1:] != write.operands[2:]
-    ):
+    is_by_element = read.name == "tensor.extract" and write.name == "tensor.insert"
+    if is_by_element and read.operands[1:] != write.operands[2:]:
         return ". MLIR does not ask whether the two indices differ"
     return ""
 
@@ -157,10 +154,8 @@ def _inside_if(name: str, type: str, otherwise: str, *lines: str) -> str:
 
 
 def _analyze_with(decide: Decider) -> str:
-    reads, writes = (
-        [READ, _inside_if("%old", "i32", "%x", READ)],
-        [WRITE, _inside_if("%new", "!t", "%out", WRITE)],
-    )
+    reads = [READ, _inside_if("%old", "i32", "%x", READ)]
+    writes = [WRITE, _inside_if("%new", "!t", "%out", WRITE)]
     orders = [order for read in reads for write in writes for order in ((read, write), (write, read))]
     programs = [program(*order, RETURN) for order in orders]
     for order in permutations([READ, WRITE.replace("%new", "%unused")]):

@@ -244,11 +244,8 @@ def _random_loops(random: Random, interleaved: bool) -> Iterator[tuple[str, str,
     for slice in slices:
         taken, written = ("[{}] [{}] [{}]".format(*each) for each in (slice, own))
         sizes = {"threads": threads, "step": step, "width": width, "size": slice[1], "last": slice[1] - 1}
-        yield (
-            taken,
-            written,
-            fill(_TRIAL, taken=taken, written=written, elements=", ".join(["%y"] * width), **sizes),
-        )
+        elements = ", ".join(["%y"] * width)
+        yield taken, written, fill(_TRIAL, taken=taken, written=written, elements=elements, **sizes)
 
 
 def _capture_with(decide: Decider) -> str:

@@ -172,10 +172,8 @@ def _verify_with(decide: Decider) -> str:
         value, use = blocks[used].ops[0].result, blocks[user].ops[0].clone()
         use.set_operands([value, value])
         blocks[user].insert(use, before=blocks[user].terminator)
-        valid, accepted = (
-            Dominance(module).can_use(value, use),
-            _is_accepted(module, _AskedDominance(module, decide)),
-        )
+        valid = Dominance(module).can_use(value, use)
+        accepted = _is_accepted(module, _AskedDominance(module, decide))
         use.erase()
         if accepted != valid:
             did, truth = ("refuses", "does") if valid else ("accepts", "does not")

@@ -28,6 +28,11 @@ def _program(rows: int, columns: int, parameters: str, *lines: str) -> str:
     return "\n".join([f"!m = tensor<{rows}x{columns}xi32>", header, *body, "}"])
 
 
+def _script(target: str, transform: str, *sizes: int) -> str:
+    step = f"%tile, %loops:{len(sizes)} = transform.structured.{transform} %op tile_sizes {list(sizes)}"
+    return script(target, step, f"    : (!ops) -> (!ops{', !ops' * len(sizes)})")
+
+
 def _scripted(release: int) -> Callable[[Module], Module]:
     return lambda module: mlirlab.apply_script(module, release).module
 
@@ -136,14 +141,10 @@ def break_fusion(n: int, op: str, size: int) -> Break:
         _TRANSPOSE.format("t", "A", "e"),
         _ADD.replace("add", op).format("r", "t", "B", "e"),
     ]
-    steps = [
-        f"%tile, %loops:2 = transform.structured.fuse %op tile_sizes [{size}, {size}]",
-        "    : (!ops) -> (!ops, !ops, !ops)",
-    ]
     return Break(
         "This script is harmless under the old rule and the new. Change the function so that it means the "
         "same, but the script miscompiles it under the rule of MLIR 15, and not under today's.",
-        _program(n, n, "AB", *lines) + script(f"linalg.{op}", *steps),
+        _program(n, n, "AB", *lines) + _script(f"linalg.{op}", "fuse", size, size),
         _scripted(15),
         _scripted(22),
         hints=[
@@ -156,14 +157,11 @@ def break_fusion(n: int, op: str, size: int) -> Break:
 
 @exercise("07-break-by-size", "Aim the bug", 2, n=range(8, 14), rows=[3, 2, 5, 6, 7])
 def break_by_size(n: int, rows: int) -> Break:
-    steps = [
-        f"%tile, %loops:2 = transform.structured.tile_using_for %op tile_sizes [{n}, 2]",
-        "    : (!ops) -> (!ops, !ops, !ops)",
-    ]
+    tiling = _script("linalg.matmul", "tile_using_for", n, 2)
     return Break(
         "These tile sizes hide MLIR 15's bug. Choose sizes with which it gets exactly "
         f"{n * (n - rows)} of the {n * n} elements wrong.",
-        _program(n, n, "AC", _MATMUL.format("r", "A", "C", "C")) + script("linalg.matmul", *steps),
+        _program(n, n, "AC", _MATMUL.format("r", "A", "C", "C")) + tiling,
         _scripted(15),
         _scripted(22),
         wrong_elements=n * (n - rows),
@@ -185,14 +183,10 @@ def _fused_and_cut(sizes: Sequence[int]) -> Demand:
 
 @exercise("07-safe-order", "The miscompile that remains", 3, i=[3, 2, 4], j=[2, 3, 4], k=[4, 2, 3])
 def safe_order(i: int, j: int, k: int) -> Repair:
-    steps = [
-        f"%tile, %loops:3 = transform.structured.fuse %op tile_sizes [{i}, {j}, {k}]",
-        "    : (!ops) -> (!ops, !ops, !ops, !ops)",
-    ]
     return Repair(
         f"Today's MLIR miscompiles this. Fix the script so that the result is `A × B`, the fill is still "
         f"fused, and the matmul still runs in tiles of `[{i}, {j}, {k}]`.",
-        matmul(2 * i, 2 * j, 2 * k, zeroed=True) + script("linalg.matmul", *steps),
+        matmul(2 * i, 2 * j, 2 * k, zeroed=True) + _script("linalg.matmul", "fuse", i, j, k),
         lambda a, b, _: a @ b,
         demands=[_fused_and_cut([i, j, k])],
         hints=[

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import accumulate, permutations
 
 import numpy as np
@@ -51,12 +52,11 @@ _LOOP = """
     }"""
 
 
-def _loop(n: int, *lines: str, scratch: str = "%scratch: !one") -> str:
+def loop(n: int, *lines: str, scratch: str = "%scratch: !one") -> str:
     return fill(_LOOP, n=n, scratch=scratch, body="\n".join(f"    {line}" for line in lines))
 
 
-def _bufferized(release: int) -> Callable[[Module], Module]:
-    layout = "identity-layout-map"
+def bufferized(release: int, layout: str = "identity-layout-map") -> Callable[[Module], Module]:
     return lambda module: mlirlab.bufferize(module, release, function_boundary_type_conversion=layout).module
 
 
@@ -64,7 +64,7 @@ def _bufferized(release: int) -> Callable[[Module], Module]:
     "05-shared-scratch", "One buffer for all", 1, start=range(3, 12), order=list(permutations([2, 0, 1]))
 )
 def shared_scratch(start: int, order: Sequence[int]) -> Predict:
-    by_15 = _bufferized(15)
+    by_15 = bufferized(15)
 
     def in_turn(threads: Sequence[int]) -> list[int]:
         """What each thread leaves in the one buffer, in the order of their turns."""
@@ -73,7 +73,7 @@ def shared_scratch(start: int, order: Sequence[int]) -> Predict:
     return Predict(
         f"`%scratch` holds {start}. The program is bufferized as MLIR 15 did it, and the threads run one "
         f"after another, in the order {', '.join(map(str, order))}. Which three numbers are in the result?",
-        _loop(
+        loop(
             3,
             "%old = tensor.extract %scratch[%c0] : !one",
             "%new = affine.apply affine_map<(old, i) -> (2 * old + i)>(%old, %i)",
@@ -124,10 +124,10 @@ def which_private(uses: Sequence[str], release: int) -> Choose:
     scratch = ", ".join(f"{option}: !one" for option in options)
     return Choose(
         f"Of which outside tensors does each thread get a buffer of its own, in **MLIR {release}**?",
-        _loop(4, *lines, "%mine = tensor.from_elements %i : !one", scratch=scratch),
+        loop(4, *lines, "%mine = tensor.from_elements %i : !one", scratch=scratch),
         options,
         lambda module: copied_arguments(module, release),
-        lambda module: ShownProgram(f"Bufferized by MLIR {release}", _bufferized(release)(module)),
+        lambda module: ShownProgram(f"Bufferized by MLIR {release}", bufferized(release)(module)),
         hints=[
             "Threads can share what none of them writes.",
             "An insert reads its destination, to keep the other elements. A fill does not.",
@@ -168,7 +168,7 @@ def own_slice(n: int, factor: int) -> Optimize:
     return Optimize(
         f"MLIR 22 makes this loop safe, at the price of an allocation and a copy in each thread. Get the "
         f"same result from {n} threads with neither.",
-        _loop(
+        loop(
             n,
             "%old = tensor.extract %scratch[%c0] : !one",
             f"%new = affine.apply affine_map<(old, i) -> (old + {factor} * i)>(%old, %i)",
@@ -183,23 +183,25 @@ def own_slice(n: int, factor: int) -> Optimize:
     )
 
 
-@exercise("05-break-16", "Get past MLIR 16", 3, n=range(3, 10), factor=range(2, 10))
-def break_16(n: int, factor: int) -> Break:
+def _past_16(n: int, factor: int) -> Break:
     return Break(
         "MLIR 16's rules give each thread of this loop a buffer of its own. Change the loop so that it means "
         "the same, but those rules give it a race or wrong numbers. MLIR 22 must still get it right.",
-        _loop(
+        loop(
             n,
             f"%v = affine.apply affine_map<(i) -> ({factor} * i + 1)>(%i)",
             "%mine = tensor.insert %v into %scratch[%c0] : !one",
         ),
-        _bufferized(16),
-        _bufferized(22),
+        bufferized(16),
+        bufferized(22),
         hints=[
             "Why does MLIR 16 privatize `%scratch` here? Find the read.",
             "An insert reads its destination, even one of a single element. Which op writes without reading?",
         ],
     )
+
+
+exercise("05-break-16", "Get past MLIR 16", 3, n=range(3, 10), factor=range(2, 10))(_past_16)
 
 
 def _without_linalg(module: Module) -> None:
@@ -212,17 +214,10 @@ def _without_linalg(module: Module) -> None:
 
 @exercise("05-slip-past-16", "Slip past MLIR 16", 3, n=range(3, 10), factor=range(2, 10))
 def slip_past_16(n: int, factor: int) -> Break:
-    return Break(
-        "MLIR 16's rules give each thread of this loop a buffer of its own. Change the loop so that it means "
-        "the same, but those rules give it a race or wrong numbers. MLIR 22 must still get it right. The "
-        "lesson did this with a fill; you may use no linalg op.",
-        _loop(
-            n,
-            f"%v = affine.apply affine_map<(i) -> ({factor} * i + 1)>(%i)",
-            "%mine = tensor.insert %v into %scratch[%c0] : !one",
-        ),
-        _bufferized(16),
-        _bufferized(22),
+    task = _past_16(n, factor)
+    return replace(
+        task,
+        text=f"{task.text} The lesson did this with a fill; you may use no linalg op.",
         demands=[_without_linalg],
         hints=[
             "`tensor.insert` counts as a read of its destination, because it keeps the other elements.",
@@ -246,17 +241,10 @@ def _analyze_with(decide: Decider) -> str:
     def parallel(*lines: str) -> list[str]:
         insert = "tensor.parallel_insert_slice %piece into %o[%i] [1] [1] : !one into !t"
         end = ["%piece = tensor.from_elements %old : !one", f"scf.forall.in_parallel {{ {insert} }}"]
-        return [
-            "%r = scf.forall (%i) in (2) shared_outs(%o = %out) -> !t {",
-            *(f"  {x}" for x in (*lines, *end)),
-            "}",
-        ]
+        start = "%r = scf.forall (%i) in (2) shared_outs(%o = %out) -> !t {"
+        return [start, *(f"  {line}" for line in (*lines, *end)), "}"]
 
-    inner = [
-        "%own = tensor.from_elements %x, %x : !t",
-        READ.replace("%t", "%own"),
-        WRITE.replace("%t", "%own"),
-    ]
+    inner = ["%own = tensor.from_elements %x, %x : !t", *(op.replace("%t", "%own") for op in (READ, WRITE))]
     branch = ["scf.if %yes {", f"  {WRITE}", "}"]
     summed, shared = "return %sum, %out : i32, !t", "return %x, %r : i32, !t"
     programs = [program(READ, WRITE, RETURN), program(*serial(READ), WRITE, "return %sum, %new : i32, !t")]

@@ -3,35 +3,18 @@
 from __future__ import annotations
 
 import mlirlab
+from mlirlab.classroom.exercises.catalog.privatization import bufferized, loop
 from mlirlab.classroom.exercises.check_lines import Pass, WriteTest
 from mlirlab.classroom.exercises.exercise import exercise, fill
-from mlirlab.ir import Module
+from mlirlab.ir import Builder, Module
 
-_PRIVATE = """
-    !t = tensor<${n}xindex>
-    !one = tensor<1xindex>
-    func.func @main(%scratch: !one, %out: !t) -> !t {
-      %c0 = arith.constant 0 : index
-      %r = scf.forall (%i) in ($n) shared_outs(%o = %out) -> !t {
-        %mine = tensor.insert %i into %scratch[%c0] : !one
-        scf.forall.in_parallel {
-          tensor.parallel_insert_slice %mine into %o[%i] [1] [1] : !one into !t
-        }
-      }
-      return %r : !t
-    }"""
-
-
-def _bufferized(release: int, layout: str = "identity-layout-map") -> Pass:
-    return lambda module: mlirlab.bufferize(module, release, function_boundary_type_conversion=layout).module
+_INSERT = "%mine = tensor.insert %i into %scratch[%c0] : !one"
 
 
 def _with_one_buffer(module: Module) -> Module:
-    result = _bufferized(16)(module)
+    result = bufferized(16)(module)
     ops = {op.name: op for op in result.walk()}
-    loop = ops["scf.forall"]
-    assert loop.block
-    loop.block.insert(ops["memref.alloc"].detach(), before=loop)
+    Builder.before(ops["scf.forall"]).insert(ops["memref.alloc"])
     return result
 
 
@@ -44,10 +27,10 @@ def silent_test() -> WriteTest:
     return WriteTest(
         "This test is for privatization: each thread must store into a buffer that it has allocated. But the "
         "test passes under MLIR 15's rule too. It has two faults, and the first hides the second. Fix both.",
-        fill(_PRIVATE, n=4),
+        loop(4, _INSERT),
         fill(checks),
-        _bufferized(15),
-        _bufferized(16),
+        bufferized(15),
+        bufferized(16),
         hints=["How many of the three lines does FileCheck read?", "A variable must be captured before use."],
     )
 
@@ -64,11 +47,11 @@ def only_the_point() -> WriteTest:
     return WriteTest(
         "Someone made this test of privatization by pasting the output. Your reviewer asks for a shorter "
         "one. It must still notice a missing private buffer, but not other names or other argument types.",
-        fill(_PRIVATE, n=6),
+        loop(6, _INSERT),
         fill(checks),
-        _bufferized(15),
-        _bufferized(16),
-        harmless=[("the arguments get other layouts", _bufferized(16, "fully-dynamic-layout-map"))],
+        bufferized(15),
+        bufferized(16),
+        harmless=[("the arguments get other layouts", bufferized(16, "fully-dynamic-layout-map"))],
         harmful=[("the buffer is allocated before the loop, where all threads share it", _with_one_buffer)],
         hints=[
             "Say the point in one sentence: what must be inside what?",
@@ -88,10 +71,7 @@ def fusion_test() -> WriteTest:
         }"""
 
     def fused(release: int, size: int = 2) -> Pass:
-        def run(module: Module) -> Module:
-            return mlirlab.fuse(module, "%t", [size, 0], release=release).module
-
-        return run
+        return lambda module: mlirlab.fuse(module, "%t", [size, 0], release=release).module
 
     return WriteTest(
         "A matmul has been fused into the loop of a transpose, and both started from `%init`. Write a test "

@@ -25,6 +25,7 @@ _LAYOUT = (
     "{{outer_dims_perm = $outer_dims_perm}} inner_dims_pos = $inner_dims_pos inner_tiles = $inner_tiles "
     "into $dest attr-dict : type($source) -> type($dest)"
 )
+_SIDES = {"source": RANKED_TENSOR, "dest": RANKED_TENSOR}
 _PADDING = "{{padding_value($padding_value : type($padding_value))}}"
 
 for _name, _format, _extra in (
@@ -34,12 +35,7 @@ for _name, _format, _extra in (
     define(
         _name,
         _format,
-        operands={
-            "source": RANKED_TENSOR,
-            "dest": RANKED_TENSOR,
-            **_extra,
-            "inner_tiles": mixed("static_inner_tiles"),
-        },
+        operands=_SIDES | _extra | {"inner_tiles": mixed("static_inner_tiles")},
         results={"result": same_as("dest")},
         properties={"outer_dims_perm": maybe(INTEGERS), "inner_dims_pos": INTEGERS},
         traits=[Trait.PURE],
@@ -72,28 +68,18 @@ def verify_packing(op: Op) -> None:
     plain, packed = shape_of(packing.plain), shape_of(packing.packed)
     blocks = {axis: size if isinstance(size, int) else None for axis, size in packing.blocks.items()}
     require(element_type(packing.plain.type) == element_type(packing.packed.type), op, "element types differ")
-    require(
-        len(positions) == len(op.mixed("inner_tiles")),
-        op,
-        "tiling factors must equal the number of dimensions to tile",
-    )
-    require(
-        len(blocks) == len(positions) and set(blocks) <= set(range(len(plain))),
-        op,
-        "invalid inner_dims_pos vector",
-    )
+    if len(positions) != len(op.mixed("inner_tiles")):
+        raise op.error("tiling factors must equal the number of dimensions to tile")
+    if len(blocks) != len(positions) or not set(blocks) <= set(range(len(plain))):
+        raise op.error("invalid inner_dims_pos vector")
     require(sorted(packing.order) == list(range(len(plain))), op, "invalid outer_dims_perm vector")
     require(all(size is None or size > 0 for size in blocks.values()), op, "invalid zero tile factor")
     outer = []
     for axis in packing.order:
         size, block = plain[axis], blocks.get(axis, 1)
         outer.append(None if size is None or block is None else -(-size // block))
-        if op.name == "linalg.pack" and size and block and size % block:
-            require(
-                op.group("padding_value"),
-                op,
-                "invalid tile factor or output size provided: "
-                "only full tiles are supported when padding_value is not set",
-            )
+        if op.name == "linalg.pack" and size and block and size % block and not op.group("padding_value"):
+            problem = "only full tiles are supported when padding_value is not set"
+            raise op.error(f"invalid tile factor or output size provided: {problem}")
     expected = [*outer, *blocks.values()]
     require(sizes_agree(packed, expected), op, f"expected the packed shape {expected}".replace("None", "?"))

@@ -33,13 +33,11 @@ class PackTiling(_PackingTiling):
         for axis in range(len(self.iterators)):
             loop, block = self.packing.order.index(axis), self.packing.blocks.get(axis, 1)
             offset, size = Sum.of(loops.offsets[loop]) * block, Sum.of(loops.sizes[loop]) * block
-            left = (
-                [Sum.of(extent(builder, self.packing.plain, axis)) - offset]
-                if self.op.group("padding_value")
-                else []
-            )
+            limits = [size]
+            if self.op.group("padding_value"):
+                limits.append(Sum.of(extent(builder, self.packing.plain, axis)) - offset)
             offsets.append(offset.emit(builder, "offset"))
-            sizes.append(minimum(builder, [size, *left], "size"))
+            sizes.append(minimum(builder, limits, "size"))
         return [OffsetsAndSizes(offsets, sizes), self.whole_blocks(loops)]
 
     def loops_for_result(
@@ -73,9 +71,7 @@ class UnpackTiling(_PackingTiling):
             counts.append(count.emit(builder, "blocks"))
             skipped.append(skip.emit(builder, "skip"))
             covered.append(length.emit(builder, "size"))
-        outer = OffsetsAndSizes(
-            *([entries[axis] for axis in self.packing.order] for entries in (firsts, counts))
-        )
+        outer = OffsetsAndSizes.of([(firsts[axis], counts[axis]) for axis in self.packing.order])
         source = take(builder, self.packing.packed, self.whole_blocks(outer).slice)
         if aligned:
             dest = take(builder, self.packing.plain, loops.slice)

@@ -48,9 +48,8 @@ def verify_winograd(op: Op) -> None:
     patch = m + r - 1
     expected: list[Size]
     if op.name == FILTER:
-        require(
-            set(given[1:3]) <= {1, r} and r in given[1:3], op, "expect filter height and width to be r or 1"
-        )
+        if not set(given[1:3]) <= {1, r} or r not in given[1:3]:
+            raise op.error("expect filter height and width to be r or 1")
         expected = [*(patch if size == r else 1 for size in given[1:3]), given[3], given[0]]
     elif op.name == INPUT:
         counts = [
@@ -59,9 +58,8 @@ def verify_winograd(op: Op) -> None:
         ]
         expected = [*(1 if alpha == 1 else patch for alpha in made[:2]), *counts, given[0], given[3]]
     else:
-        require(
-            set(given[:2]) <= {1, patch, None}, op, "expect input height and width to be the patch size or 1"
-        )
+        if not set(given[:2]) <= {1, patch, None}:
+            raise op.error("expect input height and width to be the patch size or 1")
         sizes = [
             alpha and count and count * (1 if alpha == 1 else m)
             for alpha, count in zip(given, given[2:4], strict=False)

@@ -24,11 +24,9 @@ class WinogradTiling(TilingInterface):
 
     def warnings(self, tiled_loops: Sequence[int]) -> list[str]:
         inside = {1, 2} if self.op.name == FILTER else {0, 1}
-        return (
-            ["a patch is never cut, so each tile of it repeats all the work"]
-            if inside & set(tiled_loops)
-            else []
-        )
+        if inside & set(tiled_loops):
+            return ["a patch is never cut, so each tile of it repeats all the work"]
+        return []
 
     def operand_boxes(self, builder: Builder, loops: OffsetsAndSizes) -> list[OffsetsAndSizes | None]:
         spans: list[tuple[Entry, Entry]] = list(zip(*loops, strict=True))
@@ -40,11 +38,8 @@ class WinogradTiling(TilingInterface):
             both = [[spans[0], *whole(0, 1, 2), spans[3]], [*whole(1, 0, 1), spans[3], spans[0]]]
         else:
             patch = whole(self.op.name == INPUT, 0, 1)
-            image = [
-                spans[4],
-                *(self._pixels(builder, patch[axis][1], *spans[axis + 2]) for axis in (0, 1)),
-                spans[5],
-            ]
+            pixels = [self._pixels(builder, patch[axis][1], *spans[axis + 2]) for axis in (0, 1)]
+            image = [spans[4], *pixels, spans[5]]
             both = [image, [*patch, *spans[2:]]][:: 1 if self.op.name == INPUT else -1]
         return [OffsetsAndSizes.of(operand) for operand in both]
 
@@ -54,6 +49,5 @@ class WinogradTiling(TilingInterface):
             return first, 1
         m, r = variant(self.op)
         overlap = r - 1 if self.op.name == INPUT else 0
-        return (Sum.of(first) * m).emit(builder, "offset"), (Sum.of(count) * m + overlap).emit(
-            builder, "size"
-        )
+        offset, size = Sum.of(first) * m, Sum.of(count) * m + overlap
+        return offset.emit(builder, "offset"), size.emit(builder, "size")

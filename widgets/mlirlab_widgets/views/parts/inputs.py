@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mlirlab.interfaces.ops import LOOP, loop_of
+from mlirlab.interfaces.ops import is_parallel_loop
 from mlirlab.ir import Module, Op
 from mlirlab.runtime.arguments import entry_points, find_function
 from mlirlab.tools.check.inputs import Call, make_call
@@ -13,8 +13,7 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, details, grid, note, row
-from mlirlab_widgets.panels.panel import with_code_names
-from mlirlab_widgets.panels.prose import NotApplicable, footnote
+from mlirlab_widgets.panels.prose import NotApplicable, footnote, say
 
 
 class Running(Widget):
@@ -43,26 +42,22 @@ class Running(Widget):
 
 def told_call(ui: Controls, call: Call) -> Call:
     for reason in call.replaced:
-        ui.footnotes.append(note(with_code_names(f"**A given argument is not used:** {reason}."), "focus"))
+        ui.footnotes.append(say(f"**A given argument is not used:** {reason}.", "focus"))
     made_up = ", ".join(f"`{name}`" for name in call.made_up)
     inputs = f", with made-up inputs for {made_up}" if made_up else ""
     ui.footnotes.append(footnote(f"This runs `@{call.function}`{inputs}."))
     return call
 
 
-def argument_grids(module: Module, function: str, arguments: Sequence[Any]) -> list[Panel]:
-    parameters = find_function(module, function).body.arguments
-    return [grid(array, title=f"`{name!r}`") for name, array in zip(parameters, arguments, strict=True)]
-
-
 def shown_arguments(module: Module, function: str, arguments: Sequence[Any]) -> Panel | None:
     """The arguments of a call, folded away."""
-    grids = argument_grids(module, function, arguments)
+    parameters = find_function(module, function).body.arguments
+    grids = [grid(array, title=f"`{name!r}`") for name, array in zip(parameters, arguments, strict=True)]
     return details(f"The arguments of @{function}", row(*grids, tight=True)) if grids else None
 
 
 def parallel_loops(scope: Op) -> list[Op]:
-    return [op for op in scope.walk() if op in LOOP and loop_of(op).parallel]
+    return list(filter(is_parallel_loop, scope.walk()))
 
 
 def has_launch(scope: Op) -> bool:

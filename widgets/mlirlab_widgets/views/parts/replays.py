@@ -38,19 +38,15 @@ def replays(
     races: Sequence[Race] = (),
 ) -> dict[str, Replay]:
     """Each version is judged by what `source` does with its threads one after another."""
-    meaning = Run(source, call.function, call.arguments, Schedule())
+    meaning = Run(source, call, Schedule())
     made = {label: Version.of(version) for label, version in versions.items()}
-    runs = {
-        label: Run(made[label].module, call.function, call.arguments, schedule, sees_inserts)
-        for label in made
-    }
+    runs = {label: Run(made[label].module, call, schedule, sees_inserts) for label in made}
     return {label: Replay(made[label], runs[label], meaning, list(runs.values()), races) for label in made}
 
 
 def switched(made: Mapping[str, Replay], chosen: str, control: str) -> Panel:
-    return scene(
-        made[chosen], [(replay, {control: label}) for label, replay in made.items() if label != chosen]
-    )
+    others = [(replay, {control: label}) for label, replay in made.items() if label != chosen]
+    return scene(made[chosen], others)
 
 
 def real_ir(source: Module, replay: Replay) -> Panel:

@@ -10,7 +10,6 @@ import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Op, Use
-from mlirlab.runtime import trace
 from mlirlab.tools.check.inputs import Call
 from mlirlab.tools.scene.judging import place_of
 from mlirlab.tools.scene.recording import Run
@@ -69,7 +68,7 @@ def buffers(programs: Mapping[str, Module], shown: Module, call: Call) -> Panel:
 
 
 def _costs(module: Module, call: Call) -> list[str]:
-    record = trace(module, call.function, *call.arguments, events=False)
+    record = call.trace(module)
     if record.error and not record.finished:
         raise record.error
     allocated = [math.prod(buffer.shape) for buffer in record.allocations if buffer.kind == "alloc"]
