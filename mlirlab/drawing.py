@@ -1,7 +1,5 @@
 """`mlirlab.draw`: the three diagrams of the core, and the memory timeline of the tools."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """From a user's text to a verified module."""
 
-from __future__ import annotations
-
 from mlirlab.analysis.verifier import verify
 from mlirlab.ir import Error, Module, Source, Span
 from mlirlab.ir.collector import collector_paused

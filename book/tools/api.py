@@ -55,7 +55,9 @@ def _entry(name: str, thing: Any) -> str:
 def _returns(function: Any) -> str:
     """A link to the kind of result. If the page does not describe that kind, the build fails."""
     scope = vars(sys.modules[function.__module__])
-    annotation = function.__annotations__["return"]
+    (definition,) = ast.parse(inspect.getsource(function)).body
+    assert isinstance(definition, ast.FunctionDef)
+    annotation = ast.unparse(definition.returns) if definition.returns else ""
     for word in re.findall(r"\w+", annotation):
         if inspect.isclass(scope.get(word)) and scope[word].__module__.startswith("mlirlab."):
             link = f"[`{word}`](#{_label(f'{word}-result')})"

@@ -4,8 +4,6 @@ Post-dominance is the same question asked backwards, from the exits. A block tha
 dominated by every block, because there is no path to say otherwise; MLIR sees it the same way.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 

@@ -4,8 +4,6 @@ There are four rounds, and each may rely on those before it: every op fits its d
 keeps its own rules, every value is defined before it is used, and every symbol exists.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from mlirlab.analysis.dominance import Dominance, isolating_op

@@ -1,7 +1,5 @@
 """The lessons. Each is declared by its notebook alone."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 

@@ -1,7 +1,5 @@
 """One notebook for a whole class. A student enters their id in it, and it writes their own exercises."""
 
-from __future__ import annotations
-
 import pprint
 from collections import defaultdict
 from dataclasses import dataclass
@@ -44,9 +42,8 @@ def start_notebook(assignment: Assignment, title: str, own_source: str) -> str:
         "students": dict(sorted(fitting.items())),
         "own": own_source,
     }
-    asked = (
-        "student id" if all(student.id for student in assignment.active) else "student id, or else your name,"
-    )
+    all_have_ids = all(student.id for student in assignment.active)
+    asked = "student id" if all_have_ids else "student id, or else your name,"
     code = "from mlirlab.classroom.start import my_exercises\n\n"
     code += f"handout = {pprint.pformat(handout, width=100, compact=True, sort_dicts=False)}"
     cells = [

@@ -1,7 +1,5 @@
 """`mlirlab bisect`: name the pass that changed what a program means."""
 
-from __future__ import annotations
-
 import argparse
 
 import mlirlab

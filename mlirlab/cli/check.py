@@ -1,7 +1,5 @@
 """`mlirlab check`: look for an input on which two programs differ."""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`mlirlab draw`: a picture of a program, as a file."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

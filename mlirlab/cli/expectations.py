@@ -3,8 +3,6 @@
 // expected-error @+1 {{may only insert into an output block argument}}
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -24,9 +22,8 @@ class Expectation(NamedTuple):
 
     def matches(self, diagnostic: Diagnostic) -> bool:
         line = diagnostic.span.line if diagnostic.span else None
-        return (self.severity, self.line) == (diagnostic.severity, line) and bool(
-            self.pattern.search(diagnostic.message)
-        )
+        is_here = (self.severity, self.line) == (diagnostic.severity, line)
+        return is_here and bool(self.pattern.search(diagnostic.message))
 
 
 def unmet(source: Source, diagnostics: Sequence[Diagnostic], only_expected: bool) -> list[Diagnostic]:
@@ -56,9 +53,8 @@ def _expectations(source: Source) -> Iterator[Expectation]:
             line += 1 if direction == "below" else -1
         parts = re.split(r"\{\{(.*?)\}\}", text) if is_regex else [text]
         try:
-            pattern = re.compile(
-                "".join(f"(?:{part})" if i % 2 else re.escape(part) for i, part in enumerate(parts))
-            )
+            escaped = [f"(?:{part})" if i % 2 else re.escape(part) for i, part in enumerate(parts)]
+            pattern = re.compile("".join(escaped))
         except re.error as problem:
             raise Error(f"invalid regex: {problem}", span) from None
         yield Expectation(severity, None if direction == "unknown" else line, pattern, span)

@@ -1,7 +1,5 @@
 """`mlirlab explain`: why each copy is there, as text or as a page."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import json
@@ -47,9 +45,8 @@ def run(args: argparse.Namespace) -> int:
     if warning := late_start(source):
         print(f"warning: {warning}", file=sys.stderr)
     pieces = programs(source, input_of="one-shot-bufferize")
-    wholes = [
-        mlirlab.account(read_program(piece, mlir_opt), args.mlir_release, **options) for piece in pieces
-    ]
+    modules = (read_program(piece, mlir_opt) for piece in pieces)
+    wholes = [mlirlab.account(module, args.mlir_release, **options) for module in modules]
     accounts = _within(wholes, args.function.removeprefix("@")) if args.function else wholes
     if args.json:
         write_output(args.output, json.dumps(_data(accounts, mlir_opt), indent=1, ensure_ascii=False) + "\n")

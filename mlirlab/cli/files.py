@@ -1,7 +1,5 @@
 """Reading and writing the files named on the command line."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

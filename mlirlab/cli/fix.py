@@ -1,7 +1,5 @@
 """`mlirlab fix`: write the same program with fewer copies, and say what was done."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 
@@ -38,9 +36,7 @@ def run(args: argparse.Namespace) -> int:
             print(f"MLIR still refuses the program:\n{error}", file=sys.stderr)
             status = 1
         if any("--cse" in trial.rewrite.reason for trial in result.evidence.trials):
-            print(
-                "Do not run --cse before bufferization: it would merge the new fills and empty tensors.",
-                file=sys.stderr,
-            )
+            advice = "Do not run --cse before bufferization: it would merge the new fills and empty tensors."
+            print(advice, file=sys.stderr)
     write_output(args.output, f"{SPLIT_MARKER}\n".join(texts))
     return status

@@ -1,7 +1,5 @@
 """The kernels of `mlirlab lab`, which know `%%mlir` and `%%answer` before any cell has imported them."""
 
-from __future__ import annotations
-
 from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
 
 LAZY_MAGICS = [f"--MagicsManager.lazy_magics={name}=mlirlab_widgets" for name in ("mlir", "answer")]

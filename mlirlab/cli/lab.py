@@ -1,7 +1,5 @@
 """`mlirlab lab`: put the lessons in a folder of the learner's own, and open JupyterLab there."""
 
-from __future__ import annotations
-
 import argparse
 import os
 from importlib.resources import files

@@ -1,7 +1,5 @@
 """Picks the subcommand, and turns errors into messages and exit codes."""
 
-from __future__ import annotations
-
 import argparse
 import atexit
 import gc

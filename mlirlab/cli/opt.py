@@ -1,7 +1,5 @@
 """`mlirlab opt`: `mlir-opt` for our op set."""
 
-from __future__ import annotations
-
 import argparse
 import re
 import sys

@@ -1,7 +1,5 @@
 """What the commands that study a program share: how it is read, and the options for that."""
 
-from __future__ import annotations
-
 import argparse
 
 from mlirlab.cli.files import read_source

@@ -1,7 +1,5 @@
 """`mlirlab run`: run a function on arrays from files, or on made-up ones."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import io

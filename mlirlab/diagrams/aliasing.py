@@ -1,7 +1,5 @@
 """The aliasing view: a box for each buffer with the tensors that live in it, and the copies between them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.analysis.bufferization import Analysis, Conflict, Copy, Decision
@@ -148,9 +146,8 @@ class _AliasingView:
         if not self.receivers(copy) and copy.use.value in self.nodes:
             lines = [Line(_action(copy), tone="copy"), Line(f"for {short_name(copy.use.op)}", faint=True)]
             node = self.graph.node(lines, self.keys_of(copy.use.op), "copy", "rounded")
-            self.graph.edge(
-                self.nodes[copy.use.value], node, label, self.keys_of(copy.use), "copy", style=style
-            )
+            source = self.nodes[copy.use.value]
+            self.graph.edge(source, node, label, self.keys_of(copy.use), "copy", style=style)
 
     def add_conflict(self, conflict: Conflict) -> None:
         write = self.add_access(conflict.write, "write", "write")

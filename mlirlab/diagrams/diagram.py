@@ -1,7 +1,5 @@
 """A finished diagram, in the forms that files, notebooks and widgets need."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The dominance view: control flow beside the dominator tree, and where a chosen value may be used."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 
 from mlirlab.analysis.dominance import dominance

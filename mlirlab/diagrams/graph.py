@@ -1,7 +1,5 @@
 """Builds DOT in the house style. All text passes through here, so a user's names stay text."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -81,9 +79,8 @@ class Graph:
         name = self._name("cluster", keys)
         inner = graphviz.Digraph(name)
         label = _label([Line(title, bold=True)]) if title else ""
-        inner.attr(
-            id=name, label=label, style=f"filled,rounded,{style}".rstrip(","), **_paint(tone, 0.05), **more
-        )
+        style = f"filled,rounded,{style}".rstrip(",")
+        inner.attr(id=name, label=label, style=style, **_paint(tone, 0.05), **more)
         self._open.append(inner)
         yield name
         self._open.pop()

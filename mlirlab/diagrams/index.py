@@ -1,7 +1,5 @@
 """Names for the parts of a program: one for people, and a key that ties pictures to listings."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import TypeAlias
 
@@ -75,23 +73,18 @@ class Index:
         if isinstance(focus, str) and focus.isdecimal():
             focus = int(focus)
         if isinstance(focus, int):
-            found: Part | None = self._op_on_line(focus)
+            inner = (op for op in self.module.walk() if op is not self.module)
+            found: Part | None = next((op for op in inner if op.span and op.span.line == focus), None)
         elif isinstance(focus, str):
-            found = self.parts.get(focus) or self._named(focus)
+            parts = (part for part in self.keys if not isinstance(part, Use))
+            named = (part for part in parts if focus in self.name(part).split(" ", 1))
+            found = self.parts.get(focus) or next(named, None)
         else:
             found = focus if focus in self.keys else None
         if found is None:
             what = f"op on line {focus}" if isinstance(focus, int) else repr(focus)
             raise Error(f"the program has no {what}; name a %value, a ^block, an @function or a line")
         return found
-
-    def _named(self, name: str) -> Part | None:
-        named = (part for part in self.keys if not isinstance(part, Use))
-        return next((part for part in named if name in self.name(part).split(" ", 1)), None)
-
-    def _op_on_line(self, line: int) -> Op | None:
-        inner = (op for op in self.module.walk() if op is not self.module)
-        return next((op for op in inner if op.span and op.span.line == line), None)
 
 
 def short_name(op: Op) -> str:

@@ -1,7 +1,5 @@
 """The one call into Graphviz. It comes inside the pygraphviz wheel, so no one has to install it."""
 
-from __future__ import annotations
-
 import os
 import sys
 import threading

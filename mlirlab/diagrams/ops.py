@@ -1,7 +1,5 @@
 """The ops view: each op is a node, each region a box, and each operand an arrow from its definition."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from mlirlab.diagrams.diagram import Diagram

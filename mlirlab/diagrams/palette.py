@@ -5,8 +5,6 @@ deuteranopia can tell them apart. The colours are used for outlines
 and translucent fills, never for text, so the same picture works on a light and on a dark page.
 """
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 Tone = Literal["focus", "definition", "read", "write", "copy", "good", "wrong", "muted"]

@@ -6,8 +6,6 @@ The interpreter loads the meanings, the analysis the buffers and the clean-ups t
 a file waits for none of them. The single files beside the folders keep the paths of the first release.
 """
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 from typing import Any

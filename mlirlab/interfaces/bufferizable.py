@@ -4,8 +4,6 @@ Each dialect's `buffers.py` gives its ops a `BufferizableOpInterface`, as upstre
 The three protocols say what the analysis and the rewrite offer to an op in return.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
@@ -235,9 +233,8 @@ class StructuredOp(Destination):
 
     def is_elementwise(self, read: Use, write: Use) -> bool:
         nest = STRUCTURED[read.op](read.op)
-        return "reduction" not in nest.iterators and all(
-            nest.maps[use.number].is_identity for use in (read, write)
-        )
+        maps = nest.maps[read.number], nest.maps[write.number]
+        return "reduction" not in nest.iterators and all(map.is_identity for map in maps)
 
 
 class View(BufferizableOpInterface):

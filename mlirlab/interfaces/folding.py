@@ -1,7 +1,5 @@
 """Folds: local rewrites that leave a program simpler and its results as they are."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from mlirlab.interfaces.layouts import can_cast, can_cast_tensor

@@ -1,7 +1,5 @@
 """What `func.func`, `gpu.func` and `transform.named_sequence` share: a name, a signature and a body."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -102,7 +100,5 @@ def verify_return(op: Op) -> None:
     problem = f"has {len(op.operands)} operands, but enclosing function (@{name}) returns {len(expected)}"
     require(len(op.operands) == len(expected), op, problem)
     for number, (value, type) in enumerate(zip(op.operands, expected, strict=True)):
-        problem = (
-            f"type of return operand {number} ('{value.type}') doesn't match function result type ('{type}')"
-        )
-        require(value.type == type, op, f"{problem} in function @{name}")
+        problem = f"('{value.type}') doesn't match function result type ('{type}') in function @{name}"
+        require(value.type == type, op, f"type of return operand {number} {problem}")

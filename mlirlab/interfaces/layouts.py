@@ -1,7 +1,5 @@
 """Where the elements of a view are: the layouts that slicing and reshaping a buffer lead to."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -47,9 +45,8 @@ def expanded_type(source: MemRefType, shape: Sequence[Size], groups: Sequence[Se
         for group, stride in zip(groups, layout.strides, strict=True)
         for position in range(len(group))
     ]
-    return replace(
-        source, shape=tuple(shape), layout=StridedLayout(tuple(strides or [1] * len(shape)), layout.offset)
-    )
+    expanded = StridedLayout(tuple(strides or [1] * len(shape)), layout.offset)
+    return replace(source, shape=tuple(shape), layout=expanded)
 
 
 def collapsed_type(

@@ -1,7 +1,5 @@
 """The questions that passes ask of an op. Each dialect answers them for its own ops."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar

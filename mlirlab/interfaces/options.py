@@ -1,7 +1,5 @@
 """The options of `--one-shot-bufferize`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from mlirlab.ir import Error

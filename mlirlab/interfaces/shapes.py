@@ -1,7 +1,5 @@
 """What tensors and buffers share about shapes: indexing, dynamic sizes and reshapes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -126,10 +124,9 @@ def _verify_groups(op: Op, wide: Value, narrow: Value) -> None:
     require(in_order, op, "expected reassociation indices to be contiguous and to cover every dimension")
     for position, group in enumerate(groups):
         size = product([expanded[dimension] for dimension in group])
-        problem = (
-            f"expected dimension {position} of collapsed type to be {'dynamic' if size is None else size}"
-        )
-        require(collapsed[position] == size, op, problem)
+        wanted = "dynamic" if size is None else size
+        if collapsed[position] != size:
+            raise op.error(f"expected dimension {position} of collapsed type to be {wanted}")
 
 
 def _add_output_shape(op: Op) -> None:

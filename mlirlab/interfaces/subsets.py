@@ -92,10 +92,9 @@ def verify_slice(op: Op, whole: Value, part: Value) -> None:
         require(not negative, op, f"expected {name}s to be non-negative")
     if whole.type.element != part.type.element:
         raise op.error(f"expected element type to be '{whole.type.element}'")
-    problem = (
-        f"expected type to be '{part.type.with_shape(sizes)}' or a rank-reduced version. (size mismatch)"
-    )
-    require(dropped_dimensions(sizes, part.type.shape) is not None, op, problem)
+    if dropped_dimensions(sizes, part.type.shape) is None:
+        expected = part.type.with_shape(sizes)
+        raise op.error(f"expected type to be '{expected}' or a rank-reduced version. (size mismatch)")
     for dimension, extent in enumerate(whole.type.shape):
         offset, size, stride = offsets[dimension], sizes[dimension], strides[dimension]
         if extent is not None and offset is not None:

@@ -66,6 +66,7 @@ from mlirlab.ir.types import UnrankedType as UnrankedType
 from mlirlab.ir.types import VectorType as VectorType
 from mlirlab.ir.types import element_type as element_type
 from mlirlab.ir.types import is_memref as is_memref
+from mlirlab.ir.types import is_scalar as is_scalar
 from mlirlab.ir.types import is_tensor as is_tensor
 from mlirlab.ir.types import product as product
 from mlirlab.ir.types import sizes_agree as sizes_agree

@@ -1,7 +1,5 @@
 """Keeping Python's garbage collector out of the way while much IR is built."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager

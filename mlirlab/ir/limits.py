@@ -5,8 +5,6 @@ clear error and leaves the kernel alive. Raise one from Python (`mlirlab.limits.
 from the environment (`MLIRLAB_LIMIT_STEPS=1000000000`).
 """
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, fields
 
@@ -44,9 +42,5 @@ def _variable(name: str) -> str:
     return f"MLIRLAB_LIMIT_{name.upper()}"
 
 
-def _from_environment() -> Limits:
-    given = {field.name: os.environ.get(_variable(field.name), "") for field in fields(Limits)}
-    return Limits(**{name: int(text) for name, text in given.items() if text.isdecimal()})
-
-
-limits = _from_environment()
+_given = {field.name: os.environ.get(_variable(field.name), "") for field in fields(Limits)}
+limits = Limits(**{name: int(text) for name, text in _given.items() if text.isdecimal()})

@@ -1,7 +1,5 @@
 """Symbols: ops such as functions, which are referred to by name and not through a value."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterator
 
 from mlirlab.ir.attributes import Attribute, DictAttr, SymbolRef

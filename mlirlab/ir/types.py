@@ -1,7 +1,5 @@
 """Types. They are immutable, compare by value, and print as MLIR writes them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -179,6 +177,10 @@ def is_memref(type: Type) -> bool:
 def element_type(type: Type) -> Type:
     """The type of a container's elements. A scalar is its own element."""
     return type.element if isinstance(type, ShapedType | UnrankedType) else type
+
+
+def is_scalar(type: Type) -> bool:
+    return not isinstance(type, ShapedType | UnrankedType)
 
 
 def with_element(type: Type, element: Type) -> Type:

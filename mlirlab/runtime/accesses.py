@@ -1,7 +1,5 @@
 """One op's reading or writing of a buffer, as race detection and traces record it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From the user's function name and NumPy arrays to what the interpreter runs on."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +20,7 @@ from mlirlab.ir import (
     Value,
     element_type,
     is_memref,
+    is_scalar,
     require_module,
     sizes_agree,
 )
@@ -86,8 +85,7 @@ def bring_in(thread: Interpreter, function: Op, given: Sequence[Any]) -> list[An
                 shared = _same_buffer(argument, parameter, given, parameters, values)
                 values.append(shared or thread.allocate(function, parameter, "argument", contents))
             else:
-                is_scalar = element_type(parameter.type) == parameter.type
-                values.append(contents.element(()) if is_scalar else contents)
+                values.append(contents.element(()) if is_scalar(parameter.type) else contents)
         except Fault as fault:
             what = f"argument {parameter.index} ({parameter!r}: {parameter.type})"
             raise fault.kind(f"{what} {fault}", parameter.span or function.span) from None

@@ -81,9 +81,8 @@ class Scheduler:
                 self.results = end.value
         if isinstance(task.request, Pause):
             self.waiting[task.thread.id.path] = task
-            heapq.heappush(
-                self.queue, (self._priority(task), next(self.tickets), task, task.thread.turns_taken)
-            )
+            entry = self._priority(task), next(self.tickets), task, task.thread.turns_taken
+            heapq.heappush(self.queue, entry)
         elif isinstance(task.request, Fork):
             self._fork(task, task.request)
         elif task.group:
@@ -107,9 +106,7 @@ class Scheduler:
 
     def _named(self, path: Any) -> ScheduledThread:
         if path not in self.waiting:
-            ready = (
-                ", ".join(path_text(other) for other in itertools.islice(sorted(self.waiting), 16)) or "none"
-            )
+            ready = ", ".join(map(path_text, sorted(self.waiting)[:16])) or "none"
             raise Error(f"the schedule gives a turn to thread {path_text(path)}; ready: {ready}")
         return self.waiting[path]
 
@@ -121,14 +118,12 @@ class Scheduler:
             raise outer.located(fork.op, fault) from fault
         for rank, number in enumerate(self.schedule.arrange(len(fork.points), self.rng)):
             point = fork.points[number]
-            id = ThreadId(
-                (*outer.id.path, number), (*outer.id.coordinates, point), (*outer.id.kinds, fork.kind)
-            )
+            path, coordinates = (*outer.id.path, number), (*outer.id.coordinates, point)
+            id = ThreadId(path, coordinates, (*outer.id.kinds, fork.kind))
             thread = Interpreter(outer.machine, id, outer)
             thread.waits_for_turns = self.schedule.takes_turns
-            group.members.append(
-                ScheduledThread(thread, _start(outer, thread, fork, point), group, (*parent.rank, rank))
-            )
+            work = _start(outer, thread, fork, point)
+            group.members.append(ScheduledThread(thread, work, group, (*parent.rank, rank)))
         outer.machine.observer.started([task.thread for task in group.members])
         self.free += reversed(group.members or [parent])
 
@@ -162,8 +157,6 @@ def _check_convergence(group: Group, first: ScheduledThread, barrier: Op) -> Non
     for task in group.members:
         if task.request is None or task.request.op is not barrier:
             elsewhere = "waits at another barrier" if task.request else "has ended"
-            error = barrier.error(
-                f"is reached by only some threads: {first.thread.id} waits here, "
-                f"but {task.thread.id} {elsewhere}"
-            )
+            places = f"{first.thread.id} waits here, but {task.thread.id} {elsewhere}"
+            error = barrier.error(f"is reached by only some threads: {places}")
             raise error.note("the other barrier", task.request.op.span) if task.request else error

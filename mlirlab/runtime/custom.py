@@ -1,7 +1,5 @@
 """Giving a new op a meaning with a plain NumPy function, from a script or a notebook cell."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -13,7 +11,7 @@ from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault, unequal
 from mlirlab.interfaces.semantics.protocol import MEANING, Meaning, Thread, Values, on_memrefs, read_all
 from mlirlab.interfaces.semantics.values import MARK, Tensor
-from mlirlab.ir import Error, Op, Type, element_type, is_memref
+from mlirlab.ir import Error, Op, Type, is_memref, is_scalar
 from mlirlab.runtime.arguments import as_array
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,15 +36,11 @@ def meaning(name: str) -> Callable[[F], F]:
 
 def _run(function: Callable[..., Any], op: Op, thread: Thread, *operands: Any) -> Values:
     tensors = read_all(op, thread, operands, [value.type for value in op.operands])
-    worst = used_marks(
-        op, thread, [Tensor(t.data, np.asarray(t.marks.max())) for t in tensors if t.marks is not None]
-    )
+    marked = [Tensor(t.data, np.asarray(t.marks.max())) for t in tensors if t.marks is not None]
+    worst = used_marks(op, thread, marked)
     mark = 0 if worst is None else int(worst)
     arrays = [np.array(tensor.data) for tensor in tensors]
-    given = [
-        a[()] if element_type(value.type) == value.type else a
-        for a, value in zip(arrays, op.operands, strict=True)
-    ]
+    given = [a[()] if is_scalar(value.type) else a for a, value in zip(arrays, op.operands, strict=True)]
     try:
         returned = function(op, *given)
     except Error:
@@ -83,4 +77,4 @@ def _result(returned: Any, type: Type, mark: int) -> Any:
     except Fault as fault:
         raise Fault(f"has a result of type {type} that {fault}", fault.kind) from None
     tensor = Tensor.marked(data, np.full(data.shape, mark, MARK))
-    return tensor.element(()) if element_type(type) == type else tensor
+    return tensor.element(()) if is_scalar(type) else tensor

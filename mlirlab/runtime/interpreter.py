@@ -102,9 +102,8 @@ class Interpreter:
         if isinstance(ops, Block):
             code = self.machine.code(ops)
         else:
-            code = [
-                step for op in ops[:1] if op.block for step in self.machine.code(op.block) if step.op in ops
-            ]
+            block = ops[0].block if ops else None
+            code = [step for step in self.machine.code(block) if step.op in ops] if block else []
         self.machine.count(len(code))
         values, outcome = self.values, ()
         outer, self.in_body = self.in_body, True

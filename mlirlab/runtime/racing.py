@@ -6,8 +6,6 @@ After that they count as accesses of the parent, whose own siblings have been ru
 Nothing in this depends on the order in which the threads happened to run.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -147,9 +145,8 @@ def _footprint(entries: list[tuple[int, Access]], positions: list[int]) -> _Foot
         addresses, owners = np.concatenate(parts), np.repeat(positions, [len(part) for part in parts])
     unique, first = np.unique(addresses, return_index=True)
     _, last = np.unique(addresses[::-1], return_index=True)
-    return _Footprint(
-        accesses[0].writes, accesses[0].op.has(Trait.ATOMIC), unique, owners[first], owners[::-1][last]
-    )
+    is_atomic = accesses[0].op.has(Trait.ATOMIC)
+    return _Footprint(accesses[0].writes, is_atomic, unique, owners[first], owners[::-1][last])
 
 
 def _conflicts(entries: list[tuple[int, Access]]) -> Iterator[tuple[Access, Access, Array]]:
@@ -196,9 +193,8 @@ def with_schedules(
     @cache
     def changes_outcome(schedule: Schedule) -> bool:
         series = Series(calls_outside=outcome.machine.calls_outside)
-        return not same_outcome(
-            outcome, execute(outcome.function, arguments, schedule, progress, series=series)
-        )
+        other = execute(outcome.function, arguments, schedule, progress, series=series)
+        return not same_outcome(outcome, other)
 
     def witness(race: Race) -> Schedule | None:
         swapped = Schedule(delay=(race.first.thread.path, race.first.turn))

@@ -1,7 +1,5 @@
 """The record of a run, as plain data for pictures. In every array, undefined elements are masked."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Running one function from start to end."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,7 +12,7 @@ from mlirlab.interfaces.semantics.memory import MemRef, ThreadId
 from mlirlab.interfaces.semantics.numbers import Fault, dtype_of
 from mlirlab.interfaces.semantics.protocol import Values
 from mlirlab.interfaces.semantics.values import Tensor
-from mlirlab.ir import Error, Op, Unsupported, element_type, is_memref
+from mlirlab.ir import Error, Op, Unsupported, element_type, is_memref, is_scalar
 from mlirlab.runtime.accesses import op_text
 from mlirlab.runtime.arguments import bring_in, find_function, signature
 from mlirlab.runtime.concurrency import Scheduler
@@ -69,9 +67,7 @@ class Outcome:
     def returned(self) -> tuple[Any, ...]:
         """The results as NumPy arrays and scalars."""
         pairs = zip(self.results or (), signature(self.function).results, strict=False)
-        return tuple(
-            new.to_numpy()[()] if element_type(type) == type else new.to_numpy() for new, type in pairs
-        )
+        return tuple(new.to_numpy()[()] if is_scalar(type) else new.to_numpy() for new, type in pairs)
 
 
 def execute(
@@ -94,9 +90,8 @@ def execute(
             results = _run_to_end(scheduler, main, function, values)
         except Error as problem:
             error = problem
-    waiting = [
-        (task.thread.id, task.request.op) for _, task in sorted(scheduler.waiting.items()) if task.request
-    ]
+    tasks = [task for _, task in sorted(scheduler.waiting.items())]
+    waiting = [(task.thread.id, task.request.op) for task in tasks if task.request]
     return Outcome(function, machine, waiting, error, results, values)
 
 
@@ -140,10 +135,8 @@ def run(
     entry = find_function(module, function)
     for parameter, argument in zip(entry.body.arguments, arguments, strict=False):
         if is_memref(parameter.type) and not isinstance(argument, np.ndarray):
-            raise Error(
-                f"{parameter!r} is a memref, so it needs a NumPy array that can change in place",
-                parameter.span,
-            )
+            problem = f"{parameter!r} is a memref, so it needs a NumPy array that can change in place"
+            raise Error(problem, parameter.span)
     with Progress(f"running @{function}") as progress:
         outcome = execute(entry, arguments, as_schedule(schedule), progress, reference_only=reference)
     sys.stdout.write("".join(outcome.machine.output))
@@ -170,11 +163,8 @@ def _write_back(outcome: Outcome, arguments: Sequence[Any]) -> None:
         if not array.flags.writeable:
             raise Error(f"the program changes {parameter!r}, but its array is read-only", parameter.span)
         if not same_width and not np.array_equal(new, contents.data, equal_nan=True):
-            raise Error(
-                f"an array of {array.dtype} cannot hold what the program stores in {parameter!r}; "
-                f"pass one of {contents.data.dtype}",
-                parameter.span,
-            )
+            problem = f"an array of {array.dtype} cannot hold what the program stores in {parameter!r}"
+            raise Error(f"{problem}; pass one of {contents.data.dtype}", parameter.span)
         changed[number] = new
     for number, new in changed.items():
         arguments[number][...] = new

@@ -1,7 +1,5 @@
 """Schedules: the order in which threads run. MLIR leaves it open, so here it is an input."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -67,9 +65,8 @@ class Schedule:
 
     def __str__(self) -> str:
         order = f"{self.order} order" if isinstance(self.order, str) else f"the order {list(self.order)}"
-        text = {None: f"one thread after another in {order}", "lockstep": f"in lockstep in {order}"}.get(
-            self.interleave, "turns taken at random"
-        )
+        texts = {None: f"one thread after another in {order}", "lockstep": f"in lockstep in {order}"}
+        text = texts.get(self.interleave, "turns taken at random")
         if "random" in (self.order, self.interleave):
             text += f" (seed {self.seed})"
         if self.turns:

@@ -1,7 +1,5 @@
 """Recording a run."""
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
@@ -74,12 +72,10 @@ class Tracer(Observer):
             tiles = tuple(self._tiles[value][0] if value in self._tiles else None for value in operands)
             window = self._follow_tiles(op, operands, results)
             memories = Memory(self.history, before), self.memory
-            self.events.append(
-                Event(op, thread.id, thread.iteration, tiles, window, operands, results, *memories)
-            )
-            self.room -= 1_000 + sum(
-                r.data.nbytes for r in results if isinstance(r, Tensor) and r.data.base is None
-            )
+            event = Event(op, thread.id, thread.iteration, tiles, window, operands, results, *memories)
+            self.events.append(event)
+            owned = [r.data for r in results if isinstance(r, Tensor) and r.data.base is None]
+            self.room -= 1_000 + sum(array.nbytes for array in owned)
 
     def met(self, parent: Interpreter, threads: Sequence[Interpreter], barrier: Op | None) -> None:
         if parent.id.kinds[-1:] == ("block",):

@@ -5,8 +5,6 @@ passes before the next starts. Nothing is parsed here, since a dump may hold ops
 printer shows by indentation where an op ends. A program is a list of indices into the log's lines.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Puts `mlir.lark` and the custom forms of all ops together into one LALR parser."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

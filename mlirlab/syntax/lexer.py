@@ -4,8 +4,6 @@ MLIR's tokens are not a regular language: `!foo.bar<...>` runs to its matching b
 is one word or three by context. So this lexer is ours, and lark parses what it yields.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Printed text together with where each thing is in it, so that pictures can point into the text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

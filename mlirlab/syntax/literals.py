@@ -1,7 +1,5 @@
 """The values of literals: numbers, shapes and `dense<...>` constants."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Sequence

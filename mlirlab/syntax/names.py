@@ -1,7 +1,5 @@
 """Gives each value and block a name to be printed under, keeping the user's names wherever it can."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections import Counter
@@ -32,7 +30,9 @@ class Names(dict[Value | Block, str]):
     def _name_op(self, op: Op, scope: list[str], outermost: bool = False) -> None:
         outer = self._written, self._attempts
         if op.regions and (outermost or op.has(Trait.ISOLATED)):
-            self._written, self._attempts = _written_names(op), Counter()
+            values = (value for inner in op.walk() for value in inner.defined_values())
+            self._written = {value.name.partition("#")[0] for value in values if value.span and value.name}
+            self._attempts = Counter()
         for region in op.regions:
             any_order = len(region.blocks) > 1 or op.has(Trait.GRAPH) or not op.definition
             self._name_region(region, any_order)
@@ -82,8 +82,3 @@ def _wish(value: Value) -> str:
     if not name or _VALID.fullmatch(name):
         return name
     return "_" + re.sub(r"[^\w$.-]", "_", name, flags=re.ASCII)
-
-
-def _written_names(root: Op) -> set[str]:
-    values = (value for op in root.walk() for value in op.defined_values())
-    return {value.name.partition("#")[0] for value in values if value.span and value.name}

@@ -3,8 +3,6 @@
 The older spellings of particular ops are in each dialect's `older.py`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.ir import DYNAMIC, I32, SEGMENTS, Attribute, DenseAttr, IntArray, IntAttr, Op

@@ -4,8 +4,6 @@ MLIR has no reserved words: `step` is a keyword in a loop and a name in `{step =
 given to the parser as whichever of its meanings the parser can take at that point.
 """
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """Files that hold several programs: pieces between `// -----` lines, and the dumps around passes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

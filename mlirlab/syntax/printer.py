@@ -1,7 +1,5 @@
 """Prints IR as text that `mlir-opt` reads."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Sequence
 

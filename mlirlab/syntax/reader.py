@@ -1,7 +1,5 @@
 """Turns the parsed tree into IR: it looks up each name, and builds the ops, blocks and regions."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass

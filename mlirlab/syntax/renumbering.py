@@ -1,7 +1,5 @@
 """Keeping a diff small. MLIR numbers values afresh, so removing one op changes every line after it."""
 
-from __future__ import annotations
-
 import difflib
 import re
 

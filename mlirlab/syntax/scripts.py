@@ -1,7 +1,5 @@
 """Leaving out the transform script that `--transform-interpreter` leaves behind in its output."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Text as people save and paste it: encodings and line ends."""
 
-from __future__ import annotations
-
 import re
 
 import charset_normalizer

@@ -3,8 +3,6 @@
 Each method of `TreeBuilder` belongs to the rule of the same name in `mlir.lark`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field

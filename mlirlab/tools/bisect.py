@@ -3,8 +3,6 @@
 They are tried in order, and not by halves, because a later pass may hide what an earlier one broke.
 """
 
-from __future__ import annotations
-
 import difflib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -140,9 +138,8 @@ def bisect(
     options |= {"inputs": inputs, "seed": seed}
     own = check(module, module, function, **options)
     if own.counterexample:
-        raise Error("the program does not agree with itself, so no pass can be blamed").note(
-            repr(own.counterexample).replace("the second program", "it")
-        )
+        example = repr(own.counterexample).replace("the second program", "it")
+        raise Error("the program does not agree with itself, so no pass can be blamed").note(example)
     if not isinstance(dumps, str | Source):
         raise Error(f"expected the text of the dumps, not a {type(dumps).__name__}")
     log = Source(clean(dumps), "<dumps>") if isinstance(dumps, str) else dumps

@@ -1,7 +1,5 @@
 """The account of a program in words: totals first, and then the causes. `mlirlab explain` prints this."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
@@ -35,9 +33,8 @@ def summary(analysis: Analysis) -> str:
     in_place, filled = sum(d.in_place for d in decisions), sum(copy.keeps_contents for copy in copies)
     text = f"MLIR keeps {in_place} of {count(len(decisions), 'tensor operand')} in place."
     if copies:
-        text += (
-            f" It allocates {count(len(copies), 'new buffer')}, and makes {count(filled, 'copy', 'copies')}."
-        )
+        buffers = count(len(copies), "new buffer")
+        text += f" It allocates {buffers}, and makes {count(filled, 'copy', 'copies')}."
     return text
 
 
@@ -127,9 +124,8 @@ def explain(account: Account, *, top: int | None = TOP, whole: Account | None = 
     if rest := [item for _, part in causes[len(causes) if top is None else top :] for item in part.items]:
         yield f"The other causes: {replace(account, items=tuple(rest))!r}. --top or --all shows them."
     if trial := next((advice.way_out for advice in together.values() if advice.way_out), None):
-        yield "\n".join(
-            [f"These ways out were tried together: {trial.effect}.", *side_effects(whole, trial.after)]
-        )
+        effect = f"These ways out were tried together: {trial.effect}."
+        yield "\n".join([effect, *side_effects(whole, trial.after)])
     if causes[:top] and not small:
         yield "The program is large, so it got one trial and was not run. `mlirlab fix` tries every rewrite."
     if top is None:
@@ -164,9 +160,8 @@ def _what_if(part: Account) -> Iterator[str]:
     try:
         yield _entry("if in place", repr(what_if(part.analysis, copy.use)))
     except Error as error:
-        cause = (
-            "it is too large for mlirlab" if isinstance(error, Unsupported) else "the program cannot be run"
-        )
+        is_too_large = isinstance(error, Unsupported)
+        cause = "it is too large for mlirlab" if is_too_large else "the program cannot be run"
         yield _entry("if in place", f"not tried, because {cause}: {error.message}")
 
 
@@ -182,9 +177,8 @@ def advice_lines(advice: Advice, expected: bool, alone: bool = True) -> Iterator
         return
     diff = [line[:2] + textwrap.shorten(line[2:], 150, placeholder=" ...") for line in trial.diff()]
     if len(diff) > DIFF_LINES:
-        diff[DIFF_LINES:] = [
-            f"and {count(len(diff) - DIFF_LINES, 'more line')}; `mlirlab fix` writes them all"
-        ]
+        rest = count(len(diff) - DIFF_LINES, "more line")
+        diff[DIFF_LINES:] = [f"and {rest}; `mlirlab fix` writes them all"]
     yield _entry("way out", "\n".join([f"{trial.rewrite.title}. {trial.rewrite.reason}", *diff]))
     effects = [f"{trial.effect}.", *side_effects(trial.before, trial.after), trial.checked.sentence]
     yield _entry("effect", "\n".join(effects))
@@ -199,11 +193,8 @@ def no_way_out(advice: Advice) -> str:
 def _safe_writes(account: Account) -> Iterator[str]:
     analysis, copying = account.analysis, {item.origin for item in account.copies}
     writes = [d.use for d in reversed(analysis.decisions) if d.in_place and analysis.state.writes(d.use)]
-    lines = [
-        f"  {mention(use.op)} writes {use.value!r} {analysis.why(use)}"
-        for use in writes
-        if use.op not in copying
-    ]
+    safe = [use for use in writes if use.op not in copying]
+    lines = [f"  {mention(use.op)} writes {use.value!r} {analysis.why(use)}" for use in safe]
     if lines:
         yield "\n".join(["Writes that need no copy:", *lines])
 

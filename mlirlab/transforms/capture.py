@@ -62,9 +62,8 @@ class CapturedUse:
     reason: str
 
     def __repr__(self) -> str:
-        return (
-            f"{self.use.op.name} {'moves to' if self.moves else 'stays on'} {self.use.value!r}: {self.reason}"
-        )
+        verb = "moves to" if self.moves else "stays on"
+        return f"{self.use.op.name} {verb} {self.use.value!r}: {self.reason}"
 
 
 def capture(module: Module) -> Transformed[list[CapturedUse]]:

@@ -1,7 +1,5 @@
 """Clean-ups that keep a program readable. None changes what it computes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """Writing a program the way an older release spelled it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from mlirlab.interfaces.bufferizable import IN_PLACE, tensor_uses
@@ -91,8 +89,7 @@ def _spell_attributes(op: Op, release: int) -> None:
         op.attrs["operand_segment_sizes"] = dense if release == 15 else sizes
     for name, value in op.attrs.items():
         if release == 15 and name.startswith("static_") and isinstance(value, IntArray):
-            op.attrs[name] = tuple(
-                IntAttr(-1 if name == "static_sizes" and n == DYNAMIC else n) for n in value.values
-            )
+            unknown = -1 if name == "static_sizes" else DYNAMIC
+            op.attrs[name] = tuple(IntAttr(unknown if n == DYNAMIC else n) for n in value.values)
         if release == 15 and name == "iterator_types":
             op.attrs[name] = tuple(kind.parameter for kind in value)

@@ -1,7 +1,5 @@
 """Sinking: a value that is cheap to compute again inside a launch need not be passed to the kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

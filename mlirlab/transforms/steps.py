@@ -1,7 +1,5 @@
 """What every transformation returns: the new module, and the steps that led there."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

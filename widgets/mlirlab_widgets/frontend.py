@@ -1,7 +1,5 @@
 """The front end as the one ES module that notebooks and pages run, and frames packed for it to show."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import html

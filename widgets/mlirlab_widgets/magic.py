@@ -1,7 +1,5 @@
 """The cell magics `%%mlir` and `%%answer`."""
 
-from __future__ import annotations
-
 import keyword
 import sys
 from typing import Any

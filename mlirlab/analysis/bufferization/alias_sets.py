@@ -71,7 +71,7 @@ class AliasSets:
 
     def _collect(self, values: Sequence[Value]) -> AliasSet:
         state, uses = self.state, [use for value in values for use in value.uses]
-        found = self.with_writes(use for use in uses if use in state.in_place and state.writes(use))
+        found = self.with_writes(use for use in uses if state.writes_in_place(use))
         reads = [self.timeline.read(use) for use in uses if state.counts_as_read(use)]
         found.reads = sorted(reads, key=by_start)
         found.read_only = [value for value in values if not state.is_writable(value)]

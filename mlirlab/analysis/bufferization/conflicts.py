@@ -11,8 +11,6 @@ Each is answered with a new buffer. `rules.py` has the ways to know that a write
 Reads and writes are `Use`s: each is one operand of one op.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.analysis.bufferization.alias_sets import Aliases, AliasSets

@@ -1,7 +1,5 @@
 """The record of one decision: in place or not, and which conflict or rule it rests on."""
 
-from __future__ import annotations
-
 import enum
 from collections.abc import Callable
 from dataclasses import dataclass

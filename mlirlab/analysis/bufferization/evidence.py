@@ -1,7 +1,5 @@
 """What the analysis returns: each decision with its reason, and the copies that follow from them."""
 
-from __future__ import annotations
-
 import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -107,9 +105,8 @@ class Analysis:
         def crosses(read: Use) -> bool:
             definitions = self.state.definitions(read.value)
             may_repeat = not all(self.state.is_straight(op.block) for op in read.op.ancestors() if op.block)
-            return any(
-                it.block is not read.op.block and (may_repeat or not it.producer) for it in definitions
-            )
+            elsewhere = [it for it in definitions if it.block is not read.op.block]
+            return any(may_repeat or not it.producer for it in elsewhere)
 
         return {first: list(filter(crosses, reads)) for first, reads in self._reads.items()}
 

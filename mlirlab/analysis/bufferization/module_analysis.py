@@ -1,7 +1,5 @@
 """The order of the decisions: callees before callers, and in each function from the last op to the first."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Which op can run after which: by dominance, and where a region has several blocks, by its branches."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around

@@ -5,8 +5,6 @@ between the two. Each rule here is one way to know that it cannot, or that it do
 rule applies, there is a conflict.
 """
 
-from __future__ import annotations
-
 import itertools
 
 from mlirlab.analysis.bufferization.conflicts import clearing_rule as clearing_rule

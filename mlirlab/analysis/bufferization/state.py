@@ -1,7 +1,5 @@
 """What the analysis knows: what each operand does, where contents come from, and who shares a buffer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -68,6 +66,9 @@ class OneShotAnalysisState:
     def writes(self, use: Use) -> bool:
         return self.bufferizable(use.op).writes(use, self)
 
+    def writes_in_place(self, use: Use) -> bool:
+        return use in self.in_place and self.writes(use)
+
     def aliases(self, use: Use) -> list[Alias]:
         return self.bufferizable(use.op).aliases(use, self)
 
@@ -92,9 +93,7 @@ class OneShotAnalysisState:
         return self.equivalence_sets[a] is self.equivalence_sets[b]
 
     def is_written(self, value: Value) -> bool:
-        return any(
-            use in self.in_place and self.writes(use) for alias in self.sharing(value) for use in alias.uses
-        )
+        return any(self.writes_in_place(use) for alias in self.sharing(value) for use in alias.uses)
 
     # Forwards: is a value ever read?
 
@@ -163,9 +162,8 @@ class OneShotAnalysisState:
             is_inside = inner.producer is not value.op and value.op.contains(inner.owner)
             return is_inside and self.is_definition(inner)
 
-        return bool(value.op.regions) and any(
-            self.trace_back(a.use.value, is_defined_inside)[0] for a in sources
-        )
+        inside = (self.trace_back(alias.use.value, is_defined_inside)[0] for alias in sources)
+        return bool(value.op.regions) and any(inside)
 
     # Regions that run more than once
 

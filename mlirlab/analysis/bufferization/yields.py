@@ -1,7 +1,5 @@
 """Loops that hand on another buffer than they got: MLIR refuses them, and we say why it happened."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from mlirlab.analysis.bufferization.evidence import Analysis
@@ -11,11 +9,8 @@ from mlirlab.ir import Error, Op, Use, Value
 
 def stray_yields(state: OneShotAnalysisState, loop: Op) -> list[tuple[Use, Value | None]]:
     """Each yielded tensor that is in another buffer than its block argument, with that argument."""
-    return [
-        (use, argument)
-        for use, argument in state.bufferizable(loop).yielded(loop)
-        if argument is None or not state.equivalent(use.value, argument)
-    ]
+    pairs = state.bufferizable(loop).yielded(loop)
+    return [(use, arg) for use, arg in pairs if arg is None or not state.equivalent(use.value, arg)]
 
 
 def yield_errors(analysis: Analysis) -> Iterator[Error]:
@@ -42,9 +37,8 @@ def _add_notes(error: Error, analysis: Analysis, use: Use, argument: Value | Non
     conflict = next((c for alias in sources if (c := analysis.by_use[alias.use].conflict)), None)
     if conflict:
         error.note(f"cause: {value!r} gets a new buffer, because {conflict.sentence}", value.owner.span)
-        error.note(
-            "it may help to read earlier; `mlirlab fix` tries that", conflict.read and conflict.read.span
-        )
+        reader = conflict.read and conflict.read.span
+        error.note("it may help to read earlier; `mlirlab fix` tries that", reader)
     else:
         error.note(
             f"cause: it comes from {value!r}, which is not always the buffer of {argument!r}", value.span

@@ -1,7 +1,5 @@
 """The record of who was given what. It stays with the teacher, and is all that the grader trusts."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Bringing an assignment's students up to date with a roster, so that nobody is enrolled twice."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 

@@ -1,7 +1,5 @@
 """Grades on their way back to a course platform: its own export, with one column filled in."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

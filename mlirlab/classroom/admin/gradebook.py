@@ -4,8 +4,6 @@ A cell is the teacher's if it differs from what the grader wrote there. The row'
 that was, since a file may stay open in a spreadsheet during later ones.
 """
 
-from __future__ import annotations
-
 import html
 import json
 import re
@@ -105,11 +103,8 @@ class Gradebook:
     def above_maximum(self, folder: str) -> list[str]:
         marks = self.marks(folder) | {"the total": number_in(self.total(folder)) or 0}
         maxima = {each.id: each.points for each in self.exercises} | {"the total": self.out_of}
-        return [
-            f"{marks[id]} for {id} is above its maximum of {maxima[id]}"
-            for id in marks
-            if marks[id] > maxima[id]
-        ]
+        too_high = [id for id in marks if marks[id] > maxima[id]]
+        return [f"{marks[id]} for {id} is above its maximum of {maxima[id]}" for id in too_high]
 
     def _corrections(self, folder: str, row: dict[str, str]) -> dict[str, float]:
         last, marks = self._last_time(folder, row), {id: number_in(row[id]) for id in self.ids}
@@ -126,11 +121,8 @@ class Gradebook:
         student, said = report.student, []
         old = self.row(student.folder)
         last = self._last_time(student.folder, old)
-        fresh = {
-            "name": as_text(student.name),
-            "status": report.status,
-            "notes": as_text("; ".join(report.notes)),
-        }
+        notes = as_text("; ".join(report.notes))
+        fresh = {"name": as_text(student.name), "status": report.status, "notes": notes}
         computed = dict(report.points)
         for id, mark in self._corrections(student.folder, old).items():
             report.points[id] = mark
@@ -171,10 +163,8 @@ class Gradebook:
             return known
         path = self.folder / "feedback" / f"{folder}.html"
         page = html.unescape(path.read_text(encoding="utf-8")) if row["folder"] and path.is_file() else ""
-        last: dict[str, Any] = {
-            "name": row["name"],
-            "status": row["status"] if row["status"] in STATUSES else "",
-        }
+        status = row["status"] if row["status"] in STATUSES else ""
+        last: dict[str, Any] = {"name": row["name"], "status": status}
         for each in self.exercises:
             if shown := re.search(rf"{each.id} \| [^|\n]*\| (\d+) of", page):
                 last[each.id] = int(shown[1])

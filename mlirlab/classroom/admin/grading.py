@@ -1,7 +1,5 @@
 """Judging answers, each against its student's own variant. What was judged once is remembered."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json
@@ -75,10 +73,8 @@ class Grader:
         """Closing this ends every child at once."""
         pool = ThreadPoolExecutor(jobs)
         try:
-            yield from pool.map(
-                lambda student: self.grade(student, exercises, submissions[student.folder]),
-                self.assignment.active,
-            )
+            students = self.assignment.active
+            yield from pool.map(lambda one: self.grade(one, exercises, submissions[one.folder]), students)
         finally:
             self._cancelled.set()
             pool.shutdown(cancel_futures=True)
@@ -89,9 +85,8 @@ class Grader:
             judge.close()
 
     def grade(self, student: Student, exercises: Sequence[Exercise], found: Submission) -> Report:
-        results = self._judge(
-            student, [each for each in exercises if each.id in found.answers], found.answers
-        )
+        answered = [each for each in exercises if each.id in found.answers]
+        results = self._judge(student, answered, found.answers)
         marks, points, notes, stops = {}, dict[str, float](), list(found.notes), []
         for exercise in exercises:
             id, result = exercise.id, results.get(exercise.id)

@@ -4,8 +4,6 @@ nbgrader has one master for all students, and restores its locked cells. So thos
 It does copy the master's other files beside each submission, and one of them says who has which.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from contextlib import closing

@@ -150,8 +150,7 @@ def sender_of(parts: Sequence[str], students: Sequence[Student]) -> Sender | Non
                 order = int((found.get("order") or "0").replace("-", ""))
                 name, words = found.get("name", ""), found["id"].split("_")
                 for start in range(len(words)):  # the title and the login may both hold underscores
-                    senders.append(
-                        Sender(kind, "_".join(words[start:]), name, order, bool(found.get("late")))
-                    )
+                    is_late = bool(found.get("late"))
+                    senders.append(Sender(kind, "_".join(words[start:]), name, order, is_late))
     known = [sender for sender in senders if sender.among(students)]
     return next(iter(known or senders), None)

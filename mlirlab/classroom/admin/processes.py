@@ -4,8 +4,6 @@ The parent only watches and kills, which works on every system. It guards agains
 security sandbox: the child can do whatever its user can.
 """
 
-from __future__ import annotations
-
 import contextlib
 import gc
 import json

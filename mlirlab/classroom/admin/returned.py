@@ -1,7 +1,5 @@
 """Every file that came back, also from inside archives. An archive is read in memory, and never unpacked."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import json

@@ -1,7 +1,5 @@
 """A class list, as a course platform exports it."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Exercises as notebook cells, for the lessons and for the sheets that are handed out."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Sequence
@@ -35,10 +33,8 @@ def cells_of(exercise: Exercise, variant: str = LESSON) -> tuple[Cell, Cell]:
     level = {1: "warm-up", 2: "practice"}.get(exercise.points, "challenge")
     facts = f"*{task.kind.capitalize()} · {level} · {count(exercise.points, 'point')}*"
     magic = f"%%answer {exercise.id} {variant}".rstrip()
-    return (
-        new_cell(f"task-{exercise.id}", f"### {exercise.title}\n\n{facts}\n\n{task.statement}"),
-        new_cell(f"answer-{exercise.id}", f"{magic}\n{task.starter}", code=True),
-    )
+    statement = new_cell(f"task-{exercise.id}", f"### {exercise.title}\n\n{facts}\n\n{task.statement}")
+    return statement, new_cell(f"answer-{exercise.id}", f"{magic}\n{task.starter}", code=True)
 
 
 def _nbgrader(id: str, *, solution: bool, **more: Any) -> dict[str, Any]:
@@ -65,14 +61,9 @@ def sheet(title: str, exercises: Sequence[Exercise], whom: str, variant: str) ->
     imports = ["from mlirlab_widgets import points"]
     if not all(is_built_in(exercise.build) for exercise in exercises):
         imports.append(f"import {OWN_EXERCISES.removesuffix('.py')}")
-    cells = [
-        new_cell(
-            "title",
-            f"# {title}\n\n{whose}Choose **Run ▸ Run All Cells** first. {HOW_TO} The `points` cells are for "
-            "grading. Save when you are done.",
-        ),
-        new_cell("setup", "\n".join(imports), code=True),
-    ]
+    start = f"Choose **Run ▸ Run All Cells** first. {HOW_TO} The `points` cells are for grading."
+    cells = [new_cell("title", f"# {title}\n\n{whose}{start} Save when you are done.")]
+    cells.append(new_cell("setup", "\n".join(imports), code=True))
     for exercise in exercises:
         task, answer = cells_of(exercise, variant)
         answer["metadata"] = _nbgrader(answer["id"], solution=True)
@@ -83,10 +74,7 @@ def sheet(title: str, exercises: Sequence[Exercise], whom: str, variant: str) ->
 
 
 def notebook_of(cells: Sequence[Cell], **ours: int) -> str:
-    metadata = {
-        "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
-        "language_info": {"name": "python"},
-        "mlirlab": ours,
-    }
+    kernel = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
+    metadata = {"kernelspec": kernel, "language_info": {"name": "python"}, "mlirlab": ours}
     notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"

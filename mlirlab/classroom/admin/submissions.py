@@ -1,7 +1,5 @@
 """Whose each returned file is, and which answers count."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -84,7 +82,7 @@ def _named_by(file: ReturnedFile, students: Sequence[Student]) -> list[Student]:
         return at_home
     if file.sender:
         return file.sender.among(students)
-    for part in _past_the_shelf(file):
+    for part in file.parts[2:] if file.parts[0] == DOWNLOADS else file.parts:
         stem = re.sub(r"(\.\w+)+$", "", part)
         pieces = {stem, stem.partition(" - ")[0], stem.rpartition(" - ")[2]}
         if found := [student for student in students if student.folder == stem]:
@@ -92,10 +90,6 @@ def _named_by(file: ReturnedFile, students: Sequence[Student]) -> list[Student]:
         if found := [each for each in students if any(is_same_name(each.name, piece) for piece in pieces)]:
             return found
     return []
-
-
-def _past_the_shelf(file: ReturnedFile) -> tuple[str, ...]:
-    return file.parts[2:] if file.parts[0] == DOWNLOADS else file.parts
 
 
 def _place_by_variant(

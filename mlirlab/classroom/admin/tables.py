@@ -1,7 +1,5 @@
 """Tables as platforms export them and spreadsheets save them: CSV or .xlsx, perhaps below a title."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -60,10 +58,7 @@ def read_table(data: bytes, name: str, known: Callable[[str], bool]) -> Spreadsh
     readings = _sheets(data, name) if data.startswith(b"PK\x03\x04") else _delimited(decode(data, name), name)
     tables = [(_table(source, rows, known), fault) for source, rows, fault in readings]
 
-    def merit(table: Spreadsheet) -> tuple[int, int]:
-        return _known_in(table.header, known), len(table.header)
-
-    table, fault = max(tables, key=lambda pair: merit(pair[0]))
+    table, fault = max(tables, key=lambda pair: (_known_in(pair[0].header, known), len(pair[0].header)))
     if fault:
         raise table.error(f"this is not valid CSV: {fault[1]}", fault[0])
     return table

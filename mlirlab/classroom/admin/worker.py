@@ -1,7 +1,5 @@
 """The grader's child process. Run as it is, it draws no pictures, and so starts without the widgets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Tasks whose answer is a test, written as LLVM's are: `CHECK` lines for the output of a pass."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Callable, Sequence
@@ -109,9 +107,8 @@ class WriteTest(ExerciseTask):
             right.append((f"Your test asks for too much: it fails if {change}.", run(self.module)))
         for message, output in right:
             if complaint := file_check(checks, str(output)):
-                raise Wrong(
-                    message, Error(complaint.replace(": error:", ":", 1)), ShownProgram("The output", output)
-                )
+                error = Error(complaint.replace(": error:", ":", 1))
+                raise Wrong(message, error, ShownProgram("The output", output))
         for output in broken, renamed(broken):
             if not file_check(checks, str(output)):
                 message = "Your test also passes under the old rule, so it would not notice the bug."

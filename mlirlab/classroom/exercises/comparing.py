@@ -1,7 +1,5 @@
 """Does a learner's program compute the right thing? The right thing is another program, or Python."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,6 +10,7 @@ import mlirlab
 from mlirlab.classroom.exercises.feedback import Difference, Exhibit, Wrong, your_program
 from mlirlab.classroom.exercises.seeds import current_seed
 from mlirlab.ir import Error, MemRefType, Module, Op, ShapedType, TensorType, Type, count
+from mlirlab.ir.types import type_list
 from mlirlab.runtime import meaning as give_meaning
 from mlirlab.runtime.arguments import find_function, signature
 from mlirlab.runtime.custom import as_results
@@ -71,9 +70,8 @@ def require_computes(
         reference = _as_program(meaning, wanted, results)
         check_signatures(find_function(reference, "main"), main)
     except Error as error:
-        raise Wrong(
-            "Keep the results of `@main`.", main.error(f"gives other results: {error.message}")
-        ) from None
+        cause = main.error(f"gives other results: {error.message}")
+        raise Wrong("Keep the results of `@main`.", cause) from None
     with Progress("checking") as progress:
         comparison = Comparison(find_function(reference, "main"), main, progress)
         comparison.only_reordered = True  # NumPy may give a zero another sign
@@ -96,12 +94,9 @@ def _as_program(meaning: Callable[..., Any], wanted: Op, results: Sequence[Type]
     give_meaning(name)(lambda op, *arguments: meaning(*arguments))
     names = ", ".join(map(repr, wanted.body.arguments))
     types = [str(each.type).replace("?x", f"{DYNAMIC_SIZE}x") for each in wanted.body.arguments]
-    parameters = ", ".join(
-        f"{each!r}: {type}" for each, type in zip(wanted.body.arguments, types, strict=True)
-    )
-    returned = ", ".join(
-        str(TensorType(t.shape, t.element) if isinstance(t, MemRefType) else t) for t in results
-    )
+    typed = zip(wanted.body.arguments, types, strict=True)
+    parameters = ", ".join(f"{each!r}: {type}" for each, type in typed)
+    returned = type_list(TensorType(t.shape, t.element) if isinstance(t, MemRefType) else t for t in results)
     values = ", ".join(f"%expected{number}" for number in range(len(results)))
     return mlirlab.parse(f"""func.func @main({parameters}) -> ({returned}) {{
       {values and f"{values} = "}"{name}"({names}) : ({", ".join(types)}) -> ({returned})

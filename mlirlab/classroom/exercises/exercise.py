@@ -1,7 +1,5 @@
 """An exercise is a function from a few parameters to a task. A *variant* picks the parameters."""
 
-from __future__ import annotations
-
 import re
 import string
 import textwrap

@@ -1,7 +1,5 @@
 """What a learner is told about an answer, as plain data. The widgets draw it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias

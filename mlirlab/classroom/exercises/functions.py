@@ -5,8 +5,6 @@ that a grader needs: one process runs the learner's code and *records* them, and
 never touched, *replays* them into the same passes.
 """
 
-from __future__ import annotations
-
 import contextlib
 import traceback
 from collections.abc import Callable, Sequence

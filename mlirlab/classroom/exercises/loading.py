@@ -1,7 +1,5 @@
 """A teacher's own exercises: loading them, and trying them before a student has to."""
 
-from __future__ import annotations
-
 import contextlib
 import runpy
 import traceback

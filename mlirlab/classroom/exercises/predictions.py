@@ -1,7 +1,5 @@
 """Tasks that ask what will happen. The library works out the truth when an answer comes in."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass

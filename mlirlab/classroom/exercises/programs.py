@@ -1,7 +1,5 @@
 """Tasks whose answer is a program, and the things that they can demand of it beyond its results."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass

@@ -4,8 +4,6 @@ In the lab, an answer is tried on inputs that anyone can work out. The grader dr
 assignment's secret. A demand or a trial gets only the answer, so the secret reaches it through the context.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 from collections.abc import Iterator, Sequence

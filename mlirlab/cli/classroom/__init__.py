@@ -1,7 +1,5 @@
 """`mlirlab class`: hand out exercises to a class, and grade what comes back."""
 
-from __future__ import annotations
-
 import argparse
 import os
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`mlirlab class grade`, and `export` and `to-nbgrader`, which pass its work on."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import hashlib
@@ -77,9 +75,8 @@ def grade(args: argparse.Namespace) -> None:
         write_output(folder / "feedback" / f"{report.student.folder}.html", page)
     left = _account_for(files, folder)
     write_output(folder / "summary.html", grade_pages.summary_page(chosen, reports, left))
-    missed = [
-        f"{each.id} ({counts['right']} right)" for each, counts in gradebook.summary(chosen, reports)[:3]
-    ]
+    hardest = gradebook.summary(chosen, reports)[:3]
+    missed = [f"{each.id} ({counts['right']} right)" for each, counts in hardest]
     print(f"Judged new answers of {count(len(grader.judged), 'student')}. Most missed: {', '.join(missed)}.")
     print(f"Wrote {folder / gradebook.FILE}, files.csv, summary.html and the pages in feedback/.")
 

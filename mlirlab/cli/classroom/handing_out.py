@@ -1,7 +1,5 @@
 """`mlirlab class hand-out` and `drop`."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import re

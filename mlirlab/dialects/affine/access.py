@@ -4,8 +4,6 @@ A *symbol* is a value that stays the same throughout a loop nest. A *dimension* 
 variable of an affine loop, or an `affine.apply` of dimensions.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

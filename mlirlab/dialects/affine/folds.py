@@ -1,7 +1,5 @@
 """Folding index arithmetic."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.value_bounds import as_map, deciding, formulas, maximum, minimum
 from mlirlab.ir import Builder, Dim, Op

@@ -1,7 +1,5 @@
 """`affine.for` and `affine.parallel`. A lower bound is the largest result of a map, an upper the least."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
@@ -109,10 +107,9 @@ def _verify_body(op: Op, arguments: list[Type]) -> None:
     fits = op.regions[0].blocks and [argument.type for argument in op.body.arguments] == arguments
     require(fits, op, f"expected a body with the arguments ({', '.join(map(str, arguments))})")
     last = require_terminator(op, "affine.yield")
-    fits = [value.type for value in last.operands] == [result.type for result in op.results]
-    require(
-        fits, last, "parent of yield must have results of the same number and types as the yield operands"
-    )
+    if [value.type for value in last.operands] != [result.type for result in op.results]:
+        wanted = "results of the same number and types as the yield operands"
+        raise last.error(f"parent of yield must have {wanted}")
 
 
 # affine.for

@@ -1,7 +1,5 @@
 """What the `affine` ops do. Each first evaluates its maps."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from functools import partial, reduce

@@ -1,7 +1,5 @@
 """Index arithmetic. The operands of an op with a map are the map's dimensions, and then its symbols."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.dialects.affine import loops as loops

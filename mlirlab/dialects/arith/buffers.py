@@ -1,7 +1,5 @@
 """Constants become read-only globals. A select picks between two buffers."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.bufferizable import (
     Alias,
     AnalysisState,

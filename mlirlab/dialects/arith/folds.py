@@ -1,7 +1,5 @@
 """Folding arithmetic."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import constant_int
 from mlirlab.ir import DEFINITIONS, INDEX, Builder, FloatAttr, FloatType, IntAttr, IntType, Op, Trait

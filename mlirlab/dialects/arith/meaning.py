@@ -1,7 +1,5 @@
 """What the `arith` ops compute. An integer has no sign of its own: each op says how it reads the bits."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -27,7 +25,7 @@ from mlirlab.interfaces.semantics.numbers import (
 )
 from mlirlab.interfaces.semantics.protocol import MEANING, Run, Thread, Values, prepares
 from mlirlab.interfaces.semantics.values import Tensor, Undefined, check_shape, check_size, fill_in
-from mlirlab.ir import IntType, Op, ShapedType, Type, Value, element_type
+from mlirlab.ir import IntType, Op, ShapedType, Type, Value, element_type, is_scalar
 
 Reading = Callable[[Numbers, int], Numbers]
 Binary = Callable[[Numbers, Numbers], Numbers]
@@ -49,7 +47,7 @@ def select(op: Op) -> Run:
     per_element = element_type(op.operands[0].type) != op.operands[0].type
 
     def run(thread: Thread, condition: Any, first: Any, second: Any) -> Values:
-        if isinstance(condition, int) or not (first.__class__ is Tensor or _is_number(op.result)):
+        if isinstance(condition, int) or not (first.__class__ is Tensor or is_scalar(op.result.type)):
             return (first if condition else second,)
         choice = Tensor.of(condition, np.dtype(bool))
         a, b = (Tensor.of(value, dtype_of(element_type(op.result.type))) for value in (first, second))
@@ -65,10 +63,6 @@ def select(op: Op) -> Run:
         return (result.element(()) if scalars else result,)
 
     return run
-
-
-def _is_number(value: Value) -> bool:
-    return element_type(value.type) == value.type
 
 
 def _width(value: Value) -> int:
@@ -99,10 +93,8 @@ def _by_zero(width: int) -> Hazard:
 
 
 def _overflow(width: int) -> Hazard:
-    return Hazard(
-        lambda a, b: (signed(a, width) == -(1 << (width - 1))) & (signed(b, width) == -1),
-        f"divides the smallest {width}-bit integer by -1",
-    )
+    smallest, message = -(1 << (width - 1)), f"divides the smallest {width}-bit integer by -1"
+    return Hazard(lambda a, b: (signed(a, width) == smallest) & (signed(b, width) == -1), message)
 
 
 def _long_shift(width: int) -> Hazard:
@@ -135,10 +127,8 @@ INTEGER_OPS: dict[str, tuple[Any, ...]] = {  # how it reads its operands, what i
 
 def integer_function(row: tuple[Any, ...], op: Op) -> ScalarFunction:
     (read, compute, *hazards), width = row, _width(op.result)
-    return ScalarFunction(
-        lambda a, b: wrap(compute(read(a, width), read(b, width)), width),
-        [*(hazard(width) for hazard in hazards), *_broken_promises(op, compute)],
-    )
+    dangers = [*(hazard(width) for hazard in hazards), *_broken_promises(op, compute)]
+    return ScalarFunction(lambda a, b: wrap(compute(read(a, width), read(b, width)), width), dangers)
 
 
 def _broken_promises(op: Op, compute: Callable[..., Numbers]) -> list[Hazard]:

@@ -1,7 +1,5 @@
 """Constants, arithmetic, comparisons and conversions. On tensors and vectors they work element-wise."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The ops that ask for a new buffer, name an existing one, or force a value into one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.interfaces.bufferizable import (

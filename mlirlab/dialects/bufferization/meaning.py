@@ -1,7 +1,5 @@
 """What the ops between tensors and buffers do. A tensor never changes, so each crossing is a copy."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.interfaces.semantics.memory import MemRef

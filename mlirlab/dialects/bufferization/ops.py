@@ -1,7 +1,5 @@
 """Ops that say where a tensor lives, and that cross between tensors and buffers."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.interfaces.ods import (

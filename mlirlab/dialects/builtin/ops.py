@@ -1,7 +1,5 @@
 """`builtin.module`."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.ods import NAME, STRING, define, maybe, require
 from mlirlab.interfaces.ops import VERIFY
 from mlirlab.ir import Op, Trait

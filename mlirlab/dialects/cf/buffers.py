@@ -1,15 +1,6 @@
 """A branch touches no memory. The block argument that it feeds may be its operand."""
 
-from __future__ import annotations
-
-from mlirlab.interfaces.bufferizable import (
-    Alias,
-    AnalysisState,
-    Rewriter,
-    View,
-    branch_edges,
-    bufferizable,
-)
+from mlirlab.interfaces.bufferizable import Alias, AnalysisState, Rewriter, View, branch_edges, bufferizable
 from mlirlab.ir import Op, Use
 
 

@@ -1,7 +1,5 @@
 """Folding branches."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.bufferizable import incoming
 from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import BRANCH_OPERANDS, constant_int

@@ -1,7 +1,5 @@
 """What branches do."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

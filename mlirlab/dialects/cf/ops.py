@@ -1,7 +1,5 @@
 """Branches, and `cf.assert`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from mlirlab.interfaces.ods import A_BOOL, ANY, INTEGERS, TEXT, define, many, maybe, require

@@ -144,10 +144,8 @@ class Function(BufferizableOpInterface):
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         op.attrs["function_type"] = rewriter.signatures[op]
         rewriter.retype(op)
-        kept = tuple(
-            DictAttr(tuple(entry for entry in attrs.entries if entry[0] not in (WRITABLE, LAYOUT)))
-            for attrs in op.attrs.pop("arg_attrs", ())
-        )
+        given = [attrs.entries for attrs in op.attrs.pop("arg_attrs", ())]
+        kept = tuple(DictAttr(tuple(it for it in each if it[0] not in (WRITABLE, LAYOUT))) for each in given)
         if any(attrs.entries for attrs in kept):
             op.attrs["arg_attrs"] = kept
 

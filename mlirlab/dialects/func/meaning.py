@@ -1,7 +1,5 @@
 """What calls and returns do."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """`func.func`, `func.call` and `func.return`."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.functions import (
     ARGUMENT_ATTRIBUTES,
     FUNCTION_PROPERTIES,
@@ -43,7 +41,5 @@ def verify_call(op: Op, tables: SymbolTables) -> None:
     for kind, values, types in sides:
         require(len(values) == len(types), op, f"incorrect number of {kind}s for callee")
         for number, (value, type) in enumerate(zip(values, types, strict=True)):
-            problem = (
-                f"{kind} type mismatch: expected '{type}', but provided '{value.type}' for {kind} {number}"
-            )
-            require(value.type == type, op, problem)
+            problem = f"expected '{type}', but provided '{value.type}' for {kind} {number}"
+            require(value.type == type, op, f"{kind} type mismatch: {problem}")

@@ -4,8 +4,6 @@ The region's arguments are, in this order: block ids, thread ids, grid sizes and
 each), then the workgroup buffers, then the private ones. Clusters add six more ids and sizes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -116,9 +114,8 @@ def captured_values(launch: Op) -> list[Value]:
 
 def write_attributions(printer: Printer, op: Op) -> str:
     groups = zip(OWNERS, arguments_of(op)[1:], strict=True)
-    return "".join(
-        f"{printer.wrap()}{space}{printer.arguments(buffers)}" for space, buffers in groups if buffers
-    )
+    texts = [f"{space}{printer.arguments(buffers)}" for space, buffers in groups if buffers]
+    return "".join(printer.wrap() + text for text in texts)
 
 
 def verify_attributions(op: Op) -> None:
@@ -195,9 +192,8 @@ def write_launch(printer: Printer, op: Op) -> str:
 
     lines = [dimensions("clusters", 12, 15, CLUSTER)] if op.group("clusterSizeX") else []
     lines += [dimensions("blocks", 0, 6, GRID), dimensions("threads", 3, 9, BLOCK)]
-    lines += [
-        f"dynamic_shared_memory_size {printer.value(size)}" for size in op.group("dynamicSharedMemorySize")
-    ]
+    for size in op.group("dynamicSharedMemorySize"):
+        lines.append(f"dynamic_shared_memory_size {printer.value(size)}")
     lines += [f"{key}({op.attrs[key]})" for key in ("module", "function") if key in op.attrs]
     head = f" {printer.wrap().join(lines)}{write_attributions(printer, op)}"
     return head + printer.region(op.regions[0]) + printer.attrs(op, "module", "function", WORKGROUP_COUNT)

@@ -4,8 +4,6 @@ That nesting is all there is to GPU memory: a workgroup buffer is allocated by t
 threads start, and a private buffer by each thread.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections import defaultdict
@@ -60,9 +58,8 @@ def launch_func(op: Op, thread: Thread, *operands: Any) -> Running:
         raise Fault(f"launches {op.attrs['kernel']}, which has no body to run")
     for name, prefix in (("known_grid_size", "gridSize"), ("known_block_size", "blockSize")):
         if name in kernel.attrs and (sizes := _sizes(op, thread, prefix)) != kernel.attrs[name].values:
-            raise Fault(
-                f"launches with the sizes {sizes}, but the kernel's {name} is {kernel.attrs[name].values}"
-            )
+            known = kernel.attrs[name].values
+            raise Fault(f"launches with the sizes {sizes}, but the kernel's {name} is {known}")
     arguments = [operands[number] for number in op.groups()["kernelOperands"]]
     yield _blocks(op, thread, kernel, lambda worker, buffers: worker.call(kernel, [*arguments, *buffers]))
     return [None] * len(op.results)

@@ -1,7 +1,5 @@
 """The generic forms of MLIR 15 to 18, before clusters and streams, and when a module had a terminator."""
 
-from __future__ import annotations
-
 from mlirlab.ir import I32, SEGMENTS, IntArray, Op
 from mlirlab.syntax.forms import UPGRADE
 from mlirlab.syntax.older import upgrade_attributes

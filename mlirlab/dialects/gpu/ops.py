@@ -1,7 +1,5 @@
 """Kernels as functions of their own, and the ops that a thread or its host uses."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

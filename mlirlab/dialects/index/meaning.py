@@ -1,7 +1,5 @@
 """Each `index` op computes what its twin in `arith` does."""
 
-from __future__ import annotations
-
 from mlirlab.dialects.arith.meaning import FUNCTIONS, compare_integers, constant
 from mlirlab.dialects.index.ops import CASTS, PREDICATES, TWINS
 from mlirlab.interfaces.semantics.elementwise import elementwise

@@ -1,7 +1,5 @@
 """The `index` ops."""
 
-from __future__ import annotations
-
 from mlirlab.dialects.arith.ops import INT_PREDICATES, one_is_index
 from mlirlab.interfaces.ods import A_BOOL, AN_INDEX, define, define_cast, keyword_for, number
 from mlirlab.interfaces.value_bounds import FORMULA

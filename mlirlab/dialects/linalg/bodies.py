@@ -1,7 +1,5 @@
 """The bodies of the named ops. `linalg.matmul` is a `linalg.generic` whose body goes without saying."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from mlirlab.dialects.linalg.structured import scalar_type

@@ -1,14 +1,6 @@
 """Each structured op is a `StructuredOp` without saying so. A copy is also an insert of everything."""
 
-from __future__ import annotations
-
-from mlirlab.interfaces.bufferizable import (
-    AnalysisState,
-    Destination,
-    Insertion,
-    StructuredOp,
-    bufferizable,
-)
+from mlirlab.interfaces.bufferizable import AnalysisState, Destination, Insertion, StructuredOp, bufferizable
 from mlirlab.ir import Op, Use
 
 

@@ -1,7 +1,5 @@
 """Folding structured ops."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.folding import Replacement, before_cast, fold
 from mlirlab.interfaces.ops import STRUCTURED, VERIFY
 from mlirlab.interfaces.tiling import cast

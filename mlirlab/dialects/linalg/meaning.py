@@ -4,8 +4,6 @@
 whole arrays, wherever the body allows it.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from functools import cache

@@ -4,8 +4,6 @@ Each operand is arranged so that its axes are the op's loops, with size 1 where 
 body's ops then run once on those arrays, and NumPy's broadcasting does the looping.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 import string
@@ -20,7 +18,7 @@ from mlirlab.interfaces.ops import Structured
 from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.interfaces.semantics.protocol import MEANING, Thread
 from mlirlab.interfaces.semantics.values import MARK, Tensor
-from mlirlab.ir import F32, F64, AffineMap, FloatType, Op, Trait, element_type
+from mlirlab.ir import F32, F64, AffineMap, FloatType, Op, Trait, is_scalar
 from mlirlab.ir.limits import limits
 
 Strategy = Callable[[Structured, Thread, list[Tensor], Sequence[int]], None]
@@ -32,7 +30,7 @@ IN_ORDER_UP_TO = 4096
 def strategy(view: Structured) -> Strategy | None:
     """The fastest way to run this op, or None if it has to run point by point."""
     on_numbers = all(
-        op in MEANING and MEANING[op].elementwise and all(element_type(r.type) == r.type for r in op.results)
+        op in MEANING and MEANING[op].elementwise and all(is_scalar(r.type) for r in op.results)
         for op in view.body.ops
     )
     if not on_numbers or not all(view.maps[use.number].is_projected_permutation for use in view.outputs):
@@ -65,9 +63,8 @@ def _sweep(view: Structured, thread: Thread, operands: list[Tensor], extents: Se
     for number in outputs:
         if operands[number].marks is None:
             operands[number].marks = np.zeros(operands[number].shape, MARK)
-    arranged = [
-        _in_loop_space(operand, map, extents) for operand, map in zip(operands, view.maps, strict=True)
-    ]
+    mapped = zip(operands, view.maps, strict=True)
+    arranged = [_in_loop_space(operand, map, extents) for operand, map in mapped]
     counters = [Tensor(grid) for grid in np.indices(extents, sparse=True)]
     swept = [loop for loop in range(len(extents)) if any(loop not in view.maps[n].positions for n in outputs)]
     for point in itertools.product(*(range(extents[loop]) for loop in swept)):
@@ -103,10 +100,7 @@ def _in_loop_space(operand: Tensor, map: AffineMap, extents: Sequence[int]) -> T
         order, origin = list(range(len(map.results))), np.zeros([1] * len(extents), int)
         index = tuple(origin + positions for positions in map.evaluate(np.indices(extents, sparse=True)))
     data, marks = operand.data, operand.marks
-    return Tensor(
-        np.asarray(data.transpose(order)[index]),
-        None if marks is None else np.asarray(marks.transpose(order)[index]),
-    )
+    return Tensor(data, marks).map(lambda array: np.asarray(array.transpose(order)[index]))
 
 
 def _windows(map: AffineMap, extents: Sequence[int], array: Array) -> Array:
@@ -116,9 +110,8 @@ def _windows(map: AffineMap, extents: Sequence[int], array: Array) -> Array:
     for loop, extent in enumerate(extents):
         second = map.evaluate([int(other == loop) for other in range(len(extents))])
         shape.append(extent if loop in _loops_of(map) else 1)
-        strides.append(
-            sum((b - a) * stride for a, b, stride in zip(first, second, array.strides, strict=True))
-        )
+        steps = zip(first, second, array.strides, strict=True)
+        strides.append(sum((b - a) * stride for a, b, stride in steps))
     return as_strided(array[tuple(slice(start, None) for start in first)], shape, strides, writeable=False)
 
 
@@ -159,9 +152,8 @@ def _halve(
     output, kept = operands[-1], view.maps[-1].positions
     order = [loop for loop in range(len(extents)) if loop not in kept] + kept
     (term,) = (value for value in combiner.operands if value is not view.body.arguments[-1])
-    terms = Tensor.of(thread.values[term], output.data.dtype).map(
-        lambda array: np.broadcast_to(array, extents).transpose(order).reshape(-1, *output.shape)
-    )
+    terms = Tensor.of(thread.values[term], output.data.dtype)
+    terms = terms.map(lambda it: np.broadcast_to(it, extents).transpose(order).reshape(-1, *output.shape))
     combine, total = MEANING[combiner].prepare(combiner), output.map(np.array)
     while count := terms.shape[0]:
         if count % 2:

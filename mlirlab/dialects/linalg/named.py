@@ -1,7 +1,5 @@
 """The named ops, such as `linalg.matmul`: each is a row that gives its loops and its body."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -34,9 +32,8 @@ GRAMMAR = (
 
 def einsum(loops: str, *operands: str) -> Maps:
     """Maps from letters: `einsum("mnk", "mk", "kn", "mn")` is a matrix product."""
-    maps = [
-        AffineMap.projection(len(loops), [loops.index(letter) for letter in letters]) for letters in operands
-    ]
+    positions = [[loops.index(letter) for letter in letters] for letters in operands]
+    maps = [AffineMap.projection(len(loops), each) for each in positions]
     return lambda _: maps
 
 

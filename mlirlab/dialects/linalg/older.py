@@ -1,7 +1,5 @@
 """Linalg in MLIR 15 and 16: `init_tensor`, the two `elemwise` ops, and fewer named ops."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.dialects.linalg import bodies
@@ -71,9 +69,8 @@ def upgrade_elemwise(op: Op) -> None:
     """The old ops also converted types and spread scalars. Where they do, only a generic op can follow."""
     upgrade_attributes(op)
     sizes, fun = op.attrs.get(SEGMENTS), op.attrs.get("fun", OpaqueAttr(""))
-    well_formed = (
-        op.operands and sizes == IntArray((len(op.operands) - 1, 1), I32) and isinstance(fun, OpaqueAttr)
-    )
+    has_one_output = op.operands and sizes == IntArray((len(op.operands) - 1, 1), I32)
+    well_formed = has_one_output and isinstance(fun, OpaqueAttr)
     require(well_formed, op, "expects its inputs, one output, and a function in 'fun'")
     function = _function(op)
     if function in FUNCTIONS and len({(element_type(v.type), len(shape_of(v))) for v in op.operands}) == 1:

@@ -1,7 +1,5 @@
 """`linalg.generic`, and the rules that hold for every structured op."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.dialects.linalg import named as named

@@ -1,7 +1,5 @@
 """The structured ops whose loops follow from shapes: transpose, broadcast, map and reduce."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.dialects.linalg import bodies

@@ -1,7 +1,5 @@
 """What all structured ops share: `ins` and `outs`, a loop nest, and the rules for it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 
@@ -132,10 +130,9 @@ def _verify_extents(nest: Structured) -> None:
 def _verify_body(nest: Structured) -> None:
     op = nest.op
     require(op.regions[0].blocks, op, "expects to have 1 region with 1 block")
-    problem = (
-        "expected as many non-induction variable region arguments as the number of input/output operands"
-    )
-    require(len(nest.body.arguments) == len(op.operands), op, problem)
+    if len(nest.body.arguments) != len(op.operands):
+        wanted = "as many non-induction variable region arguments as the number of input/output operands"
+        raise op.error(f"expected {wanted}")
     for argument, value in zip(nest.body.arguments, op.operands, strict=True):
         problem = (
             f"expected type of bb argument #{argument.index} ('{argument.type}') to match element or "

@@ -1,7 +1,5 @@
 """Tiling a structured op. Its indexing maps say which part of each operand a tile of the loops touches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.dialects.linalg.rare import pack_tiling as pack_tiling

@@ -5,8 +5,6 @@ the batch, `d`, `h` and `w` for space, `c` for the channel, `f` for the filter, 
 for the multiplier. Here, a capital stands for a position within the window.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache, partial
 
 from mlirlab.dialects.linalg import bodies

@@ -1,7 +1,5 @@
 """What the `math` ops compute."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial

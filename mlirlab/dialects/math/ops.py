@@ -1,7 +1,5 @@
 """Mathematical functions. On tensors and vectors they work element-wise."""
 
-from __future__ import annotations
-
 from mlirlab.dialects.arith.ops import FASTMATH, PURE, elementwise_op, options
 from mlirlab.interfaces.ods import FLOAT_LIKE, INT_LIKE, define, require, same_as
 from mlirlab.interfaces.ops import VERIFY

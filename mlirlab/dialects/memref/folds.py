@@ -1,7 +1,5 @@
 """Folding views of buffers."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.folding import (
     Replacement,
     before_cast,
@@ -70,9 +68,8 @@ def never_read(op: Op, builder: Builder) -> Replacement:
     buffer = op.operand("memref")
     if buffer.producer is None or buffer.producer.name not in ("memref.alloc", "memref.alloca"):
         return None
-    unread = all(
-        use.op.name in ("memref.store", "memref.dealloc") and use.role == "memref" for use in buffer.uses
-    )
+    harmless = ("memref.store", "memref.dealloc")
+    unread = all(use.op.name in harmless and use.role == "memref" for use in buffer.uses)
     return [] if unread else None
 
 

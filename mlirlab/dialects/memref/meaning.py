@@ -1,7 +1,5 @@
 """What the `memref` ops do. A view shares the buffer of its source; only `copy` moves elements."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from typing import Any
@@ -109,9 +107,8 @@ def cast(op: Op, thread: Thread, source: MemRef) -> Values:
             steps = zip(source.shape, source.strides, layout.strides, strict=True)
             wrong_stride = any(size > 1 and promised not in (None, step) for size, step, promised in steps)
             if wrong_stride or layout.offset not in (None, source.offset):
-                raise Fault(
-                    f"casts a view with strides {list(source.strides)} and offset {source.offset} to {type}"
-                )
+                found = f"strides {list(source.strides)} and offset {source.offset}"
+                raise Fault(f"casts a view with {found} to {type}")
     return [source]
 
 

@@ -1,7 +1,5 @@
 """Buffers do change: `memref.store` has no result, and everyone who holds the buffer sees it."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 
@@ -251,10 +249,8 @@ def verify_get_global(op: Op, tables: SymbolTables) -> None:
     target = tables.lookup(op, op.attrs["name"])
     if target is None or target.name != "memref.global":
         raise op.error(f"'{op.attrs['name'].path[0]}' does not reference a valid global memref")
-    problem = (
-        f"result type '{op.result.type}' does not match type '{target.attrs['type']}' of the global memref"
-    )
-    require(op.result.type == target.attrs["type"], op, problem)
+    given, held = op.result.type, target.attrs["type"]
+    require(given == held, op, f"result type '{given}' does not match type '{held}' of the global memref")
 
 
 SIZES.register("memref.alloc", "memref.alloca")(lambda op: op.group("dynamicSizes"))

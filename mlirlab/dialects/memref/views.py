@@ -1,7 +1,5 @@
 """Views: memrefs that are the memory of another memref, and whose type follows from its type."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """`ml_program.global`. It only declares, so it has nothing to run."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from mlirlab.interfaces.functions import VISIBILITIES

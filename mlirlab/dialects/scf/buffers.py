@@ -4,8 +4,7 @@ A loop's block argument is not an alias of its init. The loop as a whole counts 
 init, so the analysis can judge the body by itself.
 """
 
-from __future__ import annotations
-
+import itertools
 from collections.abc import Iterable, Sequence
 
 from mlirlab.dialects.scf.older import OLD_LOOP
@@ -167,14 +166,12 @@ class While(SequentialLoop):
 
     def entries(self, op: Op) -> Iterable[tuple[Value, Value]]:
         sides = (zip(region.blocks[0].arguments, op.results, strict=False) for region in op.regions[::-1])
-        return [
-            (a, result) for side in sides for a, result in side if is_tensor(a.type) and a.type == result.type
-        ]
+        pairs = itertools.chain(*sides)
+        return [(a, result) for a, result in pairs if is_tensor(a.type) and a.type == result.type]
 
     def extra_copies(self, op: Op, state: AnalysisState) -> Iterable[Use]:
-        return [
-            use for use in tensor_uses(op.body.terminator) if not self.keeps_buffer(op, use.number - 1, state)
-        ]
+        yielded = tensor_uses(op.body.terminator)
+        return [use for use in yielded if not self.keeps_buffer(op, use.number - 1, state)]
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         assert isinstance(value, Result | BlockArgument)

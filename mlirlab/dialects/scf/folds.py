@@ -1,7 +1,5 @@
 """Folding control flow whose course is known."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.dialects.scf.parallel import BOUNDS

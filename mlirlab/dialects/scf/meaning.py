@@ -1,7 +1,5 @@
 """What loops and conditionals do."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -58,9 +56,8 @@ def forall(op: Op, thread: Thread, *operands: Any) -> Running:
     """Inside a thread, a shared output is the tensor as it was before the loop, whatever others insert."""
     carried = loop_of(op).iter_args
     inits = [operands[entry.init.number] for entry in carried]
-    results = [
-        thread.allocate(op, result, "result", init) for result, init in zip(op.results, inits, strict=True)
-    ]
+    tied = zip(op.results, inits, strict=True)
+    results = [thread.allocate(op, result, "result", init) for result, init in tied]
     by_argument: dict[Value, MemRef] = {entry.argument: results[entry.result.index] for entry in carried}
     targets = {insert: by_argument[insert.operand("dest")] for insert in op.body.terminator.body.ops}
     shared = [result.live for result in results] if thread.sees_inserts else inits

@@ -5,8 +5,6 @@ whatever the `i`-th insert of the terminator writes into. That has no later spel
 stays as it is until the capture transformation runs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -113,10 +111,8 @@ def become_forall(op: Op, counts: Sequence[Value], outputs: Sequence[Value]) -> 
 @DOWNGRADE.register("scf.forall")
 def downgrade(op: Op, release: int) -> None:
     loop, builder = forall_loop(op), Builder.before(op)
-    starts_at_zero = all(constant_int(n) == 0 for n in loop.lower) and all(
-        constant_int(n) == 1 for n in loop.steps
-    )
-    require(starts_at_zero, op, f"must start at 0 and step by 1 to be written for MLIR {release}")
+    if set(map(constant_int, loop.lower)) - {0} or set(map(constant_int, loop.steps)) - {1}:
+        raise op.error(f"must start at 0 and step by 1 to be written for MLIR {release}")
     counts, outputs = [builder.index(count) for count in op.mixed("dynamicUpperBound")], op.group("outputs")
     for name in ("staticLowerBound", "staticUpperBound", "staticStep", SEGMENTS):
         del op.attrs[name]

@@ -1,7 +1,5 @@
 """Sequential control flow: `scf.for`, `scf.if`, `scf.while` and `scf.execute_region`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Loops whose iterations are threads. First comes `scf.forall`, and the shared outputs that it writes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """A slice becomes a view, an extract a load, and an insert a store or a copy into a view."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Folding tensor ops. The folds of `insert_slice` mostly hold for `parallel_insert_slice` too."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 

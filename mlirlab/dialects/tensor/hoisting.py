@@ -1,7 +1,5 @@
 """Moving a slice above the slice or reshape that it is cut from, so that fusion can reach further."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the `tensor` ops compute. None changes a tensor: an insert gives a new one."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

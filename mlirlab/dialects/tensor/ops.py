@@ -1,7 +1,5 @@
 """Tensors never change: `tensor.insert` gives a new tensor, and leaves its operand as it was."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The ops of a transform script. Its values are handles: each stands for some ops of the program."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.interfaces.functions import FUNCTION_PROPERTIES, function_form, verify_function
@@ -125,9 +123,8 @@ def read_tile_using_for(
 
 def write_tile_using_for(printer: Printer, op: Op) -> str:
     pairs = zip(op.mixed("dynamic_sizes"), op.attrs.get("scalable_sizes", NO_NUMBERS).values, strict=True)
-    sizes = ", ".join(
-        f"[{printer.values([size])}]" if scalable else printer.values([size]) for size, scalable in pairs
-    )
+    texts = [(printer.values([size]), scalable) for size, scalable in pairs]
+    sizes = ", ".join(f"[{text}]" if scalable else text for text, scalable in texts)
     order = f" interchange = {list(op.attrs['interchange'].values)}" if "interchange" in op.attrs else ""
     attrs = printer.attrs(op, "interchange", "scalable_sizes")
     return f" {printer.value(op.operands[0])} tile_sizes [{sizes}]{order}{attrs} : {printer.signature(op)}"

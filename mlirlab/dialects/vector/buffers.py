@@ -1,7 +1,5 @@
 """Transfers work on buffers as they do on tensors."""
 
-from __future__ import annotations
-
 from mlirlab.interfaces.bufferizable import (
     AnalysisState,
     BufferizableOpInterface,

@@ -1,7 +1,5 @@
 """What the `vector` ops do."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any

@@ -1,7 +1,5 @@
 """Moving vectors out of and into tensors or buffers, computing with them, and printing."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.dialects.arith.ops import FASTMATH, REDUCTION_KINDS, combining_op, elementwise_op, options
@@ -73,9 +71,8 @@ def _default_map(base: ShapedType, vector: VectorType) -> AffineMap:
 
 def _mask_type(map: AffineMap, vector: VectorType) -> VectorType:
     """A mask has the vector's dimensions, but in the base's order and without the broadcast ones."""
-    order = sorted(
-        (expr.position, i) for i, expr in enumerate(map.results[: vector.rank]) if isinstance(expr, Dim)
-    )
+    results = map.results[: vector.rank]
+    order = sorted((expr.position, i) for i, expr in enumerate(results) if isinstance(expr, Dim))
     scalable = tuple(new for new, (_, old) in enumerate(order) if old in vector.scalable)
     return VectorType(tuple(vector.shape[old] for _, old in order) or (1,), I1, scalable)
 

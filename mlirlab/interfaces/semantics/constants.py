@@ -1,7 +1,5 @@
 """The contents of a constant, in each of the ways that MLIR writes one."""
 
-from __future__ import annotations
-
 import math
 import re
 import zlib

@@ -1,7 +1,5 @@
 """From a function on numbers to the meaning of an op on scalars, tensors and vectors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +8,7 @@ import numpy as np
 from mlirlab.interfaces.semantics.numbers import Array, Fault, Numbers, anywhere, dtype_of
 from mlirlab.interfaces.semantics.protocol import MEANING, Meaning, Run, Thread, Values
 from mlirlab.interfaces.semantics.values import MARK, Tensor, Undefined, check_shape, check_size
-from mlirlab.ir import Op, element_type
+from mlirlab.ir import Op, element_type, is_scalar
 
 
 class Hazard(NamedTuple):
@@ -36,7 +34,7 @@ def elementwise(name: str, function_of: Callable[[Op], ScalarFunction]) -> None:
 def _prepare(op: Op, function: ScalarFunction) -> Run:
     dtypes = [dtype_of(element_type(operand.type)) for operand in op.operands]
     result_dtype = dtype_of(element_type(op.result.type))
-    on_scalars = element_type(op.result.type) == op.result.type
+    on_scalars = is_scalar(op.result.type)
 
     def run(thread: Thread, *operands: Any) -> Values:
         kinds = set(map(type, operands))

@@ -1,7 +1,5 @@
 """Running a counted loop's body: one round after another, or each in a thread of its own."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -27,9 +25,8 @@ def _length(counters: range) -> int:
 
 def in_sequence(op: Op, thread: Thread, rounds: range, counters: Iterable[Any], carried: Values) -> Running:
     if _length(rounds) > limits.steps:
-        raise Fault(
-            f"has {_length(rounds):,} iterations, which is too many; {limits.describe('steps')}", LimitError
-        )
+        limit = limits.describe("steps")
+        raise Fault(f"has {_length(rounds):,} iterations, which is too many; {limit}", LimitError)
     outer = thread.iteration
     for counter in counters:
         thread.iteration = (*outer, (op, (counter,)))

@@ -31,10 +31,8 @@ class ThreadId:
     """`block` or `thread`."""
 
     def __str__(self) -> str:
-        names = [
-            f"{kind} {point[0] if len(point) == 1 else point}"
-            for kind, point in zip(self.kinds, self.coordinates, strict=True)
-        ]
+        levels = zip(self.kinds, self.coordinates, strict=True)
+        names = [f"{kind} {point[0] if len(point) == 1 else point}" for kind, point in levels]
         return " of ".join(reversed(names)) or "the main thread"
 
 

@@ -5,8 +5,6 @@ float is a NumPy scalar. The helpers here take a scalar or a whole array alike, 
 op is written once.
 """
 
-from __future__ import annotations
-
 import sys
 from contextvars import ContextVar
 from typing import Any
@@ -14,14 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlirlab.ir import (
-    Error,
-    FloatType,
-    IndexType,
-    IntType,
-    Type,
-    Unsupported,
-)
+from mlirlab.ir import Error, FloatType, IndexType, IntType, Type, Unsupported
 
 Array = NDArray[Any]
 Numbers = Any
@@ -61,17 +52,14 @@ def exact_dtype(type: Type) -> np.dtype[Any]:
             return np.dtype(f"float{type.width}")
         case FloatType("bf16"):
             if sys.platform == "emscripten":
-                raise Fault(
-                    "cannot compute with bf16 in a browser: use f16 or f32, or install mlirlab", Unsupported
-                )
+                advice = "use f16 or f32, or install mlirlab"
+                raise Fault(f"cannot compute with bf16 in a browser: {advice}", Unsupported)
             import ml_dtypes
 
             brain_float: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
             return brain_float
-    raise Fault(
-        f"cannot compute with {type}: mlirlab runs integers up to 64 bits, f16, bf16, f32 and f64",
-        Unsupported,
-    )
+    known = "integers up to 64 bits, f16, bf16, f32 and f64"
+    raise Fault(f"cannot compute with {type}: mlirlab runs {known}", Unsupported)
 
 
 def dtype_of(type: Type) -> np.dtype[Any]:

@@ -1,7 +1,5 @@
 """Slices and reshapes, which tensors and memrefs have in common."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,16 +8,14 @@ from mlirlab.interfaces.semantics.numbers import Fault, SizeFault
 from mlirlab.interfaces.semantics.protocol import Thread, Values
 from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.interfaces.shapes import reassociation
-from mlirlab.ir import Op
+from mlirlab.ir import Op, Value
 
 
 def mixed_reader(op: Op, *names: str) -> Callable[[Values], list[int]]:
     """A function from the op's operands to the numbers in lists such as `[0, %i]`, one list after another."""
     entries = [entry for name in names for entry in op.mixed(name)]
     template = [entry if isinstance(entry, int) else 0 for entry in entries]
-    holes = [
-        (place, op.operands.index(entry)) for place, entry in enumerate(entries) if not isinstance(entry, int)
-    ]
+    holes = [(at, op.operands.index(entry)) for at, entry in enumerate(entries) if isinstance(entry, Value)]
 
     def numbers(operands: Values) -> list[int]:
         filled = template.copy()

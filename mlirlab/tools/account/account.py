@@ -143,9 +143,8 @@ class Account:
 
     def written_by(self, name: str) -> Total:
         """A `linalg.fill` or a `linalg.copy` takes no less time than a copy for writing the same bytes."""
-        return Total.of(
-            self.meter.measure(op, op.operands[1:])[2] for op in self.buffers.walk() if op.name == name
-        )
+        ops = [op for op in self.buffers.walk() if op.name == name]
+        return Total.of(self.meter.measure(op, op.operands[1:])[2] for op in ops)
 
     @cached_property
     def spaces(self) -> dict[Value, str | None]:

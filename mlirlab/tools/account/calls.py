@@ -1,7 +1,5 @@
 """Who calls whom, and how often each op runs in one call of the entry function."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.analysis.bufferization.order import blocks_in_cycles

@@ -1,7 +1,5 @@
 """Why an allocation or a copy is there: a short name to group by, and a sentence."""
 
-from __future__ import annotations
-
 from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.analysis.bufferization.decisions import Kind, mention
 from mlirlab.interfaces.ops import LOOP, loop_of, made_by
@@ -63,7 +61,7 @@ def write_in_callee(analysis: Analysis, use: Use) -> Op | None:
         if callee is None or not callee.regions[0].blocks:
             return None
         uses = (inner for alias in state.sharing(callee.body.arguments[use.number]) for inner in alias.uses)
-        use = next((inner for inner in uses if inner in state.in_place and state.writes(inner)), use)
+        use = next((inner for inner in uses if state.writes_in_place(inner)), use)
     return None if "callee" in use.op.attrs or not seen else use.op
 
 

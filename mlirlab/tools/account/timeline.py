@@ -1,7 +1,5 @@
 """The memory timeline: a bar for each buffer while it is alive, as thick as its bytes."""
 
-from __future__ import annotations
-
 import textwrap
 from collections import Counter
 from collections.abc import Mapping
@@ -89,7 +87,9 @@ def draw_timeline(
         rows[life], bottom = bottom + max(height, LINE) / 2, bottom + max(height, LINE) + 4
         tone: Tone = "muted" if not life.owned else "copy" if life.item and life.item.copy else "write"
         graph.bar(x(life.first), x(life.last + 1), rows[life], height, keys_of(life.item), tone)
-        name_row(rows[life], Line(_label(life), faint=life not in at_peak, bold=life in at_peak), life.item)
+        amount = f"{life.size} bytes" if life.size.number is None else bytes_text(life.size.number)
+        label = f"{_name(life)[:22]}, {amount}"[:LINE_WIDTH]
+        name_row(rows[life], Line(label, faint=life not in at_peak, bold=life in at_peak), life.item)
     others = bottom + LINE / 2
     if len(shown) < len(wanted):
         name_row(others, Line(f"⊞ {count(len(wanted) - len(shown), 'more buffer')}", faint=True))
@@ -134,8 +134,3 @@ def _name(life: Lifetime) -> str:
     if life.item.copy and life.item.copy.keeps_contents:
         return f"copy of {life.item.copy.value!r}"
     return repr(life.item.origin.results[0]) if life.item.origin.results else life.item.origin.name
-
-
-def _label(life: Lifetime) -> str:
-    size = f"{life.size} bytes" if life.size.number is None else bytes_text(life.size.number)
-    return f"{_name(life)[:22]}, {size}"[:LINE_WIDTH]

@@ -1,7 +1,5 @@
 """Comparing two programs by running both."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real

@@ -1,7 +1,5 @@
 """Two functions on one input: both are run, and all that a caller can see is compared."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -119,11 +117,8 @@ class Side:
 
 def _guessed_steps(module: Op) -> int:
     """The body of a linalg op runs on whole arrays at once, so it does not count."""
-    return sum(
-        times_run(op, ()).guess
-        for op in module.walk()
-        if not any(outer in STRUCTURED for outer in op.ancestors())
-    )
+    outside = [op for op in module.walk() if not any(outer in STRUCTURED for outer in op.ancestors())]
+    return sum(times_run(op, ()).guess for op in outside)
 
 
 def moved_results(first: Op, second: Op) -> list[int]:
@@ -303,9 +298,8 @@ class _Judge:
         wide = [array.astype(np.float64) for array in (wanted, got)]
         if (share := self.comparison.tolerance) is not None:
             return np.asarray(~np.isclose(wide[1], wide[0], rtol=share, atol=0, equal_nan=True))
-        return tolerance.beyond_rounding(
-            (wanted, got), wide, self._nearby(name, wanted.shape), is_exact=False
-        )
+        nearby = self._nearby(name, wanted.shape)
+        return tolerance.beyond_rounding((wanted, got), wide, nearby, is_exact=False)
 
     def _unequal(self, first: Array, second: Array) -> Array:
         """Reordering alone can change the sign of a zero, or turn an infinite input into NaN."""
@@ -315,7 +309,6 @@ class _Judge:
         if not self.comparison.only_reordered:
             return np.asarray(differs | ((first == 0) & (np.signbit(first) != np.signbit(second))))
         if differs.any() and any(np.isinf(array).any() for array in tolerance.floats_of(self.arguments)):
-            return np.asarray(
-                differs & ~(np.isnan(first) & np.isinf(second)) & ~(np.isinf(first) & np.isnan(second))
-            )
+            nan_for_inf = (np.isnan(first) & np.isinf(second)) | (np.isinf(first) & np.isnan(second))
+            return np.asarray(differs & ~nan_for_inf)
         return differs

@@ -1,7 +1,5 @@
 """Which branches, loop counts and outcomes of comparisons the runs of a program have seen."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Made-up inputs: sizes that fit together, from small to large, and numbers of several kinds."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence

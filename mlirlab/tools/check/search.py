@@ -4,8 +4,6 @@ Ordinary numbers come first, on sizes that grow one dimension at a time. Then co
 and changes to those inputs that have reached something new. What is found is made as plain as it can be.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -160,7 +158,8 @@ class Search:
         variations = Variations(self.function, self.sizes, self.edges, self.rng)
         plain = self._plain_input()
         for number in range(40 * self.count):
-            wants_many = first != second or (number < 20 * self.count and self._has_goals())
+            goals = (side.coverage.missed() or side.coverage.missed_blocks() for side in self.sides)
+            wants_many = first != second or (number < 20 * self.count and any(goals))
             if wants_many and not budget:
                 if number < 4 * self.count:
                     self.limits.append(
@@ -178,9 +177,8 @@ class Search:
 
     def _meeting_indices(self) -> Counterexample | None:
         """Random indices hardly ever meet. So the arguments that may become indices are all made small."""
-        casts = any(
-            op.name.startswith(("arith.index_cast", "index.cast")) for op in self.sides[0].module.walk()
-        )
+        names = {op.name for op in self.sides[0].module.walk()}
+        casts = any(name.startswith(("arith.index_cast", "index.cast")) for name in names)
         types = [element_type(parameter.type) for parameter in self.function.body.arguments]
         indices = [
             n for n, type in enumerate(types) if type == INDEX or (casts and isinstance(type, IntType))
@@ -202,12 +200,8 @@ class Search:
 
     def _as_much_again(self, share: float = 1) -> Budget:
         """A later phase may do this share of the work that was done so far, and what is cheap in any case."""
-        return Budget(
-            self.comparison, max(_CHEAP_STEPS, int(share * min(self.comparison.steps, _ENOUGH_STEPS)))
-        )
-
-    def _has_goals(self) -> bool:
-        return any(side.coverage.missed() or side.coverage.missed_blocks() for side in self.sides)
+        steps = int(share * min(self.comparison.steps, _ENOUGH_STEPS))
+        return Budget(self.comparison, max(_CHEAP_STEPS, steps))
 
     def _try(self, given: Input, is_bounded: bool) -> Counterexample | None:
         """An input with edge values may ask for any amount of work, so its run `is_bounded`."""

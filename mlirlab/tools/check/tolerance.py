@@ -4,8 +4,6 @@ Both programs are run again in `f64`. Another order of summing then changes next
 term is as wrong as it was. So the tolerance can be tight, however long the sums are.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

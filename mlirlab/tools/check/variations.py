@@ -156,9 +156,8 @@ class Edges:
         ours, theirs = set(_constants(first)), set(_constants(second))
         self.constants = (sorted(ours ^ theirs) + sorted(ours & theirs))[:_MOST_CONSTANTS]
         self.written = sorted(written_sizes([first, second]) - {0, 1})
-        flags = " ".join(
-            str(value) for op in first.walk() for name, value in op.attrs.items() if name != "value"
-        )
+        attrs = [item for op in first.walk() for item in op.attrs.items()]
+        flags = " ".join(str(value) for name, value in attrs if name != "value")
         self.assumes_finite = bool(re.search(r"fastmath<[^>]*(fast|nnan|ninf|nsz)", flags))
         self._has_loops = any(op in LOOP for module in (first, second) for op in module.walk())
         self._values: dict[Type, list[Any]] = {}

@@ -1,7 +1,5 @@
 """What `check` answers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,9 +46,8 @@ class Counterexample:
             lines.append(f"  {place}expected {self.expected[index]!s}, got {got!s}")
         if self.schedule != Schedule() and not self.race:
             lines.append(f"  when run {self.schedule}")
-        lines += [
-            f"  argument {number} = {_brief(argument)}" for number, argument in enumerate(self.arguments)
-        ]
+        for number, argument in enumerate(self.arguments):
+            lines.append(f"  argument {number} = {_brief(argument)}")
         return "\n".join([*lines, str(self.error)] if self.error else lines)
 
     def headline(self) -> str:

@@ -1,7 +1,5 @@
 """`fix`: the same program on tensors, with every rewrite that was found to save a copy or an allocation."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,9 +31,8 @@ class Fixes:
         if len(self.trials) > 1:
             lines.append(f"In all: {effect(self.before, self.after)}.")
         if self.unhelpful:
-            lines.append(
-                f"These were tried on what is left, and did not help: {'; '.join(self.unhelpful).lower()}."
-            )
+            titles = "; ".join(self.unhelpful).lower()
+            lines.append(f"These were tried on what is left, and did not help: {titles}.")
         if self.trials:
             lines += side_effects(self.before, self.after)
         return "\n".join([*lines, self.checked.sentence]).strip()

@@ -4,8 +4,6 @@
 then happens through the memref. So a rewrite must not change which ops on the two sides affect each other.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
@@ -67,7 +65,7 @@ def _clashes(account: Account) -> Iterator[Clash]:
                 others.append((function, False))  # the caller may read it
             name = memory if isinstance(memory, str) else "a buffer that may be its caller's"
             for use, (op, changes) in product(uses, others):
-                writes = use in state.in_place and state.writes(use)
+                writes = state.writes_in_place(use)
                 sees_op = changes and _follows(order, start, op) and _follows(order, op, use.op)
                 stays = use in state.in_place and use.op.name == TO_BUFFER  # its memref sees later changes
                 is_between = _follows(order, start, use.op) and _follows(order, use.op, op)

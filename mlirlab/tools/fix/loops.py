@@ -1,7 +1,5 @@
 """When the body of a loop may work in the loop's block argument, and not in the tensor that it starts as."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

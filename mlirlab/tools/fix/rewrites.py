@@ -4,8 +4,6 @@ A rewrite looks at some items of an account, and proposes edits. An edit is made
 it is a function, and the ops and operands whose copies that function is given.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, product
 from typing import Any, NamedTuple
@@ -57,9 +55,8 @@ def _operands(account: Account, items: Sequence[Item]) -> Iterator[list[Use]]:
     """Each operand that got a buffer of its own, with those that it conflicts with."""
     for copied, conflict in _conflicts(account, items).items():
         uses = filter(None, (copied, conflict.write, conflict.read))
-        yield [
-            use for use in uses if isinstance(use.value.type, TensorType) and not is_parallel_insert(use.op)
-        ]
+        tensors = [use for use in uses if isinstance(use.value.type, TensorType)]
+        yield [use for use in tensors if not is_parallel_insert(use.op)]
 
 
 # An op that only writes its destination needs nothing of it but its size.
@@ -287,9 +284,8 @@ def _materialize(use: Use, number: int, save_first: bool) -> None:
         first = use.op
         while first.previous and first.previous.name == MATERIALIZE and first.previous.span == use.op.span:
             first = first.previous
-        saved = Builder.before(first).create(
-            "bufferization.alloc_tensor", types, copy=use.value, name="saved"
-        )
+        earlier = Builder.before(first)
+        saved = earlier.create("bufferization.alloc_tensor", types, copy=use.value, name="saved")
         use.set(saved.result)
     dest = builder.block.arguments[number]
     use.set(builder.create(MATERIALIZE, types, source=use.value, dest=dest, name="in_iter_arg").result)

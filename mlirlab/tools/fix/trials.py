@@ -57,9 +57,8 @@ class Trial:
 
     def diff(self) -> list[str]:
         """The lines that go and those that come. Where they only move, their neighbours are shown too."""
-        before, after = (
-            str(one.analysis.module).partition("\n\n{-#")[0] for one in (self.before, self.after)
-        )
+        modules = self.before.analysis.module, self.after.analysis.module
+        before, after = (str(module).partition("\n\n{-#")[0] for module in modules)
         old, new = renumbered(before, after).splitlines(), after.splitlines()
         lines = list(difflib.unified_diff(old, new, n=int(sorted(old) == sorted(new)), lineterm=""))[2:]
         return [f"{line[0]} {line[1:].strip()}" for line in lines if not line.startswith("@@")]

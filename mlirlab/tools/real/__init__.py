@@ -1,7 +1,5 @@
 """Asking real MLIR, where it is installed. Nothing else in the library needs it."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
@@ -40,9 +38,8 @@ class MlirOpt:
         """What it prints. Its first complaint is raised, at its place in `source`."""
         command = [self.path, "--allow-unregistered-dialect", *flags]
         try:
-            done = subprocess.run(
-                command, input=source.text.encode(), capture_output=True, timeout=PATIENCE, check=False
-            )
+            text = source.text.encode()
+            done = subprocess.run(command, input=text, capture_output=True, timeout=PATIENCE, check=False)
         except (OSError, subprocess.TimeoutExpired) as problem:
             raise Error(f"{self.name} gave no answer: {problem}") from None
         if done.returncode:

@@ -4,8 +4,6 @@ Its standard input is a file that holds the arguments. Behind them it writes eac
 the value's number in `Harness.sent`, its sizes, and its elements.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -84,9 +82,8 @@ class Harness:
         for op in (function.parent or function).body.ops:
             if op.name == "memref.global" and "constant" not in op.attrs:
                 name, held = op.attrs["sym_name"], op.attrs["type"]
-                self._send(
-                    "global", name, self._add(f"memref.get_global {SymbolRef((name,))} : {held}"), held
-                )
+                buffer = self._add(f"memref.get_global {SymbolRef((name,))} : {held}")
+                self._send("global", name, buffer, held)
         # If the program has freed one of its caller's buffers, the C library stops at this second time.
         self.lines += [*(f"memref.dealloc {buffer} : {held}" for buffer, held in buffers), "return }"]
 
@@ -95,9 +92,8 @@ class Harness:
         type, results = signature(declared), []
         parameters = ", ".join(f"%p{number}: {each}" for number, each in enumerate(type.inputs))
         types = ", ".join(map(str, type.results))
-        self.lines.append(
-            f"func.func {SymbolRef((declared.attrs['sym_name'],))}({parameters}) -> ({types}) {{"
-        )
+        symbol = SymbolRef((declared.attrs["sym_name"],))
+        self.lines.append(f"func.func {symbol}({parameters}) -> ({types}) {{")
         self._send("call", name, self._index(0), INDEX)
         for number, each in enumerate(type.inputs):
             self._send("passed", number, f"%p{number}", each)

@@ -1,7 +1,5 @@
 """Running a function as machine code: `mlir-opt` lowers it, and `mlir-runner` runs it."""
 
-from __future__ import annotations
-
 import io
 import math
 import os
@@ -75,13 +73,8 @@ def _runner(mlir_opt: MlirOpt) -> list[str]:
         raise Unsupported(
             f"{mlir_opt.path} can read programs, but has no mlir-runner beside it to run them: {INSTALL}"
         )
-    return [
-        str(folder / "mlir-runner"),
-        "-e",
-        ENTRY,
-        "--entry-point-result=void",
-        f"--shared-libs={','.join(shared)}",
-    ]
+    options = ["-e", ENTRY, "--entry-point-result=void", f"--shared-libs={','.join(shared)}"]
+    return [str(folder / "mlir-runner"), *options]
 
 
 @lru_cache(maxsize=4)

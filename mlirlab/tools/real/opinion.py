@@ -1,7 +1,5 @@
 """What real MLIR makes of a program: its count, its decisions, and what its other passes would save."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -29,10 +27,8 @@ def real_count(analysis: Analysis, mlir_opt: MlirOpt) -> dict[str, int]:
     options = replace(analysis.state.options, allow_unknown_ops=True)
     names = [op.name for op in mlir_opt.bufferize(analysis.module, options, after=TIDY).walk()]
     clones = names.count("bufferization.clone")
-    return {
-        "copies": names.count("memref.copy") + clones,
-        "allocations": names.count("memref.alloc") + clones,
-    }
+    copies, allocations = names.count("memref.copy"), names.count("memref.alloc")
+    return {"copies": copies + clones, "allocations": allocations + clones}
 
 
 def second_opinion(analysis: Analysis, mlir_opt: MlirOpt) -> list[str]:
@@ -68,11 +64,8 @@ def other_passes(analysis: Analysis, mlir_opt: MlirOpt) -> Iterator[str]:
         plain = measured(after=FREE)
         for flag, passes in PASSES.items():
             figures = zip(Heap._fields, plain, measured(**passes), strict=True)
-            changes = [
-                f"{name} {bytes_text(a)} → {bytes_text(b)}"
-                for name, a, b in figures
-                if a and b is not None and a != b
-            ]
+            changed = [(name, a, b) for name, a, b in figures if a and b is not None and a != b]
+            changes = [f"{name} {bytes_text(a)} → {bytes_text(b)}" for name, a, b in changed]
             yield f"With {flag}: {', '.join(changes) or 'no total that is known changes'}."
     except Error as error:
         yield f"Its other passes could not all be tried, because {error.message}."

@@ -1,7 +1,5 @@
 """Real MLIR forgets a program's names, but tells where each op stood. From that we get them back."""
 
-from __future__ import annotations
-
 import re
 
 from mlirlab.ir import Module, Op, Source, Span, Value

@@ -4,8 +4,6 @@ Two versions of a program keep the places of its text. So a read or a write is p
 has the same place, thread and loop counters in a run that is right. The first pair that differs is the bug.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -105,9 +103,8 @@ def judge(run: Run, meaning: Run, others: Sequence[Run] = (), races: Sequence[Ra
         if (marked := touch.wrong or touch.contested) and (write := last[min(marked)]):
             touch.writer = write[0]
         if touch.writes:
-            writers.update(
-                ((touch.cells, address), (touch, at)) for at, address in enumerate(touch.addresses)
-            )
+            for at, address in enumerate(touch.addresses):
+                writers[touch.cells, address] = touch, at
     for output in outputs:
         _blame_last_writers(output, writers, pairs)
     return outputs

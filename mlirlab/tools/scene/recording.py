@@ -135,9 +135,7 @@ class Run(Observer):
                 if isinstance(tensor := thread.values.get(parameter), Tensor) and is_tensor(parameter.type):
                     self._view(parameter, tensor, ThreadId())
         if op.parent is self.function and op.has(Trait.TERMINATOR):
-            self.returned = [
-                self._view(value, operand) for value, operand in zip(op.operands, operands, strict=True)
-            ]
+            self.returned = list(map(self._view, op.operands, operands))
         elif self.room > 0 and any(is_tensor(value.type) for value in (*op.operands, *op.results)):
             self._on_tensors(op, operands, results)
         for access, buffer, before in self._pending:
@@ -158,9 +156,8 @@ class Run(Observer):
                 self._touch(True, whole(cells), numbers_of(allocation.start), "start")
             else:  # unless the one from an earlier iteration is still in use
                 contents = Tensor(buffer.data.reshape(cells.shape), buffer.marks.reshape(cells.shape))
-                cells = self._buffers[allocation] = self._cells(
-                    allocation, cells.name, cells.kind, cells.thread, contents
-                )
+                cells = self._cells(allocation, cells.name, cells.kind, cells.thread, contents)
+                self._buffers[allocation] = cells
             self._tenants[cells] = allocation
         self._untouched.discard(allocation)
         values = _contents(buffer, access) if access.writes else before
@@ -282,13 +279,11 @@ class Run(Observer):
         return self.arrays[key]
 
     def _touch(self, writes: bool, view: View, values: Numbers, role: str = "drawn") -> Touch:
-        counters = tuple(
-            (repr(variable), int(number))
-            for loop, numbers in self._thread.iteration
-            for variable, number in zip(
-                loop_of(loop).induction_variables if loop in LOOP else (), numbers, strict=False
-            )
-        )
+        pairs: list[tuple[Value, int]] = []
+        for loop, numbers in self._thread.iteration:
+            if loop in LOOP:
+                pairs += zip(loop_of(loop).induction_variables, numbers, strict=False)
+        counters = tuple((repr(variable), int(number)) for variable, number in pairs)
         op, thread, addresses = self._op, self._thread.id, np.ravel(view.addresses).tolist()
         touch = Touch(op, op, thread, counters, self._turn, writes, view.cells, addresses, values, role)
         if writes:

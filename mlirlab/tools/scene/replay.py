@@ -34,9 +34,8 @@ class Version:
         if not isinstance(made.evidence, Analysis):
             return Version(made.module, made.module, {})
         listed, state = made.evidence.module.clone(), made.evidence.state
-        copies = {
-            op.result for op in insert_copies(made.evidence, listed, Recorder(listed, keep_steps=False))
-        }
+        inserted = insert_copies(made.evidence, listed, Recorder(listed, keep_steps=False))
+        copies = {op.result for op in inserted}
         uses = [use for op in listed.walk() for use in tensor_uses(op)]
         tenants = {}
         for place in places(analyze(listed, state.release, state.options), uses):

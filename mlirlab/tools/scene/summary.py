@@ -1,7 +1,5 @@
 """A program in a few lines: no types, slices as in Python, and arithmetic written where it is used."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 
@@ -61,9 +59,8 @@ def _is_used_next(op: Op, across_writes: bool) -> bool:
         return False
     ops = op.block.ops if op.block else []
     between = ops[ops.index(op) + 1 : ops.index(users[0])]
-    return across_writes or not any(
-        "write" in effects(other) or other.name.endswith("insert") for other in between
-    )
+    writes = ("write" in effects(other) or other.name.endswith("insert") for other in between)
+    return across_writes or not any(writes)
 
 
 def _is_slice(op: Op) -> bool:

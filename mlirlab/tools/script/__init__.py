@@ -4,8 +4,6 @@ A script's values are handles, each a list of ops. An op that is tiled is gone a
 transform *consumes* its handle, and every other handle to that op, or to one inside it, stops being valid.
 """
 
-from __future__ import annotations
-
 from mlirlab import releases
 from mlirlab.ir import Error, Module
 from mlirlab.releases import Release
@@ -27,9 +25,8 @@ def apply_script(
     rules = releases.release(release)
 
     def rewrite(module: Module, recorder: Recorder) -> Tiling:
-        sequences = (
-            op for op in module.walk() if op.name == "transform.named_sequence" and op.regions[0].blocks
-        )
+        named = [op for op in module.walk() if op.name == "transform.named_sequence"]
+        sequences = (op for op in named if op.regions[0].blocks)
         main = next((op for op in sequences if op.attrs["sym_name"] == entry_point), None)
         if main is None:
             raise Error(f"could not find a nested named sequence with name: {entry_point}", module.span)

@@ -1,7 +1,5 @@
 """The transforms that find ops, and those that steer the script. None changes the program."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 
@@ -40,9 +38,8 @@ def match(script: Script, transform: Op) -> Handles:
 @TRANSFORMS.register("transform.split_handle")
 def split_handle(script: Script, transform: Op) -> Handles:
     ops, count, options = script.read(transform), len(transform.results), transform.attrs
-    may_be_short = not options.get("fail_on_payload_too_small", True) or (
-        not ops and options.get("pass_through_empty_handle", True)
-    )
+    passes_through = not ops and options.get("pass_through_empty_handle", True)
+    may_be_short = passes_through or not options.get("fail_on_payload_too_small", True)
     overflow = options["overflow_result"].value if "overflow_result" in options else None
     if overflow is not None and not 0 <= overflow < count:
         raise transform.error("overflow_result is not a valid result index")

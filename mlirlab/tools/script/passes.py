@@ -1,7 +1,5 @@
 """The transforms that run one of our passes on some ops."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence

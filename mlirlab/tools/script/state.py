@@ -1,7 +1,5 @@
 """The state of a running script: which ops each handle stands for, and which handles are used up."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from mlirlab.interfaces.value_bounds import Entry

@@ -1,7 +1,5 @@
 """The transforms that tile and fuse."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from mlirlab.interfaces.value_bounds import Entry
@@ -25,16 +23,14 @@ def tile_using_for(script: Script, transform: Op) -> Handles:
     targets, nests = script.consume(transform), []
     interchange = transform.attrs["interchange"].values if "interchange" in transform.attrs else ()
     for number, op in enumerate(targets):
-        sizes = [
-            script.size(transform, entry, number, len(targets)) for entry in transform.mixed("dynamic_sizes")
-        ]
+        entries = transform.mixed("dynamic_sizes")
+        sizes = [script.size(transform, entry, number, len(targets)) for entry in entries]
         for loop, scalable in enumerate(transform.attrs.get("scalable_sizes", IntArray(())).values):
             if scalable:  # `[4]` means four times the length of the hardware's vectors
                 builder = Builder.before(op)
                 scale = builder.insert(Op("vector.vscale", (), [INDEX], span=op.span)).result
-                sizes[loop] = builder.create(
-                    "arith.muli", lhs=builder.index(sizes[loop]), rhs=scale, name="step"
-                ).result
+                unscaled = builder.index(sizes[loop])
+                sizes[loop] = builder.create("arith.muli", lhs=unscaled, rhs=scale, name="step").result
         nests.append(tile_op(script.session, op, Plan(sizes, interchange)))
     return _tiles_and_loops(transform, nests)
 

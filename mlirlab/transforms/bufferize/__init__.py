@@ -1,7 +1,5 @@
 """One-Shot Bufferize: decide what is in place, insert the copies, then turn tensors into buffers."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import fields
 from typing import Any
@@ -57,9 +55,8 @@ def analyze(
         raise Error(f"one-shot-bufferize has no option '{name}'")
     release = releases.release(release)
     module = captured_for(release, module)
-    return bufferization.analyze(
-        module, release, Options(**options), [_same_use(module, use) for use in force], rules
-    )
+    forced = [_same_use(module, use) for use in force]
+    return bufferization.analyze(module, release, Options(**options), forced, rules)
 
 
 def _same_use(module: Module, use: Use) -> Use:
@@ -101,18 +98,16 @@ def bufferize_in_place(
     if place and module is not root:
         _move_out(module, place)
     recorder.warnings += hazards(analysis)
-    recorder.step(
-        "Bufferize", f"One-Shot Bufferize gives {count(len(analysis.copies), 'operand')} a buffer of its own."
-    )
+    operands = count(len(analysis.copies), "operand")
+    recorder.step("Bufferize", f"One-Shot Bufferize gives {operands} a buffer of its own.")
 
 
 def _move_out(module: Module, place: Builder) -> None:
     """The globals that were made for constants get names that are free where they go."""
     for op in module.body.ops:
         old = op.attrs["sym_name"]
-        op.attrs["sym_name"] = unique_name(
-            old, {*symbols(place.block.owner), *symbols(module).keys() - {old}}
-        )
+        taken = {*symbols(place.block.owner), *symbols(module).keys() - {old}}
+        op.attrs["sym_name"] = unique_name(old, taken)
         for user in module.walk():
             if user.attrs.get("name") == SymbolRef((old,)):
                 user.attrs["name"] = SymbolRef((op.attrs["sym_name"],))

@@ -1,7 +1,5 @@
 """`test-analysis-only`: the decisions as attributes on the unchanged program, as `mlir-opt` shows them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mlirlab.analysis.bufferization import Analysis
@@ -50,9 +48,8 @@ def _annotate_functions(analysis: Analysis, clones: dict[Op, Op]) -> None:
             clones[function].attrs["arg_attrs"] = tuple(map(DictAttr.of, new))
         if summary.equivalent:
             for end in returns(clones[function]):
-                end.attrs["__equivalent_func_args__"] = tuple(
-                    IntAttr(summary.equivalent.get(i, -1)) for i in range(len(end.operands))
-                )
+                numbers = [summary.equivalent.get(i, -1) for i in range(len(end.operands))]
+                end.attrs["__equivalent_func_args__"] = tuple(map(IntAttr, numbers))
 
 
 def _annotate_conflict(conflict: Conflict, label: str, clones: dict[Op, Op]) -> None:
@@ -68,9 +65,8 @@ def _annotate_conflict(conflict: Conflict, label: str, clones: dict[Op, Op]) -> 
 def one_shot_bufferize(module: Module, release: Release, **options: Any) -> Transformed[Any]:
     """The pass with the defaults and the test options that it has in `mlir-opt`."""
     options = {"bufferize_function_boundaries": False} | options
-    analysis_only, print_conflicts = (
-        options.pop(name, False) for name in ("test_analysis_only", "print_conflicts")
-    )
+    analysis_only = options.pop("test_analysis_only", False)
+    print_conflicts = options.pop("print_conflicts", False)
     if print_conflicts and not analysis_only:
         raise Error("invalid option: 'print-conflicts' requires 'test-analysis-only'")
     if analysis_only and options.get("copy_before_write"):

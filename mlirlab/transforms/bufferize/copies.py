@@ -1,7 +1,5 @@
 """Copy insertion. The program stays on tensors, and each copy is a `bufferization.alloc_tensor`."""
 
-from __future__ import annotations
-
 from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.interfaces.bufferizable import tensors_of
@@ -13,7 +11,8 @@ from mlirlab.transforms.steps import Recorder
 def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> dict[Op, Copy]:
     """`module` is a fresh clone of the program that was analysed. Gives the new ops, each with its reason."""
     clones = dict(zip(analysis.module.walk(), module.walk(), strict=True))
-    spaces = any("memory_space" in op.attrs or any(map(_has_space, op.operands)) for op in clones)
+    spaces = any("memory_space" in op.attrs for op in clones)
+    spaces |= any(getattr(value.type, "space", None) for op in clones for value in op.operands)
     types = InferredTypes(analysis.module, analysis.state) if spaces else None
     made = {}
     for copy in analysis.copies:
@@ -36,10 +35,6 @@ def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> dic
             reason += " Its old contents are not needed, so the new buffer is not filled."
         recorder.step(f"{title} for {op.name}", reason)
     return made
-
-
-def _has_space(value: Value) -> bool:
-    return getattr(value.type, "space", None) is not None
 
 
 def _allocate(

@@ -4,8 +4,6 @@ If what an insert copies was built on a `tensor.empty`, it can as well be built 
 overwrites. The insert then finds its source in place, and needs no copy.
 """
 
-from __future__ import annotations
-
 from mlirlab import releases
 from mlirlab.analysis.bufferization.rules import keeps_positions
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState

@@ -1,7 +1,5 @@
 """Where MLIR's own decisions are unsafe. We decide as it does, and warn."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 
@@ -9,10 +7,10 @@ from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.conflicts import outside_definition
 from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, OVERLOOKED_LOOP, UNORDERED
-from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around, region_of
+from mlirlab.analysis.bufferization.state import branching_around, region_of
 from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses, tensors_of
 from mlirlab.interfaces.subsets import Slice, extracts_from, is_parallel_insert
-from mlirlab.ir import Diagnostic, Use, Value, is_tensor
+from mlirlab.ir import Diagnostic, Value, is_tensor
 
 
 def hazards(analysis: Analysis) -> list[Diagnostic]:
@@ -87,11 +85,13 @@ def _beyond_own_slice(analysis: Analysis, decision: Decision) -> Iterator[str]:
     ):
         inserts = [inner for inner in shared.uses if is_parallel_insert(inner.op) and state.writes(inner)]
         own = [Slice.of(insert.op) for insert in inserts]
-        strays = [
-            inner
-            for inner in shared.uses
-            if not is_parallel_insert(inner.op) and not _is_one_of(inner, own) and _touches(state, inner)
-        ]
+        strays = []
+        for inner in shared.uses:
+            window = extracts_from(inner)
+            if is_parallel_insert(inner.op) or (window and any(map(window.same_as, own))):
+                continue
+            if state.counts_as_read(inner) or state.writes_in_place(inner):
+                strays.append(inner)
         strays += [  # a read of undefined contents never conflicts, even if they are in the loop's buffer
             read
             for op in list(loop.walk())[1:]
@@ -105,15 +105,6 @@ def _beyond_own_slice(analysis: Analysis, decision: Decision) -> Iterator[str]:
                 f"{mention(stray.op)} uses {stray.value!r}, and not just the slice that its thread inserts. "
                 "If it touches what another thread writes, that is a race; like MLIR, we make no copy for it"
             )
-
-
-def _is_one_of(use: Use, windows: list[Slice]) -> bool:
-    window = extracts_from(use)
-    return window is not None and any(map(window.same_as, windows))
-
-
-def _touches(state: OneShotAnalysisState, use: Use) -> bool:
-    return state.counts_as_read(use) or (use in state.in_place and state.writes(use))
 
 
 # MLIR loses sight of a buffer that comes out of a call or goes round a loop. It takes that buffer to be

@@ -1,7 +1,5 @@
 """The rewrite from tensors to buffers. It visits definitions before uses, and each op rewrites itself."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -119,23 +117,14 @@ class BufferRewriter:
         """A read-only global with these contents. Equal constants share one."""
         table = nearest_table(self.builder.block.owner) or self.module
         if (table, value) not in self._globals:
-            name = unique_name(
-                f"__constant_{str(type).removeprefix('memref<').removesuffix('>')}", symbols(table)
-            )
-            attrs: dict[str, Attribute] = {
-                "sym_name": name,
-                "sym_visibility": "private",
-                "type": type,
-                "initial_value": value,
-                "constant": UNIT,
-            }
-            Builder.at_start(table.body, self.builder.span).create(
-                "memref.global", attrs=attrs | self.aligned
-            )
+            shape = str(type).removeprefix("memref<").removesuffix(">")
+            name = unique_name(f"__constant_{shape}", symbols(table))
+            attrs: dict[str, Attribute] = {"sym_name": name, "sym_visibility": "private", "type": type}
+            attrs |= {"initial_value": value, "constant": UNIT, **self.aligned}
+            Builder.at_start(table.body, self.builder.span).create("memref.global", attrs=attrs)
             self._globals[table, value] = SymbolRef((name,))
-        return self.builder.create(
-            "memref.get_global", [type], attrs={"name": self._globals[table, value]}
-        ).result
+        symbol = self._globals[table, value]
+        return self.builder.create("memref.get_global", [type], attrs={"name": symbol}).result
 
     def back_to_tensor(self, use: Use) -> None:
         buffer, origin = use.value, use.value.producer
@@ -209,9 +198,8 @@ class InferredTypes(dict[Value, Type]):
     def dynamic(self, value: Value, space: str | None = None) -> Type:
         """The type that fits any buffer of this shape."""
         if isinstance(value.type, TensorType):
-            return MemRefType(
-                value.type.shape, value.type.element, StridedLayout((None,) * value.type.rank, None), space
-            )
+            layout = StridedLayout((None,) * value.type.rank, None)
+            return MemRefType(value.type.shape, value.type.element, layout, space)
         return self.fresh(value, space)
 
     def unknown(self, value: Value) -> Type:

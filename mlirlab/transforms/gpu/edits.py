@@ -3,8 +3,6 @@
 They work on a `gpu.launch` and on a `gpu.func` alike.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -87,9 +85,8 @@ def make_private(module: Module, number: int) -> Transformed[list[Value]]:
 
     def rewrite(copy: Module, recorder: Recorder) -> list[Value]:
         old = _nth(workgroup_buffers(copy), number, "workgroup buffer")
-        new = launch.add_attribution(
-            old.owner, "private", _moved(old, launch.address_space("private")), old.name
-        )
+        type = _moved(old, launch.address_space("private"))
+        new = launch.add_attribution(old.owner, "private", type, old.name)
         _replace(old, new)
         recorder.step(f"Make {new!r} private", "Each thread now has a buffer that no other thread can see.")
         return [new]

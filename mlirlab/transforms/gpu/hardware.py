@@ -1,7 +1,5 @@
 """Which piece of a GPU a parallel loop asks for, and the ops that a kernel is put together from."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ A loop's end used to wait for all its iterations, so a barrier takes its place. 
 allocated for itself becomes an attribution: private memory for a thread, workgroup memory for a block.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Staging: the threads of a block copy a tile into workgroup memory together, and then read it there."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import takewhile
@@ -168,9 +166,8 @@ def _copy_in(launch: Op, tile: Value) -> tuple[Op, Value, list[Op]]:
     )
     builder = Builder.before(Builder(body, span=builder.span).create("scf.yield"))
     at = [builder.index(index.emit(builder, "at")) for index in split(Sum.of(element), room)]
-    builder = only_below(
-        builder, [(i, n) for i, n in zip(at, sizes_in(tile), strict=True) if isinstance(n, Value)]
-    )
+    bounds = [(i, n) for i, n in zip(at, sizes_in(tile), strict=True) if isinstance(n, Value)]
+    builder = only_below(builder, bounds)
     value = builder.create("memref.load", name="value", memref=tile, indices=at).result
     builder.create("memref.store", value=value, memref=copy, indices=at)
     return loop, copy, [use.op for use in uses]

@@ -1,7 +1,5 @@
 """Kernel outlining, for a whole module. The algorithm is in `launch.py`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

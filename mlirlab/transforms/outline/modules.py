@@ -1,15 +1,11 @@
 """Where an outlined kernel goes: a `gpu.module` with a unique name, and with the symbols that it needs."""
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
-from mlirlab.dialects.gpu.launch import (
-    WORKGROUP_COUNT,
-)
+from mlirlab.dialects.gpu.launch import WORKGROUP_COUNT
 from mlirlab.ir import (
     UNIT,
     Block,

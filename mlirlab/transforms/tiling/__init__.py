@@ -4,8 +4,6 @@ An op is picked by its result (`"%mm"`), by its kind (`"linalg.matmul"`, meaning
 of the module. The evidence of each transformation is a `Tiling`.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace

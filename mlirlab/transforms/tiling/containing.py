@@ -1,7 +1,5 @@
 """Fusing producers into a loop that is already there, in the three ways that MLIR tries in turn."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.analysis.dominance import Dominance
@@ -79,9 +77,8 @@ def _reuse_loop_outputs(
 ) -> None:
     """A destination that the loop also starts from is cut from the loop's own tensor, to save a buffer."""
     for destination in DESTINATIONS[tiling.op](tiling.op):
-        matching = [
-            entry for entry in loop_of(loop).iter_args if _starts_as(entry.init.value, destination.value)
-        ]
+        entries = loop_of(loop).iter_args
+        matching = [entry for entry in entries if _starts_as(entry.init.value, destination.value)]
         if matching and destination.number in tile.slices:
             slice, argument = tile.slices[destination.number], matching[-1].argument
             slice.use(0).set(argument)
@@ -108,9 +105,8 @@ def _add_shared_output(
 ) -> None:
     """Ops after the loop that use the producer get its result from the threads' tiles."""
     dominance = Dominance(session.module)
-    later = [
-        use for use in source.uses if not forall.contains(use.op) and dominance.dominates(forall, use.op)
-    ]
+    outside = [use for use in source.uses if not forall.contains(use.op)]
+    later = [use for use in outside if dominance.dominates(forall, use.op)]
     if not later:
         return
     init = DESTINATIONS[source.op](source.op)[source.index].value

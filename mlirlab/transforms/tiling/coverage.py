@@ -1,7 +1,5 @@
 """Which elements a loop's slices reach, found by trying all its iterations. Only warnings rely on this."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Tile and fuse: wherever the new loops take a slice of a producer's result, they compute just that slice."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 
@@ -104,9 +102,8 @@ def _rewire(session: Session, nest: Nest, is_final: bool = True) -> None:
     if others:
         reason += f" This rule also moves {count(len(others), 'use')} that wanted the original tensor."
     if moved:
-        session.recorder.step(
-            f"Rewire to {', '.join(dict.fromkeys(repr(wire.iter_arg) for wire in moved))}", reason
-        )
+        arguments = dict.fromkeys(repr(wire.iter_arg) for wire in moved)
+        session.recorder.step(f"Rewire to {', '.join(arguments)}", reason)
 
 
 def _warn_if_sums_are_lost(session: Session, nest: Nest, kept: Use) -> None:

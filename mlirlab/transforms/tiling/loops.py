@@ -1,7 +1,5 @@
 """Tiling one op: loops over the tiles, the op on slices inside them, and inserts of its results."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -206,9 +204,8 @@ def _collect_results(builder: Builder, nest: Nest, parallel: bool) -> None:
         builder = Builder(inserts, span=builder.span)
     name, updated = "tensor.parallel_insert_slice" if parallel else "tensor.insert_slice", []
     for value, box, iter_arg in zip(nest.tile.values, nest.tile.boxes, nest.iter_args, strict=True):
-        updated += builder.create(
-            name, source=value, dest=iter_arg, name="updated", **box.slice._asdict()
-        ).results
+        insert = builder.create(name, source=value, dest=iter_arg, name="updated", **box.slice._asdict())
+        updated += insert.results
     if not parallel:
         builder.create("scf.yield", results=updated)
 

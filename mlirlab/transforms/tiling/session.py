@@ -1,7 +1,5 @@
 """What the tiling transformations share while they work on one module, and the evidence that they leave."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from mlirlab.analysis.verifier import verify

@@ -1,7 +1,5 @@
 """A widget in the book, once a reader edits it: Pyodide makes it again, and answers with its frames."""
 
-from __future__ import annotations
-
 import ast
 import base64
 import json

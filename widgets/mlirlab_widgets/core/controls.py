@@ -4,8 +4,6 @@ So a control can depend on the program or on another control: a slider over the 
 is simply asked for after the loop has been built.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 

@@ -1,7 +1,5 @@
 """Widgets with no kernel: their frames are computed ahead and packed into the page."""
 
-from __future__ import annotations
-
 import json
 from collections import deque
 from collections.abc import Mapping

@@ -3,8 +3,6 @@
 Whenever a message names a line, the frame shows that line and marks it. No widget has to see to that.
 """
 
-from __future__ import annotations
-
 import re
 import traceback
 from collections.abc import Callable, Mapping, Sequence

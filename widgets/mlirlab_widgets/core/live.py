@@ -1,7 +1,5 @@
 """A widget in a notebook: the browser asks for a state, and the kernel answers with its frame."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import anywidget

@@ -1,7 +1,5 @@
 """Widgets and panels as one HTML file."""
 
-from __future__ import annotations
-
 import html
 
 from mlirlab_widgets.core.embed import fragment

@@ -1,7 +1,5 @@
 """From what a widget is given to the text in its editor, and from that text to a module."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeAlias

@@ -1,7 +1,5 @@
 """The pages that `mlirlab class grade` writes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -77,11 +75,8 @@ def summary_page(
     ]
     parts: list[Panel | str] = ["The most missed first"]
     parts.append(table(["Exercise", "Id", "Kind", *map(str.capitalize, gradebook.OUTCOMES)], rows))
-    troubles = [
-        [report.student.name, report.status, "; ".join(report.notes)]
-        for report in reports
-        if report.status != "graded" or report.notes
-    ]
+    odd = [report for report in reports if report.status != "graded" or report.notes]
+    troubles = [[report.student.name, report.status, "; ".join(report.notes)] for report in odd]
     if troubles:
         parts += ["To look into", table(["Student", "Status", "Notes"], troubles)]
     if left:

@@ -1,7 +1,5 @@
 """The page that `mlirlab explain` writes."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Arrays as grids of numbers or, when they are large, as heat maps, with marked elements."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -53,9 +51,8 @@ def grid(
         text = _summary(array, marks)
         inner = _heat_map(words, array.shape, marks, scale or value_range(array), text)
     if shown.size < rows.size:
-        inner += element(
-            "p", f"The first {len(words)} rows and {len(words[0])} columns are shown.", "readout"
-        )
+        readout = f"The first {len(words)} rows and {len(words[0])} columns are shown."
+        inner += element("p", readout, "readout")
     return titled(title, Panel(element("div", inner, "array scrolls", tabindex=0), text))
 
 

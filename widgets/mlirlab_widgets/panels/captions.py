@@ -1,7 +1,5 @@
 """One sentence for each step of a scene, with its numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Panels of code: a module's listing with marks, plain text, a difference, and the library's own source."""
 
-from __future__ import annotations
-
 import difflib
 import html
 import inspect

@@ -1,7 +1,5 @@
 """Colours for MLIR and Python text. It works on broken text too, so it does not use the real lexer."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Panels that arrange other panels, and the one that holds a diagram."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -108,9 +108,8 @@ def with_code_names(text: str) -> str:
 def titled(title: str, panel: Panel) -> Panel:
     if not title:
         return panel
-    return Panel(
-        children=(Panel(element("div", prose(title), "title"), f"{title}:"), panel), box={"kind": "titled"}
-    )
+    heading = Panel(element("div", prose(title), "title"), f"{title}:")
+    return Panel(children=(heading, panel), box={"kind": "titled"})
 
 
 def editable(source: str | None, *panels: Panel) -> Panel:

@@ -1,7 +1,5 @@
 """Panels of words: notes, errors, chips, tables and lanes."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -92,9 +90,8 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], *, title: str =
     top = element("tr", "".join(element("th", prose(name), scope="col") for name in head))
     body = "".join(element("tr", "".join(element("td", cell.html) for cell in row)) for row in cells)
     text = "\n".join(" | ".join(row) for row in [head, *([cell.text for cell in row] for row in cells)])
-    return titled(
-        title, Panel(element("div", element("table", top + body), "table scrolls", tabindex=0), text)
-    )
+    scrolling = element("div", element("table", top + body), "table scrolls", tabindex=0)
+    return titled(title, Panel(scrolling, text))
 
 
 def lanes(rows: Mapping[str, Sequence[Panel | None]], *, title: str = "") -> Panel:

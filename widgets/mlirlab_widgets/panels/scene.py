@@ -1,7 +1,5 @@
 """A judged run as the data that `static/scene.js` lays out and plays."""
 
-from __future__ import annotations
-
 import html
 import json
 import math
@@ -199,9 +197,8 @@ class _Picture:
         values = dict(zip(_cells_at(cells, range(len(contents))), contents, strict=True))
         output = next((each for each in self.replay.outputs if each.view and each.view.cells is cells), None)
         said = NOTES.get(cells.kind, "") if cells.kind != "tensor" or cells in self.given else ""
-        spoiled = {
-            each.name for replay in (self.replay, *self.others) for each in replay.outputs if each.wrong
-        }
+        outputs = [each for replay in (self.replay, *self.others) for each in replay.outputs]
+        spoiled = {each.name for each in outputs if each.wrong}
         if output and output.name in spoiled and len(output.expected) == len(contents) <= SPELLED_OUT:
             said = f"should become {numbers_text(output.expected)}"
         homes: dict[int, int] = {}  # where dragging the array leads

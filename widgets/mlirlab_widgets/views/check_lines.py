@@ -1,7 +1,5 @@
 """A test in LLVM's style, held against a pass with and without its fix."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

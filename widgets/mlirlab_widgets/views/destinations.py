@@ -1,7 +1,5 @@
 """Where the results of a parallel loop come from, before and after its destinations are captured."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import mlirlab
@@ -10,7 +8,6 @@ from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.interfaces.ops import loop_of
 from mlirlab.ir import Module, Op
-from mlirlab.runtime import Trace
 from mlirlab.runtime.arguments import find_function
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
@@ -52,16 +49,16 @@ class Destinations(Running):
         for loop in parallel_loops(module):
             marks |= {insert.uses("dest")[0]: "write" for insert in _inserts(loop)}
             marks |= {carried.argument: "definition" for carried in loop_of(loop).iter_args}
-        wrong = [
-            differs(before, after) for before, after in zip(expected.results, record.results, strict=True)
-        ]
+        wrong = list(map(differs, expected.results, record.results))
         returned = find_function(module, call.function).blocks[-1]
         grids = [
             grid(result, marks=[Mark(mask, "wrong")], title=f"`{index.name(value)}`")
             for value, result, mask in zip(returned.terminator.operands, record.results, wrong, strict=False)
         ]
+        writes = [it for turn in record.turns for it in turn.accesses if it.buffer.kind == "result"]
+        notes = {it.op: f"ends up in `{index.name(it.buffer.value)}`" for it in writes if it.buffer.value}
         return column(
-            listing(index, marks=marks, notes=_fills(index, record), editor="source"),
+            listing(index, marks=marks, notes=notes, editor="source"),
             row(*grids, tight=True),
             _verdict(swapped, sum(int(mask.sum()) for mask in wrong)),
             shown_arguments(source, call.function, call.arguments),
@@ -79,12 +76,6 @@ def _with_inserts_reversed(module: Module) -> Module:
             loop.body.terminator.body.insert(insert)
     verify(copy)  # with results of different types, the swap is not even valid
     return copy
-
-
-def _fills(index: Index, record: Trace) -> dict[Op, str]:
-    """For each insert, the result that the run saw it write."""
-    writes = (access for turn in record.turns for access in turn.accesses if access.buffer.kind == "result")
-    return {a.op: f"ends up in `{index.name(a.buffer.value)}`" for a in writes if a.buffer.value}
 
 
 def _verdict(swapped: bool, wrong: int) -> Panel:

@@ -1,7 +1,5 @@
 """Side topics of a lesson, each with a small program, folded away until one is chosen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The verdict on an answer to an exercise, with its evidence and hints, in a notebook and in the book."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 

@@ -1,7 +1,5 @@
 """A program's text beside its diagram."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from mlirlab.analysis.dominance import dominance

@@ -1,7 +1,5 @@
 """The decisions of One-Shot Bufferize, one at a time, each with its reason."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -151,9 +149,8 @@ def _items(widget: Widget, analysis: Analysis) -> tuple[Item, ...]:
 
 def _items_at(widget: Widget, analysis: Analysis, use: Use) -> tuple[Item, ...]:
     """What is allocated or copied for the sake of this operand."""
-    return tuple(
-        item for item in _items(widget, analysis) if (item.copy or item.is_copy) and _operand_of(item) == use
-    )
+    items = [item for item in _items(widget, analysis) if item.copy or item.is_copy]
+    return tuple(item for item in items if _operand_of(item) == use)
 
 
 def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Panel:

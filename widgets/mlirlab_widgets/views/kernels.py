@@ -1,7 +1,5 @@
 """A GPU kernel's memory: without a barrier, with a buffer in another kind of memory, and with staging."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import mlirlab

@@ -1,7 +1,5 @@
 """A launch above the kernel that it becomes, with an arrow from each thing to what takes its place."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import mlirlab
@@ -65,9 +63,11 @@ class Outlining(Widget):
         before: dict[Any, Tone] = {link.before: KINDS[link.kind][0] for link in named}
         after: dict[Any, Tone] = {link.after: KINDS[link.kind][0] for link in named}
         as_written = {argument.name: argument.index for argument in chosen.body.arguments}
+        passed, own = (sum(link.kind in kinds for link in links) for kinds in (["captured"], OWNERS))
+        summary = f"The host passes {count(passed, 'parameter')}. The kernel has {count(own, 'attribution')}."
         return column(
             picture(_lifted(host, links)),
-            _summary(links),
+            note(summary),
             *map(problem, result.warnings),
             details("The numbers of the arguments", _numbers(host, links, as_written)),
             details(
@@ -130,8 +130,3 @@ def _numbers(host: Index, links: list[Link], as_written: dict[str | None, int]) 
             number = chip(f"{old.index}{change}", "focus") if change else old.index
             rows.append([number, name, f"argument {new.index}"])
     return table(["Region argument", "What it is", "In the kernel"], rows)
-
-
-def _summary(links: list[Link]) -> Panel:
-    passed, own = (sum(link.kind in kinds for link in links) for kinds in (["captured"], OWNERS))
-    return note(f"The host passes {count(passed, 'parameter')}. The kernel has {count(own, 'attribution')}.")

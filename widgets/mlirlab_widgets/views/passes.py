@@ -1,7 +1,5 @@
 """The passes of a pipeline in a row, each with its verdict, its diff, and its allocations and copies."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from mlirlab.diagrams.palette import Tone

@@ -1,7 +1,5 @@
 """A question that the learner answers before the reveal."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from mlirlab.diagrams.palette import Tone

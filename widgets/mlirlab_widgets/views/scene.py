@@ -1,7 +1,5 @@
 """The figure: a program's run as cells and arrows, with a switch between its versions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

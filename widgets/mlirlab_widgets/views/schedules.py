@@ -1,7 +1,5 @@
 """The threads of a parallel loop in several orders, on tensors and on buffers."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -113,9 +111,8 @@ class ScheduleExplorer(Running):
             if place < len(waiting := replay.run.outcome.waiting):
                 paths += (waiting[place][0].path,)
                 replay = self.once(compiled.replay, Schedule(turns=paths, stop=True))
-        places = {
-            thread: place for place, (thread, _) in enumerate(replay.run.outcome.waiting[:MOST_BUTTONS])
-        }
+        waiting = replay.run.outcome.waiting[:MOST_BUTTONS]
+        places = {thread: place for place, (thread, _) in enumerate(waiting)}
         for thread in sorted({*places, *list(compiled.turns)[:MOST_BUTTONS]}, key=lambda thread: thread.path):
             ui.button(f"Advance {thread}", {"turns": f"{chosen}{places.get(thread)}"}, thread in places)
         ui.button("Undo", {"turns": chosen[:-1] or None}, enabled=bool(chosen))

@@ -1,7 +1,5 @@
 """Tiling and fusion: the controls, and the transformation that they ask for."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -114,9 +112,8 @@ class TileView(Widget):
 
     def ask(self, ui: Controls, module: Module, op: Op, call: Call, has_room: bool) -> Settings:
         loops = loops_of(module, op)
-        longest = max(
-            (size for argument in call.arguments for size in getattr(argument, "shape", ())), default=4
-        )
+        given = [size for argument in call.arguments for size in getattr(argument, "shape", ())]
+        longest = max(given, default=4)
         extents = [longest if loop.extent is None else loop.extent for loop in loops]
         usual = list(_halves(loops, extents) if self.sizes is None else self.sizes)
         sizes = [*usual, *[0] * len(loops)][: len(loops)]

@@ -1,7 +1,5 @@
 """The memory timeline beside the program, as written and after `fix`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import mlirlab

@@ -1,7 +1,5 @@
 """Break a program, or mend it, and hear what the verifier or the interpreter says."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 from collections.abc import Mapping
@@ -84,9 +82,8 @@ class Runner(Verifier, Running):
         for parameter, old, new in zip(parameters, call.arguments, after, strict=True):
             if is_memref(parameter.type):
                 grids.append(grid(old, title=f"`{parameter!r}` before"))
-                grids.append(
-                    grid(new, marks=[Mark(differs(old, new), "write")], title=f"`{parameter!r}` after")
-                )
+                written = Mark(differs(old, new), "write")
+                grids.append(grid(new, marks=[written], title=f"`{parameter!r}` after"))
             else:
                 grids.append(grid(old, title=f"`{parameter!r}`"))
         for number, result in enumerate(results):

@@ -1,7 +1,5 @@
 """The book's page for your own IR: one program, and the other widgets in turn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import partial
 

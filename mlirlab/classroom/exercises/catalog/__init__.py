@@ -4,8 +4,6 @@ Assignments store only ids and variants. So once an exercise is released, its id
 order of their options stay as they are; a changed exercise gets a new id.
 """
 
-from __future__ import annotations
-
 import importlib
 import pkgutil
 from functools import cache

@@ -1,7 +1,5 @@
 """Exercises for "Tensors, buffers and aliasing"."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import permutations
 
@@ -74,9 +72,8 @@ def which_copied(fates: Sequence[str]) -> Choose:
         $body
           return
         }"""
-    lines = [
-        f"  {line.format(name)}" for name, fate in zip("pqrs", fates, strict=True) for line in _FATES[fate]
-    ]
+    named = zip("pqrs", fates, strict=True)
+    lines = [f"  {line.format(name)}" for name, fate in named for line in _FATES[fate]]
     return Choose(
         "Which of the four arguments does bufferization copy? (It does not ask whether a result is used.)",
         fill(text, body="\n".join(lines)),

@@ -1,7 +1,5 @@
 """Exercises for "Outlining memory attributions"."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import permutations
 
@@ -75,19 +73,11 @@ def parameters(names: Sequence[str], sink: bool) -> Choose:
         kinds = {repr(link.before): link.kind for link in kernel.links}
         return {f"%{n}": (kinds.get(f"%{n}") == "captured", reasons[kinds.get(f"%{n}")]) for n in names}
 
+    types = {"m": "memref<4xi32>", "tile": _memory(4)}
     return Choose(
         f"This launch is outlined **{'after' if sink else 'without'} sinking**. Which values does the host "
         "pass to the kernel?",
-        _launch(
-            f"{data}: !m, {hosts}: i32",
-            1,
-            4,
-            fill(body),
-            f"workgroup({tile} : !tile)",
-            host,
-            m="memref<4xi32>",
-            tile=_memory(4),
-        ),
+        _launch(f"{data}: !m, {hosts}: i32", 1, 4, fill(body), f"workgroup({tile} : !tile)", host, **types),
         [f"%{name}" for name in "pqsuv"],
         truth,
         lambda module: ShownProgram("Outlined", mlirlab.outline(module, sink=sink).module),
@@ -157,18 +147,12 @@ def _uses_workgroup_memory(module: Module) -> None:
 
 @exercise("08-own-tile", "A tile for each block", 1, blocks=[2, 3, 4], n=range(4, 9), shift=[1, 2, 3])
 def own_tile(blocks: int, n: int, shift: int) -> Repair:
+    host = ["%tile = memref.alloc() : !tile"]
+    types = {"data": f"memref<{blocks}x{n}xi32>", "tile": f"memref<{n}xi32>"}
     return Repair(
         f"Each block should rotate its row to the left by {shift}. But all blocks share `%tile`. Give each "
         "its own, in workgroup memory.",
-        _launch(
-            "%data: !data",
-            blocks,
-            n,
-            _rotation(n, shift),
-            host=["%tile = memref.alloc() : !tile"],
-            data=f"memref<{blocks}x{n}xi32>",
-            tile=f"memref<{n}xi32>",
-        ),
+        _launch("%data: !data", blocks, n, _rotation(n, shift), "", host, **types),
         lambda data: np.copyto(data, np.roll(data, -shift, axis=1)),
         demands=[threads(blocks * n), _uses_workgroup_memory],
         hints=[
@@ -192,18 +176,11 @@ def place_barriers(n: int, first: int, second: int) -> Repair:
         %far = affine.apply affine_map<(t) -> ((t + {second}) mod {n})>(%tx)
         %z = memref.load %tile[%far] : !tile
         memref.store %z, %data[%bx, %tx] : !data"""
+    types = {"data": f"memref<2x{n}xi32>", "tile": _memory(n)}
     return Repair(
         f"Each thread adds the element {first} to its right, and then the row is rotated to the left by "
         f"{second}. All the barriers are missing. Remove every race, with at most three `gpu.barrier` ops.",
-        _launch(
-            "%data: !data",
-            2,
-            n,
-            fill(body),
-            "workgroup(%tile : !tile)",
-            data=f"memref<2x{n}xi32>",
-            tile=_memory(n),
-        ),
+        _launch("%data: !data", 2, n, fill(body), "workgroup(%tile : !tile)", (), **types),
         lambda data: np.copyto(data, np.roll(data + np.roll(data, -first, axis=1), -second, axis=1)),
         demands=[threads(2 * n), at_most(3, "gpu.barrier")],
         hints=[

@@ -1,10 +1,8 @@
 """Exercises for "From tensors to a kernel"."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import mlirlab
 from mlirlab.classroom import Predict, Wrong, exercise
@@ -14,11 +12,6 @@ from mlirlab.classroom.exercises.feedback import Feedback, ShownProgram
 from mlirlab.classroom.exercises.predictions import numbers_of
 from mlirlab.classroom.exercises.programs import traced
 from mlirlab.ir import Module
-from mlirlab.transforms.steps import Transformed
-
-
-def _tidy(result: Transformed[Any]) -> Module:
-    return mlirlab.canonicalize(mlirlab.cse(result.module).module).module
 
 
 def kernel(module: Module, tile: Sequence[int], staged: Sequence[str]) -> Module:
@@ -26,7 +19,8 @@ def kernel(module: Module, tile: Sequence[int], staged: Sequence[str]) -> Module
     for sizes, unit in (tile, "block"), ([1, 1], "thread"):
         mapping = [f"#gpu.{unit}<y>", f"#gpu.{unit}<x>"]
         module = mlirlab.tile_forall(module, "linalg.matmul", sizes, mapping=mapping).module
-    buffers = _tidy(mlirlab.bufferize(module, function_boundary_type_conversion="identity-layout-map"))
+    buffers = mlirlab.bufferize(module, function_boundary_type_conversion="identity-layout-map").module
+    buffers = mlirlab.canonicalize(mlirlab.cse(buffers).module).module
     return mlirlab.stage(mlirlab.map_to_gpu(buffers).module, *staged).module
 
 

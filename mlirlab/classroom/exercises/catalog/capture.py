@@ -1,7 +1,5 @@
 """Exercises for "Capturing shared outputs"."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from random import Random

@@ -1,7 +1,5 @@
 """Runs a learner's conflict rule inside mlirlab's bufferization analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from random import Random
 from textwrap import indent
@@ -72,9 +70,8 @@ def random_program(random: Random, regions: Sequence[str], read_first: bool = Tr
     made_at = random.randint(0, len(around_both))
     tensor = "%own" if made_at else "%t"
     serial = [each for each in regions if each != "forall"]  # MLIR 16 lets threads race on a lone write
-    read, value = _nested(
-        READ.replace("%t", tensor), "%old", random.choices(regions, k=random.randint(0, 2)), "r"
-    )
+    around = random.choices(regions, k=random.randint(0, 2))
+    read, value = _nested(READ.replace("%t", tensor), "%old", around, "r")
     write, _ = _nested(WRITE.replace("%t", tensor), "%x", random.choices(serial, k=random.randint(0, 2)), "w")
     text = f"{read}\n{write}" if read_first else f"{write}\n{read}"
     text, value = _nested(text, value, around_both[made_at:], "inner")

@@ -1,7 +1,5 @@
 """Exercises for "Dominance"."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import permutations
@@ -150,16 +148,13 @@ def _random_graph(random: Random) -> Jumps:
     return graph
 
 
-def _renamed(graph: Jumps, random: Random) -> Jumps:
-    """The blocks keep their order, and get other names."""
-    names = dict(zip(graph, ["entry", *random.sample("abcdefghkmnpqrstuvw", len(graph) - 1)], strict=True))
-    return {names[block]: [names[target] for target in targets] for block, targets in graph.items()}
-
-
 def _verify_with(decide: Decider) -> str:
-    random, cases = trial_random(), []
+    random = trial_random()
+    cases: list[tuple[Jumps, str, str]] = []
     for graph in map(graph_of, TRIALS):
-        graph = _renamed(graph, random)
+        letters = random.sample("abcdefghkmnpqrstuvw", len(graph) - 1)
+        names = dict(zip(graph, ["entry", *letters], strict=True))  # the blocks keep their order
+        graph = {names[block]: [names[target] for target in targets] for block, targets in graph.items()}
         cases += [(graph, *pair) for pair in permutations(graph, 2)]
     for _ in range(5):
         graph = _random_graph(random)

@@ -1,7 +1,5 @@
 """Exercises for "The iter_args fusion fix"."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import permutations
 from random import Random
@@ -208,12 +206,6 @@ def _chain(random: Random, name: str, length: int) -> tuple[list[str], str]:
     return lines, last
 
 
-def _random_matmuls(random: Random, to_output: int, to_input: int) -> list[str]:
-    """Two chains start from `%C`. One leads to the destination of `%r`, and the other to an input."""
-    (first, output), (second, input) = _chain(random, "p", to_output), _chain(random, "q", to_input)
-    return [*first, *second, _MATMUL.format("r", *random.sample([random.choice("ABC"), input], 2), output)]
-
-
 def _tile_with(rule: RewiringRule) -> str:
     cases = [
         ([2, 2, 2], [_MATMUL.format("r", "A", "B", "C")]),
@@ -223,7 +215,10 @@ def _tile_with(rule: RewiringRule) -> str:
     ]
     random = trial_random()
     for to_output, to_input in enumerate(random.sample(range(4), 4)):
-        cases.append(([2, 2], _random_matmuls(random, to_output, to_input)))
+        # Two chains start from `%C`. One leads to the destination of `%r`, and the other to an input.
+        (first, output), (second, input) = _chain(random, "p", to_output), _chain(random, "q", to_input)
+        inputs = random.sample([random.choice("ABC"), input], 2)
+        cases.append(([2, 2], [*first, *second, _MATMUL.format("r", *inputs, output)]))
     for sizes, lines in in_trial_order(cases):
         module = mlirlab.parse(_program(4, 4, "ABC", *lines))
         result = mlirlab.fuse(module, "%r", sizes, rewire=rule)

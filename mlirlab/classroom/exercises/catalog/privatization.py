@@ -1,7 +1,5 @@
 """Exercises for "Privatization conflicts"."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate, permutations
@@ -229,9 +227,8 @@ def slip_past_16(n: int, factor: int) -> Break:
 
 def _analyze_with(decide: Decider) -> str:
     def applies(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
-        return read_comes_first(state, read, write) and all(
-            decide(definition.block.owner, read.op, write.op) for definition in state.definitions(read.value)
-        )
+        homes = [definition.block.owner for definition in state.definitions(read.value)]
+        return read_comes_first(state, read, write) and all(decide(home, read.op, write.op) for home in homes)
 
     def serial(*lines: str) -> list[str]:
         start = "%sum = scf.for %i = %c0 to %c2 step %c1 iter_args(%acc = %x) -> i32 {"

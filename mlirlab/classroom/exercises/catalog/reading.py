@@ -1,7 +1,5 @@
 """Exercises for "Reading MLIR"."""
 
-from __future__ import annotations
-
 import numpy as np
 
 import mlirlab

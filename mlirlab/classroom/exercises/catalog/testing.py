@@ -1,7 +1,5 @@
 """Exercises for "Testing a fix"."""
 
-from __future__ import annotations
-
 import mlirlab
 from mlirlab.classroom.exercises.catalog.privatization import bufferized, loop
 from mlirlab.classroom.exercises.check_lines import Pass, WriteTest

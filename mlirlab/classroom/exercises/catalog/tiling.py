@@ -1,7 +1,5 @@
 """Exercises for "Tiling"."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """What `linalg.pack` and `linalg.unpack` compute."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

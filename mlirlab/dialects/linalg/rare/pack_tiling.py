@@ -1,7 +1,5 @@
 """Tiling `linalg.pack` and `linalg.unpack`. The loops of each run over its result; a block is never cut."""
 
-from __future__ import annotations
-
 from mlirlab.dialects.linalg.rare.pack import Packing
 from mlirlab.interfaces.ops import constant_int
 from mlirlab.interfaces.subsets import static

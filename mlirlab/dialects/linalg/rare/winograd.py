@@ -3,8 +3,6 @@
 `fmr(F_4_3)` says that each patch gives `m = 4` outputs of a filter of size `r = 3`, from `m + r - 1` inputs.
 """
 
-from __future__ import annotations
-
 from mlirlab.interfaces.ods import define, enumeration, require
 from mlirlab.interfaces.ops import DESTINATIONS, VERIFY, shape_of
 from mlirlab.ir import I32, Op, Size, TensorType, Trait, TypeConstraint, sizes_agree

@@ -1,7 +1,5 @@
 """Tiling the Winograd ops: over batches, channels, filters and patches, but never inside a patch."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mlirlab.dialects.linalg.rare.winograd import FILTER, INPUT, OUTPUT, variant

@@ -1,7 +1,5 @@
 """The switch that lets a widget ask an installed `mlir-opt`."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 from mlirlab.ir import Error, Module, Source

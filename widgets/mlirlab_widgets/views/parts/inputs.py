@@ -1,7 +1,5 @@
 """The function to run and its arguments, which go on working after the learner has edited the program."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

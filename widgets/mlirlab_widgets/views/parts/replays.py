@@ -1,7 +1,5 @@
 """What the widgets that show a scene share: running the versions of a program, and their races."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """What `TileView` says under its scene: the wiring, and the cost of fusion and of buffers."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """What `mlirlab.check` found, as a scene."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
