@@ -24,13 +24,16 @@ def sink_all(module: Module, recorder: Recorder) -> Sunk:
 
 
 def _sink_into(launch: Op, recorder: Recorder) -> dict[Value, Value]:
-    chosen = worth_sinking(captured_values(launch))
+    chosen, uses = worth_sinking(captured_values(launch)), []
     builder, copies = Builder.at_start(launch.body), dict[Any, Any]()
+    for inner in launch.walk():
+        uses += inner.uses() if inner is not launch else []
     for op in chosen:
         builder.insert(op.clone(copies))
     sunk: dict[Value, Value] = {result: copies[result] for op in chosen for result in op.results}
-    for value, copy in sunk.items():
-        value.replace_uses(copy, lambda use: use.op is not launch and launch.contains(use.op))
+    for use in uses:
+        if use.value in sunk:
+            use.set(sunk[use.value])
     if sunk:
         recorder.step(
             f"Sink {', '.join(map(repr, sunk))}",

@@ -108,6 +108,14 @@ def test_unwritten_elements_matter_only_if_a_result_depends_on_them(reference):
     assert "'linalg.add'" in caught.value.message
 
 
+@pytest.mark.parametrize("size", [2, 20])
+def test_an_unwritten_input_spoils_an_output_that_was_written(size):
+    m = f"tensor<{size}x{size}xf32>"
+    body = f"%e = tensor.empty() : {m}\n%r = linalg.matmul ins(%e, %t : {m}, {m}) outs(%t : {m}) -> {m}"
+    with pytest.raises(mlirlab.Error, match="never written"):
+        run(program(body, f"%t: {m}", m), "main", np.ones((size, size), "f"))
+
+
 def test_poison_is_harmless_until_it_is_chosen():
     module = program("%p = arith.shli %x, %x : i8\n%r = arith.select %c, %p, %x : i8", "%x: i8, %c: i1", "i8")
     assert run(module, "main", 9, False) == (9,)

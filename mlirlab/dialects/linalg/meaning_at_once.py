@@ -99,8 +99,9 @@ def _in_loop_space(operand: Tensor, map: AffineMap, extents: Sequence[int]) -> T
     else:
         order, origin = list(range(len(map.results))), np.zeros([1] * len(extents), int)
         index = tuple(origin + positions for positions in map.evaluate(np.indices(extents, sparse=True)))
-    data, marks = operand.data, operand.marks
-    return Tensor(data, marks).map(lambda array: np.asarray(array.transpose(order)[index]))
+    # `Tensor.map` would drop marks that are all unset, and an output is written through them.
+    marks = None if operand.marks is None else np.asarray(operand.marks.transpose(order)[index])
+    return Tensor(np.asarray(operand.data.transpose(order)[index]), marks)
 
 
 def _windows(map: AffineMap, extents: Sequence[int], array: Array) -> Array:
