@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pytest
 
 import mlirlab
@@ -191,3 +192,23 @@ def test_one_of_several_launches_must_be_chosen():
         mlirlab.add_attribution(module, "private", PRIVATE)
     changed = mlirlab.add_attribution(module, "private", PRIVATE, kernel=1).module
     assert [len(op.body.arguments) for op in launches(changed)] == [12, 13]
+
+
+def test_a_plain_function_can_be_launched_as_a_kernel():
+    module = mlirlab.parse("""module attributes {gpu.container_module} {
+      gpu.module @kernels {
+        func.func @set(%m: memref<i32>, %x: i32) attributes {gpu.kernel} {
+          memref.store %x, %m[] : memref<i32>
+          return
+        }
+      }
+      func.func @main(%m: memref<i32>, %x: i32) {
+        %c1 = arith.constant 1 : index
+        gpu.launch_func @kernels::@set blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+            args(%m : memref<i32>, %x : i32)
+        return
+      }
+    }""")
+    cell = np.zeros((), np.int32)
+    mlirlab.run(module, "main", cell, 7)
+    assert cell == 7

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects.arith.meaning import combiner
-from mlirlab.dialects.gpu.launch import arguments_of
+from mlirlab.dialects.gpu.launch import WORKGROUP_COUNT
 from mlirlab.dialects.memref.meaning import copy, dealloc
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Fault
@@ -47,7 +47,7 @@ def launch(op: Op, thread: Thread, *operands: Any) -> Running:
         configuration = [number for name in _CONFIGURATION for number in worker.gpu[name]]
         return worker.run_region(op.regions[0], [*configuration, *buffers])
 
-    yield _blocks(op, thread, op, body)
+    yield _blocks(op, thread, op, 12, body)
     return [None] * len(op.results)
 
 
@@ -61,11 +61,18 @@ def launch_func(op: Op, thread: Thread, *operands: Any) -> Running:
             known = kernel.attrs[name].values
             raise Fault(f"launches with the sizes {sizes}, but the kernel's {name} is {known}")
     arguments = [operands[number] for number in op.groups()["kernelOperands"]]
-    yield _blocks(op, thread, kernel, lambda worker, buffers: worker.call(kernel, [*arguments, *buffers]))
+
+    def body(worker: Thread, buffers: Values) -> Running:
+        return worker.call(kernel, [*arguments, *buffers])
+
+    yield _blocks(op, thread, kernel, len(arguments), body)
     return [None] * len(op.results)
 
 
-def _blocks(op: Op, host: Thread, kernel: Op, body: Callable[[Thread, Values], Running]) -> Fork:
+def _blocks(
+    op: Op, host: Thread, kernel: Op, leading: int, body: Callable[[Thread, Values], Running]
+) -> Fork:
+    """The kernel may be any kind of function. Its buffers come after its `leading` other arguments."""
     if host.gpu:
         raise Fault("is inside a kernel, and only the host can launch one")
     if op.group("clusterSizeX"):
@@ -75,7 +82,8 @@ def _blocks(op: Op, host: Thread, kernel: Op, body: Callable[[Thread, Values], R
         raise Fault(f"has a negative size: {grid} blocks of {block} threads")
     if (count := math.prod(grid) * math.prod(block)) > limits.threads:
         raise Fault(f"starts {count:,} threads; {limits.describe('threads')}", LimitError)
-    _, shared, own = arguments_of(kernel)
+    middle = leading + (kernel.attrs[WORKGROUP_COUNT].value if WORKGROUP_COUNT in kernel.attrs else 0)
+    shared, own = kernel.body.arguments[leading:middle], kernel.body.arguments[middle:]
 
     def run_block(leader: Thread, block_id: Point) -> Running:
         workgroup = [_attribution(kernel, leader, value, "workgroup") for value in shared]
