@@ -53,7 +53,7 @@ def is_parallel_insert(op: Op) -> bool:
 
 def place_before(user: Op) -> Op:
     """What an op needs is made in front of this: the op itself, or the terminator that holds it."""
-    return user.parent if user.parent and is_parallel_insert(user) else user
+    return user.parent if user.parent and is_parallel_insert(user) and not user.results else user
 
 
 def static(entries: Sequence[int | Value]) -> list[Size]:

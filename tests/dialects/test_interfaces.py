@@ -105,3 +105,14 @@ print(*[copy.runs.number for copy in mlirlab.account(mlirlab.parse(loop)).copies
 def test_a_new_slice_op_or_loop_needs_only_its_own_rows():
     """The fill needs a copy until the ops say which slice they mean, and the account counts the rounds."""
     assert python(TOY_OPS).split() == ["1", "0", "3"]
+
+
+@pytest.mark.parametrize("around", ["{}", "module {{ module @inner {{ {} }} }}"])
+def test_an_insert_directly_in_a_module_gets_its_cast_beside_it(around):
+    text = """%tile, %whole = "test.make"() : () -> (tensor<?xf32>, tensor<8xf32>)
+    %c4 = arith.constant 4 : index
+    %new = tensor.insert_slice %tile into %whole[0] [%c4] [1] : tensor<?xf32> into tensor<8xf32>
+    "test.use"(%new) : (tensor<8xf32>) -> ()"""
+    module = mlirlab.canonicalize(mlirlab.parse(around.format(text))).module
+    (insert,) = (op for op in module.walk() if op.name == "tensor.insert_slice")
+    assert insert.previous.name == "tensor.cast"
