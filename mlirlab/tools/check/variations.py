@@ -45,7 +45,7 @@ class Variations:
         """The input of this number in the series. The first few are those that any pair gets."""
         if aimed := self._followed_up():
             return aimed
-        opening = [self.mixed, self.equal, self.with_specials, self.one_changed, self.sweep]
+        opening = [self.mixed, self.equal_indices, self.with_specials, self.one_changed, self.sweep]
         later = [self.sweep, self.one_changed, self.steered, self.sweep, self.mixed, self.steered, self.equal]
         vary = opening[number] if number < len(opening) else later[number % len(later)]
         given = Input(parent.sizes, list(parent.arguments), parent.gaps)
@@ -78,6 +78,19 @@ class Variations:
             extents = [size for argument in given.arguments for size in np.shape(argument)]
             values = [0, *extents, *(size - 1 for size in extents)]
         self._scatter(given, number, [self._pick(values)], 0)
+
+    def equal_indices(self, given: Input) -> None:
+        """The other numbers are drawn from a wide range, so that a wrong one is not right by chance."""
+        indices = [number for number in self.indices if self.types[number] == INDEX]
+        if len(indices) < 2:
+            self.equal(given)
+            return
+        fresh = draw_arguments(self.function, self.sizes.shapes_with(given.sizes), "wide", self.rng)
+        smallest = min(given.arguments[number] for number in indices)
+        for number in self.others:
+            given.arguments[number] = fresh[number]
+        for number in indices:
+            given.arguments[number] = smallest
 
     def equal(self, given: Input) -> None:
         """An argument is copied to some others of its type and shape. One array would be one buffer."""
