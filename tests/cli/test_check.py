@@ -1,5 +1,8 @@
 """`mlirlab check` and its exit status."""
 
+import subprocess
+import sys
+
 import pytest
 
 from mlirlab.cli.main import main
@@ -26,3 +29,8 @@ def test_exit_status(op, status, message, tmp_path, capsys):
 def test_a_missing_file(tmp_path, capsys):
     assert main(["check", str(tmp_path / "gone.mlir"), str(tmp_path / "gone.mlir")]) == 2
     assert "cannot read" in capsys.readouterr().err
+
+
+def test_the_commands_start_without_numpys_random_numbers():
+    script = "import sys, mlirlab.cli.check, mlirlab.cli.run; print('numpy.random' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

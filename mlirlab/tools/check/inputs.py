@@ -1,5 +1,7 @@
 """Made-up inputs: sizes that fit together, from small to large, and numbers of several kinds."""
 
+from __future__ import annotations  # so that `np.random` is loaded only when it is used
+
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence

@@ -4,6 +4,8 @@ Both programs are run again in `f64`. Another order of summing then changes next
 term is as wrong as it was. So the tolerance can be tight, however long the sums are.
 """
 
+from __future__ import annotations  # so that `np.random` is loaded only when it is used
+
 import math
 from collections.abc import Sequence
 from typing import Any
