@@ -68,8 +68,8 @@ def _clashes(account: Account) -> Iterator[Clash]:
                 writes = state.writes_in_place(use)
                 sees_op = changes and _follows(order, start, op) and _follows(order, op, use.op)
                 stays = use in state.in_place and use.op.name == TO_BUFFER  # its memref sees later changes
-                is_between = _follows(order, start, use.op) and _follows(order, use.op, op)
-                seen_by_op = (writes or (stays and changes)) and is_between
+                matters = writes or (stays and changes)
+                seen_by_op = matters and _follows(order, start, use.op) and _follows(order, use.op, op)
                 is_there = op.name == MATERIALIZE and op.operands[1] is buffer and op.operands[0] in same
                 clashes = seen_by_op or (sees_op and (writes or state.counts_as_read(use)))
                 if clashes and use.op is not start and not is_there:

@@ -97,7 +97,8 @@ def foreach(script: Script, transform: Op) -> Handles:
     results: list[list[Op]] = [[] for _ in transform.results]
     for ops in zip(*targets, strict=False):
         yielded = script.run_block(transform.body, [[op] for op in ops])
-        results = [old + new for old, new in zip(results, yielded, strict=True)]
+        for result, more in zip(results, yielded, strict=True):
+            result += more
     return results
 
 

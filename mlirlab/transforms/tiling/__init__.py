@@ -136,10 +136,11 @@ def find_ops(module: Module, target: Target) -> list[Op]:
 
 def fusable_producers(op: Op) -> list[Op]:
     """The producers that `fuse` can reach from `op`, nearest first."""
-    found = [op]
+    found, seen = [op], {op}
     for consumer in found:  # it grows
         for producer in (value.producer for value in consumer.operands):
-            if producer and producer not in found and tileable(producer):
+            if producer and producer not in seen and tileable(producer):
+                seen.add(producer)
                 found.append(producer)
     return found[1:]
 

@@ -34,12 +34,15 @@ class Passes(Widget):
             rows.append([button, _status(result, found), *_costs(result.module)])
         before, headline = found.text_before(current), found.headline()
         tone: Tone = "wrong" if suspects else "good" if found.is_cleared else "muted"
-        change = diff(before, current.text, title=f"What `{current.flag}` changed")
+        if before == current.text:
+            change = note("This pass changed nothing.", "muted")
+        else:
+            change = diff(before, current.text, title=f"What `{current.flag}` changed")
         return column(
             note(f"**Result:** {headline}.", tone),
             table(["After", "Verdict", "Allocations", "Copies"], rows),
             details(f"What the program computes after {current.flag}", self.once(_verdict, current)),
-            note("This pass changed nothing.", "muted") if before == current.text else change,
+            change,
         )
 
 
