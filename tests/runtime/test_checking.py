@@ -273,3 +273,16 @@ def test_the_words_of_an_assertion_do_not_make_it_a_limit():
     }"""
     before, after = (mlirlab.parse(program.replace("HOLDS", holds)) for holds in ("true", "false"))
     assert check(before, after).counterexample.kind == "error"
+
+
+@pytest.mark.parametrize("seed", [0, 21, 24, 29])
+def test_equal_indices_are_tried_where_the_smallest_are_out_of_bounds(seed):
+    text = """func.func @f(%t: tensor<100xf32>, %i: index, %j: index, %x: f32) -> f32 {
+      %c3 = arith.constant 3 : index
+      %k = arith.subi %i, %c3 : index
+      %l = arith.subi %j, %c3 : index
+      %u = tensor.insert %x into %t[%k] : tensor<100xf32>
+      %r = tensor.extract %u[%l] : tensor<100xf32>
+      return %r : f32
+    }"""
+    assert not compare(text, text.replace("%u[", "%t["), seed=seed).ok
