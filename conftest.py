@@ -1,4 +1,4 @@
-"""Settings for the whole test run: how lessons are compared, and a summary of what was skipped."""
+"""Settings for the whole test run: its order, how lessons are compared, and a summary of what was skipped."""
 
 import gc
 from collections import Counter
@@ -10,6 +10,11 @@ def pytest_collectstart(collector):
     # Layout varies by machine, so nbval compares each figure's and widget's text/plain instead.
     if collector.path.suffix == ".ipynb" and hasattr(collector, "skip_compare"):
         collector.skip_compare += ("text/html", "image/svg+xml")
+
+
+def pytest_collection_modifyitems(items):
+    """The long modules come first, so that the workers end together. The lab's need not wait for the book."""
+    items.sort(key=lambda item: ("browser" not in item.path.parts[-2:], item.path.name != "test_lab.py"))
 
 
 def pytest_terminal_summary(terminalreporter):

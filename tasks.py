@@ -37,7 +37,8 @@ def test(arguments: list[str]) -> None:
     install_from_npm()
     # The tests start hundreds of processes. Where Python may not keep bytecode, each would compile anew.
     run(PYTHON, "-m", "compileall", "-q", "mlirlab", "widgets")
-    run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadscope", *arguments)
+    workers = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadscope", "--no-loadscope-reorder"]
+    run(PYTHON, "-m", "pytest", *workers, *arguments)
 
 
 def lint(arguments: list[str]) -> None:

@@ -56,6 +56,8 @@ IF_LEFT_OUT = "<!-- if left out -->"
 """In a page that promises those things, this marks the place for the warning."""
 SET_UP = "# In the lab, choose Run"
 """So begins a lesson's cell of imports. The book hides it, to get the surprise onto the first screen."""
+COLLECT_SELDOM = "--IPKernelApp.code_to_run=__import__('gc').set_threshold(50_000)"
+"""A kernel keeps thousands of frames, which the garbage collector would look at again and again."""
 
 
 def gather(source: Path, computes: bool) -> None:
@@ -121,6 +123,7 @@ def only_calls_a_widget(cell: nbformat.NotebookNode) -> bool:
 def executed(notebook: nbformat.NotebookNode, name: str, computes: bool) -> nbformat.NotebookNode:
     with tempfile.TemporaryDirectory() as folder:
         client = NotebookClient(notebook, kernel_name="python3", timeout=300, store_widget_state=False)
+        client.extra_arguments = [COLLECT_SELDOM]
         try:
             client.execute(cwd=folder, env=os.environ | {EMBED: "1"})
         except CellExecutionError as failure:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -187,7 +188,7 @@ class AffineMap:
         """The dimensions that are results all by themselves, in result order."""
         return [result.position for result in self.results if isinstance(result, Dim)]
 
-    @property
+    @cached_property
     def is_projected_permutation(self) -> bool:
         """Whether each result is a dimension of its own."""
         return not self.symbol_count and len(set(self.positions)) == len(self.results)

@@ -14,7 +14,8 @@ collect_ignore = ["stored"]  # notebooks as users saved them, which are no lesso
 
 @pytest.fixture(scope="module")
 def browser(tool):
-    with browsing.chromium(tool("chromium")) as started:
+    # A tab's Python lives for seconds, in which optimizing its WebAssembly costs more than it saves.
+    with browsing.chromium(tool("chromium"), "--js-flags=--liftoff-only") as started:
         yield started
 
 

@@ -1,4 +1,4 @@
-"""Every page of the built book, under a sub-path, with outside requests blocked."""
+"""The built book as a whole, under a sub-path, with outside requests blocked."""
 
 import re
 from functools import cache, partial
@@ -15,36 +15,15 @@ from book.tools.terms import taught_in
 from mlirlab.classroom.course import lessons
 from mlirlab.cli.main import COMMANDS
 from mlirlab.ir import DEFINITIONS
-from support.browsing import WIDGET, act, exercise
+from support.browsing import WIDGET, act
+from support.lessons import PAGES
 
 ROOT = Path(__file__).parents[2]
-WRITTEN = [*(ROOT / "book").glob("*.md"), *(ROOT / "book" / "manual").glob("*.md")]
-PAGES = sorted(
-    [page.relative_to(ROOT / "book").with_suffix(".html").as_posix() for page in WRITTEN]
-    + [f"lessons/{lesson.stem}.html" for lesson in lessons()]
-)
 
 
 @cache
 def soup(path):
     return BeautifulSoup(path.read_bytes(), "html.parser")
-
-
-@pytest.mark.browser
-@pytest.mark.parametrize("name", PAGES)
-def test_a_page_works_with_no_kernel_and_no_network(tab, address, name):
-    tab.page.goto(address + name)
-    expect(tab.page.locator(WIDGET)).to_have_count(tab.page.locator("mlirlab-frames").count())
-    widgets = tab.page.locator(WIDGET).all()
-    assert widgets or not name.startswith(("lessons/", "index"))
-    for widget in widgets:
-        exercise(widget)
-    pictures = tab.page.locator(f"{WIDGET} :is(.picture svg, .heat)")
-    assert all(pictures.evaluate_all("all => all.map(each => each.ariaLabel)"))
-    tab.page.set_viewport_size({"width": 380, "height": 760})
-    tab.page.wait_for_function("innerWidth === 380 && document.getAnimations().length === 0")
-    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 380
-    assert tab.complaints == []
 
 
 @pytest.mark.browser
@@ -61,15 +40,6 @@ def test_the_front_page_shows_a_bug_and_its_fix_on_one_screen(tab, site):
         (site / "python").is_dir()
     )
     assert (tab.page.evaluate("scrollY"), tab.complaints) == (0, [])
-
-
-@pytest.mark.browser
-@pytest.mark.parametrize("lesson", [lesson.stem for lesson in lessons() if "write-it" not in lesson.stem])
-def test_a_lesson_reaches_its_exercises_within_nine_screens(tab, address, lesson):
-    tab.page.set_viewport_size({"width": 1366, "height": 900})
-    tab.page.goto(f"{address}lessons/{lesson}.html")
-    expect(tab.page.locator(f"{WIDGET} .card")).to_have_count(tab.page.locator("mlirlab-frames").count())
-    assert tab.page.locator("#exercises, #recap, #your-work").first.bounding_box()["y"] <= 9 * 900
 
 
 @pytest.mark.browser

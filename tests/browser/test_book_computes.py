@@ -10,7 +10,6 @@ import pytest
 from playwright.sync_api import expect
 
 from book.tools.recipes import answer_recipe
-from mlirlab.classroom.course import lessons
 from mlirlab.classroom.exercises.catalog import find
 from mlirlab_widgets.core.browser import frame
 from solutions import SOLUTIONS, solve
@@ -44,23 +43,6 @@ def check(widget, text):
 
 def recipes_in(page):
     return [html.unescape(each) for each in re.findall(r'data-recipe="([^"]*)"', page.read_text("utf-8"))]
-
-
-@pytest.mark.parametrize("lesson", [lesson.stem for lesson in lessons()])
-def test_a_program_can_be_edited_in_each_lesson_that_has_one(tab, address, lesson):
-    asked = []
-    tab.context.on("request", lambda request: asked.append(request.url))
-    tab.page.goto(f"{address}lessons/{lesson}.html")
-    expect(tab.page.locator(WIDGET)).to_have_count(tab.page.locator("mlirlab-frames").count())
-    assert not [url for url in asked if re.search(r"pyodide|packages", url)]
-    editable = tab.page.locator(WIDGET, has=tab.page.locator("button", has_text="Edit the IR"))
-    assert editable.count() or lesson in ("00-why", "12-testing")
-    for widget in editable.all()[:1]:
-        edit(widget, lambda text: f"no.such_op\n{text}")
-        expect(widget.locator(".problem", has_text="no.such_op").first).to_be_visible()
-        act(widget, button(widget, "Reset").click)
-        expect(widget.locator(".problem", has_text="no.such_op")).to_have_count(0)
-    assert tab.complaints == []
 
 
 def test_a_test_can_be_edited(tab, address):

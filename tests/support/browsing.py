@@ -11,13 +11,28 @@ from playwright.sync_api import expect, sync_playwright
 SUB_PATH = "/courses/mlirlab/"
 WIDGET = ".mlirlab-widget"
 PATIENCE = 90_000  # milliseconds; only a failing test waits this long
+CONTROL = ".control:not(.text)"
+SWITCH = "input[type=checkbox], button:not([aria-pressed=true]):not([aria-disabled=true])"
+SHOWN = r"""async (host, patience) => {
+  await new Promise((resolve, reject) => {
+    const look = () => host.ariaBusy === "true" || resolve();
+    new MutationObserver(look).observe(host, { attributes: true });
+    setTimeout(() => reject(new Error("the widget got no answer")), patience);
+    look();
+  });
+  const body = host.shadowRoot.querySelector(".body").innerHTML.replace(/ ?\blit\b/g, "");
+  return { number: host.dataset.shown, body };
+}"""
+"""A widget's frame and how many it has shown, once it waits for no answer."""
+# Playwright's routes could block requests too, but they turn off the browser's caches.
+OFFLINE = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 @contextmanager
-def chromium(path):
+def chromium(path, *flags):
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", *OFFLINE, *flags])
         yield browser
         browser.close()
 
@@ -47,17 +62,17 @@ class Tab:
     """A page that notes its errors, its failed requests and its attempts to leave this machine."""
 
     def __init__(self, browser):
-        self.context = browser.new_context(viewport={"width": 1300, "height": 900})
+        self.context = browser.new_context(viewport={"width": 1300, "height": 900}, reduced_motion="reduce")
         self.context.set_default_timeout(PATIENCE)
-        self.context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), self._block)
+        self.context.on("request", self._asked)
         self.page = self.context.new_page()
         self.complaints = []
         self.page.on("pageerror", lambda error: self.complaints.append(f"uncaught: {error}"))
         self.page.on("console", self._heard)
 
-    def _block(self, route):
-        self.complaints.append(f"outside request: {route.request.url}")
-        route.abort()
+    def _asked(self, request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            self.complaints.append(f"outside request: {request.url}")
 
     def _heard(self, message):
         if message.type == "error":
@@ -68,15 +83,20 @@ class Tab:
 
 
 def contents(widget):
-    return widget.locator(".body").evaluate("body => body.innerHTML.replace(/ ?\\blit\\b/g, '')")
+    return widget.evaluate(SHOWN, PATIENCE)["body"]
 
 
 def act(widget, action):
     """Do something that asks for a new frame, and wait until it is shown."""
-    shown = widget.get_attribute("data-shown")
+    host = widget.element_handle()
+    _after(action, host, host.get_attribute("data-shown"))
+
+
+def _after(action, host, number):
     action()
-    widget.page.wait_for_function("host => host.ariaBusy === 'false'", arg=widget.element_handle())
-    assert widget.get_attribute("data-shown") != shown, widget.locator(".notice").inner_text()
+    shown = host.evaluate(SHOWN, PATIENCE)
+    assert shown["number"] != number, host.query_selector(".notice").inner_text()
+    return shown
 
 
 def edit(widget, change):
@@ -88,37 +108,32 @@ def edit(widget, change):
     expect(widget.locator(".card.behind")).to_have_count(0)
 
 
-def operate(control):
-    """What moves this control away from its present value, or None if nothing can."""
-    for selector in ("input[type=checkbox]", "button:not([aria-pressed=true]):not([aria-disabled=true])"):
-        if control.locator(selector).count():
-            return control.locator(selector).last.click
-    if control.locator("option").count() > 1:
-        position = control.locator("select").evaluate("list => (list.selectedIndex + 1) % list.length")
-        return lambda: control.locator("select").select_option(index=position)
-    return None
+def _actions(host):
+    """Each is looked up when the one before it has had its answer."""
+    for position in 0, -1:
+        if clickable := host.query_selector(f".body [data-set]:visible >> nth={position}"):
+            yield partial(clickable.dispatch_event, "click")
+    for position in range(host.eval_on_selector_all(CONTROL, "all => all.length")):
+        control = f"{CONTROL} >> nth={position}"
+        if switch := host.query_selector(f"{control} >> {SWITCH} >> nth=-1"):
+            yield switch.click
+        elif choices := host.query_selector(f"{control} >> select:has(option + option)"):
+            following = choices.evaluate("list => (list.selectedIndex + 1) % list.length")
+            yield partial(choices.select_option, index=following)
 
 
 def exercise(widget):
     """Hover, click and use each control. Everything must get an answer, and the picture must change."""
-    widget.evaluate("host => host.scrollIntoView({block: 'center', behavior: 'instant'})")
-    for cover in widget.locator(".cover:not([aria-expanded=true])").all():
+    host = widget.element_handle()  # a locator would search the whole page again at each step
+    host.evaluate("host => host.scrollIntoView({block: 'center', behavior: 'instant'})")
+    if cover := host.query_selector(".cover:not([aria-expanded=true])"):
         cover.click()
-    keyed = widget.locator(".line[data-keys]:visible, td[data-keys]:visible")
-    if keyed.count():
-        keyed.first.hover(position={"x": 4, "y": 4})
-        expect(widget.locator(".lit").first).to_be_attached()
+    if keyed := host.query_selector(".line[data-keys]:visible, td[data-keys]:visible"):
+        keyed.hover(position={"x": 4, "y": 4})
+        host.wait_for_selector(".lit", state="attached")
 
-    seen, actions = {contents(widget)}, 0
-    clickable = widget.locator(".body [data-set]:visible")
-    for position in (0, -1) if clickable.count() else ():
-        if clickable.count():
-            act(widget, lambda position=position: clickable.nth(position).dispatch_event("click"))
-            seen.add(contents(widget))
-            actions += 1
-    for position in range(widget.locator(".control:not(.text)").count()):
-        if action := operate(widget.locator(".control:not(.text)").nth(position)):
-            act(widget, action)
-            seen.add(contents(widget))
-            actions += 1
-    assert not actions or len(seen) > 1, f"nothing changes in: {widget.locator('.card').inner_text()[:200]}"
+    seen = [host.evaluate(SHOWN, PATIENCE)]
+    for action in _actions(host):
+        seen.append(_after(action, host, seen[-1]["number"]))
+    changes = len({shown["body"] for shown in seen}) > 1
+    assert changes or len(seen) == 1, f"nothing changes in: {widget.locator('.card').inner_text()[:200]}"

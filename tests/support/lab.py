@@ -10,6 +10,10 @@ from contextlib import contextmanager, suppress
 from playwright.sync_api import expect
 
 NOTEBOOK = "window.jupyterapp?.shell.currentWidget"
+FOR_TESTS = ["@jupyter/nbgrader", "@jupyter-notebook/lab-extension", "@jupyterlite/pyodide-kernel-extension"]
+"""Extensions that come with the tests' own packages. A learner's lab has none of them."""
+NBGRADER = ["formgrader", "validate_assignment", "assignment_list", "course_list"]
+FOR_TESTS_IN_SERVER = ["notebook", *(f"nbgrader.server_extensions.{name}" for name in NBGRADER)]
 
 
 @contextmanager
@@ -28,8 +32,13 @@ def running_lab(home):
             }
         )
     )
+    (settings / "page_config.json").write_text(
+        json.dumps({"disabledExtensions": dict.fromkeys(FOR_TESTS, True)})
+    )
     lab = {"expose_app_in_browser": True, "extension_manager": "readonly", "news_url": None}
     (home / "config" / "jupyter_lab_config.json").write_text(json.dumps({"LabApp": lab}))
+    extensions = {"jpserver_extensions": dict.fromkeys(FOR_TESTS_IN_SERVER, False)}
+    (home / "config" / "jupyter_server_config.json").write_text(json.dumps({"ServerApp": extensions}))
     folders = {"JUPYTER_CONFIG_DIR": "config", "JUPYTER_RUNTIME_DIR": "runtime", "JUPYTER_DATA_DIR": "data"}
     environment = os.environ | {name: str(home / folder) for name, folder in folders.items()}
     command = [
@@ -83,8 +92,8 @@ def open_in_same_lab(page, server, name):
 
 
 def wait_for_kernel(page, name):
-    page.wait_for_function(f"name => {NOTEBOOK}?.context?.path.endsWith(name)", arg=name)
-    page.wait_for_function(f"{NOTEBOOK}?.sessionContext?.session?.kernel?.status === 'idle'")
+    page.wait_for_function(f"name => {NOTEBOOK}?.context?.path.endsWith(name)", arg=name, polling=50)
+    page.wait_for_function(f"{NOTEBOOK}?.sessionContext?.session?.kernel?.status === 'idle'", polling=50)
     page.evaluate("jupyterapp.restored")
 
 
@@ -99,7 +108,7 @@ def run_all_cells(page):
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
     outputs = page.evaluate(f"{NOTEBOOK}.model.toJSON().cells.flatMap(cell => cell.outputs ?? [])")
     views = sum("application/vnd.jupyter.widget-view+json" in output.get("data", {}) for output in outputs)
-    page.wait_for_function(f"document.querySelectorAll('.mlirlab-widget').length >= {views}")
+    page.wait_for_function(f"document.querySelectorAll('.mlirlab-widget').length >= {views}", polling=50)
     expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0)
     return outputs
 

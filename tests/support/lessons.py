@@ -2,6 +2,7 @@
 
 import ast
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
@@ -10,6 +11,13 @@ import mlirlab
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets import Widget
 from mlirlab_widgets.magic import FIRST_LINE
+
+BOOK = Path(__file__).parents[2] / "book"
+WRITTEN = [*BOOK.glob("*.md"), *BOOK.glob("manual/*.md")]
+PAGES = sorted(
+    [page.relative_to(BOOK).with_suffix(".html").as_posix() for page in WRITTEN]
+    + [f"lessons/{lesson.stem}.html" for lesson in lessons()]
+)
 
 
 @cache

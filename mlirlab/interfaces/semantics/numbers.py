@@ -7,6 +7,7 @@ op is written once.
 
 import sys
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class SizeFault(Fault):
         self.sizes = (first, second)
 
 
+@cache
 def exact_dtype(type: Type) -> np.dtype[Any]:
     """The NumPy type that holds `type`. An odd width such as `i5` gets the next larger one."""
     match type:
