@@ -15,6 +15,7 @@ def pytest_collectstart(collector):
 def pytest_collection_modifyitems(items):
     """The long modules come first, so that the workers end together. The lab's need not wait for the book."""
     items.sort(key=lambda item: ("browser" not in item.path.parts[-2:], item.path.name != "test_lab.py"))
+    gc.freeze()  # all that was imported stays
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -49,8 +49,8 @@ def opening(lesson):
     return run_lesson(lesson).widgets[0]
 
 
-@pytest.mark.parametrize("width", [390, 1000])
-def test_nothing_covers_a_label_at_any_step(tab, tmp_path, width):
+@pytest.fixture(scope="module")
+def many_scenes():
     others = [MemoryView(kernel(name)) for name in ("reduction", "transpose")]
     others += [
         ThreadView(run_lesson("03").overlap),
@@ -58,11 +58,13 @@ def test_nothing_covers_a_label_at_any_step(tab, tmp_path, width):
     ]
     for widget in others:
         widget.frame_limit = 1
-    scenes = [
-        *map(opening, ["03", "04", "05", "07", "08"]),
-        *(Scene(tensor_program(seed)) for seed in range(6)),
-    ]
-    for widget in show(tab, tmp_path, *scenes, *others, width=width).all():
+    scenes = [Scene(tensor_program(seed)) for seed in range(6)]
+    return [*map(opening, ["03", "04", "05", "07", "08"]), *scenes, *others]
+
+
+@pytest.mark.parametrize("width", [390, 1000])
+def test_nothing_covers_a_label_at_any_step(tab, tmp_path, many_scenes, width):
+    for widget in show(tab, tmp_path, *many_scenes, width=width).all():
         for button in widget.locator("[data-name=version] button").all() or [None]:
             if button:
                 button.click()
