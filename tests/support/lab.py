@@ -114,8 +114,9 @@ def run_all_cells(page):
 
 
 def close_notebook(page):
-    page.evaluate(f"{NOTEBOOK}?.sessionContext?.shutdown()")
+    """The kernel ends last, or else each widget would be drawn once more, asleep."""
     page.evaluate(f"{NOTEBOOK}?.dispose()")
+    page.evaluate("window.jupyterapp?.serviceManager.sessions.shutdownAll()")
 
 
 def run_cell(page, start, more="", instead=None):
