@@ -137,8 +137,9 @@ class Parser:
         if (keyword := self.grammar.literals.get(text)) in wanted:
             return Token(keyword or "", text, span)
         form = FORMS.table.get(text) or FORMS.table.get(f"func.{text}") or FORMS.table.get(f"builtin.{text}")
-        if form and self.grammar.heads[form.grammar] in wanted:
+        if form and "_OP" in wanted:
             self._end_alias(span)
+            self._feed(Token("_OP", text, span))
             return Token(self.grammar.heads[form.grammar], text, span)
         if "TYPE" in wanted and (type := scalar_type(text)):
             return Token("TYPE", type, span)
@@ -191,7 +192,7 @@ class Parser:
 
     def _unexpected(self, token: Token) -> Error:
         wanted = self._acceptable()
-        starts_op = any(terminal.startswith("OP_") for terminal in wanted)
+        starts_op = "_OP" in wanted
         if starts_op and token.type == "NAME":
             return _unknown_op(token)
         found = "the end of the file" if token.type == "$END" else f"'{token.span.text[:40]}'"
