@@ -55,7 +55,7 @@ def _build(forms: tuple[str, ...]) -> Grammar:
 
 
 def _cache_file(text: str) -> str | bool:
-    """Building the parser's tables takes longer than the rest of a start, so they are kept between runs if possible."""
+    """Building the parser's tables is slow, so they are kept between runs if possible."""
     with contextlib.suppress(OSError):
         key = hashlib.sha256(f"{sys.version_info[:2]}{text}".encode()).hexdigest()[:16]
         file = user_cache_path("mlirlab", ensure_exists=True) / f"grammar-{key}"
