@@ -48,12 +48,12 @@ def extracts_from(use: Use) -> Slice | None:
 
 def is_parallel_insert(op: Op) -> bool:
     """Whether the op is one of the inserts that end a parallel loop."""
-    return op.parent is not None and op.parent.has(Trait.GRAPH) and op in INSERTION
+    return op.parent is not None and op.parent.has(Trait.GRAPH) and op in INSERTION and not op.results
 
 
 def place_before(user: Op) -> Op:
     """What an op needs is made in front of this: the op itself, or the terminator that holds it."""
-    return user.parent if user.parent and is_parallel_insert(user) and not user.results else user
+    return user.parent if user.parent and is_parallel_insert(user) else user
 
 
 def static(entries: Sequence[int | Value]) -> list[Size]:

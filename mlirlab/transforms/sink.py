@@ -24,10 +24,9 @@ def sink_all(module: Module, recorder: Recorder) -> Sunk:
 
 
 def _sink_into(launch: Op, recorder: Recorder) -> dict[Value, Value]:
-    chosen, uses = worth_sinking(captured_values(launch)), []
+    chosen = worth_sinking(captured_values(launch))
+    uses = [use for op in launch.walk() if op is not launch for use in op.uses()]
     builder, copies = Builder.at_start(launch.body), dict[Any, Any]()
-    for inner in launch.walk():
-        uses += inner.uses() if inner is not launch else []
     for op in chosen:
         builder.insert(op.clone(copies))
     sunk: dict[Value, Value] = {result: copies[result] for op in chosen for result in op.results}
