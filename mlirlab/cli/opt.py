@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from mlirlab import releases
 from mlirlab.cli.expectations import unmet
 from mlirlab.cli.files import read_source, write_output
 from mlirlab.cli.passes import PASSES, Request, RunPass, make_pass, parse_pipeline
@@ -58,8 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-mlir-release",
         type=int,
         choices=RELEASES,
-        default=22,
-        help="whose rules and spelling to use",
+        help="use this release's rules and spelling, bugs included (default: 22 with its known faults fixed)",
     )
     parser.add_argument(
         "--verify-diagnostics",
@@ -93,7 +93,7 @@ def run(args: argparse.Namespace) -> int:
     if args.pass_pipeline and args.passes:
         raise Error("'--pass-pipeline' cannot be used with individual pass options")
     asked = parse_pipeline(args.pass_pipeline) if args.pass_pipeline else args.passes
-    passes = [(request.name, make_pass(request, RELEASES[args.mlir_release])) for request in asked]
+    passes = [(request.name, make_pass(request, releases.release(args.mlir_release))) for request in asked]
     source = read_source(args.file)
     pieces = split(source) if args.split_input_file or has_dumps(source) else [source]
     outputs, failed = [], False
@@ -113,7 +113,7 @@ def run(args: argparse.Namespace) -> int:
 def _process(
     source: Source, passes: Sequence[tuple[str, RunPass]], args: argparse.Namespace
 ) -> tuple[str, list[Diagnostic]]:
-    release = RELEASES[args.mlir_release]
+    release = releases.release(args.mlir_release)
     warnings: list[Diagnostic] = []
     try:
         module = parse(source)
