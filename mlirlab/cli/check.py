@@ -13,9 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", help="the program that is taken to be right")
     parser.add_argument("after", metavar="AFTER", help="the program to test; - is standard input")
     add_search_arguments(parser)
-    parser.epilog = (
-        "Exit status: 0 if no difference was found, 1 with a counterexample, 2 if nothing was compared."
-    )
+    parser.epilog = "Exit status: 0 if no difference was found, 1 with a counterexample, and otherwise 2."
 
 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,4 +43,6 @@ def run(args: argparse.Namespace) -> int:
     before, after = (read_to_run(path, args.real) for path in (args.before, args.after))
     verdict = mlirlab.check(before, after, args.function, **search_options(args))
     print(verdict)
-    return 0 if verdict.ok else 1
+    if verdict.counterexample:
+        return 1
+    return 0 if verdict.ok else 2

@@ -1,6 +1,7 @@
 """Reading and writing the files named on the command line."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Mapping
@@ -26,7 +27,7 @@ def read_source(path: str | Path) -> Source:
 
 
 def read_arrays(path: str) -> list[Any]:
-    """Of a `.npz` file, the arrays in order, but for those called `out...`: that is what `run -o` saves."""
+    """Of a `.npz` file, the arrays in order, but for results: `out`, and `out0`, `out1`... of `run -o`."""
     import zipfile  # reading a program should not wait for these
 
     import numpy as np
@@ -36,7 +37,7 @@ def read_arrays(path: str) -> list[Any]:
         if isinstance(loaded, np.ndarray):
             return [loaded]
         with loaded:
-            return [loaded[name] for name in loaded if not name.startswith("out")]
+            return [loaded[name] for name in loaded if not re.fullmatch(r"out\d*", name)]
     except (ValueError, EOFError, zipfile.BadZipFile):
         raise Error(f"'{path}' is neither a number nor a .npy or .npz file of numbers") from None
 

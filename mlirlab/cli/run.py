@@ -16,7 +16,7 @@ from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error, Op, count
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.progress import Progress
-from mlirlab.runtime.racing import RaceDetector
+from mlirlab.runtime.racing import RaceDetector, with_values
 from mlirlab.runtime.running import Outcome
 from mlirlab.tools import real
 from mlirlab.tools.check.comparison import Side
@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--function", metavar="NAME", help="default: main, or else a public function")
     add_real_option(parser, "read and run what mlirlab cannot")
+    parser.epilog = (
+        "Exit status: 1 if the program fails, has a race, or has an undefined element to be saved."
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,23 +47,30 @@ def run(args: argparse.Namespace) -> int:
         _note(f"the file lacks the bytes of {count(elided, 'constant')}, so they were made up")
     if call.made_up:
         _note(f"@{call.function} runs on made-up numbers for {', '.join(call.made_up)}")
-    outcome = _outcome(find_function(module, call.function), call.arguments, args.real)
+    outcome, has_raced = _outcome(find_function(module, call.function), call.arguments, args.real)
     outputs = {(f"out{number}", f"result {number}"): array for number, array in enumerate(outcome.returned())}
     for number, contents in outcome.buffers.items():
         parameter = outcome.function.body.arguments[number]
         outputs[f"arg{number}", f"{parameter!r} afterwards"] = contents.to_numpy()
     for (_, title), array in outputs.items():
+        if np.ma.is_masked(array) and args.output:
+            problem = f"{title} has elements that were never written, and a file of numbers cannot say so"
+            raise Error(f"nothing was saved: {problem}; run it without -o to see which they are")
         if np.ma.is_masked(array):
             _note(f"{title} has elements that were never written")
         if not args.output:
             shape = f", {shape_text(np.shape(array))} of {array.dtype}:\n" if np.ndim(array) else ": "
             print(f"{title}{shape}{array}")
+    if has_raced:
+        unsaved = ", so nothing was saved" if args.output else ""
+        raise Error(f"another order of the threads may give other results{unsaved}")
     if args.output:
         _save(args.output, {name: array for (name, _), array in outputs.items()})
     return 0
 
 
-def _outcome(function: Op, arguments: Sequence[Any], with_mlir: bool) -> Outcome:
+def _outcome(function: Op, arguments: Sequence[Any], with_mlir: bool) -> tuple[Outcome, bool]:
+    """The run, and whether it had a race that can change its results."""
     with Progress(f"running @{function.attrs['sym_name']}") as progress:
         side, detector = Side(function, progress, real.require() if with_mlir else None), RaceDetector()
         side.series.probe = None  # nobody asks which branches were taken
@@ -72,13 +82,14 @@ def _outcome(function: Op, arguments: Sequence[Any], with_mlir: bool) -> Outcome
         )
     elif with_mlir:
         _note("mlirlab's interpreter ran the program")
-    for race in detector.finish():
-        print(f"warning: the results may be wrong, because the run had a {race}", file=sys.stderr)
-    if outcome.machine.calls:
-        raise Error(f"the program calls @{outcome.machine.calls[0][0]}, which has no body to run")
+    races = [] if side.is_native else with_values(detector.finish(), outcome)
+    for race in races:
+        print(f"{'note' if race.is_harmless else 'error'}: the run had a {race}", file=sys.stderr)
+    if calls := outcome.machine.outside.calls:
+        raise Error(f"the program calls @{calls[0].callee}, which has no body to run")
     if error := outcome.error or outcome.undefined_output():
         raise error
-    return outcome
+    return outcome, any(not race.is_harmless for race in races)
 
 
 def _note(text: str) -> None:
@@ -92,10 +103,10 @@ def _load(word: str) -> list[Any]:
     return read_arrays(word)
 
 
-def _save(path: str, outputs: dict[str, Any]) -> None:
-    file, arrays = io.BytesIO(), {name: np.ma.filled(array, 0) for name, array in outputs.items()}
+def _save(path: str, arrays: dict[str, Any]) -> None:
+    file = io.BytesIO()
     if path.endswith(".npz"):
-        np.savez(file, **arrays)  # type: ignore[arg-type]
+        np.savez(file, **arrays)
     elif len(arrays) == 1:
         np.save(file, arrays.popitem()[1])
     else:

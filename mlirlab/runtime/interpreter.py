@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from mlirlab.interfaces.semantics.memory import Allocation, Buffer, MemRef, ThreadId, lay_out, space_of
-from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of, exact_dtype
-from mlirlab.interfaces.semantics.protocol import Jump, Pause, Running, Values, read_all
+from mlirlab.interfaces.semantics.numbers import Array, Fault, exact_dtype
+from mlirlab.interfaces.semantics.protocol import Jump, Pause, Running, Values
 from mlirlab.interfaces.semantics.values import Cause, Tensor, UndefinedFault
 from mlirlab.ir import (
     Block,
@@ -26,7 +26,6 @@ from mlirlab.ir import (
     Unsupported,
     Value,
     element_type,
-    is_memref,
 )
 from mlirlab.ir.limits import limits
 from mlirlab.runtime.accesses import Access, op_text
@@ -34,8 +33,6 @@ from mlirlab.runtime.machine import Instruction, Machine, shown
 
 ELEMENTS_PER_STEP = 2_048
 """Work on this many elements of an array counts as one step."""
-OUTSIDE_RESULT = 3
-"""What a function that has no body is taken to return, in each element."""
 _OWNERS = {"workgroup": ("block",), "private": ("block", "thread")}
 
 
@@ -121,30 +118,13 @@ class Interpreter:
         if self.call_depth >= limits.call_depth:
             raise Fault(f"calls too deeply; {limits.describe('call_depth')}", LimitError)
         if not function.regions[0].blocks:
-            return self._call_outside(function, arguments)
+            return self.machine.outside.call(self, function, arguments)
         caller = self.values, self.stack
         self.values, self.stack, self.call_depth = {}, [], self.call_depth + 1
         results = yield from self.run_region(function.regions[0], arguments)
         for buffer in self.stack:
             buffer.ended_by = function
         (self.values, self.stack), self.call_depth = caller, self.call_depth - 1
-        return results
-
-    def _call_outside(self, function: Op, arguments: Values) -> Values:
-        """What such a function does is unknown, but `check` can compare what it is given."""
-        name, type = function.attrs["sym_name"], function.attrs["function_type"]
-        if not self.machine.calls_outside:
-            raise Fault(f"calls @{name}, which has no body to run")
-        self.machine.calls.append((name, read_all(function, self, arguments, type.inputs)))
-        results = []
-        for kind in type.results:
-            shape: Any = getattr(kind, "shape", () if kind == element_type(kind) else (None,))
-            if is_memref(kind) or None in shape:
-                raise Fault(
-                    f"calls @{name}, which has no body, and its {kind} cannot be made up", Unsupported
-                )
-            made_up = Tensor(np.full(shape, OUTSIDE_RESULT).astype(dtype_of(element_type(kind))))
-            results.append(made_up.element(()) if kind == element_type(kind) else made_up)
         return results
 
     def lookup(self, user: Op, reference: SymbolRef) -> Op:
@@ -178,7 +158,9 @@ class Interpreter:
         self, name: str, op: Op, value: Value | None, kind: str, contents: Tensor, owner: ThreadId
     ) -> MemRef:
         type = value.type if value else op.attrs["type"]
-        start, offset, strides = lay_out(contents, type)
+        surroundings = self.machine.series.surroundings
+        way = surroundings.layout_of(value) if surroundings and kind == "argument" else "dense"
+        start, offset, strides = lay_out(contents, type, way)
         self.spend(start.data.size)
         space = kind if kind in ("workgroup", "private") else space_of(type)
         space = "private" if kind == "alloca" and self.gpu and space == "global" else space

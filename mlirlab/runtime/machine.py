@@ -10,13 +10,14 @@ from mlirlab import dialects
 from mlirlab.dialects.linalg.meaning import STRUCTURED_MEANING
 from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.interfaces.semantics.memory import Buffer, MemRef
-from mlirlab.interfaces.semantics.numbers import Fault
+from mlirlab.interfaces.semantics.numbers import WIDE_FLOATS, Fault
 from mlirlab.interfaces.semantics.protocol import MEANING, Run, Values
-from mlirlab.interfaces.semantics.values import Cause, Tensor
+from mlirlab.interfaces.semantics.values import Cause
 from mlirlab.ir import Block, Error, LimitError, Op, SymbolTables, Unsupported, Value
 from mlirlab.ir.limits import limits
 from mlirlab.runtime.accesses import Access
 from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.surroundings import Outside, Surroundings
 
 if TYPE_CHECKING:
     from mlirlab.runtime.interpreter import Interpreter
@@ -78,9 +79,11 @@ class Series:
 
     probe: Probe | None = None
     most_steps: int | None = None
-    calls_outside: bool = False
-    """Whether a call of a function that has no body is recorded. Otherwise it is an error."""
+    surroundings: Surroundings | None = None
+    """Without them, a call of a function that has no body is an error."""
     code: dict[Block, list[Instruction]] = field(default_factory=dict)
+    wide_code: dict[Block, list[Instruction]] = field(default_factory=dict)
+    """The same for runs in `f64`."""
 
 
 class Machine:
@@ -92,12 +95,11 @@ class Machine:
         self.symbols = SymbolTables()
         self.globals: dict[Op, MemRef] = {}
         self.output: list[str] = []
-        self.calls_outside = series.calls_outside
-        self.calls: list[tuple[str, list[Tensor]]] = []
+        self.series, self.outside = series, Outside(series.surroundings)
         self.steps = self.next_report = 0
         self.causes: dict[int, Cause] = {}
         self._marks: dict[Cause, int] = {}
-        self._code = series.code
+        self._code = series.wide_code if WIDE_FLOATS.get() else series.code
 
     def code(self, block: Block) -> list[Instruction]:
         if block not in self._code:

@@ -17,14 +17,19 @@ import numpy as np
 
 from mlirlab.interfaces.semantics.memory import Allocation, Buffer
 from mlirlab.interfaces.semantics.numbers import Array
+from mlirlab.interfaces.semantics.protocol import Values
 from mlirlab.ir import Op, Trait
 from mlirlab.runtime.accesses import Access, element_at
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.interpreter import Interpreter
-from mlirlab.runtime.machine import Observer, Series
+from mlirlab.runtime.judge import Judge
+from mlirlab.runtime.machine import Observer
 from mlirlab.runtime.progress import Progress
-from mlirlab.runtime.running import Outcome, execute, same_outcome
+from mlirlab.runtime.running import Outcome, execute
 from mlirlab.runtime.schedule import RIVALS, Schedule
+
+Entries = list[tuple[int, Access]]
+"""The accesses to one buffer, each with the number of the sibling that made it."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class Race:
     addresses: Array = field(repr=False, compare=False)
     schedule: Schedule | None = None
     """One under which the outputs differ from those of the default schedule, if such was found."""
+    is_harmless: bool = False
+    """All the threads store the same value, so on these arguments their order changes nothing."""
 
     @property
     def buffer(self) -> Allocation:
@@ -61,6 +68,8 @@ class Race:
     def __repr__(self) -> str:
         more = f" (and {len(self.addresses) - 1} more)" if len(self.addresses) > 1 else ""
         text = f"race on {self.buffer.name}{list(self.element)}{more}: {self.first}, {self.second}"
+        if self.is_harmless:
+            return f"{text}; all of them store the same value"
         if self.schedule and self.schedule.delay:
             later, sooner = (
                 f"{a.thread} {'writes' if a.writes else 'reads'}" for a in (self.first, self.second)
@@ -111,7 +120,7 @@ class RaceDetector(Observer):
     def _compare(self, logs: list[list[Access]]) -> None:
         """Each log is one sibling's. Only buffers that one of them writes can have a race."""
         written = {access.buffer for log in logs for access in log if access.writes} if len(logs) > 1 else ()
-        by_buffer: dict[Allocation, list[tuple[int, Access]]] = defaultdict(list)
+        by_buffer: dict[Allocation, Entries] = defaultdict(list)
         for sibling, log in enumerate(logs):
             for access in log:
                 if access.buffer in written:
@@ -121,7 +130,47 @@ class RaceDetector(Observer):
                 key = (buffer.op, buffer.value, frozenset([(a.op, a.writes) for a in (first, second)]))
                 race = self.found.get(key) or Race(first, second, element_at(buffer, addresses[0]), addresses)
                 if race.buffer.shape == buffer.shape:
-                    self.found[key] = replace(race, addresses=np.union1d(race.addresses, addresses))
+                    race = replace(race, addresses=np.union1d(race.addresses, addresses))
+                is_harmless = self._is_harmless(entries, first, second, addresses)
+                self.found[key] = replace(
+                    race, is_harmless=is_harmless and (race.is_harmless or key not in self.found)
+                )
+
+    def _is_harmless(self, entries: Entries, first: Access, second: Access, addresses: Array) -> bool:
+        return False  # only a detector that keeps the stored values can tell
+
+
+class _ValueKeeper(RaceDetector):
+    """A slower detector, which also knows what each write has stored."""
+
+    watches_ops = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pending: list[tuple[Access, Buffer]] = []
+        self.stored: dict[Access, Array] = {}
+
+    def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
+        super().accessed(thread, access, buffer)
+        if access.writes and thread.id.path:
+            self.pending.append((access, buffer))
+
+    def executed(self, thread: Interpreter, op: Op, operands: Values, results: Values) -> None:
+        for access, buffer in self.pending:
+            if access.op is op and not buffer.ended_by and not buffer.marks[access.addresses].any():
+                self.stored[access] = buffer.data[access.addresses]
+        self.pending.clear()
+
+    def _is_harmless(self, entries: Entries, first: Access, second: Access, addresses: Array) -> bool:
+        writes = [access for _, access in entries if access.writes and access.op in (first.op, second.op)]
+        if not (first.writes and second.writes and all(access in self.stored for access in writes)):
+            return False
+        places = np.concatenate([access.addresses for access in writes])
+        values = np.concatenate([self.stored[access] for access in writes])
+        bits = values.view(f"u{values.itemsize}")
+        last = np.zeros(places.max() + 1, bits.dtype)
+        last[places] = bits
+        return bool((last[places] == bits)[np.isin(places, addresses)].all())
 
 
 @dataclass
@@ -136,7 +185,7 @@ class _Footprint:
     """Like `first`, as positions in the list of entries."""
 
 
-def _footprint(entries: list[tuple[int, Access]], positions: list[int]) -> _Footprint:
+def _footprint(entries: Entries, positions: list[int]) -> _Footprint:
     accesses = [entries[position][1] for position in positions]
     if all(isinstance(access.where, int) for access in accesses):
         addresses, owners = np.array([access.where for access in accesses]), np.array(positions)
@@ -149,7 +198,7 @@ def _footprint(entries: list[tuple[int, Access]], positions: list[int]) -> _Foot
     return _Footprint(accesses[0].writes, is_atomic, unique, owners[first], owners[::-1][last])
 
 
-def _conflicts(entries: list[tuple[int, Access]]) -> Iterator[tuple[Access, Access, Array]]:
+def _conflicts(entries: Entries) -> Iterator[tuple[Access, Access, Array]]:
     """For each racing pair of ops, two accesses that race on the first of the addresses."""
     siblings = np.array([sibling for sibling, _ in entries])
     by_op: dict[tuple[Op, bool], list[int]] = defaultdict(list)
@@ -182,22 +231,36 @@ def races(module: Op, function: str, *arguments: Any) -> list[Race]:
         found = detector.finish()
         if not found and (error := outcome.error or outcome.undefined_output()):
             raise error
-        return with_schedules(found, outcome, arguments, progress)
+        return with_schedules(with_values(found, outcome), outcome)
 
 
-def with_schedules(
-    found: list[Race], outcome: Outcome, arguments: Sequence[Any], progress: Progress
-) -> list[Race]:
+def _rerun(outcome: Outcome, schedule: Schedule, observer: Observer | None = None) -> Outcome:
+    machine = outcome.machine
+    series = replace(machine.series, probe=None)
+    return execute(outcome.function, outcome.given, schedule, machine.progress, observer, series=series)
+
+
+def with_values(found: list[Race], outcome: Outcome) -> list[Race]:
+    """The races of a run again, with the harmless ones marked. That takes another run, if two writes race."""
+    if not any(race.first.writes and race.second.writes for race in found):
+        return found
+    keeper = _ValueKeeper()
+    _rerun(outcome, outcome.schedule, keeper)
+    return keeper.finish()
+
+
+def with_schedules(found: list[Race], outcome: Outcome) -> list[Race]:
     """Try to make each race matter: first by swapping just its two accesses, then by other schedules."""
+    if not found:
+        return []
+    judge = Judge(outcome.function, outcome.function)
 
     @cache
     def changes_outcome(schedule: Schedule) -> bool:
-        series = Series(calls_outside=outcome.machine.calls_outside)
-        other = execute(outcome.function, arguments, schedule, progress, series=series)
-        return not same_outcome(outcome, other)
+        return not judge.agree(outcome, _rerun(outcome, schedule))
 
     def witness(race: Race) -> Schedule | None:
         swapped = Schedule(delay=(race.first.thread.path, race.first.turn))
         return next(filter(changes_outcome, (swapped, *RIVALS)), None)
 
-    return [replace(race, schedule=witness(race)) for race in found]
+    return [race if race.is_harmless else replace(race, schedule=witness(race)) for race in found]

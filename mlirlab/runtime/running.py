@@ -1,9 +1,11 @@
 """Running one function from start to end."""
 
+from __future__ import annotations
+
 import sys
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,13 @@ class Outcome:
     """None after an error, or if the schedule stopped early."""
     arguments: Values
     """As the interpreter held them."""
+    given: Sequence[Any]
+    """The arguments as they were passed."""
+    schedule: Schedule
+    repeat: Callable[[Sequence[Any]], Outcome]
+    """Runs the function once more in the same way, on the arguments that it is given."""
+    is_native: bool = False
+    """Real MLIR ran it, and not the interpreter."""
 
     @property
     def buffers(self) -> dict[int, Tensor]:
@@ -86,13 +95,22 @@ def execute(
     results, error = None, None
     with np.errstate(all="ignore"):  # overflow to infinity and NaN are ordinary results in MLIR
         values = bring_in(main, function, arguments)
+        machine.outside.enter(function, values)
         try:
             results = _run_to_end(scheduler, main, function, values)
         except Error as problem:
             error = problem
     tasks = [task for _, task in sorted(scheduler.waiting.items())]
     waiting = [(task.thread.id, task.request.op) for task in tasks if task.request]
-    return Outcome(function, machine, waiting, error, results, values)
+
+    def repeat(others: Sequence[Any]) -> Outcome:
+        blind = Observer()
+        blind.sees_inserts = machine.observer.sees_inserts
+        return execute(
+            function, others, schedule, progress, blind, series=replace(machine.series, probe=None)
+        )
+
+    return Outcome(function, machine, waiting, error, results, values, arguments, schedule, repeat)
 
 
 def _run_to_end(
@@ -168,16 +186,3 @@ def _write_back(outcome: Outcome, arguments: Sequence[Any]) -> None:
         changed[number] = new
     for number, new in changed.items():
         arguments[number][...] = new
-
-
-def same_outcome(first: Outcome, second: Outcome) -> bool:
-    """Whether two runs of one program gave the same outputs, bit for bit."""
-    if first.error or second.error:
-        return bool(first.error and second.error)
-    pairs = zip(first.outputs().values(), second.outputs().values(), strict=False)
-    return all(_fingerprint(a) == _fingerprint(b) for a, b in pairs)
-
-
-def _fingerprint(tensor: Tensor) -> tuple[Any, ...]:
-    contents = tensor.to_numpy()
-    return tensor.shape, np.ma.getmaskarray(contents).tobytes(), np.ma.filled(contents).tobytes()

@@ -171,6 +171,8 @@ def _compared(
                 result = replace(result, verdict=last.verdict)
             else:
                 verdict = check(reference, module, function, **options)
+                if verdict.doubt:
+                    raise Error(verdict.doubt)
                 notes = tuple(note for note in verdict.notes if "bisect tries each" not in note)
                 result = replace(result, verdict=replace(verdict, notes=notes))
         except Incomparable as error:

@@ -69,10 +69,71 @@ def test_the_users_inputs_and_tolerance(tmp_path, capsys):
     assert "no argument for %k" in capsys.readouterr().err
 
 
-def test_run_warns_of_a_race(tmp_path, capsys):
+def test_run_fails_after_a_race(tmp_path, capsys):
     body = "scf.forall (%i) in (2) { memref.store %i, %m[] : memref<index> }"
     (path := tmp_path / "race.mlir").write_text(program(body, "%m: memref<index>"))
-    assert main(["run", str(path)]) == 0
-    assert "because the run had a race on %m" in capsys.readouterr().err
+    assert main(["run", str(path), "-o", str(tmp_path / "out.npz")]) == 1
+    assert "the run had a race on %m" in capsys.readouterr().err
+    assert not (tmp_path / "out.npz").exists()
     (race,) = mlirlab.races(mlirlab.parse(path.read_text()), "main", np.array(0))
     assert repr(race).endswith("the result changes if thread 1 writes before thread 0 writes")
+
+
+def test_run_only_notes_threads_that_store_the_same_value(tmp_path, capsys):
+    body = "scf.forall (%i) in (2) { memref.store %x, %m[] : memref<index> }"
+    (path := tmp_path / "same.mlir").write_text(program(body, "%m: memref<index>, %x: index"))
+    assert main(["run", str(path)]) == 0
+    assert "all of them store the same value" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["out.npy", "out.npz"])
+def test_run_saves_no_undefined_element(name, tmp_path, capsys):
+    (path := tmp_path / "a.mlir").write_text(
+        program("%r = tensor.empty() : tensor<2xi8>", "", "tensor<2xi8>")
+    )
+    assert main(["run", str(path), "-o", str(tmp_path / name)]) == 1
+    assert "never written" in capsys.readouterr().err
+    assert not (tmp_path / name).exists()
+
+
+def test_only_the_arrays_of_results_are_left_out_of_a_file(tmp_path, capsys):
+    body = "%r = arith.subi %x, %y : i32"
+    (path := tmp_path / "a.mlir").write_text(program(body, "%x: i32, %y: i32", "i32"))
+    np.savez(tmp_path / "in.npz", out=1, outer=50, out0=2, output_scale=8, out12=3)
+    assert main(["run", str(path), str(tmp_path / "in.npz")]) == 0
+    assert capsys.readouterr().out == "result 0: 42\n"
+
+
+COPIES = """%start = gpu.wait async
+  %copied = gpu.memcpy async [%start] %b, %a : memref<i32>, memref<i32>
+  WAIT
+  %x = memref.load %b[] : memref<i32>
+  LATE
+  %r = arith.addi %x, %x : i32"""
+
+
+def copies(wait="", late=""):
+    body = COPIES.replace("WAIT", wait).replace("LATE", late)
+    return program(body, "%a: memref<i32>, %b: memref<i32>", "i32")
+
+
+@pytest.mark.parametrize(
+    ("second", "status"),
+    [
+        (copies(), 2),
+        (copies("gpu.wait [%start]"), 2),
+        (copies(late="gpu.wait [%copied]"), 2),
+        (copies("gpu.wait [%copied]").replace("addi", "muli"), 1),
+        (copies("%unused = arith.constant 1 : i32\ngpu.wait [%copied]"), 0),
+    ],
+    ids=["no wait", "another token", "too late", "a wrong value", "another change"],
+)
+def test_a_change_to_asynchronous_ops_is_never_cleared(second, status, tmp_path, capsys):
+    (first := tmp_path / "a.mlir").write_text(copies("gpu.wait [%copied]"))
+    (other := tmp_path / "b.mlir").write_text(second)
+    (dumps := tmp_path / "log.txt").write_text(
+        f"// -----// IR Dump After CSE (cse) //----- //\nmodule {{\n{second}\n}}"
+    )
+    for words in ["check", str(first), str(other)], ["bisect", str(first), str(dumps)]:
+        assert main(words) == status
+        assert ("missing `gpu.wait`" in capsys.readouterr().out) == (status == 2)

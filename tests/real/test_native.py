@@ -136,6 +136,22 @@ def test_calls_and_globals_are_compared_across_engines():
     assert compare(first, second.replace("store %y", "store %x")).counterexample.output == "@g"
 
 
+def test_declared_functions_give_the_same_numbers_to_both_engines():
+    def calls(first_line, second="%b"):
+        return f"""func.func private @next() -> (i1, tensor<2x3xi16>)
+        func.func @main() -> (i1, tensor<2x3xi16>) {{
+          {first_line}
+          %p, %a = call @next() : () -> (i1, tensor<2x3xi16>)
+          %q, %b = call @next() : () -> (i1, tensor<2x3xi16>)
+          return %q, {second} : i1, tensor<2x3xi16>
+        }}"""
+
+    verdict = compare(calls(""), calls(FOREIGN))
+    assert verdict.ok
+    assert "to write nothing" in repr(verdict)
+    assert compare(calls(""), calls(FOREIGN, "%a")).counterexample.output == "result 1"
+
+
 def test_a_long_sum_in_another_order_is_no_alarm_but_a_missing_term_is():
     def loop(index, end=2000):
         return f"""func.func @main(%m: memref<2000xf32>) -> f32 {{

@@ -206,7 +206,7 @@ def test_one_size_grows_past_a_large_tile_and_the_counterexample_is_the_smallest
         "%zero = arith.constant 0.0 : f32\n%z = linalg.fill ins(%zero : f32) outs(%c : !m) -> !m\n%r =",
     )
     module = mlirlab.parse(filled)
-    found = check(module, mlirlab.fuse(module, "%r", [32, 32, 500]).module).counterexample
+    found = check(module, mlirlab.fuse(module, "%r", [32, 32, 500], release=22).module).counterexample
     assert [argument.shape for argument in found.arguments] == [(1, 501), (501, 1), (1, 1)]
 
 

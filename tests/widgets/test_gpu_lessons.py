@@ -173,7 +173,7 @@ def test_what_if(outlined):
     lesson = run_lesson("08")
     widget = WhatIf(mlirlab.outline(lesson.reverse).module if outlined else lesson.reverse, lesson.rows)
     for state, phrases in [
-        ({}, ["as it should be", "There is no race"]),
+        ({}, ["is **2 1 4 3**.", "There is no race"]),
         ({"memory": "an argument"}, ["is **4 3 4 3**", "**Race**"]),
         ({"memory": "an argument", "order": "one by one"}, ["as it should be", "would be luck", "**Race**"]),
         ({"memory": "private"}, ["is **? ? ? ?**", "nobody has written"]),

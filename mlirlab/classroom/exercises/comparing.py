@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,18 +24,21 @@ from mlirlab.tools.check.verdicts import Verdict
 
 RUNS = 6
 DYNAMIC_SIZE = 5
+SAME_VALUE = "There is a race: several threads store the same value in one element. One of them is enough."
 
 
 def require_same(before: Module, after: Module, complaint: str, *evidence: Exhibit) -> None:
     verdict = mlirlab.check(before, after, "main", inputs=5, seed=current_seed())
     if not verdict.ok:
         raise Wrong(complaint, Difference(before, after, verdict), *evidence)
+    for race in verdict.harmless_races:
+        raise Wrong(SAME_VALUE, race, *evidence)
 
 
 def require_safe_on_buffers(module: Module) -> None:
-    """A thread that reads another's part of a shared output races, which shows only on buffers."""
+    """A thread that reads another's part of a shared output races, which shows only on MLIR's buffers."""
     if any(op.name == "scf.forall" and op.results for op in module.walk()):
-        buffers = mlirlab.bufferize(module, allow_return_allocs_from_loops=True).module
+        buffers = mlirlab.bufferize(module, 22, allow_return_allocs_from_loops=True).module
         require_same(
             module, buffers, "It goes wrong once it is bufferized, when the threads really share memory."
         )
@@ -74,9 +78,14 @@ def require_computes(
         raise Wrong("Keep the results of `@main`.", cause) from None
     with Progress("checking") as progress:
         comparison = Comparison(find_function(reference, "main"), main, progress)
-        comparison.only_reordered = True  # NumPy may give a zero another sign
+        judge = comparison.judge
+        judge.arithmetic = replace(
+            judge.arithmetic, only_reordered=True
+        )  # NumPy may give a zero another sign
         found = Search(comparison, RUNS, current_seed()).run(edge_values=False)
     if found is None:
+        if race := comparison.harmless_race:
+            raise Wrong(SAME_VALUE, race, your_program(module, dict.fromkeys(race.ops, "in the race")))
         return
     difference = Difference(reference, module, Verdict(found, comparison.runs))
     if found.race:

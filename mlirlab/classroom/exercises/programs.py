@@ -74,7 +74,7 @@ class ProgramTask(ExerciseTask):
 class Repair(ProgramTask):
     """The program must come to do what `meaning` does with NumPy arrays, and have no race.
 
-    If it holds a transform script, that is applied first.
+    If it holds a transform script, that is applied first, as MLIR 22 would.
     """
 
     kind: ClassVar[str] = "repair"
@@ -96,7 +96,7 @@ class Repair(ProgramTask):
     def judge(self, answer: str) -> Feedback:
         module = self.read(answer)
         if any(op.name == "transform.named_sequence" for op in module.walk()):
-            module = mlirlab.apply_script(module).module
+            module = mlirlab.apply_script(module, 22).module
         require_computes(module, empty_main(self.program), self._results(), self.meaning)
         require_safe_on_buffers(module)
         self.require_demands(module)
@@ -161,11 +161,11 @@ def no_copies(module: Module) -> None:
     for op in module.walk():
         if any(is_memref(value.type) for value in (*op.operands, *op.results)):
             raise Wrong("Stay with tensors.", op.error("works on a buffer"))
-    analysis = mlirlab.analyze(module)
+    analysis = mlirlab.analyze(module, 22)
     for copy in analysis.copies:
         cost = "a copy" if copy.keeps_contents else "a new buffer"
         raise Wrong(f"It still needs {cost}, because {copy.reason}.", mlirlab.draw(module, "aliasing"))
-    buffers = mlirlab.bufferize(module, function_boundary_type_conversion="identity-layout-map").module
+    buffers = mlirlab.bufferize(module, 22, function_boundary_type_conversion="identity-layout-map").module
     tidy = mlirlab.canonicalize(mlirlab.cse(buffers).module).module
     costly = ("memref.alloc", "memref.alloca", "memref.copy")
     if remarks := {op: "this is left" for op in tidy.walk() if op.name in costly}:

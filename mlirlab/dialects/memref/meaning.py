@@ -53,18 +53,20 @@ def dealloc(op: Op, thread: Thread, memref: MemRef) -> Values:
 
 @runs("memref.get_global")
 def get_global(op: Op, thread: Thread) -> Values:
-    declaration = thread.lookup(op, op.attrs["name"])
+    return [global_memref(op, thread.lookup(op, op.attrs["name"]), thread)]
 
+
+def global_memref(user: Op, declaration: Op, thread: Thread) -> MemRef:
     def contents() -> Tensor:
-        initial, type = declaration.attrs.get("initial_value"), op.result.type
+        initial, type = declaration.attrs.get("initial_value"), declaration.attrs["type"]
         if initial is None:
-            raise Fault(f"needs {op.attrs['name']}, which is defined in another module")
+            raise Fault(f"needs @{declaration.attrs['sym_name']}, which is defined in another module")
         if initial is UNIT:
             return unwritten(declaration, thread, type)
         check_size(fill_in(type, ()))
-        return Tensor(constant_array(initial, op))
+        return Tensor(constant_array(initial, user))
 
-    return [thread.global_buffer(declaration, contents)]
+    return thread.global_buffer(declaration, contents)
 
 
 @runs("memref.load", touches_memory=on_memrefs)

@@ -124,7 +124,11 @@ def row_major(shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-def lay_out(contents: Tensor, type: Type) -> tuple[Tensor, int, tuple[int, ...]]:
+LAYOUTS = ("dense", "spread", "transposed")
+"""Ways to fill in the question marks of a layout. The last two leave gaps between the elements."""
+
+
+def lay_out(contents: Tensor, type: Type, way: str = "dense") -> tuple[Tensor, int, tuple[int, ...]]:
     """What a new buffer must hold, and the offset and strides at which `type` then finds `contents`."""
     shape, dense = contents.shape, row_major(contents.shape)
     if not isinstance(type, MemRefType) or type.layout is None:
@@ -132,11 +136,13 @@ def lay_out(contents: Tensor, type: Type) -> tuple[Tensor, int, tuple[int, ...]]
     layout = type.strided
     if layout is None or any(step is not None and step < 0 for step in (*layout.strides, layout.offset)):
         raise Fault(f"cannot make a buffer with the layout {type.layout}")
-    offset, strides = layout.offset or 0, list(layout.strides)
-    reach = 1 + sum(max(size - 1, 0) * (step or 0) for size, step in zip(shape, strides, strict=True))
-    for axis in reversed(range(len(shape))):
+    gap = LAYOUTS.index(way)
+    offset, strides = 3 * gap if layout.offset is None else layout.offset, list(layout.strides)
+    reach = 1 + gap + sum(max(size - 1, 0) * (step or 0) for size, step in zip(shape, strides, strict=True))
+    axes = range(len(shape))
+    for axis in axes if way == "transposed" else reversed(axes):
         if strides[axis] is None:  # any stride will do that keeps the elements apart
-            strides[axis], reach = reach, reach * shape[axis]
+            strides[axis], reach = reach, reach * shape[axis] + gap
     steps = tuple(step or 0 for step in strides)
     if (offset, steps) == (0, dense):
         return contents, 0, dense

@@ -18,10 +18,12 @@ from mlirlab.ir import (
     sizes_agree,
 )
 from mlirlab.runtime.arguments import find_function, functions, signature
+from mlirlab.runtime.asynchrony import UNSEEN, changes_asynchronous_ops
+from mlirlab.runtime.outputs import moved_results
 from mlirlab.runtime.progress import Progress
 from mlirlab.syntax.dumps import has_dumps
 from mlirlab.syntax.pieces import Excerpt, pieces, whole
-from mlirlab.tools.check.comparison import Comparison, moved_results
+from mlirlab.tools.check.comparison import Comparison
 from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.check.search import Search
 from mlirlab.tools.check.verdicts import Verdict
@@ -66,7 +68,7 @@ def check(
     if ours | theirs:
         notes.append("some constants have no bytes in the file, so made-up ones took their place")
     before, after = with_made_up_constants(before)[0], with_made_up_constants(with_entries(after, before))[0]
-    runs, found, natives = 0, None, set[int]()
+    runs, found, natives, harmless = 0, None, set[int](), []
     with Progress("checking") as progress:
         pairs = _pairs(before, after, function)
         call = None if arguments is None else make_call(before, function, arguments)
@@ -84,12 +86,17 @@ def check(
             if found:
                 break
             notes += search.notes()
+            if race := comparison.harmless_race:
+                harmless.append(race)
+                notes.append(f"the second program has a {race}, so it changes no result")
     if found and ours != theirs:
         raise Error(
             "the programs may differ only because one lacks the bytes of some constants; "
             "print it without flags such as --mlir-elide-elementsattrs-if-larger"
         )
-    return Verdict(found, runs, tuple(dict.fromkeys(notes)), _engines(natives) if real else "")
+    doubt = UNSEEN if not found and changes_asynchronous_ops(before, after) else ""
+    engines = _engines(natives) if real else ""
+    return Verdict(found, runs, tuple(dict.fromkeys(notes)), engines, tuple(harmless), doubt)
 
 
 def _elided(module: Op) -> set[str]:

@@ -47,17 +47,26 @@ def arithmetic(function: Op, dependent: set[Value]) -> set[tuple[str, ...]]:
     takes_indices |= any(op.name.startswith("arith.index_cast") and op.result.type == INDEX for op in ops)
     found = set()
     for op in ops:
-        meaning = MEANING.get(op)
-        if not (meaning and meaning.elementwise and op.results and op.results[0] in dependent):
+        if not (_computes(op) and op.results[0] in dependent):
             continue
-        if takes_indices or any(operand.type != INDEX for operand in op.operands):
-            found.add((op.name, str(op.attrs), *map(_constant_or_type, op.operands)))
+        if takes_indices or any(value.type != INDEX for value in (*op.operands, *op.results)):
+            found.add((op.name, str(op.attrs), *(_origin(operand, function) for operand in op.operands)))
     return found
 
 
-def _constant_or_type(value: Value) -> str:
+def _computes(op: Op) -> bool:
+    meaning = MEANING.get(op)
+    return bool(meaning and meaning.elementwise and op.results)
+
+
+def _origin(value: Value, function: Op) -> str:
+    """Which constant or scalar parameter it is, or which kind of op computes it; otherwise only its type."""
     if value.producer and value.producer.has(Trait.CONSTANT):
         return str(value.producer.attrs.get("value"))[:200]
+    if value.producer and _computes(value.producer):
+        return f"{value.producer.name} {value.type}"
+    if value in function.body.arguments:
+        return f"parameter {function.body.arguments.index(value)}"
     return str(value.type)
 
 

@@ -1,12 +1,13 @@
 """The search for an input on which two functions differ.
 
-Ordinary numbers come first, on sizes that grow one dimension at a time. Then come the numbers at the edges,
-and changes to those inputs that have reached something new. What is found is made as plain as it can be.
+Ordinary numbers come first, on sizes that grow one dimension at a time. Then come zeros, the numbers at the
+edges, and changes to those inputs that have reached something new. What is found is then made plain.
 """
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from mlirlab.ir import (
     I1,
     INDEX,
     Error,
+    IndexType,
     IntType,
     LimitError,
     ShapedType,
@@ -23,14 +25,15 @@ from mlirlab.ir import (
     Unsupported,
     element_type,
     is_memref,
+    is_scalar,
 )
 from mlirlab.runtime.arguments import signature
-from mlirlab.runtime.interpreter import OUTSIDE_RESULT
 from mlirlab.runtime.running import Outcome
 from mlirlab.runtime.schedule import RIVALS
 from mlirlab.tools.check.comparison import Comparison
 from mlirlab.tools.check.coverage import arithmetic
 from mlirlab.tools.check.inputs import KINDS, Sizes, draw_arguments, telling_sizes
+from mlirlab.tools.check.situations import Situations
 from mlirlab.tools.check.variations import MOST_ELEMENTS, Edges, Input, Variations
 from mlirlab.tools.check.verdicts import Counterexample
 
@@ -69,15 +72,22 @@ class Search:
         self.called: set[str] = set()
         self.limits: list[str] = []
         self.whole_budget = Budget(comparison, _ENOUGH_STEPS)
+        self.situations = Situations(self.function, comparison.second.function, seed)
+        self.sides[0].series.surroundings = self.situations.ordinary("small", 0)
 
     @cached_property
     def edges(self) -> Edges:
         return Edges(*(side.module for side in self.sides))
 
+    @cached_property
+    def is_same_text(self) -> bool:
+        first, second = (side.module for side in self.sides)
+        return first is second or str(first) == str(second)
+
     def run(self, edge_values: bool = True, own: Sequence[Any] | None = None) -> Counterexample | None:
         """The user's `own` arguments are tried first."""
         if own is not None:
-            if found := self._try(Input({}, list(own)), is_bounded=False):
+            if found := self._try(Input({}, list(own))):
                 return found
             if self.failure:
                 raise self.failure.note(
@@ -92,8 +102,9 @@ class Search:
             edge_values = False
             self.limits.append("the first program ran natively, so it got no edge values or unequal sizes")
         refusal = self.failure
-        if not found and edge_values and self.count > 1 and self.function.body.arguments:
-            found = self._edge_inputs() or self._meeting_indices()
+        has_inputs = self.function.body.arguments or self.situations.types
+        if not found and edge_values and self.count > 1 and has_inputs:
+            found = self._zeros() or self._edge_inputs() or self._meeting_indices() or self._long_inputs()
         if refusal and not self.tried:
             is_ours = isinstance(refusal, Unsupported)
             why = "could not be run" if is_ours else "fails on every input that was tried"
@@ -112,9 +123,10 @@ class Search:
             for attempt, chosen in enumerate(choices):
                 kind = KINDS[(number + attempt // 2) % len(KINDS)]
                 given = Input(chosen, self._drawn(self.sizes.shapes_with(chosen), kind))
+                given.surroundings = self.situations.ordinary(kind, number, is_retry=attempt % 2 == 1)
                 for position, flag in enumerate(flags):  # chance alone might never try both values
                     given.arguments[flag] = np.bool_(number >> position % 3 & 1)
-                if found := self._try(given, is_bounded=False):
+                if found := self._try(given):
                     return self._smaller(given, found)[1] if self.count > 1 else found
                 if not self.failure or not self.whole_budget:
                     break
@@ -122,7 +134,7 @@ class Search:
 
     def _planned_sizes(self) -> list[list[dict[int, int]]]:
         """For each ordinary input, the sizes to try in turn until the first program takes one."""
-        if not self.function.body.arguments:
+        if not self.function.body.arguments and not self.situations.types:
             return [[{}]] * min(self.count, len(RIVALS))
         if not self.sizes.free:
             return [[{}] * _ATTEMPTS] * self.count
@@ -151,8 +163,30 @@ class Search:
         rest.sort(key=lambda choices: 0 in choices[0].values())  # an empty counterexample teaches less
         return [together[0], *rest]
 
+    def _zeros(self) -> Counterexample | None:
+        """One zero often guards another: a loop that never runs may hold a division by zero."""
+        if self.is_same_text:
+            return None
+        everything = [parameter.index for parameter in self.function.body.arguments]
+        scalars = [each.index for each in self.function.body.arguments if is_scalar(each.type)]
+        groups = [
+            scalars,
+            everything,
+            *([other for other in everything if other != kept] for kept in scalars),
+        ]
+        budget = self._as_much_again(share=0.25)
+        for group, size in itertools.product(
+            dict.fromkeys(map(tuple, groups)), (4, 0) if self.sizes.free else (4,)
+        ):
+            given = self._plain_input(size=size)
+            for number in group:
+                given.arguments[number] = np.zeros_like(given.arguments[number])[()]
+            if budget and (found := self._try(given, self._short_run())):
+                return found
+        return None
+
     def _edge_inputs(self) -> Counterexample | None:
-        """A few for any pair; many if the two compute otherwise, or while something is left to reach."""
+        """Many if the two compute otherwise, fewer while something is left to reach or they differ at all."""
         first, second = (arithmetic(side.function, side.coverage.dependent) for side in self.sides)
         budget = self._as_much_again(share=0.5)
         variations = Variations(self.function, self.sizes, self.edges, self.rng)
@@ -160,18 +194,21 @@ class Search:
         for number in range(40 * self.count):
             goals = (side.coverage.missed() or side.coverage.missed_blocks() for side in self.sides)
             wants_many = first != second or (number < 20 * self.count and any(goals))
-            if wants_many and not budget:
+            wants_many |= number < 6 * self.count and not self.is_same_text
+            is_among_first = number < self.count // 2 and self.whole_budget
+            if wants_many and not budget and not is_among_first:
                 if number < 4 * self.count:
                     self.limits.append(
                         f"only {number} inputs with edge values fitted the search's limit of work"
                     )
                 break
-            if not wants_many and (number >= self.count // 2 or not self.whole_budget):
+            if not wants_many and not is_among_first:
                 break
             parents = self.corpus or [plain]
             parent = parents[-1 - min(self.rng.integers(len(parents), size=2))]  # the newer ones more often
             given = variations.next(parent, number)
-            if found := self._try(given, is_bounded=True):
+            given.surroundings = self.situations.at_the_edges(self.edges, number)
+            if found := self._try(given, self._short_run()):
                 return self._plainer(*self._smaller(given, found))
         return None
 
@@ -190,24 +227,60 @@ class Search:
             given = Input(plain.sizes, list(plain.arguments))
             for index, number in zip(indices, numbers, strict=True):
                 given.arguments[index] = np.full_like(given.arguments[index], number)[()]
-            if budget and (found := self._try(given, is_bounded=True)):
+            if budget and (found := self._try(given, self._short_run())):
                 return found
         return None
 
-    def _plain_input(self, kind: str = "small") -> Input:
-        sizes = dict.fromkeys(self.sizes.free, 4)
+    def _long_inputs(self) -> Counterexample | None:
+        """Each dynamic size and each integer argument, past the range of the programs' narrow types."""
+        budget = Budget(self.comparison, _ENOUGH_STEPS)
+        for size in self.edges.long_sizes:
+            for given in self._inputs_of_size(size):
+                if not budget:
+                    self.limits.append(f"a size of {size:,} did not fit the search's limit of work")
+                    return None
+                if found := self._try(given, _ENOUGH_STEPS):
+                    return self._smaller(given, found)[1]
+        return None
+
+    def _inputs_of_size(self, size: int) -> Iterator[Input]:
+        counts = []
+        for parameter in self.function.body.arguments:
+            if isinstance(parameter.type, IntType | IndexType) and parameter.type.width > size.bit_length():
+                counts.append(parameter.index)
+        free = sorted(self.sizes.free)
+        for sizes in [dict.fromkeys(free, 2) | {grown: size} for grown in free] or [{}]:
+            if sizes and self._elements(sizes) > MOST_ELEMENTS:
+                self.limits.append(f"a size of {size:,} or more passes the search's limit, and was not tried")
+                continue
+            arguments = self._drawn(self.sizes.shapes_with(sizes), "small")
+            if sizes:
+                yield Input(sizes, arguments)
+            for number in counts:
+                count = np.full_like(arguments[number], size - 1)[()]  # the last index, if it is one
+                yield Input(sizes, [*arguments[:number], count, *arguments[number + 1 :]])
+
+    def _plain_input(self, kind: str = "small", size: int = 4) -> Input:
+        sizes = dict.fromkeys(self.sizes.free, size)
         return Input(sizes, self._drawn(self.sizes.shapes_with(sizes), kind))
+
+    def _short_run(self) -> int:
+        return max(_CHEAP_STEPS // 4, 2 * self.longest)
 
     def _as_much_again(self, share: float = 1) -> Budget:
         """A later phase may do this share of the work that was done so far, and what is cheap in any case."""
         steps = int(share * min(self.comparison.steps, _ENOUGH_STEPS))
         return Budget(self.comparison, max(_CHEAP_STEPS, steps))
 
-    def _try(self, given: Input, is_bounded: bool) -> Counterexample | None:
-        """An input with edge values may ask for any amount of work, so its run `is_bounded`."""
+    def _try(self, given: Input, most_steps: int | None = None) -> Counterexample | None:
+        """An input with edge values may ask for any amount of work, so its run gets `most_steps`."""
         first, second = self.sides
-        before = [set(side.coverage.seen) for side in self.sides]
-        first.series.most_steps = max(_CHEAP_STEPS // 4, 2 * self.longest) if is_bounded else None
+        before, is_bounded = [set(side.coverage.seen) for side in self.sides], most_steps is not None
+        surroundings = given.surroundings or self.situations.ordinary("small", 0)
+        if self.comparison.is_native:
+            surroundings = replace(surroundings, writes=False)
+        first.series.surroundings = second.series.surroundings = surroundings
+        first.series.most_steps = most_steps
         expected = first.run(given.arguments)
         self.failure = expected.error
         if expected.error:
@@ -215,7 +288,7 @@ class Search:
             self.too_long += isinstance(expected.error, Unsupported)
             return None
         given.gaps = dict(first.coverage.gaps)
-        second.series.most_steps = max(_CHEAP_STEPS, 20 * self.longest) if is_bounded else None
+        second.series.most_steps = max(4 * most_steps, 20 * self.longest) if most_steps else None
         start = second.steps
         try:
             found = self.comparison.compare(given.arguments, expected, RIVALS[self.tried % len(RIVALS)])
@@ -229,7 +302,7 @@ class Search:
         if not is_bounded:
             self.longest = max(self.longest, expected.machine.steps, second.steps - start)
         self.saw_output = self.saw_output or _shows_something(expected)
-        self.called.update(name for name, _ in expected.machine.calls)
+        self.called.update(call.callee for call in expected.machine.outside.calls)
         given.gaps |= second.coverage.gaps
         missed = {op for side in self.sides for op, _ in side.coverage.missed()}
         given.gaps = {op: gap for op, gap in given.gaps.items() if op in missed} or given.gaps
@@ -245,8 +318,9 @@ class Search:
             while step and budget:
                 fewer = given.sizes | {name: given.sizes[name] - step}
                 pairs = zip(given.arguments, self.sizes.shapes_with(fewer), strict=True)
-                shorter = Input(fewer, [np.array(old)[tuple(map(slice, shape))] for old, shape in pairs])
-                if fewer[name] > 0 and (again := self._try(shorter, is_bounded=True)):
+                arguments = [np.array(old)[tuple(map(slice, shape))] for old, shape in pairs]
+                shorter = replace(given, sizes=fewer, arguments=arguments)
+                if fewer[name] > 0 and (again := self._try(shorter, self._short_run())):
                     given, found = shorter, again
                 else:
                     step //= 2
@@ -263,7 +337,7 @@ class Search:
                 plain = np.array(arguments[number])
                 plain.reshape(-1)[low:high] = 1
                 changed = [*arguments[:number], plain[()], *arguments[number + 1 :]]
-                if again := self._try(Input(given.sizes, changed), is_bounded=True):
+                if again := self._try(replace(given, arguments=changed), self._short_run()):
                     arguments, found = changed, again
                 elif high - low > max(1, size // 64):
                     parts += [(low, (low + high) // 2), ((low + high) // 2, high)]
@@ -281,7 +355,8 @@ class Search:
             if len(gaps) > _MOST_GAPS:
                 yield f"in the {which} program, {len(gaps) - _MOST_GAPS} more such gaps are left"
         for callee in sorted(self.called):
-            yield f"@{callee} has no body, so it was taken to write nothing, and to give {OUTSIDE_RESULT}s"
+            writes = "nothing" if self.comparison.is_native else "all that it can reach"
+            yield f"@{callee} has no body, so it was taken to give made-up numbers, and to write {writes}"
         for limit in self.limits:
             yield f"for {name}, {limit}"
         if self.too_long:
@@ -302,7 +377,7 @@ class Search:
 
 
 def _shows_something(outcome: Outcome) -> bool:
-    if outcome.machine.output or outcome.machine.calls or outcome.machine.globals:
+    if outcome.machine.output or outcome.machine.outside.calls or outcome.machine.globals:
         return True
     return any(np.ma.count(tensor.to_numpy()) for tensor in outcome.outputs().values())
 

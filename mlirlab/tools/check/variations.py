@@ -12,8 +12,22 @@ import numpy as np
 
 from mlirlab.interfaces.ops import LOOP
 from mlirlab.interfaces.semantics.numbers import exact_dtype, rounded, width_of, wrap
-from mlirlab.ir import INDEX, DenseAttr, FloatAttr, FloatType, IntAttr, Op, Type, element_type
+from mlirlab.ir import (
+    INDEX,
+    DenseAttr,
+    FloatAttr,
+    FloatType,
+    IntAttr,
+    IntType,
+    Op,
+    Trait,
+    Type,
+    element_type,
+    is_scalar,
+)
 from mlirlab.runtime.arguments import as_array
+from mlirlab.runtime.rounding import DIGITS
+from mlirlab.runtime.surroundings import Surroundings
 from mlirlab.tools.check.inputs import Sizes, draw_arguments, written_sizes
 
 MOST_ELEMENTS = 300_000
@@ -27,6 +41,8 @@ class Input:
     arguments: list[Any]
     gaps: dict[Op, float] = field(default_factory=dict)
     """How far the run was from turning each comparison that still lacks an outcome, or else any."""
+    surroundings: Surroundings | None = None
+    """Until they are chosen, None."""
 
 
 class Variations:
@@ -43,10 +59,13 @@ class Variations:
     @np.errstate(all="ignore")
     def next(self, parent: Input, number: int) -> Input:
         """The input of this number in the series. The first few are those that any pair gets."""
+        if not self.types:
+            return Input({}, [])
         if aimed := self._followed_up():
             return aimed
         opening = [self.mixed, self.equal_indices, self.with_specials, self.one_changed, self.sweep]
         later = [self.sweep, self.one_changed, self.steered, self.sweep, self.mixed, self.steered, self.equal]
+        later += [self.with_specials, self.sweep]
         vary = opening[number] if number < len(opening) else later[number % len(later)]
         given = Input(parent.sizes, list(parent.arguments), parent.gaps)
         vary(given)
@@ -143,11 +162,13 @@ class Variations:
         return options[int(self.rng.integers(len(options)))]
 
     def _scatter(self, given: Input, number: int, values: Sequence[Any], share: float) -> None:
-        """Put some of `values` in this share of an argument's elements, and in one at least."""
+        """Put some of `values` in this share of an argument's elements: in one at least, and all only at 1."""
         old = np.asarray(given.arguments[number])
         if old.size:
             chosen = np.asarray(self.rng.random(old.shape) < share)
-            chosen.reshape(-1)[self.rng.integers(old.size)] = True
+            at = self.rng.integers(old.size)
+            chosen.reshape(-1)[at - 1] = share == 1
+            chosen.reshape(-1)[at] = True
             new = np.asarray(self.rng.choice(values, old.shape))
             self._set(given, number, np.where(chosen, new, old.astype(new.dtype)))
 
@@ -174,6 +195,10 @@ class Edges:
         self.assumes_finite = bool(re.search(r"fastmath<[^>]*(fast|nnan|ninf|nsz)", flags))
         self._has_loops = any(op in LOOP for module in (first, second) for op in module.walk())
         self._values: dict[Type, list[Any]] = {}
+        self.long_sizes = sorted(
+            {size for _, type in _typed_ops(first) ^ _typed_ops(second) for size in _beyond(type)}
+        )
+        """Sizes that a narrow type cannot count to, if the two programs do not use that type alike."""
 
     def sizes(self) -> list[int]:
         """The most telling first: two tiles and a partial one, no tile, whole tiles, their neighbours."""
@@ -212,6 +237,25 @@ class Edges:
                 found += [top - 1, -top, top, 2 * top - 1, 2 * top]
             found.append(-(1 << (width - 1)) + 1)
         return list(dict.fromkeys(wrap(number, width) for number in found))
+
+
+def _typed_ops(module: Op) -> set[tuple[str, Type]]:
+    ops = [op for op in module.walk() if op.name.startswith(("arith.", "index.", "math.", "scf.for"))]
+    values = [
+        (op, value) for op in ops if not op.has(Trait.CONSTANT) for value in (*op.operands, *op.results)
+    ]
+    return {
+        (op.name, value.type) for op, value in values if is_scalar(value.type) or op.has(Trait.ELEMENTWISE)
+    }
+
+
+def _beyond(type: Type) -> list[int]:
+    """Just past the signed and the unsigned range, or well past the point where adding 1 changes nothing."""
+    element = element_type(type)
+    if isinstance(element, IntType) and 1 < element.width <= 16:
+        return [2 ** (element.width - 1) + 1, 2**element.width + 1]
+    digits = DIGITS.get(str(element), 64)
+    return [2 ** (digits + 2) + 1] if digits < 16 else []
 
 
 def _constants(module: Op) -> Iterator[int | float]:

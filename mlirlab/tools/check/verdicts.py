@@ -1,42 +1,37 @@
 """What `check` answers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mlirlab.interfaces.semantics.numbers import Array
+from mlirlab.interfaces.semantics.memory import MemRef, lay_out
 from mlirlab.interfaces.semantics.values import shape_text
-from mlirlab.ir import Error, count
+from mlirlab.ir import count
+from mlirlab.runtime.judge import Mismatch
 from mlirlab.runtime.racing import Race
+from mlirlab.runtime.running import Outcome
 from mlirlab.runtime.schedule import Schedule
 
-_ELEMENTS_SHOWN = 4
+_ELEMENTS_SHOWN = _CALLS_SHOWN = 4
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Counterexample:
-    """An input on which the second program does not do what the first does."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Counterexample(Mismatch):
+    """An input on which the second program does not do what the first does.
 
-    kind: str
-    """`difference`, `undefined` (an element that the first program defines), `race` or `error`."""
+    Its `kind` is `race` if the numbers were right in the default order of the threads, but only by luck.
+    """
+
     function: str
     arguments: tuple[Any, ...]
     schedule: Schedule
     """The second program's. The first always runs under the default one."""
-    output: str = ""
-    """Which result, argument or global differs."""
-    expected: Any = None
-    actual: Any = None
-    wrong: Array | None = None
-    """True at each differing element; None if the two cannot be laid over each other."""
     race: Race | None = None
-    error: Error | None = None
-
-    @property
-    def elements(self) -> list[tuple[int, ...]]:
-        """The indices of the differing elements."""
-        return [] if self.wrong is None else [tuple(index) for index in np.argwhere(self.wrong).tolist()]
+    """Beside a wrong value, it may be the cause."""
+    circumstances: tuple[str, ...] = ()
+    """What else it takes to repeat the run: the strides of arguments, and what declared functions did."""
 
     def __repr__(self) -> str:
         lines = [f"@{self.function}: {self.headline()}"]
@@ -46,27 +41,33 @@ class Counterexample:
             lines.append(f"  {place}expected {self.expected[index]!s}, got {got!s}")
         if self.schedule != Schedule() and not self.race:
             lines.append(f"  when run {self.schedule}")
+        if self.race and self.kind != "race":
+            lines.append(f"  the second program also has a {self.race}")
         for number, argument in enumerate(self.arguments):
             lines.append(f"  argument {number} = {_brief(argument)}")
+        lines += [f"  {circumstance}" for circumstance in self.circumstances]
         return "\n".join([*lines, str(self.error)] if self.error else lines)
 
     def headline(self) -> str:
-        if self.race:
-            return f"the second program has a {self.race}"
-        if self.kind == "error":
-            return "the second program fails where the first does not"
-        if isinstance(self.expected, str):
-            first, second = self.expected[:200], self.actual[:200]
-            if self.output == "the calls":
-                return f"the first program calls {first}, but the second calls {second}"
-            return f"the first program prints {first!r}, the second {second!r}"
-        if self.wrong is None:
-            shapes = shape_text(self.expected.shape), shape_text(self.actual.shape)
-            return f"{self.output} should be {shapes[0]}, but is {shapes[1]}"
-        state = "is undefined" if self.kind == "undefined" else "differs"
-        if self.wrong.ndim == 0:
-            return f"{self.output} {state}"
-        return f"{self.output} {state} in {self.wrong.sum():,} of {self.wrong.size:,} elements"
+        return f"the second program has a {self.race}" if self.kind == "race" else super().headline()
+
+
+def circumstances(outcome: Outcome) -> Iterator[str]:
+    """What the surroundings of a run did, in words."""
+    for parameter, value in zip(outcome.function.body.arguments, outcome.arguments, strict=True):
+        if isinstance(value, MemRef):
+            _, offset, strides = lay_out(value.live, parameter.type)
+            if (value.offset, value.strides) != (offset, strides):
+                layout = f"the strides {list(value.strides)} and the offset {value.offset}"
+                yield f"argument {parameter.index} has {layout}"
+    outside = outcome.machine.outside
+    for number, call in enumerate(outside.calls[:_CALLS_SHOWN], 1):
+        deeds = [f"returned {_brief(result.data)}" for result in call.results]
+        if call.has_written:
+            deeds.append("overwrote the memory that it can reach")
+        yield f"call {number}, to @{call.callee}, {' and '.join(deeds) or 'changed nothing'}"
+    if len(outside.calls) > _CALLS_SHOWN:
+        yield f"{count(len(outside.calls) - _CALLS_SHOWN, 'more call')} followed"
 
 
 def _brief(argument: Any) -> str:
@@ -95,14 +96,22 @@ class Verdict:
     """What makes the comparison weaker than it looks."""
     engines: str = ""
     """With `real`, a sentence that says what ran each program."""
+    harmless_races: tuple[Race, ...] = ()
+    """Those in which all threads store the same value. Each has a note."""
+    doubt: str = ""
+    """Why the second program is not cleared, although no run has shown a difference."""
 
     @property
     def ok(self) -> bool:
-        return self.counterexample is None
+        return self.counterexample is None and not self.doubt
 
     def __bool__(self) -> bool:
         return self.ok
 
     def __repr__(self) -> str:
-        headline = f"no difference in {count(self.runs, 'run')}" if self.ok else repr(self.counterexample)
+        headline = f"no difference in {count(self.runs, 'run')}"
+        if self.counterexample:
+            headline = repr(self.counterexample)
+        elif self.doubt:
+            headline = f"not cleared: {self.doubt}"
         return "\n".join([headline, *(f"note: {note}" for note in (self.engines, *self.notes) if note)])

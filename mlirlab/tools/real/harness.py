@@ -4,10 +4,9 @@ Its standard input is a file that holds the arguments. Behind them it writes eac
 the value's number in `Harness.sent`, its sizes, and its elements.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeVar
-
-import numpy as np
 
 from mlirlab.dialects.func.meaning import RUNNER_UTILS
 from mlirlab.interfaces.semantics.memory import MemRef
@@ -15,7 +14,6 @@ from mlirlab.interfaces.semantics.numbers import exact_dtype
 from mlirlab.interfaces.semantics.values import Tensor
 from mlirlab.ir import (
     INDEX,
-    FloatType,
     FunctionType,
     MemRefType,
     Op,
@@ -30,11 +28,12 @@ from mlirlab.ir import (
 )
 from mlirlab.parsing import parse
 from mlirlab.runtime.arguments import functions, signature
-from mlirlab.runtime.interpreter import OUTSIDE_RESULT
+from mlirlab.runtime.surroundings import ANSWERS, CALL_STEP, RESULT_STEP, Surroundings, public_globals
 from mlirlab.syntax.printer import RESOURCES, Printer
 
 ENTRY = "harness.main"
 _DECLARATIONS = [f"func.func private @{name}(i32, index, index) -> index" for name in ("read", "write")]
+_DECLARATIONS.append('memref.global "private" @harness.start : memref<index> = dense<0>')
 
 
 def rename(module: Op, old: str, new: str) -> None:
@@ -48,8 +47,11 @@ def rename(module: Op, old: str, new: str) -> None:
 class Harness:
     """`text` is the function's module with a caller, and `data` holds the arguments for it."""
 
-    def __init__(self, function: Op, arguments: Sequence[Any]) -> None:
+    def __init__(self, function: Op, arguments: Sequence[Any], surroundings: Surroundings) -> None:
         self.lines, self.data = list(_DECLARATIONS), b""
+        self.surroundings, self.globals = surroundings, public_globals(function)
+        self.tables: list[Type] = []
+        """The element types for which the declared functions need made-up numbers."""
         self.sent: list[tuple[str, Any, Type]] = []
         """For each value: its kind, such as `result`, its number or name, and its type."""
         copies: dict[Op, Op] = {}
@@ -69,7 +71,14 @@ class Harness:
 
     def _caller(self, function: Op, arguments: Sequence[Any]) -> None:
         type, buffers = signature(function), list[tuple[str, Type]]()
+        for element in self.tables:
+            table = f"@harness.{element} : {MemRefType((ANSWERS,), element)}"
+            self.lines.append(f'memref.global "private" {table} = uninitialized')
         self.lines.append(f"func.func @{ENTRY}() {{")
+        for element in self.tables:
+            numbers = self.surroundings.made_up(element, [ANSWERS], 0).data
+            self.data += numbers.tobytes()
+            self._transfer("read", *self._table(element), self._index(numbers.nbytes))
         values = [self._receive(*pair, buffers) for pair in zip(arguments, type.inputs, strict=True)]
         self._send("start", None, self._index(0), INDEX)
         call = f"func.call {SymbolRef((function.attrs['sym_name'],))}({', '.join(values)}) : {type}"
@@ -88,7 +97,7 @@ class Harness:
         self.lines += [*(f"memref.dealloc {buffer} : {held}" for buffer, held in buffers), "return }"]
 
     def _stand_in(self, declared: Op, name: str) -> None:
-        """A function that has no body gets one that reports its arguments, as in the interpreter."""
+        """A function that has no body gets one that reports its arguments and the public globals."""
         type, results = signature(declared), []
         parameters = ", ".join(f"%p{number}: {each}" for number, each in enumerate(type.inputs))
         types = ", ".join(map(str, type.results))
@@ -96,14 +105,44 @@ class Harness:
         self.lines.append(f"func.func {symbol}({parameters}) -> ({types}) {{")
         self._send("call", name, self._index(0), INDEX)
         for number, each in enumerate(type.inputs):
-            self._send("passed", number, f"%p{number}", each)
-        for each in type.results:
-            element = element_type(each)
-            made_up = np.array(OUTSIDE_RESULT).astype(exact_dtype(element)).item()
-            literal = str(float(made_up) if isinstance(element, FloatType) else int(made_up))
-            literal = literal if element == each else f"dense<{literal}>"
-            results.append(self._add(f"arith.constant {literal} : {each}"))
+            self._send("seen", f"argument {number}", f"%p{number}", each)
+        for global_name in self.surroundings.globals:
+            held = self.globals[global_name].attrs["type"]
+            buffer = self._add(f"memref.get_global {SymbolRef((global_name,))} : {held}")
+            self._send("seen", f"@{global_name}", buffer, held)
+        counter = self._add("memref.get_global @harness.start : memref<index>")
+        start = self._add(f"memref.load {counter}[] : memref<index>")
+        following = self._add(f"arith.addi {start}, {self._index(CALL_STEP)} : index")
+        self.lines.append(f"memref.store {following}, {counter}[] : memref<index>")
+        for number, each in enumerate(type.results):
+            own_start = self._add(f"arith.addi {start}, {self._index(RESULT_STEP * number)} : index")
+            results.append(self._made_up(each, own_start))
         self.lines.append(f"return {', '.join(results)} : {types} }}" if results else "return }")
+
+    def _made_up(self, type: Type, position: str) -> str:
+        """The numbers that `Surroundings.made_up` gives from this position on."""
+        element, shape = element_type(type), getattr(type, "shape", ())
+        if type != element and not (is_tensor(type) and isinstance(type, ShapedType) and type.is_static):
+            raise Unsupported(f"a result of type {type} cannot be made up in a native run")
+        if element not in self.tables:
+            self.tables.append(element)
+        table, held = self._table(element)
+        if type != element:
+            tensor = self._add("tensor.generate {")
+            self.lines.append(f"^bb0({', '.join(f'%i{axis}: index' for axis in range(len(shape)))}):")
+        for axis in range(len(shape)):
+            step = self._add(f"arith.muli %i{axis}, {self._index(math.prod(shape[axis + 1 :]))} : index")
+            position = self._add(f"arith.addi {position}, {step} : index")
+        position = self._add(f"arith.remui {position}, {self._index(ANSWERS)} : index")
+        number = self._add(f"memref.load {table}[{position}] : {held}")
+        if type == element:
+            return number
+        self.lines.append(f"tensor.yield {number} : {element} }} : {type}")
+        return tensor
+
+    def _table(self, element: Type) -> tuple[str, Type]:
+        held = MemRefType((ANSWERS,), element)
+        return self._add(f"memref.get_global @harness.{element} : {held}"), held
 
     def _receive(self, argument: Any, type: Type, buffers: list[tuple[str, Type]]) -> str:
         """A memref's whole buffer is passed, so that it has the layout that it has in the interpreter."""

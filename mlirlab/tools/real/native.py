@@ -24,6 +24,8 @@ from mlirlab.runtime.interpreter import Interpreter
 from mlirlab.runtime.machine import Machine, Observer, Series
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.running import Outcome
+from mlirlab.runtime.schedule import Schedule
+from mlirlab.runtime.surroundings import OutsideCall, Surroundings
 from mlirlab.syntax.parser import TOSA_PASSES
 from mlirlab.tools.real import INSTALL, MlirOpt
 from mlirlab.tools.real.harness import ENTRY, Harness
@@ -46,15 +48,27 @@ _STEPS_OF_A_RUN = 60_000
 
 
 def execute_natively(
-    mlir_opt: MlirOpt, function: Op, arguments: Sequence[Any], progress: Progress, check_bounds: bool
+    mlir_opt: MlirOpt,
+    function: Op,
+    arguments: Sequence[Any],
+    progress: Progress,
+    check_bounds: bool,
+    surroundings: Surroundings | None,
 ) -> Outcome:
     """Like `execute`. With `check_bounds`, an index out of bounds is an error and not a wrong number."""
-    machine = Machine(Observer(), progress, False, Series())
+
+    def repeat(others: Sequence[Any]) -> Outcome:
+        return execute_natively(mlir_opt, function, others, progress, check_bounds, surroundings)
+
+    machine = Machine(Observer(), progress, False, Series(surroundings=surroundings))
     main = Interpreter(machine, ThreadId())
-    outcome = Outcome(function, machine, [], None, None, bring_in(main, function, arguments))
+    values = bring_in(main, function, arguments)
+    outcome = Outcome(
+        function, machine, [], None, None, values, arguments, Schedule(), repeat, is_native=True
+    )
     machine.steps = _STEPS_OF_A_RUN
     try:
-        harness = Harness(function, outcome.arguments)
+        harness = Harness(function, values, surroundings or Surroundings())
         command = _runner(mlir_opt)
         data = _run(command, lowered(mlir_opt, harness.text, check_bounds), harness.data, machine)
         _take_in(data, harness, outcome, main)
@@ -126,7 +140,7 @@ def _run(command: list[str], program: str, arguments: bytes, machine: Machine) -
 
 def _take_in(data: bytes, harness: Harness, outcome: Outcome, main: Interpreter) -> None:
     """Leave in `outcome` what the interpreter would have left."""
-    stream, calls = io.BytesIO(data), outcome.machine.calls
+    stream, calls = io.BytesIO(data), outcome.machine.outside.calls
 
     def take(dtype: Any, count: int) -> Any:
         return np.frombuffer(stream.read(np.dtype(dtype).itemsize * count), dtype)
@@ -144,6 +158,6 @@ def _take_in(data: bytes, harness: Harness, outcome: Outcome, main: Interpreter)
             op = main.lookup(outcome.function, SymbolRef((which,)))
             main.global_buffer(op, partial(Tensor, contents.data))
         elif kind == "call":
-            calls.append((which, []))
-        elif kind == "passed":
-            calls[-1][1].append(contents)
+            calls.append(OutsideCall(which, {}))
+        elif kind == "seen":
+            calls[-1].seen[which] = contents

@@ -10,11 +10,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.interfaces.subsets import INSERTION
 from mlirlab.ir import Op
 from mlirlab.runtime import Race
-from mlirlab.tools.check.tolerance import visible_differences
+from mlirlab.runtime.judge import Judge, Mismatch
+from mlirlab.runtime.rounding import differ_as_run
 from mlirlab.tools.scene.recording import Cells, Numbers, Run, Touch, View, numbers_of
 
 Writers = dict[tuple[Cells, int], tuple[Touch, int]]
@@ -23,13 +26,26 @@ Writers = dict[tuple[Cells, int], tuple[Touch, int]]
 
 @dataclass(frozen=True)
 class Output:
-    """A result, or what a memref argument holds at the end."""
+    """A result, or what a memref argument or a global holds at the end."""
 
     name: str
     view: View | None
     actual: Numbers
     expected: Numbers
     wrong: list[int]
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What the judge says about a run. It says nothing if either run stopped early."""
+
+    outputs: Sequence[Output] = ()
+    mismatches: Sequence[Mismatch] = ()
+    is_judged: bool = False
+
+    @property
+    def is_right(self) -> bool:
+        return self.is_judged and not self.mismatches
 
 
 def place_of(op: Op) -> tuple[Any, ...]:
@@ -57,41 +73,59 @@ def keys_of(run: Run) -> dict[Touch, Any]:
     return keys
 
 
-def outputs_of(run: Run, meaning: Run) -> list[Output]:
-    """There are none if either run stopped early."""
-    mine, theirs = run.outcome, meaning.outcome
-    if mine.results is None or theirs.results is None:
-        return []
-    rows = []
-    for number, (got, wanted) in enumerate(zip(mine.results, theirs.results, strict=False)):
-        value = meaning.function.regions[0].blocks[-1].terminator.operands[number : number + 1]
-        name = f"`{value[0]!r}`" if value and value[0].name else f"result {number}"
-        name = "the result" if len(mine.results) == 1 else name
-        rows.append((name, run.returned[number], got, wanted))
+def ending_of(run: Run, meaning: Run) -> Ending:
+    actual, expected = run.outcome, meaning.outcome
+    if actual.results is None or expected.results is None:
+        return Ending()
+    judge = Judge(meaning.function, run.function)
+    mismatches = {each.output: each for each in judge.mismatches(expected, actual)}
     changed = {touch.cells for each in (run, meaning) for touch in each.touches if touch.writes}
-    for number in sorted(theirs.buffers.keys() & mine.buffers.keys()):
-        view = run.view_of_argument(number)
-        if changed & {view.cells, meaning.view_of_argument(number).cells}:
-            rows.append((f"`{view.cells.name}`", view, mine.final(number), theirs.final(number)))
-    pairs = [(name, view, numbers_of(got), numbers_of(wanted)) for name, view, got, wanted in rows]
-    return [Output(*row, visible_differences(row[3], row[2])) for row in pairs]
+    outputs = []
+    for label, pair in judge.outputs.pairs(expected, actual).items():
+        if pair.kind == "result":
+            name = _result_name(meaning.function, pair.number)
+            view = None if judge.outputs.moved else run.returned[pair.number]
+        elif pair.kind == "argument" and pair.number in actual.buffers and pair.number in expected.buffers:
+            view = run.view_of_argument(pair.number)
+            name = f"`{view.cells.name}`"
+            if label not in mismatches and not changed & {
+                view.cells,
+                meaning.view_of_argument(pair.number).cells,
+            }:
+                continue
+        elif pair.kind == "global":
+            name, view = f"`{label}`", run.view_of_global(label)
+        else:
+            continue
+        got, wrong = numbers_of(pair.got), []
+        if mismatch := mismatches.get(label):
+            wrong = (
+                list(range(len(got))) if mismatch.wrong is None else np.flatnonzero(mismatch.wrong).tolist()
+            )
+        outputs.append(Output(name, view, got, numbers_of(pair.wanted), wrong))
+    return Ending(outputs, list(mismatches.values()), is_judged=True)
 
 
-def judge(run: Run, meaning: Run, others: Sequence[Run] = (), races: Sequence[Race] = ()) -> list[Output]:
+def _result_name(function: Op, number: int) -> str:
+    values = function.regions[0].blocks[-1].terminator.operands
+    if len(function.attrs["function_type"].results) == 1:
+        return "the result"
+    return f"`{values[number]!r}`" if number < len(values) and values[number].name else f"result {number}"
+
+
+def mark(run: Run, meaning: Run, ending: Ending, others: Sequence[Run], races: Sequence[Race]) -> None:
     """Mark the touches of `run`. Of `others`, one that is right and more like it can stand for `meaning`."""
-    outputs = outputs_of(run, meaning)
-    is_right = outputs and not any(output.wrong for output in outputs)
-    if is_right and not races:
-        return outputs
-    pairs = {} if is_right else _pairs(run, meaning, others)
+    if ending.is_right and not races:
+        return
+    pairs = {} if ending.is_right else _pairs(run, meaning, others)
     racing = {frozenset(race.ops) for race in races}
     writers: Writers = {}
     touches = [touch for touch in run.touches if touch.role != "hidden"]
     for number, touch in enumerate(touches):
         last = [writers.get((touch.cells, address)) for address in touch.addresses]
         if touch in pairs:
-            touch.expected = pairs[touch].values
-            touch.wrong = set(visible_differences(pairs[touch].values, touch.values))
+            touch.expected = list(pairs[touch].values)
+            touch.wrong = _wrong_positions(touch, pairs[touch])
         elif not touch.writes:
             touch.wrong = {at for at, write in enumerate(last) if write and write[1] in write[0].wrong}
         elif touch.role == "drawn" and "move" in place_of(touch.op):
@@ -105,30 +139,39 @@ def judge(run: Run, meaning: Run, others: Sequence[Run] = (), races: Sequence[Ra
         if touch.writes:
             for at, address in enumerate(touch.addresses):
                 writers[touch.cells, address] = touch, at
-    for output in outputs:
-        _blame_last_writers(output, writers, pairs)
-    return outputs
+    for output in ending.outputs:
+        _blame_last_writers(output, writers)
+
+
+def _wrong_positions(touch: Touch, twin: Touch) -> set[int]:
+    """Only outputs are computed again in `f64`. A value on the way is judged as it was in the run."""
+    if touch.values == twin.values:
+        return set()
+    defined, holes = [each is not None for each in twin.values], [each is None for each in touch.values]
+    wanted, got = (
+        np.array([value or 0 for value in each.values], each.cells.dtype) for each in (twin, touch)
+    )
+    return set(np.flatnonzero((differ_as_run(wanted, got) | holes) & defined).tolist())
 
 
 def _pairs(run: Run, meaning: Run, others: Sequence[Run]) -> dict[Touch, Touch]:
     best: dict[Touch, Touch] = {}
     for other in meaning, *others:
-        is_wrong = other.outcome.results is None or any(each.wrong for each in outputs_of(other, meaning))
-        if other is meaning or (other is not run and not is_wrong):
+        if other is meaning or (other is not run and ending_of(other, meaning).is_right):
             table = {key: touch for touch, key in keys_of(other).items()}
             pairs = {touch: table[key] for touch, key in keys_of(run).items() if key in table}
             best = max(best, pairs, key=len)
     return best
 
 
-def _blame_last_writers(output: Output, writers: Writers, pairs: dict[Touch, Touch]) -> None:
-    """A write that has no pair is still known to be wrong if it leaves a wrong result."""
+def _blame_last_writers(output: Output, writers: Writers) -> None:
+    """A write is known to be wrong if it leaves a wrong result, whether or not it has a pair."""
     if output.view is None or len(output.actual) != len(output.expected):
         return
     addresses = output.view.addresses.ravel().tolist()
     for position in output.wrong:
         touch, at = writers.get((output.view.cells, addresses[position]), (None, 0))
-        if touch and touch not in pairs:
+        if touch and at not in touch.wrong and output.actual[position] != output.expected[position]:
             touch.expected = touch.expected or list(touch.values)
             touch.expected[at] = output.expected[position]
             touch.wrong.add(at)

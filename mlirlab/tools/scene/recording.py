@@ -23,8 +23,8 @@ from mlirlab.ir import BlockArgument, Module, Op, Trait, Value, is_tensor
 from mlirlab.runtime import Access, Schedule
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.interpreter import Interpreter
-from mlirlab.runtime.machine import Observer
 from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.racing import RaceDetector, with_values
 from mlirlab.runtime.running import Outcome, execute
 from mlirlab.tools.check.inputs import Call
 
@@ -45,6 +45,7 @@ class Cells:
     shape: tuple[int, ...]
     start: Numbers
     now: Numbers
+    dtype: np.dtype[Any]
 
 
 class View(NamedTuple):
@@ -89,12 +90,16 @@ def whole(cells: Cells) -> View:
     return View(cells, np.arange(len(cells.now)).reshape(cells.shape))
 
 
-class Run(Observer):
-    """Runs a function. With `sees_inserts`, threads read a shared output as it is being filled."""
+class Run(RaceDetector):
+    """Runs a function, and finds its races.
+
+    With `sees_inserts`, threads read a shared output as it is being filled.
+    """
 
     watches_memory = watches_ops = True
 
     def __init__(self, module: Module, call: Call, schedule: Schedule, sees_inserts: bool = False) -> None:
+        super().__init__()
         self.module, self.sees_inserts = module, sees_inserts
         self.function = find_function(module, call.function)
         self.arrays: dict[Any, Cells] = {}
@@ -108,9 +113,17 @@ class Run(Observer):
         self._untouched: set[Allocation] = set()
         with Progress(f"tracing @{call.function}") as progress:
             self.outcome: Outcome = execute(self.function, call.arguments, schedule, progress, self)
+        self.races = with_values(self.finish(), self.outcome)
 
     def view_of_argument(self, number: int) -> View:
         return self._view_of_memref(self.outcome.arguments[number])
+
+    def view_of_global(self, name: str) -> View | None:
+        """None if the run never touched it."""
+        for memref in self.outcome.machine.globals.values():
+            if memref.buffer.allocation.name == name:
+                return self._view_of_memref(memref)
+        return None
 
     # What the interpreter reports
 
@@ -125,6 +138,7 @@ class Run(Observer):
         self._buffers[allocation] = self._cells(key, name, kind, allocation.thread, allocation.start)
 
     def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
+        super().accessed(thread, access, buffer)
         if self.room > 0:
             self._pending.append((access, buffer, [] if access.writes else _contents(buffer, access)))
 
@@ -275,7 +289,9 @@ class Run(Observer):
         key = origin, thread, contents.shape
         if key not in self.arrays:
             values = numbers_of(contents)
-            self.arrays[key] = Cells(name, kind, thread, contents.shape, values, list(values))
+            self.arrays[key] = Cells(
+                name, kind, thread, contents.shape, values, list(values), contents.data.dtype
+            )
         return self.arrays[key]
 
     def _touch(self, writes: bool, view: View, values: Numbers, role: str = "drawn") -> Touch:

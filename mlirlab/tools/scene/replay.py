@@ -12,7 +12,8 @@ from mlirlab.analysis.bufferization.places import places
 from mlirlab.interfaces.bufferizable import tensor_uses
 from mlirlab.ir import Module
 from mlirlab.runtime import Race
-from mlirlab.tools.scene.judging import judge, keys_of, steps_of
+from mlirlab.runtime.asynchrony import changes_asynchronous_ops
+from mlirlab.tools.scene.judging import ending_of, keys_of, mark, steps_of
 from mlirlab.tools.scene.recording import Run, Touch
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.steps import Recorder, Transformed
@@ -47,11 +48,40 @@ class Replay:
     """The steps of a run, with each touch marked that is not what `meaning` does."""
 
     def __init__(
-        self, version: Version, run: Run, meaning: Run, others: Sequence[Run] = (), races: Sequence[Race] = ()
+        self,
+        version: Version,
+        run: Run,
+        meaning: Run,
+        others: Sequence[Run] = (),
+        races: Sequence[Race] | None = None,
     ) -> None:
+        """A run that stops early has not seen all its races, so it can be given those of the whole run."""
         self.version, self.run, self.meaning = version, run, meaning
-        self.outputs = judge(run, meaning, others, races)
+        self.races = run.races if races is None else races
+        self.ending = ending_of(run, meaning)
+        self.outputs = self.ending.outputs
+        mark(run, meaning, self.ending, others, self.races)
         self.steps = steps_of(run)
+
+    @property
+    def has_undefined_output(self) -> bool:
+        return any(None in output.actual for output in self.outputs)
+
+    @cached_property
+    def is_the_meaning(self) -> bool:
+        """Whether the program was only compared with itself."""
+        return self.run.module is self.meaning.module or str(self.run.module) == str(self.meaning.module)
+
+    @cached_property
+    def changes_waiting(self) -> bool:
+        return changes_asynchronous_ops(self.meaning.module, self.run.module)
+
+    @property
+    def is_cleared(self) -> bool:
+        """It does what another program means, and nothing about the run was left to chance."""
+        if not self.ending.is_right or self.races or self.has_undefined_output:
+            return False
+        return not self.is_the_meaning and not self.changes_waiting
 
     @cached_property
     def keys(self) -> dict[Touch, Any]:

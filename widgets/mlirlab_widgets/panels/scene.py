@@ -12,6 +12,7 @@ from typing import Any
 from mlirlab.ir import Op
 from mlirlab.runtime import ThreadId
 from mlirlab.runtime.arguments import find_function
+from mlirlab.runtime.asynchrony import UNSEEN
 from mlirlab.tools.scene.judging import is_new_copy, place_of
 from mlirlab.tools.scene.recording import Cells, Touch
 from mlirlab.tools.scene.replay import Replay
@@ -58,7 +59,7 @@ def scene(replay: Replay, others: Sequence[tuple[Replay, Click]] = (), at_end: b
     figure = element("figure", inner, "scene", data_scene=json.dumps(data, separators=(",", ":")))
     left_out = footnote(f"The slider has steps {start + 1:,} to {start + len(steps):,} of a longer run.")
     is_cut = start or not is_whole or replay.run.room <= 0
-    return column(Panel(figure, said), left_out if is_cut else None, verdict(replay, has_others=bool(others)))
+    return column(Panel(figure, said), left_out if is_cut else None, verdict(replay))
 
 
 def _first_trouble(steps: Sequence[dict[str, Any]], versions: Sequence[Replay]) -> int | None:
@@ -70,15 +71,34 @@ def _first_trouble(steps: Sequence[dict[str, Any]], versions: Sequence[Replay]) 
     return None
 
 
-def verdict(replay: Replay, has_others: bool = False) -> Panel | None:
-    """How the run ends. A program that was only compared with itself is not called right."""
+def verdict(replay: Replay) -> Panel | None:
+    """How the run ends. Right numbers get a tick only if the run is cleared."""
     if error := replay.run.outcome.error:
         return problem(error)
-    if any(output.wrong for output in replay.outputs):
-        return note(ending(replay.outputs, True), "wrong")
-    is_compared = has_others or replay.run.module is not replay.meaning.module
-    said = ending(replay.outputs, is_compared)
-    return note(said, "good" if is_compared else None) if said else None
+    if replay.meaning.outcome.error:
+        return note("The program as written fails, so there is nothing to compare this run with.", "focus")
+    if replay.ending.mismatches:
+        return note(" ".join(_faults(replay)), "wrong")
+    said = ending(replay.outputs, is_compared=not (replay.is_the_meaning or replay.has_undefined_output))
+    if replay.has_undefined_output:
+        return note(f"{said} The elements shown as `?` were never written.".strip(), "focus")
+    if replay.ending.is_judged and replay.changes_waiting:
+        return note(f"{said} This run proves nothing, because {UNSEEN}.".strip(), "focus")
+    return note(said, "good" if replay.is_cleared else None) if said else None
+
+
+def _faults(replay: Replay) -> list[str]:
+    """A difference that is not one of single elements comes first, in the judge's own words."""
+    mismatches = replay.ending.mismatches
+    whole = [each for each in mismatches if each.wrong is None]
+    if not whole and any(output.wrong for output in replay.outputs):
+        return [ending(replay.outputs, True)]
+    sentences = []
+    for mismatch in (whole or mismatches)[:2]:
+        text = mismatch.error.message if mismatch.error else mismatch.headline()
+        text = text.replace("the first program", "the program as written").replace("the second", "this one")
+        sentences.append(f"{text[0].upper()}{text[1:]}.")
+    return sentences
 
 
 def _key(replay: Replay, step: Sequence[Touch]) -> int:

@@ -2,19 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 import mlirlab
 from mlirlab.analysis.verifier import verify
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.interfaces.ops import loop_of
 from mlirlab.ir import Module, Op
+from mlirlab.runtime import Schedule
 from mlirlab.runtime.arguments import find_function
+from mlirlab.tools.scene.judging import ending_of
+from mlirlab.tools.scene.recording import Run
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Mark, Panel, column, grid, listing, note, row
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts.inputs import Running, parallel_loops, shown_arguments
-from mlirlab_widgets.views.parts.verdicts import differs
 
 
 class Destinations(Running):
@@ -49,7 +53,11 @@ class Destinations(Running):
         for loop in parallel_loops(module):
             marks |= {insert.uses("dest")[0]: "write" for insert in _inserts(loop)}
             marks |= {carried.argument: "definition" for carried in loop_of(loop).iter_args}
-        wrong = list(map(differs, expected.results, record.results))
+        ending = ending_of(Run(module, call, Schedule()), Run(reference, call, Schedule()))
+        wrong = [
+            np.isin(np.arange(np.size(result)), output.wrong).reshape(np.shape(result))
+            for result, output in zip(record.results, ending.outputs, strict=False)
+        ]
         returned = find_function(module, call.function).blocks[-1]
         grids = [
             grid(result, marks=[Mark(mask, "wrong")], title=f"`{index.name(value)}`")

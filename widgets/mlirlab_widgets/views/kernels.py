@@ -14,7 +14,7 @@ from mlirlab_widgets.panels import Panel, column, details, diff, listing, note, 
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.panels.scene import scene, verdict
 from mlirlab_widgets.views.parts.inputs import Running, has_launch
-from mlirlab_widgets.views.parts.replays import line_of, race_verdict, races_of, real_ir, replays, switched
+from mlirlab_widgets.views.parts.replays import line_of, race_verdict, real_ir, replays, switched
 
 IN_TURN = {"one by one": Schedule("forward"), "backwards": Schedule("reverse")}
 ORDERS = {"in lockstep": Schedule(interleave="lockstep"), **IN_TURN}
@@ -45,10 +45,9 @@ class MemoryView(Running):
 
     def show(self, source: Module, call: Call, gone: int | None, schedule: Schedule) -> Panel:
         module = source if gone is None else edits.remove_barrier(source, gone).module
-        races = races_of(module, call)
-        replay = replays(source, {"": module}, call, schedule, races=races)[""]
-        needless = " That holds even without that barrier." if gone is not None and not races else ""
-        warning = race_verdict(races, needless) if races or not replay.run.outcome.error else None
+        replay = replays(source, {"": module}, call, schedule)[""]
+        needless = " That holds even without that barrier." if gone is not None and not replay.races else ""
+        warning = race_verdict(replay, needless) if replay.races or not replay.run.outcome.error else None
         traffic = details("Elements read and written in the whole run", _traffic({"": call.trace(module)}))
         return column(scene(replay), warning, row(traffic, real_ir(source, replay), tight=True))
 
@@ -71,8 +70,8 @@ class WhatIf(Running):
         number = ui.choice("buffer", "Buffer", labels) if len(labels) > 1 else 0
         memory = ui.choice("memory", f"{names[number]} is", ["workgroup", "an argument", "private"])
         made = self.once(self.replays, source, call, number, ui.choice("order", "Threads run", ORDERS))
-        races = self.once(races_of, made[memory].run.module, call)
-        return column(switched(made, memory, "memory"), race_verdict(races), real_ir(source, made[memory]))
+        replay = made[memory]
+        return column(switched(made, memory, "memory"), race_verdict(replay), real_ir(source, replay))
 
     def replays(self, source: Module, call: Call, number: int, schedule: Schedule) -> dict[str, Replay]:
         versions: dict[str, Any] = {
@@ -110,7 +109,7 @@ class Staging(Running):
             )
             return column(said, _traffic({"": before}), details("The program", listing(source, written=True)))
         module = mlirlab.stage(source, *chosen).module
-        after = call.trace(module)
+        after, replay = call.trace(module), replays(source, {"": module}, call, Schedule())[""]
         new = after.counts["global"].reads
         change = f"stay at **{old:,}**"
         if new != old:
@@ -118,8 +117,8 @@ class Staging(Running):
         return column(
             note(f"Reads of global memory {change}.", "good" if new < old else "focus"),
             _traffic({"before": before, "after": after}),
-            verdict(replays(source, {"": module}, call, Schedule())[""]),
-            race_verdict(races_of(module, call)),
+            verdict(replay),
+            race_verdict(replay),
             details("What staging changes", diff(str(source), str(module))),
         )
 

@@ -12,7 +12,7 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Panel, column
 from mlirlab_widgets.views.parts.inputs import Running
-from mlirlab_widgets.views.parts.replays import on_buffers, race_verdict, races_of, real_ir, replays, switched
+from mlirlab_widgets.views.parts.replays import on_buffers, race_verdict, real_ir, replays, switched
 
 Change = Callable[[Module], Module | Transformed[Any]]
 
@@ -49,10 +49,8 @@ class Scene(Running):
         if not labels and len(made) > 1:
             chosen = ui.choice("version", self.label, list(made))
         chosen = chosen or next(iter(made))
-        replay, races = made[chosen], []
-        if replay.first_wrong is None and any(touch.thread.path for touch in replay.run.touches):
-            races = self.once(races_of, replay.run.module, call)  # this order of the threads may be lucky
-        warning = race_verdict(races) if races else None
+        replay = made[chosen]
+        warning = race_verdict(replay) if replay.races and not replay.ending.mismatches else None
         return column(switched(made, chosen, "version"), warning, real_ir(module, replay))
 
     def replays(self, module: Module, call: Call) -> dict[str, Any]:

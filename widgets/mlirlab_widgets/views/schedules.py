@@ -2,12 +2,15 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from mlirlab.ir import Module, count
 from mlirlab.releases import Release
 from mlirlab.runtime import Race, Schedule, ThreadId, Trace
+from mlirlab.runtime.judge import Judge
+from mlirlab.runtime.running import Outcome
 from mlirlab.tools.check.inputs import Call
 from mlirlab.tools.scene.recording import Run
 from mlirlab.tools.scene.replay import Replay, Version
@@ -17,7 +20,7 @@ from mlirlab_widgets.panels import Panel, column, note
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.panels.scene import scene
 from mlirlab_widgets.views.parts.inputs import Running, parallel_loops
-from mlirlab_widgets.views.parts.replays import on_buffers, race_verdict, races_of, real_ir
+from mlirlab_widgets.views.parts.replays import on_buffers, race_verdict, real_ir
 
 SCHEDULES = {
     "one after another": Schedule(),
@@ -90,7 +93,7 @@ class ScheduleExplorer(Running):
         extra = count(compiled.usual.bytes_allocated - other.usual.bytes_allocated, "byte")
         cost = f" Privatizing costs {extra}, for {count(len(compiled.turns), 'thread')}." if private else ""
         figure = scene(replay, [switch], at_end=name == BY_HAND)
-        return column(figure, race_verdict(compiled.races, cost), real_ir(module, replay))
+        return column(figure, race_verdict(replay, cost), real_ir(module, replay))
 
     def compile(self, module: Module, call: Call, release: int | Release) -> _Compiled:
         meaning = Run(module, call, Schedule())
@@ -100,7 +103,7 @@ class ScheduleExplorer(Running):
         usual = call.trace(version.module)
         if not usual.threads:
             raise usual.error or NotApplicable(f"no thread ever starts in `@{call.function}` on these inputs")
-        return _Compiled(version, call, meaning, races_of(version.module, call), usual)
+        return _Compiled(version, call, meaning, Run(version.module, call, Schedule()).races, usual)
 
     def by_hand(self, ui: Controls, compiled: _Compiled) -> Replay:
         """The control `turns` holds the place in the queue of each thread that was chosen so far."""
@@ -135,11 +138,10 @@ class ThreadView(Running):
         made = self.once(self.replays, module, self.ask_call(ui, module, parallel_loops))
         replay = made[order]
         contested = {(t.cells, t.addresses[at]) for t in replay.run.touches if t.writes for at in t.contested}
-        outcomes = len({repr([output.actual for output in each.outputs]) for each in made.values()})
+        outcomes = _different_results([each.run.outcome for each in made.values()])
         tried = f"The {len(ORDERS)} orders here give {count(outcomes, 'different result')}."
-        verdict = note(
-            f"No two threads write the same element, and all {len(ORDERS)} orders here agree.", "good"
-        )
+        agree = f"No two threads write the same element, and all {len(ORDERS)} orders here agree."
+        verdict = note(agree, None if replay.races or replay.has_undefined_output else "good")
         if contested:
             said = f"More than one thread writes {count(len(contested), 'element')}."
             verdict = note(f"{said} MLIR does not say which is last. {tried}", "wrong")
@@ -150,5 +152,12 @@ class ThreadView(Running):
     def replays(self, module: Module, call: Call) -> dict[str, Replay]:
         """No order is more right than another, so each run is its own measure."""
         runs = {name: Run(module, call, order) for name, order in ORDERS.items()}
-        races = races_of(module, call)
-        return {name: Replay(Version.of(module), run, run, races=races) for name, run in runs.items()}
+        return {name: Replay(Version.of(module), run, run) for name, run in runs.items()}
+
+
+def _different_results(outcomes: Sequence[Outcome]) -> int:
+    judge, different = Judge(outcomes[0].function, outcomes[0].function), list[Outcome]()
+    for outcome in outcomes:
+        if not any(judge.agree(outcome, earlier) for earlier in different):
+            different.append(outcome)
+    return len(different)

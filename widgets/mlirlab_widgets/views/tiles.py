@@ -9,6 +9,7 @@ from typing import Any
 import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab.ir import Error, Module, Op
+from mlirlab.releases import Release
 from mlirlab.runtime import Schedule
 from mlirlab.tools.check.inputs import Call, make_call
 from mlirlab.transforms.steps import Transformed
@@ -31,7 +32,7 @@ from mlirlab_widgets.panels import Panel, column, details, listing, problem, row
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts import tile_panels
 from mlirlab_widgets.views.parts.inputs import told_call
-from mlirlab_widgets.views.parts.replays import races_of, replays, switched
+from mlirlab_widgets.views.parts.replays import replays, switched
 
 CONTROLS = ("op", "sizes", "loops", "order", "fuse", "rule")
 RULES: dict[str, RewiringRule] = {"MLIR 15": every_use, "16 and later": destinations_only}
@@ -49,6 +50,7 @@ class Settings:
     parallel: bool
     producers: tuple[Op, ...]
     rule: RewiringRule
+    release: Release
 
 
 class TileView(Widget):
@@ -56,6 +58,7 @@ class TileView(Widget):
 
     The keywords say where the controls start: `target` is the op (the last that can be tiled), `fuse`
     the producers (all), and `release` the rule for `iter_args`. `rewire` adds a rule of your own.
+    The view shows what MLIR 22 does, with its faults; `release=None` shows what mlirlab does instead.
     `controls` picks from op, sizes, loops, order, fuse and rule. A mapping of programs gives a choice.
     Missing `arguments` are made up.
     """
@@ -70,7 +73,7 @@ class TileView(Widget):
         sizes: Sequence[int] | None = None,
         fuse: Collection[str] | None = None,
         parallel: bool = False,
-        release: int = 22,
+        release: int | Release | None = 22,
         rewire: RewiringRule | None = None,
         controls: Collection[str] = CONTROLS,
     ) -> None:
@@ -79,7 +82,8 @@ class TileView(Widget):
         self.program, self.arguments, self.controls = program, arguments, controls
         self.target, self.sizes, self.fuse, self.parallel = target, sizes, fuse, parallel
         self.rules = RULES | ({"yours": rewire} if rewire else {})
-        self.rule = rewire or rule_of(mlirlab.release(release))
+        self.release = mlirlab.release(release)
+        self.rule = rewire or rule_of(self.release)
 
     def frame(self, ui: Controls) -> Panel:
         program, several = self.program, isinstance(self.program, Mapping)
@@ -106,7 +110,7 @@ class TileView(Widget):
 
     def try_keywords(self, module: Module, last: Op) -> None:
         """They must fit the program as it was given, and the library says why they do not."""
-        mlirlab.tile(module, self.target or last, self.sizes or [])
+        mlirlab.tile(module, self.target or last, self.sizes or [], release=self.release)
         for name in self.fuse or ():
             mlirlab.tile(module, name, [])
 
@@ -140,7 +144,7 @@ class TileView(Widget):
                 f"that makes {total:,} tiles, and this view follows {MOST_ITERATIONS:,}; enlarge them"
             )
         order = (*cut, *(number for number in range(len(loops)) if number not in cut))
-        return Settings(op, tuple(sizes), order, parallel, producers, rule)
+        return Settings(op, tuple(sizes), order, parallel, producers, rule, self.release)
 
     def ask_producers(self, ui: Controls, module: Module, op: Op) -> tuple[Op, ...]:
         named = {found for name in self.fuse or () for found in find_ops(module, name)}
@@ -170,8 +174,7 @@ class TileView(Widget):
         rewired = replace(settings, rule=destinations_only)
         safe = {"rewired": rewired, "plain": replace(rewired, parallel=False, producers=())}
         hidden = {label: transformed(module, each) for label, each in safe.items() if each != settings}
-        races = races_of(tiled.module, call) if settings.parallel else []
-        made = replays(module, versions | hidden, call, Schedule(), races=races)
+        made = replays(module, versions | hidden, call, Schedule())
         chosen = next(label for label in versions if versions[label] is tiled)
         programs = {"not tiled": module} | {label: version.module for label, version in versions.items()}
         wiring = tile_panels.wiring(Index(tiled.module), tiled.evidence)
@@ -189,12 +192,14 @@ class TileView(Widget):
 
 def transformed(module: Module, settings: Settings) -> Transformed[Tiling]:
     op, sizes, order, rule = settings.op, settings.sizes, settings.order, settings.rule
+    options: dict[str, Any] = {"interchange": order, "rewire": rule, "release": settings.release}
     if settings.producers:
-        options: dict[str, Any] = {"producers": settings.producers, "parallel": settings.parallel}
-        return mlirlab.fuse(module, op, sizes, interchange=order, rewire=rule, **options)
+        return mlirlab.fuse(
+            module, op, sizes, producers=settings.producers, parallel=settings.parallel, **options
+        )
     if settings.parallel:
-        return mlirlab.tile_forall(module, op, sizes)
-    return mlirlab.tile(module, op, sizes, interchange=order, rewire=rule)
+        return mlirlab.tile_forall(module, op, sizes, release=settings.release)
+    return mlirlab.tile(module, op, sizes, **options)
 
 
 def _labels(ops: Sequence[Op]) -> dict[str, Op]:

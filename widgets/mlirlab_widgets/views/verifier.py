@@ -10,6 +10,7 @@ import numpy as np
 
 import mlirlab
 from mlirlab.diagrams.palette import Tone
+from mlirlab.interfaces.semantics.numbers import unequal
 from mlirlab.ir import Error, Module, Unsupported, is_memref
 from mlirlab.runtime.arguments import find_function
 from mlirlab.syntax.pieces import Excerpt
@@ -18,7 +19,6 @@ from mlirlab_widgets.core.programs import Program, read, text_of
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Mark, Panel, code, column, diff, grid, note, problem, row
 from mlirlab_widgets.views.parts.inputs import Running
-from mlirlab_widgets.views.parts.verdicts import differs
 
 Edits: TypeAlias = Mapping[str, Mapping[str, str]]
 
@@ -82,7 +82,7 @@ class Runner(Verifier, Running):
         for parameter, old, new in zip(parameters, call.arguments, after, strict=True):
             if is_memref(parameter.type):
                 grids.append(grid(old, title=f"`{parameter!r}` before"))
-                written = Mark(differs(old, new), "write")
+                written = Mark(unequal(old, new), "write")
                 grids.append(grid(new, marks=[written], title=f"`{parameter!r}` after"))
             else:
                 grids.append(grid(old, title=f"`{parameter!r}`"))

@@ -263,7 +263,7 @@ def _capture_with(decide: Decider) -> str:
             complaint = (
                 f"Your rule moves `{taken}`, where the insert is `{written}`. On buffers, that goes wrong."
             )
-            require_same(old, mlirlab.bufferize(new.module).module, complaint, listing)
+            require_same(old, mlirlab.bufferize(new.module, 22).module, complaint, listing)
         elif taken == written and not moved.moves:
             raise Wrong("Your rule leaves the thread's own slice behind, which will cost a copy.", listing)
     return f"mlirlab's pass captured {len(cases)} loops by your rule, and no move makes a race."

@@ -1,12 +1,12 @@
 """What the widgets that show a scene share: running the versions of a program, and their races."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import mlirlab
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Error, Module, Op, count
+from mlirlab.ir import Module, Op, count
 from mlirlab.releases import Release
 from mlirlab.runtime import Race, Schedule
 from mlirlab.tools.check.inputs import Call
@@ -33,13 +33,12 @@ def replays(
     call: Call,
     schedule: Schedule,
     sees_inserts: bool = False,
-    races: Sequence[Race] = (),
 ) -> dict[str, Replay]:
     """Each version is judged by what `source` does with its threads one after another."""
     meaning = Run(source, call, Schedule())
     made = {label: Version.of(version) for label, version in versions.items()}
     runs = {label: Run(made[label].module, call, schedule, sees_inserts) for label in made}
-    return {label: Replay(made[label], runs[label], meaning, list(runs.values()), races) for label in made}
+    return {label: Replay(made[label], runs[label], meaning, list(runs.values())) for label in made}
 
 
 def switched(made: Mapping[str, Replay], chosen: str, control: str) -> Panel:
@@ -51,14 +50,6 @@ def real_ir(source: Module, replay: Replay) -> Panel:
     """Folded away under a scene."""
     is_changed = replay.run.module is not source
     return details("The same in real IR", listing(replay.run.module, written=not is_changed))
-
-
-def races_of(module: Module, call: Call) -> list[Race]:
-    """An error of the run is left for its scene to show."""
-    try:
-        return mlirlab.races(module, call.function, *call.arguments)
-    except Error:
-        return []
 
 
 def line_of(op: Op) -> str:
@@ -76,9 +67,16 @@ def race_note(race: Race, tone: Tone | None = "wrong") -> Panel:
     return replace(said, places=tuple(op.span for op in race.ops if op.span))
 
 
-def race_verdict(races: Sequence[Race], more: str = "") -> Panel:
+def race_verdict(replay: Replay, more: str = "") -> Panel:
+    """No race is good news only if nothing else is amiss."""
+    races = replay.races
     if not races:
-        return note(f"There is no race on these inputs, in any order of the threads.{more}", "good")
+        is_amiss = replay.run.outcome.error or replay.ending.mismatches or replay.has_undefined_output
+        said = f"There is no race on these inputs, in any order of the threads.{more}"
+        return note(said, None if is_amiss else "good")
     found = [race_note(race, None) for race in races[:RACES_SHOWN]]
+    if all(race.is_harmless for race in races):
+        said = f"Several threads write one element. On these inputs, they all store the same value.{more}"
+        return column(note(said, "focus"), details("Which ops race?", *found))
     said = f"The program has {count(len(races), 'race')}, so a right result would be luck.{more}"
     return column(note(said, "wrong"), details("Which ops race?", *found))

@@ -2,15 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from mlirlab.interfaces.semantics.constants import with_made_up_constants
-from mlirlab.interfaces.semantics.numbers import unequal
 from mlirlab.ir import Module, count
 from mlirlab.runtime import Schedule
 from mlirlab.runtime.arguments import functions
 from mlirlab.tools.check.inputs import Call
-from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.tools.check.verdicts import Counterexample, Verdict
 from mlirlab.tools.scene.recording import Run
 from mlirlab.tools.scene.replay import Replay, Version
 from mlirlab.transforms.steps import Transformed
@@ -24,29 +21,40 @@ from mlirlab_widgets.views.parts.replays import race_note
 def verdict_panel(before: Module, after: Module | Transformed[Any], verdict: Verdict) -> Panel:
     """The verdict in a sentence, and the run that goes wrong."""
     found = verdict.counterexample
+    version = Version.of(after)
     if found is None:
         caveats = (say(f"Note: {caveat}.", "muted") for caveat in verdict.notes)
-        return column(note(f"No difference in {count(verdict.runs, 'run')}.", "good"), *caveats)
-    version = Version.of(after)
+        if verdict.doubt:
+            return column(note(f"It is not cleared, because {verdict.doubt}.", "focus"), *caveats)
+        is_cleared = not verdict.harmless_races and str(before) != str(version.module)
+        said = note(f"No difference in {count(verdict.runs, 'run')}.", "good" if is_cleared else None)
+        return column(said, *caveats)
+    headline = found.headline().replace("the second program", "the new program")
+    shown: list[Panel | None] = []
+    if found.kind != "race":
+        shown.append(say(f"{headline[0].upper()}{headline[1:]}.", "wrong"))
+    if found.race:
+        shown.append(race_note(found.race))
+    replay = _replay(before, version, found)
+    if replay:
+        shown.append(scene(replay))
+    elif found.wrong is not None:
+        actual = grid(found.actual, marks=[Mark(found.wrong, "wrong")], title="Actual")
+        shown.append(row(grid(found.expected, title="Expected"), actual, tight=True))
+    if found.error and not (replay and replay.run.outcome.error):
+        shown.append(problem(found.error))
+    shown += [say(f"In this run, {circumstance}.", "muted") for circumstance in found.circumstances]
+    return column(*shown, shown_arguments(before, found.function, found.arguments))
+
+
+def _replay(before: Module, version: Version, found: Counterexample) -> Replay | None:
+    """None if a scene cannot repeat the run, or does not show what was found, as with a tolerance."""
     first, second = (with_made_up_constants(module)[0] for module in (before, version.module))
     name = found.function if found.function in functions(second) else next(iter(functions(second)))
+    if found.circumstances or len(functions(second)[name].body.arguments) != len(found.arguments):
+        return None
     meaning = Run(first, Call(found.function, found.arguments), Schedule())
-    run = Run(second, Call(name, found.arguments), found.schedule)
-    races = [found.race] if found.race and second is version.module else []
-    replay = Replay(version, run, meaning, races=races)
-    shown = [scene(replay), None if run.outcome.error or not found.error else problem(found.error)]
-    is_in_the_scene = any(output.wrong for output in replay.outputs)  # a global is not, nor is rounding
-    if found.wrong is not None and not is_in_the_scene:
-        actual = grid(found.actual, marks=[Mark(found.wrong, "wrong")], title="Actual")
-        shown = [row(grid(found.expected, title="Expected"), actual, tight=True)]
-    headline = found.headline().replace("the second program", "the new program")
-    said = race_note(found.race) if found.race else say(f"{headline[0].upper()}{headline[1:]}.", "wrong")
-    return column(said, *shown, shown_arguments(before, found.function, found.arguments))
-
-
-def differs(expected: Any, actual: Any) -> Any:
-    """Where a defined element has become another number, or undefined."""
-    if np.shape(expected) != np.shape(actual):
-        return np.ones(np.shape(actual), bool)
-    changed = unequal(np.ma.getdata(expected), np.ma.getdata(actual)) | np.ma.getmaskarray(actual)
-    return np.asarray(changed & ~np.ma.getmaskarray(expected))
+    replay = Replay(version, Run(second, Call(name, found.arguments), found.schedule), meaning)
+    if found.wrong is not None and not any(output.wrong for output in replay.outputs):
+        return None
+    return None if replay.is_cleared else replay
