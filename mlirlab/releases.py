@@ -46,14 +46,52 @@ class Release:
     """A constant stays read-only when a function returns it or a loop yields it."""
     see_twin_results: bool = False
     """Two results of one call or loop can share a buffer."""
+    see_twin_arguments: bool = False
+    """A loop or a call has each buffer that it writes to itself, even if the old contents are not read."""
     copy_yielded_slices: bool = False
-    """A loop that yields a slice from outside yields a copy of it."""
+    """A loop that yields a tensor or a slice from outside always yields a copy of it."""
     copy_for_parallel_inserts: bool = False
     """If a parallel insert would overwrite something that is still read, the reader gets a copy."""
     isolate_threads: bool = False
     """Beyond the slice that it inserts, a thread sees a shared output as it was before the loop."""
     privatize_unread: bool = False
-    """An outside tensor that threads write is privatized even if nothing reads it."""
+    """An outside tensor that threads write is always privatized, even if nothing reads it."""
+
+    # Faults of tiling and fusion that MLIR 22 still has
+
+    refuse_racing_tiles: bool = False
+    """Tiling into threads is refused if two of them would write the same element."""
+    refuse_overlapping_operands: bool = False
+    """Tiling is refused if it would reorder an op that reads other elements of a buffer that it writes."""
+    respect_tile_offsets: bool = False
+    """A tile that starts in the middle of a `floordiv`, a `mod` or a packed block reads the right data."""
+    clamp_empty_tiles: bool = False
+    """The slices of a thread that has no work stay inside their tensors."""
+    fuse_outside_reductions: bool = False
+    """The producer of a destination stays outside a loop that comes back to the same elements."""
+    fuse_only_covered: bool = False
+    """Tiles take the place of a producer's whole result only if they cover it."""
+    respect_shared_readers: bool = False
+    """The producer of a shared output stays outside the loop if a second op reads that output."""
+    start_from_own_destination: bool = False
+    """A loop that started from a fused producer's second result starts from its second destination."""
+    slice_own_tiles_only: bool = False
+    """Fusion takes a slice from the loop's own tensor only where no other iteration writes."""
+    respect_strides: bool = False
+    """A producer is not fused at a slice with strides."""
+    respect_effects: bool = False
+    """A producer that touches memory is fused only if moving and repeating it changes nothing."""
+
+    # Faults of the GPU mapping in transform scripts that MLIR 22 still has
+
+    order_block_code: bool = False
+    """Outside the loops over threads, one thread does a block's writes, and barriers keep the order."""
+    share_block_buffers: bool = False
+    """A buffer that a block allocates for its threads becomes workgroup memory."""
+    keep_needed_barriers: bool = False
+    """`sync_after_distribute = false` drops a barrier only if no thread has to wait there."""
+    refuse_unsafe_launches: bool = False
+    """Mapping is refused if more blocks or threads would change what the rest of the launch does."""
 
     def but(self, **rules: bool) -> Release:
         """This release with some rules flipped."""
@@ -61,6 +99,10 @@ class Release:
             if name not in SWITCHES:
                 raise Error(f"a release has no switch '{name}'; it has {', '.join(SWITCHES)}")
         return replace(self, **rules)
+
+    def as_released(self) -> Release:
+        """The same without the fixes that no release of MLIR has."""
+        return self.but(**{field.name: False for field in fields(self) if field.default is False})
 
 
 SWITCHES = [field.name for field in fields(Release) if field.name != "number"]

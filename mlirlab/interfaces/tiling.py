@@ -10,7 +10,7 @@ from mlirlab.interfaces.ops import DESTINATIONS, shape_of, sizes_in
 from mlirlab.interfaces.shapes import size_of
 from mlirlab.interfaces.subsets import Slice, static
 from mlirlab.interfaces.value_bounds import Entry, known
-from mlirlab.ir import Builder, Interface, MemRefType, Op, Result, ShapedType, Trait, Type, Value
+from mlirlab.ir import Builder, Interface, MemRefType, Op, Result, ShapedType, Trait, Type, Use, Value
 
 _FARTHEST_LOOK = 16
 
@@ -43,6 +43,10 @@ class TilingResult(NamedTuple):
     """The slice that was cut from each operand, by operand number."""
 
 
+Samples = Callable[[Sequence[Entry]], Sequence[Sequence[int]] | None]
+"""Gives the numbers that some indices are in each iteration of the loops; None if they are unknown."""
+
+
 class TilingInterface:
     """An op seen as loops that can be cut into tiles. A dialect fills in the methods for its ops."""
 
@@ -73,6 +77,10 @@ class TilingInterface:
         return False
 
     def covers(self, number: int) -> bool:
+        """Whether the tiles' slices have every element of a destination between them."""
+        return True
+
+    def fills(self, number: int) -> bool:
         """Whether the loops write every element of a destination."""
         return True
 
@@ -82,6 +90,10 @@ class TilingInterface:
 
     def warnings(self, tiled_loops: Sequence[int]) -> list[str]:
         """Why cutting these loops may change the result. If it cannot be done at all, this raises."""
+        return []
+
+    def misplaced(self, loops: OffsetsAndSizes, samples: Samples) -> list[Use]:
+        """The operands of which `tile` may use the wrong elements for this part of the loops."""
         return []
 
     def tile(self, builder: Builder, loops: OffsetsAndSizes) -> TilingResult:

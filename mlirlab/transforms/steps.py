@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from mlirlab.ir import Diagnostic, Module, Op, require_module
+from mlirlab.ir import Diagnostic, Error, Module, Op, require_module
 from mlirlab.ir.collector import collector_paused
 
 Evidence = TypeVar("Evidence", covariant=True)
@@ -38,6 +38,12 @@ class Recorder:
 
     def warn(self, op: Op, message: str) -> None:
         self.warnings.append(op.warning(message))
+
+
+def refusal(op: Op, problem: str, advice: str) -> Error:
+    """The error for a request that MLIR 22 carries out, although no right program can come of it."""
+    error = op.error(f"{problem}. To see what MLIR 22 makes of it, pass release=22 or --mlir-release=22")
+    return error.note(advice)
 
 
 class Transformed(Generic[Evidence]):

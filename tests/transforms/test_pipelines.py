@@ -60,7 +60,7 @@ def counts(module, *names):
 def test_one_script_goes_from_tensors_to_a_kernel(mlir_opt):
     module = mlirlab.parse(TO_GPU)
     ours, real = (
-        mlirlab.apply_script(module),
+        mlirlab.apply_script(module, 22),
         mlirlab.parse(mlir_opt().run(Source(TO_GPU), "--transform-interpreter")),
     )
     names = (
@@ -74,15 +74,16 @@ def test_one_script_goes_from_tensors_to_a_kernel(mlir_opt):
     )
     assert counts(ours.module, *names) == counts(real, *names) == [1, 2, 2, 0, 2, 0, 0]
     assert not ours.warnings
-    assert ours.steps[-1].after == str(ours.module)
+    assert ours.steps[-1].after == str(ours.module) == str(mlirlab.apply_script(module).module)
     assert mlirlab.check(module, ours.module).ok
     assert mlirlab.check(module, real).ok
     mlir_opt().run(Source(str(ours.module)))
 
 
-def test_a_script_lets_every_thread_run_the_blocks_code_and_warns():
+def test_release_22_lets_every_thread_run_the_blocks_code_and_warns():
     text = TO_GPU.replace("merge_handles %fused, %tile", "merge_handles %tile")
-    result = mlirlab.apply_script(mlirlab.parse(text))
+    assert mlirlab.check(mlirlab.parse(text), mlirlab.apply_script(mlirlab.parse(text)).module).ok
+    result = mlirlab.apply_script(mlirlab.parse(text), 22)
     assert "every thread now runs it" in result.warnings[0].message
     assert mlirlab.races(result.module, "main", np.ones((8, 4)), np.ones((4, 8)), np.ones((8, 8), np.float32))
 

@@ -79,7 +79,7 @@ def test_a_script_gives_the_loops_that_real_mlir_gives(name, tool):
     program, *lines = SCRIPTS[name]
     text, real = f"{program}\n{script(*lines)}", tool("mlir-opt-22")
     module = mlirlab.parse(text)
-    ours = mlirlab.apply_script(module)
+    ours = mlirlab.apply_script(module, 22)
     theirs = answer(real, text, "--transform-interpreter", *TIDY)
     assert wiring(answer(real, ours.module, *TIDY)) == wiring(theirs) != wiring(module)
     assert not ours.warnings

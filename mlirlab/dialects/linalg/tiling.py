@@ -1,13 +1,15 @@
 """Tiling a structured op. Its indexing maps say which part of each operand a tile of the loops touches."""
 
+import itertools
+import math
 from collections.abc import Sequence
 
 from mlirlab.dialects.linalg.rare import pack_tiling as pack_tiling
 from mlirlab.dialects.linalg.rare import winograd_tiling as winograd_tiling
 from mlirlab.interfaces.ops import STRUCTURED, shape_of
-from mlirlab.interfaces.tiling import TILING, OffsetsAndSizes, TilingInterface, TilingResult, extent
+from mlirlab.interfaces.tiling import TILING, OffsetsAndSizes, Samples, TilingInterface, TilingResult, extent
 from mlirlab.interfaces.value_bounds import Entry, Sum, substitute
-from mlirlab.ir import AffineExpr, Builder, Const, Dim, Op, Value, is_memref, is_tensor
+from mlirlab.ir import AffineExpr, Builder, Const, Dim, Op, Use, Value, is_memref, is_tensor
 
 
 def tileable(op: Op) -> TilingInterface | None:
@@ -78,6 +80,9 @@ class StructuredTiling(TilingInterface):
         moving = [expr for expr in self.nest.maps[self.nest.outputs[number].number].results if expr.dims()]
         return all(isinstance(expr, Dim) for expr in moving) and len(set(moving)) == len(moving)
 
+    def fills(self, number: int) -> bool:
+        return self.nest.maps[self.nest.outputs[number].number].is_projected_permutation
+
     def reads(self, operand: int) -> bool:
         return self.nest.reads(self.op.use(operand))
 
@@ -94,6 +99,43 @@ class StructuredTiling(TilingInterface):
                     )
         return warnings
 
+    def misplaced(self, loops: OffsetsAndSizes, samples: Samples) -> list[Use]:
+        found = []
+        for use, map in zip(self.op.uses(), self.nest.maps, strict=True):
+            for expr, length in zip(map.results, shape_of(use.value), strict=False):
+                if expr.divisors() and use not in found and not _is_exact(expr, length, loops, samples):
+                    found.append(use)
+        return found
+
+
+def _is_exact(expr: AffineExpr, length: int | None, loops: OffsetsAndSizes, samples: Samples) -> bool:
+    """Whether each tile, which counts from 0 again, finds in its slice the element that the op means."""
+    if _runs_backwards(expr) or (length is not None and _start(expr, loops.offsets).number == 0):
+        return True  # the slice is the whole dimension
+    dims = sorted(set(expr.dims()))
+    rows = samples([entry for dim in dims for entry in (loops.offsets[dim], loops.sizes[dim])])
+    if rows is None:
+        return False
+
+    def index(counters: Sequence[int]) -> int:
+        given = dict(zip(dims, counters, strict=True))
+        return int(expr.evaluate([given.get(dim, 0) for dim in range(len(loops.offsets))]))
+
+    # The pattern repeats, so it is enough to try one period at each end of a tile.
+    period = math.prod(divisor.value for divisor in expr.divisors() if isinstance(divisor, Const))
+    for row in rows:
+        offsets, sizes = row[::2], row[1::2]
+        start, last = index(offsets) - index([0] * len(dims)), index([size - 1 for size in sizes])
+        for inside in itertools.product(*({*range(size)[:period], *range(size)[-period:]} for size in sizes)):
+            meant = index([offset + counter for offset, counter in zip(offsets, inside, strict=True)])
+            if start < 0 or index(inside) > last or start + index(inside) != meant:
+                return False
+    return True
+
+
+def _start(expr: AffineExpr, offsets: Sequence[Entry]) -> Sum:
+    return substitute(expr, offsets) - substitute(expr, [0] * len(offsets))
+
 
 def _span(
     builder: Builder, expr: AffineExpr, loops: OffsetsAndSizes, operand: Value, axis: int
@@ -103,7 +145,7 @@ def _span(
         return loops.offsets[expr.position], loops.sizes[expr.position]
     if not expr.dims() or _runs_backwards(expr):
         return 0, extent(builder, operand, axis)
-    offset = substitute(expr, loops.offsets) - substitute(expr, [0] * len(loops.offsets))
+    offset = _start(expr, loops.offsets)
     size = substitute(expr, [Sum.of(size) - 1 for size in loops.sizes]) + 1
     if expr.divisors() and offset.number == 0 and shape_of(operand)[axis] is not None:
         return 0, extent(builder, operand, axis)

@@ -358,6 +358,6 @@ one_to_one(
     "$target block_dims = $block_dims {{sync_after_distribute = $sync_after_distribute}} "
     "{{warp_size = $warp_size}}",
     block_dims=INTEGERS,
-    sync_after_distribute=maybe(BOOL),
+    sync_after_distribute=maybe(keyword_for({"true": True, "false": False})),
     warp_size=maybe(number(I64)),
 )

@@ -12,14 +12,13 @@ from mlirlab.tools.script import passes as passes
 from mlirlab.tools.script import tiling as tiling
 from mlirlab.tools.script.state import Script
 from mlirlab.transforms.steps import Recorder, Transformed
-from mlirlab.transforms.tiling.rewiring import rule_of
 from mlirlab.transforms.tiling.session import Session, Tiling
 
 ENTRY_POINT = "__transform_main"
 
 
 def apply_script(
-    module: Module, release: int | Release = 22, *, entry_point: str = ENTRY_POINT
+    module: Module, release: int | Release | None = None, *, entry_point: str = ENTRY_POINT
 ) -> Transformed[Tiling]:
     """Do what `mlir-opt --transform-interpreter` does. The script stays in the module."""
     rules = releases.release(release)
@@ -32,7 +31,7 @@ def apply_script(
             raise Error(f"could not find a nested named sequence with name: {entry_point}", module.span)
         if len(main.body.arguments) != 1:
             raise main.error("must take exactly one argument, the handle to the whole program")
-        script = Script(Session(module, recorder, rule_of(rules)), rules)
+        script = Script(Session(module, recorder, rules))
         script.run_block(main.body, [[module]])
         return script.session.finish()
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from mlirlab.interfaces.value_bounds import Entry
 from mlirlab.ir import INDEX, Block, Error, Interface, Op, Value
 from mlirlab.ir.limits import limits
-from mlirlab.releases import Release
 from mlirlab.transforms.tiling.session import Session
 
 Handles = Sequence[list[Op]]
@@ -14,8 +13,8 @@ Handles = Sequence[list[Op]]
 class Script:
     """The state of a running script."""
 
-    def __init__(self, session: Session, release: Release) -> None:
-        self.session, self.release = session, release
+    def __init__(self, session: Session) -> None:
+        self.session, self.release = session, session.release
         self.running: set[Block] = set()
         self.handles: dict[Value, list[Op]] = {}
         self.clock = 0
@@ -76,6 +75,8 @@ class Script:
 
     def consume(self, transform: Op) -> list[Op]:
         ops = self.read(transform)
+        unfused = self.session.evidence.unfused  # each is in a handle once for each use that was left out
+        ops = [op for number, op in enumerate(ops) if op not in unfused or op not in ops[:number]]
         for item in (transform.operands[0], *(inner for op in ops for inner in op.walk())):
             self.consumed[item] = self.clock, transform
         return ops

@@ -14,6 +14,7 @@ from mlirlab.interfaces.semantics.memory import space_of
 from mlirlab.interfaces.value_bounds import Entry, known, largest, maximum
 from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref
 from mlirlab.transforms.cleanup import remove_unused
+from mlirlab.transforms.gpu.aliases import may_read_stale
 from mlirlab.transforms.gpu.hardware import (
     Mapped,
     attribution_like,
@@ -69,9 +70,9 @@ def _map_nest(outer: Mapped, threads: Sequence[Mapped], recorder: Recorder) -> O
             raise op.error("would end up inside a kernel, and only the host can start one")
     launch = _map_blocks(outer, _block_size(threads), recorder)
     thread_loops = {loop.op for loop in threads}
-    _declare_allocations(launch, thread_loops, recorder)
+    declare_allocations(launch, allocations_in(launch), thread_loops, recorder)
     if thread_number(launch)[1].number != 1:
-        _order_block_code(launch, launch, thread_loops, recorder)
+        order_block_code(launch, launch, thread_loops, recorder)
     for loop in threads:
         map_threads(launch, loop, recorder)
     return launch
@@ -131,10 +132,13 @@ def memory_for(allocation: Op, thread_loops: set[Op]) -> str:
     return "private" if any(outer in thread_loops for outer in allocation.ancestors()) else "workgroup"
 
 
-def _declare_allocations(launch: Op, thread_loops: set[Op], recorder: Recorder) -> None:
-    """Whoever allocated a buffer, a thread or a block, now gets it from the launch."""
+def allocations_in(launch: Op) -> list[Op]:
     allocations = [op for op in launch.walk() if not op.regions and effects(op) == {"allocate"}]
-    allocations = [op for op in allocations if is_memref(op.result.type)]
+    return [op for op in allocations if is_memref(op.results[0].type)]
+
+
+def declare_allocations(launch: Op, allocations: list[Op], thread_loops: set[Op], recorder: Recorder) -> None:
+    """Whoever allocated a buffer, a thread or a block, now gets it from the launch."""
     frees = [op for op in launch.walk() if not op.regions and effects(op) == {"free"}]
     for op in (op for op in frees if viewed(op.operands[0]).producer in allocations):
         op.erase()
@@ -143,7 +147,7 @@ def _declare_allocations(launch: Op, thread_loops: set[Op], recorder: Recorder) 
         if space_of(op.result.type) not in (space, "global"):
             raise op.error(f"asks for {space_of(op.result.type)} memory, but each {OWNERS[space]} runs it")
         for outer in filter(launch.contains, op.ancestors()):
-            if is_parallel_loop(outer) and outer not in thread_loops:
+            if is_parallel_loop(outer) and not mapped(outer):
                 message = "is in a parallel loop with no mapping, whose iterations cannot share one buffer"
                 raise op.error(message).note("map this loop, or make it an scf.for", outer.span)
         buffer = attribution_like(launch, space, op.result, op.result.name or "scratch", Builder.before(op))
@@ -155,17 +159,18 @@ def _declare_allocations(launch: Op, thread_loops: set[Op], recorder: Recorder) 
         )
 
 
-def _order_block_code(launch: Op, holder: Op, thread_loops: set[Op], recorder: Recorder) -> None:
+def order_block_code(launch: Op, holder: Op, thread_loops: set[Op], recorder: Recorder) -> None:
     """What a block ran once, outside its loops over threads, each of its threads would now run."""
     for op in [op for block in holder.blocks for op in block.ops]:
         if op in thread_loops or op.has(Trait.TERMINATOR) or op.name == "gpu.barrier":
             continue
-        has_threads, writes = not thread_loops.isdisjoint(op.walk()), effects(op) & {"write", "free"}
+        has_threads = any(inner in thread_loops or inner.name == "gpu.barrier" for inner in op.walk())
+        writes = effects(op) & {"write", "free"}
         if has_threads or (writes and any(result.uses for result in op.results)):
-            if not op.has(Trait.RECURSIVE_EFFECTS) or is_parallel_loop(op):
+            if not op.has(Trait.RECURSIVE_EFFECTS) or (is_parallel_loop(op) and not mapped(op)):
                 problem = "holds a loop over threads" if has_threads else "may write memory and has a result"
                 raise op.error(f"{problem}, so it can be run neither by one thread of a block nor by all")
-            _order_block_code(launch, op, thread_loops, recorder)
+            order_block_code(launch, op, thread_loops, recorder)
         elif writes:
             builder = Builder.before(op)
             Builder.after(op).create("gpu.barrier")
@@ -176,7 +181,7 @@ def _order_block_code(launch: Op, holder: Op, thread_loops: set[Op], recorder: R
                 "MLIR's own mapping lets every thread run it, which is a race",
             )
             recorder.step(f"Leave {op.name} to one thread", "The block ran it once. The others wait for it.")
-        elif "read" in effects(op):
+        elif may_read_stale(launch, op):
             Builder.after(op).create("gpu.barrier")
             recorder.step(f"Wait after {op.name}", "All threads must have read before any of them writes.")
 

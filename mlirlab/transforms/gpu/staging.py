@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from mlirlab.dialects.gpu.launch import captured_values, launches
-from mlirlab.dialects.memref.views import only_reads, viewed
-from mlirlab.interfaces.ops import EFFECTS, LOOP, VIEW, effects, loop_of, shape_of, sizes_in
+from mlirlab.dialects.memref.views import viewed
+from mlirlab.interfaces.ops import LOOP, VIEW, effects, loop_of, shape_of, sizes_in
 from mlirlab.interfaces.semantics.memory import space_of
 from mlirlab.interfaces.value_bounds import Sum
 from mlirlab.ir import (
@@ -23,6 +23,7 @@ from mlirlab.ir import (
     is_memref,
     require_module,
 )
+from mlirlab.transforms.gpu.aliases import writer_of
 from mlirlab.transforms.gpu.hardware import attribution_like, move_uses, only_below, split, thread_number
 from mlirlab.transforms.steps import Recorder, Transformed
 
@@ -55,7 +56,7 @@ def stage(module: Module, *buffers: str) -> Transformed[list[Value]]:
 def stageable(module: Module) -> list[str]:
     """The names of the buffers in global memory that launches read, and none may write."""
     uses = [(launch, value) for launch in launches(module) for value in _inputs(launch)]
-    written = {repr(value) for launch, value in uses if _writer(launch, value)}
+    written = {repr(value) for launch, value in uses if writer_of(launch, value)}
     return [name for name in dict.fromkeys(repr(v) for _, v in uses if v.name) if name not in written]
 
 
@@ -65,7 +66,7 @@ def _inputs(launch: Op) -> list[Value]:
 
 def _stage(launch: Op, buffers: list[Value], recorder: Recorder) -> list[Value]:
     for buffer in buffers:
-        if writer := _writer(launch, buffer):
+        if writer := writer_of(launch, buffer):
             raise writer.error(f"may write {buffer!r}, so a copy in workgroup memory could go out of date")
     copies, uniform = [], _uniform_ops(launch)
     for tile in [tile for buffer in buffers for tile in _tiles(launch, buffer, uniform)]:
@@ -81,43 +82,6 @@ def _stage(launch: Op, buffers: list[Value], recorder: Recorder) -> list[Value]:
 
 def _inside(launch: Op, value: Value) -> list[Use]:
     return [use for use in value.uses if use.op is not launch and launch.contains(use.op)]
-
-
-def _writer(launch: Op, buffer: Value) -> Op | None:
-    """An op of the launch that may write the buffer. Different arguments count as different memory."""
-    seen, pending = set[Value](), [buffer]
-    while pending:
-        value = pending.pop()
-        if value in seen or not is_memref(value.type):
-            continue
-        seen.add(value)
-        pending += _sources(value)
-        for use in (use for use in value.uses if not only_reads(use)):
-            if launch.contains(use.op) and use.op not in VIEW:
-                return use.op
-            pending += _receivers(use.op)
-    if any(value.producer and value.producer.name == "memref.get_global" for value in seen):
-        unknown = (op for op in launch.walk() if not op.regions and op not in EFFECTS and effects(op))
-        return next((op for op in unknown if op.name != "gpu.barrier"), None)  # a call can reach a global
-    return None
-
-
-def _sources(value: Value) -> list[Value]:
-    """What `value` may be another name for."""
-    op = value.owner
-    if op.has(Trait.ISOLATED):
-        return [] if value.block is op.body else [v for block in op.blocks for v in block.terminator.operands]
-    if op.name == "memref.get_global":
-        *_, root = op.ancestors()
-        return [other.result for other in root.walk() if (other.name, other.attrs) == (op.name, op.attrs)]
-    return [*op.operands, *(v for inner in op.walk() if inner.has(Trait.TERMINATOR) for v in inner.operands)]
-
-
-def _receivers(op: Op) -> list[Value]:
-    """Where `op` may pass an operand on to."""
-    taker = op.parent if op.has(Trait.TERMINATOR) and op.parent else op
-    inside = [] if taker.has(Trait.ISOLATED) else taker.blocks
-    return [*taker.results, *(argument for block in op.successors or inside for argument in block.arguments)]
 
 
 def _tiles(launch: Op, memref: Value, uniform: set[Op]) -> Iterator[Value]:

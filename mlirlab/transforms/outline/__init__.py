@@ -15,7 +15,7 @@ __all__ = ["Kernel", "Link", "map_attributions", "outline"]
 
 
 def outline(
-    module: Module, release: int | releases.Release = 22, *, sink: bool = False
+    module: Module, release: int | releases.Release | None = None, *, sink: bool = False
 ) -> Transformed[list[Kernel]]:
     """Move the body of each `gpu.launch` into a `gpu.func`. The evidence is a `Kernel` for each.
 

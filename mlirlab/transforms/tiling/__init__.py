@@ -2,6 +2,9 @@
 
 An op is picked by its result (`"%mm"`), by its kind (`"linalg.matmul"`, meaning all such), or as an `Op`
 of the module. The evidence of each transformation is a `Tiling`.
+
+With no `release`, the result is right: a producer that cannot be fused safely stays outside the loop, and
+a request that is itself wrong is refused. A named release makes what that release makes, and warns.
 """
 
 import operator
@@ -21,7 +24,6 @@ from mlirlab.transforms.tiling.loops import Plan, counter_name
 from mlirlab.transforms.tiling.rewiring import RewiringRule as RewiringRule
 from mlirlab.transforms.tiling.rewiring import destinations_only as destinations_only
 from mlirlab.transforms.tiling.rewiring import every_use as every_use
-from mlirlab.transforms.tiling.rewiring import rule_of
 from mlirlab.transforms.tiling.session import Session, tiling_of
 from mlirlab.transforms.tiling.session import Tiling as Tiling
 
@@ -36,14 +38,14 @@ def tile(
     sizes: Sequence[Size],
     *,
     interchange: Sequence[int] = (),
-    release: int | Release = 22,
+    release: int | Release | None = None,
     rewire: RewiringRule | None = None,
 ) -> Transformed[Tiling]:
     """Tile into nested `scf.for` loops. A size of 0 leaves a loop whole.
 
     `rewire` replaces the release's rule for which uses of an init move to the `iter_arg`.
     """
-    return _each(module, target, Plan((), _integers(interchange)), sizes, _rule(release, rewire), tile_op)
+    return _each(module, target, Plan((), _integers(interchange)), sizes, tile_op, release, rewire)
 
 
 def tile_forall(
@@ -53,6 +55,7 @@ def tile_forall(
     *,
     threads: Sequence[Size] | None = None,
     mapping: Sequence[str] = (),
+    release: int | Release | None = None,
 ) -> Transformed[Tiling]:
     """Tile into one `scf.forall`, by tile `sizes` or by numbers of `threads`.
 
@@ -63,7 +66,7 @@ def tile_forall(
         raise Error("tile_forall needs either tile sizes or numbers of threads")
     mapping = [mapping] if isinstance(mapping, str) else mapping
     plan = Plan((), (), True, threads is not None, [OpaqueAttr(str(entry)) for entry in mapping])
-    return _each(module, target, plan, given, destinations_only, tile_op)
+    return _each(module, target, plan, given, tile_op, release)
 
 
 def fuse(
@@ -74,7 +77,7 @@ def fuse(
     interchange: Sequence[int] = (),
     producers: Iterable[Target] | None = None,
     parallel: bool = False,
-    release: int | Release = 22,
+    release: int | Release | None = None,
     rewire: RewiringRule | None = None,
 ) -> Transformed[Tiling]:
     """Tile, and fuse the producers of the slices: all of them, transitively, or only those in `producers`."""
@@ -85,19 +88,24 @@ def fuse(
         tile_and_fuse(session, op, plan, lambda producer: chosen is None or producer in wanted)
 
     plan = Plan((), _integers(interchange), parallel)
-    return _each(module, target, plan, sizes, _rule(release, rewire), apply)
+    return _each(module, target, plan, sizes, apply, release, rewire)
 
 
 def fuse_into(
-    module: Module, producers: Target | Iterable[Target], loop: Target = "scf.forall"
+    module: Module,
+    producers: Target | Iterable[Target],
+    loop: Target = "scf.forall",
+    *,
+    release: int | Release | None = None,
 ) -> Transformed[Tiling]:
     """Fuse producers into a loop that uses them. One that cannot be tiled is copied in whole."""
+    rules = releases.release(release)
     places, containers = _places(module, producers), _places(module, loop)
     if len(containers) != 1:
         raise Error(f"there are {len(containers)} ops that match {loop!r}; name one by its result")
 
     def rewrite(module: Module, recorder: Recorder) -> Tiling:
-        session = Session(module, recorder, destinations_only)
+        session = Session(module, recorder, rules)
         container = session.ops[containers[0]]
         named = [session.ops[place] for place in places]
         fuse_into_op(session, [op for op in named if not container.contains(op)] or named, container)
@@ -145,27 +153,24 @@ def fusable_producers(op: Op) -> list[Op]:
     return found[1:]
 
 
-def _rule(release: int | Release, own: RewiringRule | None) -> RewiringRule:
-    if own is not None and not callable(own):
-        raise Error(f"rewire takes a function from a wire to True or False, not {own!r}")
-    return own or rule_of(releases.release(release))
-
-
 def _each(
     module: Module,
     target: Target,
     plan: Plan,
     sizes: Sequence[Size],
-    rule: RewiringRule,
     apply: Callable[[Session, Op, Plan], object],
+    release: int | Release | None,
+    rule: RewiringRule | None = None,
 ) -> Transformed[Tiling]:
-    places = _places(module, target)
+    if rule is not None and not callable(rule):
+        raise Error(f"rewire takes a function from a wire to True or False, not {rule!r}")
+    rules, places = releases.release(release), _places(module, target)
     if isinstance(sizes, str) or not isinstance(sizes, Iterable):
         raise Error(f"sizes come as a list with an entry for each loop, such as [4, 0], not as {sizes!r}")
     entries = [size if isinstance(size, str) else _integers([size])[0] for size in sizes]
 
     def rewrite(module: Module, recorder: Recorder) -> Tiling:
-        session = Session(module, recorder, rule)
+        session = Session(module, recorder, rules, rule)
         for op in (session.ops[place] for place in places):
             apply(session, op, replace(plan, sizes=[_size(op, entry) for entry in entries]))
         return session.finish()

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from mlirlab.dialects.linalg.tiling import tileable
 from mlirlab.dialects.tensor.hoisting import hoist
@@ -13,8 +14,12 @@ from mlirlab.interfaces.value_bounds import known
 from mlirlab.ir import Builder, Op, Result, TensorType, Use, Value, count
 from mlirlab.ir.limits import limits
 from mlirlab.transforms.cleanup import is_unused
+from mlirlab.transforms.tiling.coverage import coverage, samples
+from mlirlab.transforms.tiling.effects import memory_hazard
 from mlirlab.transforms.tiling.loops import Nest, Plan, build_nest
+from mlirlab.transforms.tiling.operands import make_tile
 from mlirlab.transforms.tiling.rewiring import rewire, wires
+from mlirlab.transforms.tiling.safety import warn_about_loops
 from mlirlab.transforms.tiling.session import Session, label
 
 _STEPS_PER_TILE = 100
@@ -134,9 +139,16 @@ def _fuse(
     if tiling is None or any(known(stride) != 1 for stride in slice.mixed("strides")):
         return None
     was_destination = slice in nest.destinations
-    tile = tile_for_slice(session, tiling, source.index, slice)
-    if tile is None:
+    loops = loops_for_slice(tiling, source.index, slice)
+    if loops is None:
         return None
+    reason = tile_hazard(session, tiling, loops, slice, nest.loops[0])
+    if carried is not None and was_destination:
+        reason = reason or _destination_hazard(session, nest, slice, carried)
+    if reason:
+        session.leave_unfused(producer, reason)
+        return None
+    tile = tile_for_slice(session, tiling, source.index, loops, slice)
     session.recorder.step(
         f"Fuse {label(producer)}",
         "The loop needs only a slice of its result, so it computes just that slice.",
@@ -152,17 +164,36 @@ def _fuse(
     return tile
 
 
-def tile_for_slice(session: Session, tiling: TilingInterface, number: int, slice: Op) -> TilingResult | None:
+def loops_for_slice(tiling: TilingInterface, number: int, slice: Op) -> OffsetsAndSizes | None:
+    """The part of a producer's loops that computes a slice of its result, if there is such a part."""
+    window = Slice.of(slice)
+    box = OffsetsAndSizes(window.offsets, window.sizes)
+    return tiling.loops_for_result(Builder.before(tiling.op), number, box)
+
+
+def tile_hazard(
+    session: Session, tiling: TilingInterface, loops: OffsetsAndSizes, slice: Op, container: Op
+) -> str | None:
+    """Why a tile of the producer might not be the same as the slice."""
+    rules, window = session.release, Slice.of(slice)
+    steps = zip(window.sizes, window.strides, strict=True)
+    if rules.respect_strides and any(known(size) != 1 and known(stride) != 1 for size, stride in steps):
+        return "the loop takes a slice of it with strides, and a tile cannot skip elements"
+    if rules.respect_tile_offsets and (uses := tiling.misplaced(loops, partial(samples, slice))):
+        return f"a tile that starts where the slice does would use the wrong elements of {uses[0].value!r}"
+    return memory_hazard(tiling.op, container) if rules.respect_effects else None
+
+
+def tile_for_slice(
+    session: Session, tiling: TilingInterface, number: int, loops: OffsetsAndSizes, slice: Op
+) -> TilingResult:
     """Replace a slice of a producer's result with a tile of the producer."""
     window, builder = Slice.of(slice), Builder.before(slice)
     builder.span = tiling.op.span
-    box = OffsetsAndSizes(window.offsets, window.sizes)
-    loops = tiling.loops_for_result(Builder.before(tiling.op), number, box)
-    if loops is None:
-        return None
-    for warning in tiling.warnings([loop for loop, offset in enumerate(loops.offsets) if known(offset) != 0]):
-        session.warn(tiling.op, warning)
-    tile = tiling.tile(builder, loops)
+    warn_about_loops(
+        session, tiling, [loop for loop, offset in enumerate(loops.offsets) if known(offset) != 0]
+    )
+    tile = make_tile(session, tiling, builder, loops)
     value, type = tile.values[number], slice.result.type
     assert isinstance(type, TensorType)
     if len(shape_of(value)) != type.rank:
@@ -173,20 +204,38 @@ def tile_for_slice(session: Session, tiling: TilingInterface, number: int, slice
     return tile
 
 
+def _destination_hazard(session: Session, nest: Nest, slice: Op, number: int) -> str | None:
+    """Moving a destination's producer into the loops is right only if each element is in exactly one tile."""
+    rules, tiling = session.release, nest.tiling
+    again = [loop for loop in nest.repeats if tiling.revisits(number, loop)]
+    is_read = tiling.reads(DESTINATIONS[tiling.op](tiling.op)[number].number)
+    if (tiling.covers(number) and not again) or (tiling.fills(number) and not is_read):
+        return None
+    reach = coverage(Slice.of(slice), nest.inits[number].value, slice, nest.loops[0])
+    if rules.fuse_outside_reductions and again and (reach is None or reach.repeats):
+        return (
+            f"it would run again for each tile of axis #{again[0]}, and wipe or repeat the partial result; "
+            "to fuse it, fuse under the parallel loops first, and then tile the reduction"
+        )
+    if rules.fuse_only_covered and not tiling.covers(number) and (reach is None or reach.misses):
+        return "the tiles may not cover its result, and the other elements need its work too"
+    return None
+
+
 def _warn_about_destination(
     session: Session, nest: Nest, producer: Op, number: int, is_destination: bool
 ) -> None:
-    """Moving a destination's producer into the loops is right only if each element is in exactly one tile."""
+    """With its switch on, a fault has been ruled out before the producer was fused."""
     again = [loop for loop in nest.repeats if nest.tiling.revisits(number, loop)]
     if not is_destination:
         problem = "was fused through an input that reads the iter_arg, so the destination does not use it"
-    elif again:
+    elif again and not session.release.fuse_outside_reductions:
         problem = (
             f"was fused into the loop over axis #{again[0]}, a reduction, so it runs again for each tile "
             "and wipes or repeats the partial result, as it does in MLIR; "
             "fuse under the parallel loops first, then tile the reduction"
         )
-    elif not nest.tiling.covers(number):
+    elif not nest.tiling.covers(number) and not session.release.fuse_only_covered:
         problem = "now runs only on the tiles that its consumer writes, which may not be all of the tensor"
     else:
         return

@@ -4,11 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from mlirlab.interfaces.ops import DESTINATIONS, loop_of
+from mlirlab.interfaces.ops import DESTINATIONS, STRUCTURED, loop_of
 from mlirlab.interfaces.tiling import OffsetsAndSizes, TilingInterface, TilingResult
 from mlirlab.interfaces.value_bounds import Entry, Sum, known, maximum, minimum
 from mlirlab.ir import INDEX, Attribute, Block, BlockArgument, Builder, Op, Region, Use, Value
+from mlirlab.transforms.tiling.operands import make_tile
 from mlirlab.transforms.tiling.rewiring import RewiringRule, destination_slice, destinations_only
+from mlirlab.transforms.tiling.safety import (
+    refuse_overlaps,
+    refuse_races,
+    warn_about_loops,
+    warn_of_races,
+    with_right_operands,
+)
 from mlirlab.transforms.tiling.session import Session, label, tiling_of
 
 _COUNTERS = "ijklmnpqrstuvw"
@@ -63,24 +71,31 @@ def build_nest(session: Session, op: Op, plan: Plan) -> Nest:
     if not order:
         session.evidence.tiled.append(op)
         return Nest([], TilingResult(op, op.results, [], {}), tiling)
-    for warning in tiling.warnings(order):
-        session.warn(op, warning)
+    warn_about_loops(session, tiling, order)
     outside = Builder.before(op)
     extents = tiling.extents(outside)
     written = DESTINATIONS[op](op)
     inits = [use.value for use in written[: len(op.results)]]
     box = OffsetsAndSizes([0] * len(extents), list(extents))
     loops, inside = (_forall if plan.parallel else _for_nest)(outside, plan, order, inits, box)
-    nest = Nest(loops, tiling.tile(inside, box), tiling)
+    if session.release.respect_tile_offsets:
+        tiling = with_right_operands(session, tiling, box, loops[-1])
+    nest = Nest(loops, make_tile(session, tiling, inside, box), tiling)
     counts = [count for loop in loops for count in loop_of(loop).trip_counts()]
     nest.repeats = [loop for loop, count in zip(order, counts, strict=True) if count != 1]
     _collect_results(inside, nest, plan.parallel)
-    if plan.parallel:
-        _warn_of_races(session, op, nest, order if not plan.counts_threads else nest.repeats)
+    if plan.parallel and session.release.refuse_racing_tiles:
+        refuse_races(tiling, nest.tile, loops[0], nest.repeats)
+    elif plan.parallel:
+        warn_of_races(session, tiling, nest.repeats if plan.counts_threads else order, nest.repeats)
+    if session.release.refuse_overlapping_operands and op in STRUCTURED:
+        refuse_overlaps(op, nest.repeats, plan.parallel)
     for new, old in zip(loops[0].results, op.results, strict=True):
         new.name, new.span = old.name, old.span
     title, nest.tiling = f"Tile {label(op)}", tiling_of(nest.tile.op)
     op.replace_with(loops[0].results)
+    if op in session.evidence.unfused:
+        session.evidence.unfused.append(loops[0])
     session.evidence.loops += loops
     session.evidence.tiled.append(nest.tile.op)
     each = "Each thread" if plan.parallel else "Each iteration"
@@ -208,15 +223,3 @@ def _collect_results(builder: Builder, nest: Nest, parallel: bool) -> None:
         updated += insert.results
     if not parallel:
         builder.create("scf.yield", results=updated)
-
-
-def _warn_of_races(session: Session, op: Op, nest: Nest, loops: Sequence[int]) -> None:
-    outputs = range(len(DESTINATIONS[op](op)))
-    for loop in loops:
-        unsafe = f"tiling is not thread safe at axis #{loop}"
-        if nest.tiling.iterators[loop] != "parallel":
-            session.warn(
-                op, f"{unsafe}: it is a reduction, so threads overwrite each other's partial results"
-            )
-        elif loop in nest.repeats and any(nest.tiling.revisits(output, loop) for output in outputs):
-            session.warn(op, f"{unsafe}: an output does not depend on it, so threads write the same elements")

@@ -8,9 +8,10 @@ from mlirlab.interfaces.folding import is_whole
 from mlirlab.interfaces.subsets import EXTRACTION
 from mlirlab.interfaces.tiling import TilingInterface
 from mlirlab.ir import INDEX, Module, Op, is_tensor
+from mlirlab.releases import Release
 from mlirlab.transforms.cleanup import gather_constants, merge_duplicates, remove_unused
 from mlirlab.transforms.steps import Recorder
-from mlirlab.transforms.tiling.rewiring import RewiringRule, Wire
+from mlirlab.transforms.tiling.rewiring import RewiringRule, Wire, rule_of
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Tiling:
     """The tiles of the ops that were asked for."""
     fused: list[Op] = field(default_factory=list)
     """The tiles, or copies, of producers."""
+    unfused: list[Op] = field(default_factory=list)
+    """The producers that stay outside a loop, because fusing them could change the result."""
     rewired: list[Wire] = field(default_factory=list)
     kept: list[Wire] = field(default_factory=list)
     """The uses of an init that stay as they are."""
@@ -36,8 +39,11 @@ class Tiling:
 class Session:
     """One run of a script, or one call from Python."""
 
-    def __init__(self, module: Module, recorder: Recorder, rule: RewiringRule) -> None:
-        self.module, self.recorder, self.rule = module, recorder, rule
+    def __init__(
+        self, module: Module, recorder: Recorder, release: Release, rule: RewiringRule | None = None
+    ) -> None:
+        self.module, self.recorder, self.release = module, recorder, release
+        self.rule = rule or rule_of(release)
         self.evidence = Tiling()
         self.leftovers: list[Op] = []
         """Producers that may be unused by now. As in MLIR, the rest of a script still sees them."""
@@ -50,6 +56,15 @@ class Session:
         if (op.span or op, message) not in self._warned:
             self._warned.add((op.span or op, message))
             self.recorder.warn(op, message)
+
+    def leave_unfused(self, producer: Op, reason: str) -> None:
+        """Say that a producer stays where it is. The `reason` follows the word "because"."""
+        self.warn(producer, f"'{producer.name}' is not fused, because {reason}")
+        if producer not in self.evidence.unfused:
+            self.evidence.unfused.append(producer)
+            self.recorder.step(
+                f"Leave {label(producer)} outside the loop", f"It is not fused, because {reason}."
+            )
 
     def finish(self) -> Tiling:
         """Tidy what was made, and nothing else: the user's other ops stay as written."""
@@ -68,7 +83,7 @@ class Session:
             "Tidy up", "Producers that nothing uses any more go away, and equal sizes are computed once."
         )
         alive = set(self.module.walk())
-        for ops in (evidence.loops, evidence.tiled, evidence.fused):
+        for ops in (evidence.loops, evidence.tiled, evidence.fused, evidence.unfused):
             ops[:] = [op for op in ops if op in alive]
         for wires in (evidence.rewired, evidence.kept):
             wires[:] = [wire for wire in wires if wire.use.op in alive and wire.operand.op in alive]

@@ -107,7 +107,7 @@ def test_check_looks_past_the_single_tile_that_hides_the_bug():
 def test_a_fill_under_a_tiled_reduction_is_wrong_as_in_mlir_22_and_warned_of(tool):
     text = program("fill-under-tiled-reduction")
     module, theirs = mlirlab.parse(text), ask(tool("mlir-opt-22"), text, "--transform-interpreter")
-    ours = mlirlab.apply_script(module)
+    ours = mlirlab.apply_script(module, 22)
     assert (theirs.stderr, wiring(mlirlab.parse(theirs.stdout))) == ("", wiring(ours.module))
     ones = np.ones((6, 8)), np.ones((8, 6)), np.ones((6, 6))
     for tiled in (ours.module, mlirlab.parse(theirs.stdout)):

@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from mlirlab.tools.script import apply_script
 from mlirlab.transforms.cleanup import canonicalize, cse
 from mlirlab.transforms.tiling import fuse
 from support.chains import random_case, random_chain
+from support.varied_chains import buffer_case, varied_case
 
 COUNT = int(os.environ.get("MLIRLAB_CHAINS", "60"))
 SPLIT = "// -----\n"
@@ -34,13 +36,13 @@ def same(first, second):
     return np.allclose(first, second, rtol=1e-5, equal_nan=True)
 
 
-def test_tiling_keeps_the_results_unless_it_warns(tool):
+def test_release_22_keeps_the_results_unless_it_warns(tool):
     cases = [random_case(seed) for seed in range(COUNT)]
     theirs = real(tool, 22, [text for text, _ in cases], "--transform-interpreter").split(SPLIT)
     printed, warned, wrong = [], 0, 0
     for seed, ((text, size), their_text) in enumerate(zip(cases, theirs, strict=True)):
         module = mlirlab.parse(text)
-        tiled = apply_script(module)
+        tiled = apply_script(module, 22)
         ours, right = results(tiled.module, size), results(module, size)
         assert tiled.warnings or same(ours, right), f"seed {seed} is silently wrong"
         assert same(ours, results(mlirlab.parse(their_text), size)), f"seed {seed} differs from MLIR"
@@ -51,6 +53,58 @@ def test_tiling_keeps_the_results_unless_it_warns(tool):
     real(tool, 22, printed)
     print(f"{COUNT} chains: {warned} with a warning, {wrong} of them wrong on this input")
     assert 0 < warned / 2 < wrong < COUNT / 3, "the warnings should be rare, and mostly deserved"
+
+
+def plain_case(seed):
+    text, size = random_case(seed)
+    return text, [(size, size)] * 3
+
+
+def is_right(original, module, shapes, release):
+    """On tensors and after that release's bufferization: the same numbers, and no race."""
+
+    def arguments():
+        return [np.random.default_rng(n).integers(1, 5, shape).astype("f") for n, shape in enumerate(shapes)]
+
+    wanted = mlirlab.run(original, "main", *arguments())
+    for program in (module, mlirlab.bufferize(module, release).module):
+        try:
+            if not same(wanted, mlirlab.run(program, "main", *arguments())):
+                return False
+        except mlirlab.Error:  # such as a slice that is out of bounds
+            return False
+        has_threads = any(op.name == "scf.forall" for op in program.walk())
+        if has_threads and mlirlab.races(program, "main", *arguments()):
+            return False
+    return True
+
+
+@pytest.mark.parametrize("make", [plain_case, varied_case, buffer_case])
+def test_the_default_is_right_and_is_mlir_22_where_that_is_right(make, tool):
+    tally, printed = Counter(), []
+    for seed in range(COUNT):
+        text, shapes = make(seed)
+        module = mlirlab.parse(text)
+        try:
+            theirs = apply_script(module, 22).module
+        except mlirlab.Error:  # the script asks for a fusion that cannot be done
+            continue
+        try:
+            ours = apply_script(module).module
+        except mlirlab.Error as error:
+            if not error.line or "release=22" not in error.message:
+                raise
+            change = "refused"
+        else:
+            assert is_right(module, ours, shapes, None), f"seed {seed}"
+            change = "same" if str(ours) == str(theirs) else "changed"
+            printed.append(str(ours))
+        tally["right" if is_right(module, theirs, shapes, 22) else "wrong", change] += 1
+    real(tool, 22, printed)
+    print(f"\n{make.__name__}:", *(f"22 is {was}, {now}: {n};" for (was, now), n in sorted(tally.items())))
+    assert tally["wrong", "changed"] + tally["wrong", "refused"] > 0
+    # A program with dynamic sizes can be right on this input and wrong on a larger one.
+    assert tally["right", "same"] > 5 * (tally["right", "changed"] + tally["right", "refused"])
 
 
 @pytest.mark.parametrize("release", [15, 16])

@@ -137,9 +137,11 @@ def test_the_mapping_goes_on_the_loop(tool):
     assert "{mapping = [#gpu.block<y>, #gpu.block<x>]}" in str(answer(tool("mlir-opt-22"), tiled.module))
 
 
-def test_a_parallel_reduction_is_warned_of_and_caught():
+def test_a_parallel_reduction_is_refused_and_release_22_only_warns():
     module = mlirlab.parse(MATMUL)
-    tiled = mlirlab.tile_forall(module, "%r", threads=[0, 0, 2])
+    with pytest.raises(mlirlab.Error, match=r"3:3: .*it is a reduction.*release=22 or --mlir-release=22"):
+        mlirlab.tile_forall(module, "%r", threads=[0, 0, 2])
+    tiled = mlirlab.tile_forall(module, "%r", threads=[0, 0, 2], release=22)
     assert "not thread safe at axis #2" in str(tiled.warnings[0])
     assert not mlirlab.check(module, tiled.module).ok
     assert not mlirlab.tile_forall(module, "%r", threads=[0, 0, 1]).warnings

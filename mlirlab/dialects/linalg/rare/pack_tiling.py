@@ -3,9 +3,17 @@
 from mlirlab.dialects.linalg.rare.pack import Packing
 from mlirlab.interfaces.ops import constant_int
 from mlirlab.interfaces.subsets import static
-from mlirlab.interfaces.tiling import TILING, OffsetsAndSizes, TilingInterface, TilingResult, extent, take
+from mlirlab.interfaces.tiling import (
+    TILING,
+    OffsetsAndSizes,
+    Samples,
+    TilingInterface,
+    TilingResult,
+    extent,
+    take,
+)
 from mlirlab.interfaces.value_bounds import Entry, Sum, formulas, known, minimum
-from mlirlab.ir import Builder, Op, TensorType, Value, element_type
+from mlirlab.ir import Builder, Op, TensorType, Use, Value, element_type
 
 
 class _PackingTiling(TilingInterface):
@@ -54,6 +62,18 @@ class UnpackTiling(_PackingTiling):
         self, builder: Builder, number: int, part: OffsetsAndSizes
     ) -> OffsetsAndSizes | None:
         return part
+
+    def misplaced(self, loops: OffsetsAndSizes, samples: Samples) -> list[Use]:
+        """A tile that is as long as some blocks is taken to start where a block does."""
+        for axis, block in self.packing.blocks.items():
+            if (
+                _keeps_to_blocks(loops.sizes[axis], block)
+                and (Sum.of(loops.offsets[axis]) % block).number != 0
+            ):
+                rows = samples([loops.offsets[axis], block])
+                if rows is None or any(offset % length for offset, length in rows):
+                    return [self.op.use(0)]
+        return []
 
     def tile(self, builder: Builder, loops: OffsetsAndSizes) -> TilingResult:
         """Unpack every block that the tile touches. If that is more than the tile, cut the tile out of it."""

@@ -49,7 +49,7 @@ def wiring(index: Index, tiling: Tiling) -> Panel:
 def buffers(programs: Mapping[str, Module], shown: Module, call: Call) -> Panel:
     """What each version allocates and copies when it runs, and the code of the one that is `shown`."""
     try:
-        results = {label: mlirlab.bufferize(module).module for label, module in programs.items()}
+        results = {label: mlirlab.bufferize(module, 22).module for label, module in programs.items()}
         rows = [[label, *_costs(module, call)] for label, module in results.items()]
     except Error as error:
         return problem(error)
