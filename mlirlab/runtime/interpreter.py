@@ -117,8 +117,6 @@ class Interpreter:
     def call(self, function: Op, arguments: Values) -> Running:
         if self.call_depth >= limits.call_depth:
             raise Fault(f"calls too deeply; {limits.describe('call_depth')}", LimitError)
-        if not function.regions[0].blocks:
-            return self.machine.outside.call(self, function, arguments)
         caller = self.values, self.stack
         self.values, self.stack, self.call_depth = {}, [], self.call_depth + 1
         results = yield from self.run_region(function.regions[0], arguments)
@@ -126,6 +124,9 @@ class Interpreter:
             buffer.ended_by = function
         (self.values, self.stack), self.call_depth = caller, self.call_depth - 1
         return results
+
+    def call_outside(self, op: Op, function: Op, arguments: Values) -> Values:
+        return self.machine.outside.call(self, op, function, arguments)
 
     def lookup(self, user: Op, reference: SymbolRef) -> Op:
         found = self.machine.symbols.lookup(user, reference)

@@ -51,8 +51,10 @@ class Arithmetic:
         anywhere = set[int]().union(*ours.values())
         is_narrowed = False
         for name, digits in theirs.items():
-            if digits and (before := ours.get(name) or anywhere):
-                is_narrowed |= min(digits) < min(before) or max(digits) < max(before)
+            if digits and ours.get(name):
+                is_narrowed |= min(digits) < min(ours[name]) or max(digits) < max(ours[name])
+            elif digits and anywhere:
+                is_narrowed |= min(digits) < min(anywhere)
         return Arithmetic(bool(ours or theirs), ours.keys() == theirs.keys(), is_narrowed)
 
 

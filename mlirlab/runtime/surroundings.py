@@ -1,8 +1,8 @@
 """What a run depends on besides its arguments: how they lie in memory, and what declared functions do.
 
 A function without a body may read and write all that it can reach. That is the buffers that it is given,
-the latest ones that declared functions were given before, the entry function's memref arguments, and the
-public globals. So each call records what these hold, and then overwrites them.
+the latest ones that declared functions took or gave before, the entry function's memref arguments, and
+the public globals. So each call records what these hold, and then overwrites them.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import math
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,12 +21,24 @@ from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of
 from mlirlab.interfaces.semantics.protocol import Thread, Values, read_all
 from mlirlab.interfaces.semantics.values import Tensor, check_size
-from mlirlab.ir import BlockArgument, Op, Type, Unsupported, Value, element_type, is_memref
+from mlirlab.ir import (
+    BlockArgument,
+    Op,
+    Result,
+    ShapedType,
+    Type,
+    Unsupported,
+    Value,
+    element_type,
+    is_memref,
+)
 
 ANSWERS = 61
 """So many made-up numbers of each type are used over and over. A prime, so that rows start at other ones."""
 CALL_STEP, RESULT_STEP = 17, 5
 """How far apart in those numbers two calls start, and two results of one call."""
+RESULT_SIZE = 4
+"""What stands for a question mark in the shape of a result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +74,10 @@ class Surroundings:
             if isinstance(parameter, BlockArgument) and parameter.index in self.buffers
             else "dense"
         )
+
+    def returns_buffer(self, name: str, number: int) -> bool:
+        results = self.declared[name].attrs["function_type"].results if name in self.declared else ()
+        return number < len(results) and is_memref(results[number])
 
     def made_up(self, type: Type, shape: Sequence[int], start: int) -> Tensor:
         check_size(shape)
@@ -123,44 +139,50 @@ class Outside:
                 type = function.body.arguments[number].type
                 self._known[f"the caller's argument {number}"] = _Reached(arguments[number], type)
 
-    def call(self, thread: Thread, function: Op, arguments: Values) -> Values:
-        name, type, surroundings = (
-            function.attrs["sym_name"],
-            function.attrs["function_type"],
-            self.surroundings,
-        )
+    def call(self, thread: Thread, op: Op, function: Op, arguments: Values) -> Values:
+        name, surroundings = function.attrs["sym_name"], self.surroundings
         if surroundings is None:
             raise Fault(f"calls @{name}, which has no body to run")
         self.is_called_by_threads |= bool(thread.id.path)
-        contents = read_all(function, thread, arguments, type.inputs)
+        contents = read_all(function, thread, arguments, [operand.type for operand in op.operands])
         seen = {f"argument {number}": each for number, each in enumerate(contents)}
-        start = CALL_STEP * len(self.calls)
+        lent, known = (
+            self._given(surroundings, function, arguments),
+            self._reachable(surroundings, thread, function),
+        )
+        for label, (memref, _) in known.items():
+            thread.spend(math.prod(memref.shape))
+            seen[label] = memref.live.map(np.copy)
 
-        written = self._given(surroundings, function, arguments)
-        globals = public_globals(function) if surroundings.globals else {}
-        for symbol in globals.keys() & surroundings.globals:
-            op = globals[symbol]
-            self._known[f"@{symbol}"] = _Reached(global_memref(op, op, thread), op.attrs["type"])
-        for label, reached in sorted(self._known.items()):
-            if not reached.memref.buffer.ended_by:
-                thread.spend(math.prod(reached.memref.shape))
-                seen[label] = reached.memref.live.map(np.copy)
-                written[label] = reached
-        for label, (memref, held) in written.items():
+        start, has_written = CALL_STEP * len(self.calls), False
+        for label, (memref, type) in (lent | known).items():
             if surroundings.writes and memref.buffer.allocation.kind != "constant":
-                position = start + zlib.crc32(label.encode())
-                memref.live.assign(..., surroundings.made_up(held, memref.shape, position))
-
+                memref.live.assign(
+                    ..., surroundings.made_up(type, memref.shape, start + zlib.crc32(label.encode()))
+                )
+                has_written = True
         results = []
-        for number, result in enumerate(type.results):
-            results.append(
-                surroundings.made_up(result, _result_shape(name, result), start + RESULT_STEP * number)
-            )
-        self.calls.append(OutsideCall(name, seen, results, surroundings.writes and bool(written)))
-        typed = zip(results, type.results, strict=True)
-        return [
-            made_up.element(()) if result == element_type(result) else made_up for made_up, result in typed
-        ]
+        for result in op.results:
+            shape = _result_shape(name, result.type)
+            results.append(surroundings.made_up(result.type, shape, start + RESULT_STEP * result.index))
+        self.calls.append(OutsideCall(name, seen, results, has_written))
+        return [self._returned(thread, op, result, results[result.index]) for result in op.results]
+
+    def _reachable(self, surroundings: Surroundings, thread: Thread, function: Op) -> dict[str, _Reached]:
+        """The known buffers that are still there, in an order that is the same for both programs."""
+        for name, op in public_globals(function).items() if surroundings.globals else ():
+            if name in surroundings.globals:
+                self._known[f"@{name}"] = _Reached(global_memref(op, op, thread), op.attrs["type"])
+        known = {label: self._known[label] for label in sorted(self._known)}
+        return {label: reached for label, reached in known.items() if not reached.memref.buffer.ended_by}
+
+    def _returned(self, thread: Thread, op: Op, result: Result, contents: Tensor) -> Any:
+        if not is_memref(result.type):
+            return contents.element(()) if result.type == element_type(result.type) else contents
+        memref, name = thread.allocate(op, result, "alloc", contents), self.calls[-1].callee
+        if self.surroundings and self.surroundings.returns_buffer(name, result.index):
+            self._known[f"buffer {result.index} that @{name} returned"] = _Reached(memref, result.type)
+        return memref
 
     def _given(self, surroundings: Surroundings, function: Op, arguments: Values) -> dict[str, _Reached]:
         """Note the memrefs that the function may keep. Give the others that it may write: former tensors."""
@@ -182,7 +204,8 @@ class Outside:
 
 
 def _result_shape(callee: str, type: Type) -> Sequence[int]:
-    shape = getattr(type, "shape", () if type == element_type(type) else (None,))
-    if is_memref(type) or None in shape:
+    if type == element_type(type):
+        return ()
+    if not isinstance(type, ShapedType):
         raise Fault(f"calls @{callee}, which has no body, and its {type} cannot be made up", Unsupported)
-    return [size or 0 for size in shape]
+    return [RESULT_SIZE if size is None else size for size in type.shape]

@@ -25,6 +25,7 @@ def found(first, second, *rest):
 WORLD = """memref.global @open : memref<2xi16> = dense<0>
 memref.global "private" @own : memref<2xi16> = dense<0>
 func.func private @tick()
+func.func private @get() -> memref<2xi16>
 func.func private @use(memref<2xi16>)"""
 BUFFERS = {
     "a public global": ("%m = memref.get_global @open : memref<2xi16>", True),
@@ -33,6 +34,7 @@ BUFFERS = {
         "%m = memref.alloca() : memref<2xi16>\ncall @use(%m) : (memref<2xi16>) -> ()",
         True,
     ),
+    "a buffer that came from outside": ("%m = call @get() : () -> memref<2xi16>", True),
     "a private global": ("%m = memref.get_global @own : memref<2xi16>", False),
     "a local buffer": ("%m = memref.alloca() : memref<2xi16>", False),
 }
@@ -56,7 +58,7 @@ def test_a_declared_function_may_write_the_buffer_that_it_is_given():
     assert "call 1, to @use, overwrote" in repr(case)
 
 
-@pytest.mark.parametrize("type", ["i1", "i8", "index", "f16", "f64", "tensor<2x3xf32>"])
+@pytest.mark.parametrize("type", ["i1", "i8", "index", "f16", "f64", "tensor<2x3xf32>", "memref<?xi32>"])
 @pytest.mark.parametrize("other", ["f", "g"])
 def test_each_call_returns_other_values(type, other):
     head = f"func.func private @f() -> {type}\nfunc.func private @g() -> {type}"
@@ -156,6 +158,15 @@ def test_a_count_of_rounds_grows_past_the_range_of_a_narrow_integer(type):
       %r = arith.extsi %s : TYPE to i64"""
     wide, narrow = (program(counts.replace("TYPE", each), "%n: index", "i64") for each in ("i32", type))
     assert not mlirlab.check(wide, narrow).ok
+
+
+def test_a_size_past_32_bits_is_out_of_reach_and_the_verdict_says_so():
+    whole = "%r = tensor.dim %t, %c0 : tensor<?xf32>"
+    narrow = f"""{whole.replace("%r", "%n")}
+      %small = arith.index_cast %n : index to i32
+      %r = arith.index_cast %small : i32 to index"""
+    verdict = mlirlab.check(*(program(body, "%t: tensor<?xf32>", "index") for body in (whole, narrow)))
+    assert "a size of 2,147,483,649 or more passes the search's limit" in repr(verdict)
 
 
 def test_edge_values_are_tried_though_both_programs_have_the_same_ops():

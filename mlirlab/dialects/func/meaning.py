@@ -20,6 +20,7 @@ def call(op: Op, thread: Thread, *arguments: Any) -> Running:
         type, run = RUNNER_UTILS.get(function.attrs["sym_name"], ("", pass_on))
         if re.fullmatch(type, str(function.attrs["function_type"])):
             return run(op, thread, *arguments)
+        return thread.call_outside(op, function, arguments)
     return (yield from thread.call(function, arguments))
 
 

@@ -84,6 +84,9 @@ class Thread(Protocol):
     def call(self, function: Op, arguments: Values) -> Running:
         """Run a function's body."""
 
+    def call_outside(self, op: Op, function: Op, arguments: Values) -> Values:
+        """The results of the call `op` of a function that has no body."""
+
     def lookup(self, user: Op, reference: SymbolRef) -> Op:
         """The op that a symbol names."""
 

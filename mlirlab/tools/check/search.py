@@ -239,7 +239,7 @@ class Search:
                 if not budget:
                     self.limits.append(f"a size of {size:,} did not fit the search's limit of work")
                     return None
-                if found := self._try(given, _ENOUGH_STEPS):
+                if found := self._try(given, _ENOUGH_STEPS if size < _ENOUGH_STEPS else self._short_run()):
                     return self._smaller(given, found)[1]
         return None
 
@@ -250,7 +250,7 @@ class Search:
                 counts.append(parameter.index)
         free = sorted(self.sizes.free)
         for sizes in [dict.fromkeys(free, 2) | {grown: size} for grown in free] or [{}]:
-            if sizes and self._elements(sizes) > MOST_ELEMENTS:
+            if sizes and self._elements(sizes) > 10 * MOST_ELEMENTS:
                 self.limits.append(f"a size of {size:,} or more passes the search's limit, and was not tried")
                 continue
             arguments = self._drawn(self.sizes.shapes_with(sizes), "small")

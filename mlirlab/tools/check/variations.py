@@ -162,7 +162,7 @@ class Variations:
         return options[int(self.rng.integers(len(options)))]
 
     def _scatter(self, given: Input, number: int, values: Sequence[Any], share: float) -> None:
-        """Put some of `values` in this share of an argument's elements: in one at least, and all only at 1."""
+        """Put some of `values` in this share of the elements: one at least, and all only if it is 1."""
         old = np.asarray(given.arguments[number])
         if old.size:
             chosen = np.asarray(self.rng.random(old.shape) < share)
@@ -195,9 +195,8 @@ class Edges:
         self.assumes_finite = bool(re.search(r"fastmath<[^>]*(fast|nnan|ninf|nsz)", flags))
         self._has_loops = any(op in LOOP for module in (first, second) for op in module.walk())
         self._values: dict[Type, list[Any]] = {}
-        self.long_sizes = sorted(
-            {size for _, type in _typed_ops(first) ^ _typed_ops(second) for size in _beyond(type)}
-        )
+        unlike = _typed_ops(first) ^ _typed_ops(second)
+        self.long_sizes = sorted({size for name, type in unlike for size in _beyond(name, type)})
         """Sizes that a narrow type cannot count to, if the two programs do not use that type alike."""
 
     def sizes(self) -> list[int]:
@@ -240,21 +239,22 @@ class Edges:
 
 
 def _typed_ops(module: Op) -> set[tuple[str, Type]]:
-    ops = [op for op in module.walk() if op.name.startswith(("arith.", "index.", "math.", "scf.for"))]
-    values = [
-        (op, value) for op in ops if not op.has(Trait.CONSTANT) for value in (*op.operands, *op.results)
-    ]
-    return {
-        (op.name, value.type) for op, value in values if is_scalar(value.type) or op.has(Trait.ELEMENTWISE)
-    }
+    """The kinds of op that compute or count, each with an element type on which it does so."""
+    found = set()
+    for op in module.walk():
+        for value in (*op.operands, *op.results):
+            computes = op.has(Trait.ELEMENTWISE) or op.name.startswith("index.")
+            if computes or (op in LOOP and is_scalar(value.type)):
+                found.add((op.name, element_type(value.type)))
+    return found
 
 
-def _beyond(type: Type) -> list[int]:
+def _beyond(op_name: str, type: Type) -> list[int]:
     """Just past the signed and the unsigned range, or well past the point where adding 1 changes nothing."""
-    element = element_type(type)
-    if isinstance(element, IntType) and 1 < element.width <= 16:
-        return [2 ** (element.width - 1) + 1, 2**element.width + 1]
-    digits = DIGITS.get(str(element), 64)
+    widest = 32 if op_name.startswith(("arith.index_cast", "index.cast")) else 16
+    if isinstance(type, IntType) and 1 < type.width <= widest:
+        return [2 ** (type.width - 1) + 1, 2**type.width + 1]
+    digits = DIGITS.get(str(type), 64)
     return [2 ** (digits + 2) + 1] if digits < 16 else []
 
 
