@@ -1,4 +1,4 @@
-"""Two repairs to a tile's operands, for indexing maps that do more than pick a loop."""
+"""Repairs to a tile's operands, for an op whose indices do more than pick a loop."""
 
 from mlirlab.dialects.linalg.ops import generalize
 from mlirlab.interfaces.ops import STRUCTURED
@@ -49,14 +49,21 @@ def make_tile(
     session: Session, tiling: TilingInterface, builder: Builder, loops: OffsetsAndSizes
 ) -> TilingResult:
     """`tiling.tile`, with care for a thread that has no work."""
+    empty = {loop for loop, size in enumerate(loops.sizes) if _may_be_empty(size)}
+    if not (session.release.clamp_empty_tiles and empty):
+        return tiling.tile(builder, loops)
+    if tiling.op not in STRUCTURED:  # such an op is safe if its empty tile starts at 0
+        offsets = list(loops.offsets)
+        for loop in sorted(empty):
+            offset = Sum.of(offsets[loop])
+            offsets[loop] = minimum(builder, [offset, offset * loops.sizes[loop]], "offset")
+        return tiling.tile(builder, OffsetsAndSizes(offsets, loops.sizes))
     tile = tiling.tile(builder, loops)
-    if session.release.clamp_empty_tiles and tile.op in STRUCTURED:
-        empty = {loop for loop, size in enumerate(loops.sizes) if _may_be_empty(size)}
-        nest = STRUCTURED[tile.op](tile.op)
-        for use in nest.inputs:
-            exprs = enumerate(nest.maps[use.number].results)
-            if axes := [n for n, expr in exprs if not isinstance(expr, Dim) and empty & {*expr.dims()}]:
-                _clamp(tile, use, axes)
+    nest = STRUCTURED[tile.op](tile.op)
+    for use in nest.inputs:
+        exprs = enumerate(nest.maps[use.number].results)
+        if axes := [n for n, expr in exprs if not isinstance(expr, Dim) and empty & {*expr.dims()}]:
+            _clamp(tile, use, axes)
     return tile
 
 

@@ -5,7 +5,7 @@ import pytest
 import mlirlab
 from mlirlab.releases import SWITCHES
 from support.chains import generic, script, transform
-from support.tiling import ask, square, wiring
+from support.tiling import answer, ask, square, wiring
 
 ADD = "%s = arith.addf %e0, %e1 : f32 linalg.yield %s : f32"
 FILL = "%p = linalg.fill {first} ins(%zero : f32) outs(%C : !m) -> !m"
@@ -252,3 +252,22 @@ def test_a_transpose_of_a_buffer_into_itself_keeps_its_order():
     assert not mlirlab.check(module, mlirlab.tile(module, "linalg.generic", [0, 2], release=22).module).ok
     with pytest.raises(mlirlab.Error, match=r"2:1: .* while it writes others.*release=22"):
         mlirlab.tile(module, "linalg.generic", [0, 2])
+
+
+@pytest.mark.parametrize("threads", [4, 6])
+@pytest.mark.parametrize(
+    "op",
+    [
+        "%r = linalg.pack %plain padding_value(%zero : f32) BLOCKS into %packed : !plain -> !packed",
+        "%r = linalg.unpack %packed BLOCKS into %plain : !packed -> !plain",
+    ],
+)
+def test_idle_threads_pack_and_unpack_nothing(op, threads, tool):
+    result = op.rpartition(" ")[2]
+    module = mlirlab.parse(f"""!plain = tensor<7xf32>  !packed = tensor<2x4xf32>
+      func.func @main(%plain: !plain, %packed: !packed, %zero: f32) -> {result} {{
+        {op.replace("BLOCKS", "inner_dims_pos = [0] inner_tiles = [4]")}
+        return %r : {result}
+      }}""")
+    tiled = mlirlab.tile_forall(module, "%r", threads=[threads]).module
+    assert mlirlab.check(module, answer(tool("mlir-opt-22"), tiled), inputs=2).ok
