@@ -32,8 +32,10 @@ def test_the_script_of_the_first_lesson(tool):
     done = ask(real, unsafe, "--transform-interpreter")
     assert "warning: tiling is not thread safe at axis #2" in done.stderr
     assert "tiling is not thread safe at axis #2" in str(
-        mlirlab.apply_script(mlirlab.parse(unsafe)).warnings[0]
+        mlirlab.apply_script(mlirlab.parse(unsafe), 22).warnings[0]
     )
+    with pytest.raises(mlirlab.Error, match="tiling is not thread safe at axis #2"):
+        mlirlab.apply_script(mlirlab.parse(unsafe))
     assert (
         mlirlab.run(mlirlab.parse(done.stdout), "main", lesson.ones, lesson.ones, lesson.zeros)[0] == 2
     ).all()
