@@ -100,9 +100,10 @@ OTHERS = {
 @pytest.mark.parametrize("name", OTHERS)
 def test_other_kinds_of_program(name):
     view = TileView(OTHERS[name])
-    assert "[✓]" in repr(view)
+    assert ("[✓]" in repr(view)) == (name != "no loops")  # an unchanged program gets no tick
     assert view.at(loops="scf.forall").error is None
-    assert "[✓]" in repr(view.at(i="whole", j="whole"))
+    whole = view.at(i="whole", j="whole")
+    assert (whole.error, "[✓]" in repr(whole), "[✗]" in repr(whole)) == (None, False, False)
 
 
 @pytest.mark.parametrize("seed", range(12))
