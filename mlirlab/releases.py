@@ -48,6 +48,8 @@ class Release:
     """Two results of one call or loop can share a buffer."""
     see_twin_arguments: bool = False
     """A loop or a call has each buffer that it writes to itself, even if the old contents are not read."""
+    keep_unwritten_elements: bool = False
+    """An op that writes only a part of its destination needs the old contents of the rest."""
     copy_yielded_slices: bool = False
     """A loop that yields a tensor or a slice from outside always yields a copy of it."""
     copy_for_parallel_inserts: bool = False

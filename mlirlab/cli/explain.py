@@ -16,6 +16,7 @@ from mlirlab.syntax.pieces import late_start, programs
 from mlirlab.tools import explanation, real
 from mlirlab.tools.account.account import Account
 from mlirlab.tools.account.lifetimes import Heap, heap
+from mlirlab.tools.fix.repairs import faults_of_script
 from mlirlab.tools.real.opinion import other_passes, real_count, second_opinion
 
 
@@ -63,8 +64,8 @@ def run(args: argparse.Namespace) -> int:
     else:
         paragraphs = []
         for heading, account, whole, answer in zip(headings, accounts, wholes, answers, strict=True):
-            first, *rest = explanation.explain(account, top=None if args.all else args.top, whole=whole)
-            paragraphs += [heading, "\n".join([first, *answer]), *rest]
+            top = None if args.all else args.top
+            paragraphs += [heading, *explanation.explain(account, top=top, whole=whole, opinion=answer)]
         text = "\n\n".join(filter(None, paragraphs)) + "\n"
     write_output(args.output, text)
     gc.freeze()  # or the collector would look at every op just before the process ends
@@ -90,7 +91,9 @@ def _data(accounts: list[Account], mlir_opt: real.MlirOpt | None) -> dict[str, A
     data["after_deallocation"] = _summed([totals for totals, _ in freed])
     data["upper_bound"] = any(map(explanation.has_branches, accounts))
     data["linalg_copies"] = sum(one.written_by("linalg.copy").count for one in accounts)
-    problems = [problem for one in accounts for problem in explanation.problems(one.analysis)]
+    problems = []
+    for one in accounts:
+        problems += [*faults_of_script(one), *explanation.problems(one.analysis)]
     problems += [warning for _, warnings in freed for warning in warnings]
     data["warnings"] = [{"line": one.span and one.span.line, "message": one.message} for one in problems]
     if mlir_opt:

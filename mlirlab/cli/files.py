@@ -6,13 +6,16 @@ import shutil
 import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
-from itertools import count
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 from mlirlab.ir import Error, Source
 from mlirlab.ir.limits import limits
 from mlirlab.syntax.text import decode
+
+CHUNK = 1 << 20
 
 
 def read_source(path: str | Path) -> Source:
@@ -21,7 +24,9 @@ def read_source(path: str | Path) -> Source:
     name = "<stdin>" if str(path) == "-" else str(path)
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
-            return Source(decode(file.read(most), name), name)
+            # One read of `most` bytes would reserve them all, however short the file is.
+            chunks = islice(iter(partial(file.read, CHUNK), b""), most // CHUNK + 1)
+            return Source(decode(b"".join(chunks), name), name)
     except OSError as problem:
         raise Error(f"cannot read '{name}': {problem.strerror}") from None
 

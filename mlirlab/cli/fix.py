@@ -1,13 +1,15 @@
-"""`mlirlab fix`: write the same program with fewer copies, and say what was done."""
+"""`mlirlab fix`: write the same program, repaired and with fewer copies, and say what was done."""
 
 import argparse
 import sys
+from pathlib import Path
 
 import mlirlab
 from mlirlab.analysis.bufferization.yields import yield_errors
-from mlirlab.cli.files import read_source, write_output
+from mlirlab.cli.files import read_source, write_output, write_with_backup
 from mlirlab.cli.passes import parse_options
 from mlirlab.cli.programs import add_bufferize_options, add_files, add_real_option
+from mlirlab.ir import Error, Source
 from mlirlab.syntax.pieces import SPLIT_MARKER, programs
 from mlirlab.tools import real
 from mlirlab.transforms.respell import spell
@@ -19,17 +21,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_real_option(parser)
     parser.epilog = (
         "What was done, and its effect, goes to standard error. "
-        "Exit status: 1 if the file cannot be read, or if MLIR would still refuse the result."
+        "If OUT is FILE, the old text is kept beside it, because comments are not carried over. "
+        "Exit status: 1 if the file cannot be read, or if MLIR would still refuse or miscompile the result."
     )
 
 
 def run(args: argparse.Namespace) -> int:
     options, texts, status = parse_options(args.options), [], 0
     mlir_opt = real.require(args.mlir_release) if args.real else None
-    for piece in programs(read_source(args.file), input_of="one-shot-bufferize"):
+    source, is_changed = read_source(args.file), False
+    for piece in programs(source, input_of="one-shot-bufferize"):
         result = mlirlab.fix(real.read(piece, mlir_opt), args.mlir_release, **options)
         texts.append(spell(result.module, args.mlir_release, locations=True))
         print(result.evidence, file=sys.stderr)
+        is_changed |= bool(result.evidence.trials)
+        if result.evidence.unrepaired or result.evidence.checked.differs:
+            status = 1
         if mlir_opt and "loc(" in piece.text and "loc(" not in texts[-1]:
             print("The locations are lost, because mlir-opt had to read the program.", file=sys.stderr)
         for error in yield_errors(result.evidence.after.analysis):
@@ -38,5 +45,21 @@ def run(args: argparse.Namespace) -> int:
         if any("--cse" in trial.rewrite.reason for trial in result.evidence.trials):
             advice = "Do not run --cse before bufferization: it would merge the new fills and empty tensors."
             print(advice, file=sys.stderr)
-    write_output(args.output, f"{SPLIT_MARKER}\n".join(texts))
+    text = f"{SPLIT_MARKER}\n".join(texts)
+    if not _holds(args.output, source):
+        write_output(args.output, text)
+    elif is_changed:
+        write_with_backup(Path(args.output), text.encode())
+    else:
+        print(f"{args.output} is left as it was.", file=sys.stderr)
     return status
+
+
+def _holds(path: str | None, source: Source) -> bool:
+    """Whether this is the file that was read, by any name or through standard input."""
+    if path in (None, "-") or not Path(path).is_file():
+        return False
+    try:
+        return read_source(path).text == source.text
+    except Error:
+        return False

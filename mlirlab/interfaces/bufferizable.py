@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
-from mlirlab.interfaces.ops import BRANCH_OPERANDS, DESTINATIONS, LOOP, STRUCTURED, loop_of
+from mlirlab.interfaces.ops import BRANCH_OPERANDS, DESTINATIONS, LOOP, STRUCTURED, loop_of, shape_of
 from mlirlab.interfaces.options import Options
 from mlirlab.interfaces.shapes import dynamic_sizes
 from mlirlab.interfaces.subsets import INSERTION, Slice
@@ -16,6 +16,7 @@ from mlirlab.ir import (
     Attribute,
     BlockArgument,
     Builder,
+    Dim,
     FunctionType,
     Interface,
     Op,
@@ -121,6 +122,8 @@ class BufferizableOpInterface:
     """The op only takes part under `bufferize-function-boundaries`."""
     exclusive_regions = False
     """At most one of its regions runs."""
+    holds_buffers = False
+    """Other ops run inside it, as in a loop or a call, and take the buffers that it writes for their own."""
 
     # Questions of the analysis
 
@@ -133,6 +136,10 @@ class BufferizableOpInterface:
     def writes(self, use: Use, state: AnalysisState) -> bool:
         return False
 
+    def leaves_elements(self, use: Use) -> bool:
+        """Whether a write may leave some old elements, although MLIR does not count it as a read."""
+        return False
+
     def aliases(self, use: Use, state: AnalysisState) -> list[Alias]:
         return []
 
@@ -141,8 +148,12 @@ class BufferizableOpInterface:
         aliases = (alias for use in tensor_uses(value.owner) for alias in self.aliases(use, state))
         return [alias for alias in aliases if alias.value is value]
 
-    def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
-        """Yields and returns that may hand the value their buffer, unknown to the analysis."""
+    def returned(self, result: Value, state: AnalysisState) -> list[Use]:
+        """For a call: the operands of the callee's returns that become this result."""
+        return []
+
+    def receivers(self, use: Use) -> list[Value]:
+        """For the terminator of a loop's region: the values that get this operand's buffer."""
         return []
 
     def is_undefined(self, result: Result) -> bool:
@@ -230,6 +241,14 @@ class StructuredOp(Destination):
 
     def reads(self, use: Use, state: AnalysisState) -> bool:
         return bool(use.op.body.arguments[use.number].uses)
+
+    def leaves_elements(self, use: Use) -> bool:
+        """All are written if each dimension has a loop to itself, or has only one element."""
+        nest = STRUCTURED[use.op](use.op)
+        pairs = zip(nest.maps[use.number].results, shape_of(use.value), strict=True)
+        indices = [index for index, size in pairs if size != 1]
+        covers = all(isinstance(index, Dim) for index in indices) and len(set(indices)) == len(indices)
+        return use in nest.outputs and not covers
 
     def is_elementwise(self, read: Use, write: Use) -> bool:
         nest = STRUCTURED[read.op](read.op)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mlirlab.interfaces.ods import mixed, require
-from mlirlab.interfaces.value_bounds import Entry, are_equal
+from mlirlab.interfaces.value_bounds import Entry, are_equal, expand
 from mlirlab.ir import Interface, Op, ShapedType, Size, Trait, Use, Value
 
 SLICE = {name: mixed(f"static_{name}") for name in ("offsets", "sizes", "strides")}
@@ -28,6 +28,21 @@ class Slice(NamedTuple):
         """Whether the two are the same elements, as far as index arithmetic can show."""
         for mine, theirs in zip(self, other, strict=True):
             if len(mine) != len(theirs) or not all(map(equal, mine, theirs)):
+                return False
+        return True
+
+    def contains(self, other: Slice) -> bool:
+        """Whether all of `other` lies in this slice, as far as index arithmetic can show."""
+        for mine, theirs in zip(zip(*self, strict=True), zip(*other, strict=True), strict=True):
+            if all(map(are_equal, mine, theirs)):
+                continue
+            start, size, stride = map(expand, mine)
+            offset, length, step = map(expand, theirs)
+            before = offset - start
+            after = size - before - (length - 1) * step - 1
+            if stride.number != 1 or (step.number or 0) < 1:
+                return False
+            if any(room.number is None or room.number < 0 for room in (before, after)):
                 return False
         return True
 

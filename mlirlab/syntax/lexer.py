@@ -12,17 +12,18 @@ from typing import Any, NamedTuple
 from mlirlab.ir import Error, LimitError, Source, Span
 from mlirlab.ir.limits import limits
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+# Groups are atomic, as in `(?>...)`, because Python up to 3.11.4 gets possessive groups wrong.
+_STRING = r'"(?>(?:[^"\\\n]++|\\.)*)"'
 _SUFFIX = r"(?:\d+|[A-Za-z$._-][\w$.-]*)"
 _TOKEN = re.compile(
-    rf"""(?:\s+|//.*)*+ (?:
+    rf"""(?>(?:\s+|//.*)*) (?:
       (?P<VALUE> %{_SUFFIX} (?:\#\d+)? )
-    | (?P<SHAPE> (?:tensor|memref|vector) \s*< (?:\s* (?:\d+|\?|\*|\[\s*\d+\s*\]) \s*x)*+ )
+    | (?P<SHAPE> (?:tensor|memref|vector) \s*< (?>(?:\s* (?:\d+|\?|\*|\[\s*\d+\s*\]) \s*x)*) )
     | (?P<DENSE> dense (?=\s*<) )
     | (?P<opaque> (?:affine_set|sparse|dense_resource|distinct\[\d+\]|complex|tuple) (?=\s*<) )
     | (?P<location> loc (?=\s*\() )
     | (?P<word> [A-Za-z_][\w$.]* )
-    | (?P<resources> \{{-\# (?:[^\#]++|\#(?!-\}}))*+ \#-\}} )
+    | (?P<resources> \{{-\# (?>(?:[^\#]++|\#(?!-\}}))*) \#-\}} )
     | (?P<mark> -> | :: | [-+*?=:,<>(){{}}\[\]] )
     | (?P<FLOAT> \d+\.\d*(?:[eE][-+]?\d+)? )
     | (?P<INTEGER> 0x[0-9a-fA-F]+ | \d+ )

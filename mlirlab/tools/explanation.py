@@ -1,7 +1,7 @@
 """The account of a program in words: totals first, and then the causes. `mlirlab explain` prints this."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -13,7 +13,8 @@ from mlirlab.ir import Diagnostic, Error, Span, Trait, Unsupported, count
 from mlirlab.tools.account.account import Account, Item, Total
 from mlirlab.tools.account.causes import ALIASING, LESSONS, NEW_TENSOR, SECTION
 from mlirlab.tools.account.lifetimes import Heap, heap
-from mlirlab.tools.fix.trials import Advice, advise, advise_together, side_effects
+from mlirlab.tools.fix.repairs import faults_of_script
+from mlirlab.tools.fix.trials import Advice, advise, advise_together, compare, effect, repairs, side_effects
 from mlirlab.tools.what_if import is_quick, what_if
 from mlirlab.transforms.bufferize.hazards import hazards
 
@@ -39,7 +40,11 @@ def summary(analysis: Analysis) -> str:
 
 
 def problems(analysis: Analysis) -> list[Error | Diagnostic]:
-    """What MLIR refuses, what it gets wrong, and what we cannot know."""
+    """What MLIR gets wrong, what it refuses, and what we cannot know."""
+    return [*hazards(analysis), *_obstacles(analysis)]
+
+
+def _obstacles(analysis: Analysis) -> list[Error | Diagnostic]:
     unknown = [
         op.warning(
             f"mlirlab does not know how {op.name} treats buffers. As under allow-unknown-ops, it is assumed "
@@ -47,7 +52,31 @@ def problems(analysis: Analysis) -> list[Error | Diagnostic]:
         )
         for op in analysis.unknown_ops()
     ]
-    return [*yield_errors(analysis), *unknown, *hazards(analysis)]
+    return [*yield_errors(analysis), *unknown]
+
+
+def miscompile(account: Account, top: int | None = TOP) -> str:
+    """What comes before any count: where MLIR may give a wrong program. Mostly it is empty."""
+    of_script = faults_of_script(account)
+    found = [*(fault.warning for fault in account.faults), *of_script]
+    if not found:
+        return ""
+    shown = found[: None if top is None else max(top, 1)]
+    lines = [f"MLIR {account.analysis.state.release.number} may miscompile this program.", *map(str, shown)]
+    if rest := len(found) - len(shown):
+        lines.append(f"  and {count(rest, 'more place')}; --all shows them")
+    if account.faults:
+        checked = compare(account.analysis.module, account.buffers)
+        lines.append(_entry("on buffers", checked.sentence))
+        rounds = repairs(account)
+        if rounds and not rounds[-1].after.faults:
+            way_out = f"`mlirlab fix` repairs it: {effect(account, rounds[-1].after)}."
+        else:
+            way_out = "none found. `mlirlab fix` cannot repair all of this."
+        lines.append(_entry("way out", way_out))
+    if of_script:
+        lines.append("  The counts below are those of the program before its transform script runs.")
+    return "\n".join(lines)
 
 
 def headline(account: Account) -> str:
@@ -102,17 +131,26 @@ def is_small(account: Account) -> bool:
     return sum(1 for _ in account.analysis.module.walk()) <= ADVISED_OPS
 
 
-def explain(account: Account, *, top: int | None = TOP, whole: Account | None = None) -> Iterator[str]:
-    """Paragraph by paragraph. With no `top`, nothing is left out. `whole` is what `account` is a part of."""
+def explain(
+    account: Account, *, top: int | None = TOP, whole: Account | None = None, opinion: Sequence[str] = ()
+) -> Iterator[str]:
+    """Paragraph by paragraph. With no `top`, nothing is left out.
+
+    `whole` is what `account` is a part of, and `opinion` is what real MLIR says to the counts.
+    """
     analysis, causes = account.analysis, list(account.by_cause().items())
-    yield headline(account) if analysis.decisions or account.items else summary(analysis)
+    small, whole = is_small(account), whole or account
+    if warning := miscompile(whole, top):
+        yield warning
+    first = headline(account) if analysis.decisions or account.items else summary(analysis)
+    yield "\n".join([first, *opinion])
     if notes := [textwrap.fill(note, WIDTH, break_on_hyphens=False) for note in _memory(account, top)]:
         yield "\n".join(notes)
-    found = problems(analysis)
+    harmless = [fault.warning for fault in whole.doubts if not fault.does_harm]
+    found = [*_obstacles(analysis), *harmless]
     yield from map(str, found[:top])
     if top is not None and len(found) > top:
         yield f"There are {len(found) - top:,} more warnings; --all shows them."
-    small, whole = is_small(account), whole or account
     together = {} if small else advise_together(whole, dict(causes[:top]))
     for rank, (cause, part) in enumerate(causes[:top], 1):
         lines = [f"{rank}. {cause[0].upper() + cause[1:] if ' ' in cause else cause}: {part!r}"]
@@ -124,8 +162,7 @@ def explain(account: Account, *, top: int | None = TOP, whole: Account | None = 
     if rest := [item for _, part in causes[len(causes) if top is None else top :] for item in part.items]:
         yield f"The other causes: {replace(account, items=tuple(rest))!r}. --top or --all shows them."
     if trial := next((advice.way_out for advice in together.values() if advice.way_out), None):
-        effect = f"These ways out were tried together: {trial.effect}."
-        yield "\n".join([effect, *side_effects(whole, trial.after)])
+        yield "\n".join([f"These ways out were tried together: {trial.effect}.", *side_effects(trial)])
     if causes[:top] and not small:
         yield "The program is large, so it got one trial and was not run. `mlirlab fix` tries every rewrite."
     if top is None:
@@ -180,7 +217,7 @@ def advice_lines(advice: Advice, expected: bool, alone: bool = True) -> Iterator
         rest = count(len(diff) - DIFF_LINES, "more line")
         diff[DIFF_LINES:] = [f"and {rest}; `mlirlab fix` writes them all"]
     yield _entry("way out", "\n".join([f"{trial.rewrite.title}. {trial.rewrite.reason}", *diff]))
-    effects = [f"{trial.effect}.", *side_effects(trial.before, trial.after), trial.checked.sentence]
+    effects = [f"{trial.effect}.", *side_effects(trial), trial.checked.sentence]
     yield _entry("effect", "\n".join(effects))
 
 

@@ -20,10 +20,10 @@ LOOPS = {
 
 
 @pytest.mark.parametrize("name", HAZARDS)
-def test_we_miscompile_as_mlir_does_and_warn(name, mlir_opt):
+def test_release_22_miscompiles_as_mlir_does_and_warns(name, mlir_opt):
     text = FILES[name].read_text()
     module, expected = mlirlab.parse(text), text.partition("\n")[0].removeprefix("// Warns: ")
-    assert any(expected in warning.message for warning in mlirlab.bufferize(module, **OPTIONS).warnings)
+    assert any(expected in warning.message for warning in mlirlab.bufferize(module, 22, **OPTIONS).warnings)
     assert compare(module, mlir_opt()) == "warned"
 
 
@@ -49,13 +49,13 @@ BLOCKS = {
 def test_a_write_from_another_block_is_reported_only_if_it_reaches_the_read(name):
     lines, hurts = BLOCKS[name]
     header = "!t = tensor<4xf32> func.func @f(%t: !t, %x: f32, %i: index, %p: i1) {"
-    result = mlirlab.bufferize(mlirlab.parse("\n".join([header, *lines, "return }"])))
+    result = mlirlab.bufferize(mlirlab.parse("\n".join([header, *lines, "return }"])), 22)
     assert not result.evidence.copies
     assert ["outside a block" in warning.message for warning in result.warnings] == [True] * hurts
 
 
 def test_a_write_that_an_unsound_rule_cleared_is_not_called_harmless():
-    analysis = mlirlab.analyze(mlirlab.parse(FILES["analysis/hazards/another-block.mlir"].read_text()))
+    analysis = mlirlab.analyze(mlirlab.parse(FILES["analysis/hazards/another-block.mlir"].read_text()), 22)
     (write,) = (use for use in analysis.by_use if analysis.state.writes(use))
     assert analysis.why(write).startswith("in place, although a read may be hurt")
 
@@ -152,7 +152,9 @@ def test_a_shared_output_that_conflicts_is_not_copied_and_we_warn(mlir_opt):
         }
       }
       return %r : tensor<4xf32> }""")
-    assert any("we make no copy here" in warning.message for warning in mlirlab.bufferize(module).warnings)
+    assert any(
+        "we make no copy here" in warning.message for warning in mlirlab.bufferize(module, 22).warnings
+    )
     assert compare(module, mlir_opt()) == "same"
 
 

@@ -9,11 +9,11 @@ from functools import partial
 import pytest
 
 import mlirlab
-from support.differential import AGREEMENTS, KINDS, UNJUDGED, compare, shrink
+from support.differential import AGREEMENTS, KINDS, UNJUDGED, compare, compare_default, compare_fixes, shrink
 from support.random_programs import tensor_program
 
 
-@pytest.mark.parametrize("programs", KINDS)
+@pytest.mark.parametrize("programs", ["plain", "varied"])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MLIRLAB_SEEDS", "60"))))
 def test_we_do_what_real_mlir_does(seed, programs, mlir_opt):
     text, options = KINDS[programs](seed)
@@ -25,6 +25,19 @@ def test_we_do_what_real_mlir_does(seed, programs, mlir_opt):
         kind = outcome.partition(":")[0]
         small = shrink(module, lambda smaller: judge(smaller).startswith(kind))
         pytest.fail(f"{judge(small)}\n{small}")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MLIRLAB_SEEDS", "25"))))
+def test_with_no_release_named_the_result_is_right(seed):
+    text, options = KINDS["treacherous"](seed)
+    assert compare_default(mlirlab.parse(text), **options) in ("as 22", "corrected", "cautious")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MLIRLAB_SEEDS", "8"))))
+def test_real_mlir_gets_the_result_of_fix_right(seed, mlir_opt):
+    text, _ = KINDS["treacherous"](seed)
+    outcome = compare_fixes(mlirlab.parse(text), mlir_opt())
+    assert outcome in ("repaired", "fixed", "nothing to fix", "layout", *UNJUDGED)
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,8 @@ def test_a_private_buffer_that_is_not_read_is_not_filled():
 
 def test_the_second_rule_has_an_option(mlir_opt):
     module, options = case("scratch-is-only-written.22"), {"check_parallel_regions": False}
-    assert not mlirlab.analyze(module, **options).copies
+    assert not mlirlab.analyze(module, 22, **options).copies
+    assert mlirlab.analyze(module, **options).copies  # with no release named, nothing allows a race
     assert all(mlir_opt().decisions(module, Options(**options)).values())
 
 
@@ -64,7 +65,7 @@ def test_22_still_shares_a_buffer_that_nothing_reads_and_we_warn(mlir_opt):
         %dead = linalg.fill ins(%i : index) outs(%t : tensor<4xindex>) -> tensor<4xindex>
       }
       return }""")
-    result = mlirlab.bufferize(module)
+    result = mlirlab.bufferize(module, 22)
     assert mlirlab.races(result.module, "main", np.zeros(4))
     assert "nothing reads it" in result.warnings[0].message
     assert mlirlab.races(mlir_opt().bufferize(module, Options()), "main", np.zeros(4))

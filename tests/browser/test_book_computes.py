@@ -4,6 +4,7 @@ import gzip
 import html
 import json
 import re
+import string
 
 import nbformat
 import pytest
@@ -54,6 +55,26 @@ def test_a_test_can_be_edited(tab, address):
     expect(widget.locator(".card.behind")).to_have_count(0)
     assert "no.such_op" in contents(widget)
     assert "no.such_op" not in before
+
+
+@pytest.mark.parametrize("kind", ["program", "answer"])
+def test_every_printable_key_arrives_in_an_editor(kind, tab, address):
+    tab.page.goto(f"{address}lessons/12-testing.html")
+    if kind == "program":
+        widget = tab.page.locator(
+            WIDGET, has=tab.page.locator("button:visible", has_text="Edit the test")
+        ).last
+        widget.get_by_role("button", name="Edit the test").click()
+    else:
+        widget = tab.page.locator(f"[data-cell^=answer-] {WIDGET}").first
+    editor, keys = (
+        widget.get_by_role("textbox"),
+        f"10//2 {string.ascii_letters}{string.digits}{string.punctuation}",
+    )
+    editor.click()
+    tab.page.keyboard.press("Control+a")
+    tab.page.keyboard.type(keys)
+    expect(editor).to_have_value(keys)
 
 
 def test_every_widget_is_made_again_as_it_was_recorded(tab, address, site):

@@ -62,3 +62,10 @@ def test_output_that_is_lost_is_a_failure_with_no_traceback(shell, command):
 def test_a_stream_matters_only_when_it_is_used(shell, words, status, message):
     done = shell(words)
     assert (done.returncode, done.stderr) == (status, message)
+
+
+def test_reading_a_small_file_reserves_little_memory(tmp_path):
+    (tmp_path / "p").write_text("func.func @main() { return }")
+    command = ["sh", "-c", 'ulimit -v 500000; exec "$0" -c "$1" opt p', sys.executable, MAIN]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")

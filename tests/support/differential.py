@@ -1,7 +1,8 @@
 """Our bufferization beside real MLIR's, and a way to make a program on which they differ small.
 
-In `tests`, `python -m support.differential 10000` counts the outcomes for so many seeds. With `varied` after
-the number, it takes the programs of `varied_programs`. With `fix`, it judges the rewrites of `mlirlab.fix`.
+In `tests`, `python -m support.differential 10000` counts the outcomes for so many seeds. With `varied` or
+`treacherous` after the number, it takes those programs. With `fix`, it judges the rewrites of `mlirlab.fix`,
+and with `default`, what `bufferize` does when no release is named.
 """
 
 import re
@@ -10,16 +11,24 @@ from collections import Counter
 from functools import partial
 from multiprocessing import Pool
 
+import numpy as np
+
 import mlirlab
 from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
-from mlirlab.ir import Source, Trait
+from mlirlab.ir import Source, Trait, is_tensor
 from mlirlab.tools import real
+from mlirlab.tools.fix.arguments import mark_writable
 from mlirlab.tools.real.opinion import TIDY, real_count
 from support.random_programs import tensor_program
+from support.treacherous_programs import treacherous_program
 from support.varied_programs import varied_program
 
-KINDS = {"plain": lambda seed: (tensor_program(seed), {}), "varied": varied_program}
+KINDS = {
+    "plain": lambda seed: (tensor_program(seed), {}),
+    "varied": varied_program,
+    "treacherous": treacherous_program,
+}
 OPTIONS = {"allow_return_allocs_from_loops": True}
 AGREEMENTS = {
     "same": "the same decisions, costs and results",
@@ -27,7 +36,13 @@ AGREEMENTS = {
     "refused": "both refuse it, for the same reason",
     "layout": "the same, but mlir-opt makes more copies for a layout",
     "fixed": "each rewrite keeps the results, and has the stated effect",
+    "repaired": "MLIR may miscompile it, and gets the result of fix right",
     "nothing to fix": "no rewrite helps",
+    "as 22": "right, with the decisions and copies of MLIR 22",
+    "corrected": "right, where MLIR 22 gives a wrong result or a race",
+    "cautious": "right, with another decision or copy than MLIR 22, which is right too",
+    "refused by default": "refused, as a write that must be in place conflicts; MLIR 22 overlooks that",
+    "beyond repair": "fix says that it cannot repair it",
 }
 UNJUDGED = {
     "crash": "mlir-opt crashes in its analysis, so nothing is compared",
@@ -43,7 +58,7 @@ def compare(module, mlir_opt, **options):
     """One of `AGREEMENTS` or `UNJUDGED`, or else a sentence on the difference."""
     options = OPTIONS | options
     try:
-        result = mlirlab.bufferize(module, **options)
+        result = mlirlab.bufferize(module, 22, **options)
     except mlirlab.Error as ours:
         return compare_refusal(ours, module, mlir_opt, Options(**options))
     if not options.get("copy_before_write"):
@@ -76,6 +91,32 @@ def compare(module, mlir_opt, **options):
     return compare_costs(mlirlab.account(module, **options), mlir_opt) or ("same" if ours_ok else "warned")
 
 
+def compare_default(module, _=None, **options):
+    """With no release named, the result must be right and have no warning. Our 22 stands for MLIR here."""
+    options = OPTIONS | options
+    try:
+        released = mlirlab.bufferize(module, 22, **options)
+    except mlirlab.Error:
+        return "refused"
+    try:
+        result = mlirlab.bufferize(module, **options)
+    except mlirlab.Error as error:
+        return (
+            "refused by default" if "release=22" in str(error) and released.warnings else f"refusal: {error}"
+        )
+    if result.warnings:
+        return f"warning: {result.warnings[0].message}"
+    if not (verdict := mlirlab.check(module, result.module, inputs=3)).ok:
+        return f"results: {verdict!r}"
+    if str(result.module) == str(released.module):
+        return "as 22"
+    verdict = mlirlab.check(module, released.module)
+    has_race = any("is a race" in warning.message for warning in released.warnings) and "same" in repr(
+        verdict
+    )
+    return "cautious" if verdict.ok and not has_race else "corrected"
+
+
 def compare_refusal(ours, module, mlir_opt, options):
     """MLIR must refuse the program for the same reason. If it does not answer at all, that is an error."""
     try:
@@ -99,7 +140,7 @@ def _refusals_by_function(module, options):
         rest.body.ops[number].erase()
         try:
             verify(rest)
-            mlirlab.bufferize(rest, **vars(options))
+            mlirlab.bufferize(rest, 22, **vars(options))
         except mlirlab.Error as error:
             yield error.message
 
@@ -130,9 +171,14 @@ def has_more_layout_copies(account, mlir_opt, extra):
 def compare_fixes(module, mlir_opt, **options):
     """Each rewrite that `fix` keeps must leave the results alone, and have the stated effect in real MLIR."""
     try:
-        trials = mlirlab.fix(module, **OPTIONS | options).evidence.trials
+        fixed = mlirlab.fix(module, **OPTIONS | options)
     except mlirlab.Error:
         return "refused" if compare(module, mlir_opt, **options) == "refused" else "fix: it fails"
+    fixes, trials = fixed.evidence, fixed.evidence.trials
+    if fixes.unrepaired:
+        return "beyond repair"
+    if newly := overwritten(fixes.after.buffers) - overwritten(fixes.before.buffers):
+        return f"arguments: {newly} are now overwritten"
     for trial in trials:
         if (
             not mlirlab.check(module, trial.module, inputs=3).ok
@@ -147,7 +193,34 @@ def compare_fixes(module, mlir_opt, **options):
             raise
         if outcome:
             return outcome
+    if fixes.before.faults:
+        output = mlir_opt.bufferize(fixed.module, Options(**OPTIONS | options), after=TIDY)
+        return "repaired" if mlirlab.check(module, output, inputs=3).ok else "repair: MLIR is still wrong"
     return "fixed" if trials else "nothing to fix"
+
+
+def with_permission(module):
+    """A copy in which `fix` may overwrite every tensor argument of the last function."""
+    copy = module.clone()
+    function = copy.body.ops[-1]
+    for argument in function.body.arguments:
+        if is_tensor(argument.type):
+            mark_writable(function, argument.index, True)
+    return copy
+
+
+def overwritten(buffers):
+    """The arguments of a random program's @main that a run changes, each with the branch that was taken."""
+    found = set()
+    for branch in False, True:
+        before = [np.arange(size, dtype=np.float32) * step + 10 for size, step in ((8, 1), (8, 3), (4, 7))]
+        after = [array.copy() for array in before]
+        try:
+            mlirlab.run(buffers, "main", *after, 5.0, branch)
+        except mlirlab.Error:  # a miscompiled program may write into a constant
+            return {(number, branch) for number in range(3) for branch in (False, True)}
+        found |= {(n, branch) for n in range(3) if not np.array_equal(before[n], after[n])}
+    return found
 
 
 def shrink(module, still_fails):
@@ -197,10 +270,9 @@ def _outcome(kind, judge, seed):
 
 
 if __name__ == "__main__":
-    kind, judge = (
-        "varied" if "varied" in sys.argv else "plain",
-        compare_fixes if "fix" in sys.argv else compare,
-    )
+    kind = next((word for word in sys.argv if word in KINDS), "plain")
+    judges = {"fix": compare_fixes, "default": compare_default}
+    judge = next((judges[word] for word in sys.argv if word in judges), compare)
     with Pool() as pool:
         outcomes = Counter(pool.map(partial(_outcome, kind, judge), range(int(sys.argv[1]))))
     for outcome, times in outcomes.most_common():

@@ -10,7 +10,7 @@ import mlirlab
 from mlirlab.cli.main import main
 from mlirlab.tools import explanation
 from mlirlab.tools.account.lifetimes import Lifetimes
-from support.differential import AGREEMENTS, KINDS, compare_costs, compare_fixes
+from support.differential import AGREEMENTS, KINDS, compare_costs, compare_fixes, with_permission
 from support.random_programs import tensor_program
 
 T = "tensor<4xf32>"
@@ -84,7 +84,7 @@ def explained(rest):
 
 @pytest.mark.parametrize("title", FIXABLE)
 def test_each_rewrite_helps_in_real_mlir(title, mlir_opt):
-    module = program(FIXABLE[title])
+    module = with_permission(program(FIXABLE[title]))
     result = mlirlab.fix(module)
     assert title in [step.title for step in result.steps]
     assert result.steps[-1].after == str(result.module)

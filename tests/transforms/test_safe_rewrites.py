@@ -7,7 +7,9 @@ import mlirlab
 from mlirlab.cli.main import main
 from mlirlab.ir import Source
 from mlirlab.tools import what_if
+from support.differential import overwritten
 from support.mixed_programs import mixed_program
+from support.random_programs import tensor_program
 
 TYPES = "!t = tensor<4xf32>\n!m = memref<4xf32>\n!s = memref<4xf32, strided<[?], offset: ?>>\n"
 HEAD = TYPES + 'memref.global "private" @g : !m = dense<1.0>\nfunc.func @main(%a: !t, %x: f32, %i: index)'
@@ -74,12 +76,36 @@ def test_what_happens_through_a_memref_counts(name):
     assert outcome(mlirlab.fix(module).module, 9.0, 1) == outcome(module, 9.0, 1)
 
 
-def test_a_new_write_into_an_argument_or_a_global_is_told():
+def test_a_global_that_was_left_alone_is_not_overwritten():
     rest = MUST_KEEP["a load after the write"].replace("memref.load %m[%i] : !m", "arith.negf %x : f32")
-    assert "overwrites the global @g, which" in repr(mlirlab.fix(mlirlab.parse(HEAD + rest)).evidence)
-    told = repr(mlirlab.fix(mlirlab.parse(LOCATED)).evidence)
-    assert "overwrites the argument %a of @main" in told
-    assert "Result 0 of @main gets another layout" in told
+    assert mlirlab.fix(mlirlab.parse(HEAD + rest)).evidence.trials == ()
+
+
+def test_an_argument_is_overwritten_only_with_permission():
+    forbidden = mlirlab.parse(LOCATED.replace(" {bufferization.writable = true}", ""))
+    fixes = mlirlab.fix(forbidden).evidence
+    assert fixes.trials == ()
+    assert "If the argument %a of @main may be overwritten, say so with {bufferization" in repr(fixes)
+    assert "save more: copies 1 → 0 (16 bytes → 0 bytes)" in repr(fixes)
+    assert "Result 0 of @main gets another layout" in repr(mlirlab.fix(mlirlab.parse(LOCATED)).evidence)
+
+
+@pytest.mark.parametrize("seed", range(30, 45))
+def test_fix_changes_no_argument_that_a_run_left_alone(seed):
+    fixes = mlirlab.fix(mlirlab.parse(tensor_program(seed)), allow_return_allocs_from_loops=True).evidence
+    assert overwritten(fixes.after.buffers) <= overwritten(fixes.before.buffers)
+
+
+@pytest.mark.parametrize("output", ["in.mlir", "link.mlir"])
+def test_fixing_a_file_in_place_loses_no_comment(output, tmp_path, capfd):
+    (path := tmp_path / "in.mlir").write_text(text := f"// Mine.\n{LOCATED}")
+    (tmp_path / "link.mlir").symlink_to(path)
+    assert main(["fix", str(path), "-o", str(tmp_path / output)]) == 0
+    assert (tmp_path / f"{output}.1.bak").read_text() == text != path.read_text()
+    path.write_text(text := f"// Fixed already.\n{path.read_text()}")
+    assert main(["fix", str(path), "-o", str(tmp_path / output)]) == 0
+    assert (path.read_text(), len(list(tmp_path.glob("*.bak")))) == (text, 1)
+    assert "is left as it was" in capfd.readouterr().err
 
 
 def test_a_new_buffer_is_in_the_memory_space_of_the_old():
@@ -97,7 +123,7 @@ def test_a_new_buffer_is_in_the_memory_space_of_the_old():
 
 
 LOCATED = f"""#first = loc("net.py":1:2)
-{TYPES}func.func @main(%a: !t loc(#first), %x: f32 loc("x"), %i: index) -> (!t, f32) {{
+{TYPES}func.func @main(%a: !t {{bufferization.writable = true}} loc(#first), %x: f32 loc("x"), %i: index) -> (!t, f32) {{
   %new = tensor.insert %x into %a[%i] : !t loc(#call)
   %old = tensor.extract %a[%i] : !t loc(fused<#tag>["net.py":5:6, #first])
   return %new, %old : !t, f32 loc("net.py":7:8)

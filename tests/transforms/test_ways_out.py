@@ -16,6 +16,7 @@ from mlirlab.tools.account.lifetimes import heap
 from mlirlab.tools.real.opinion import real_count
 from mlirlab_widgets import ConflictInspector
 from mlirlab_widgets.pages.report import preformatted
+from support.differential import with_permission
 
 HEAD = """!t = tensor<16xf32>
 !h = tensor<8xf32>
@@ -84,7 +85,9 @@ def program(body):
 def test_real_mlir_accepts_the_fixed_loop(name, mlir_opt, monkeypatch):
     monkeypatch.setattr(what_if, "QUICK_OPS", 0)
     body, most = COPIES_LEFT[name]
-    fixed = mlirlab.fix(program(body)).module
+    careful = mlirlab.fix(program(body)).module
+    assert real_count(mlirlab.analyze(careful), mlir_opt())["copies"] <= most + 1  # one keeps the argument
+    fixed = mlirlab.fix(with_permission(program(body))).module
     assert real_count(mlirlab.analyze(fixed), mlir_opt())["copies"] <= most
     assert mlirlab.check(program(body), mlirlab.bufferize(fixed).module, inputs=2).ok
 

@@ -86,7 +86,7 @@ def test_real_mlir_decides_as_the_lessons_say(mlir_opt):
         modules = [value for value in vars(run_lesson(name)).values() if isinstance(value, mlirlab.ir.Module)]
         for written in modules:
             module = mlirlab.capture(written).module
-            ours = {d.use: d.in_place for d in mlirlab.analyze(module).decisions}
+            ours = {d.use: d.in_place for d in mlirlab.analyze(module, 22).decisions}
             assert mlir_opt().decisions(module, Options()) == ours
     for release, private in ((15, False), (16, True)):
         decisions = mlir_opt(release).decisions(run_lesson("05").is_read, Options())

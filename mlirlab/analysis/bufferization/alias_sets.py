@@ -28,9 +28,12 @@ class AliasSet:
     read_only: list[Value] = field(default_factory=list)
     racy: list[Use] = field(default_factory=list)
     """Writes by threads to contents that were defined outside their loop."""
+    holders: list[Timed] = field(default_factory=list)
+    """Those of the writes that are a whole loop or call."""
 
     def absorb(self, other: AliasSet) -> None:
-        for mine, theirs in ((self.reads, other.reads), (self.writes, other.writes)):
+        lists = (self.reads, other.reads), (self.writes, other.writes), (self.holders, other.holders)
+        for mine, theirs in lists:
             for timed in theirs:
                 bisect.insort(mine, timed, key=by_start)
         self.read_only += other.read_only
@@ -52,6 +55,13 @@ class Aliases:
         """Every read with every write, but for the pairs that are known to be harmless."""
         for reader, writer in self._pairs:
             yield from overlapping(reader.reads, writer.writes)
+
+    def uses_against_holders(self) -> Iterator[tuple[Use, Use]]:
+        """Every read or write with every loop or call that writes at the same time."""
+        for user, holder in self._pairs:
+            if holder.holders:
+                yield from overlapping(user.writes, holder.holders)
+                yield from overlapping(user.reads, holder.holders)
 
 
 class AliasSets:
@@ -79,7 +89,9 @@ class AliasSets:
 
     def with_writes(self, uses: Iterable[Use]) -> AliasSet:
         writes = sorted(map(self.timeline.write, uses), key=by_start)
-        return AliasSet(writes=writes, racy=[write.use for write in writes if self.is_racy(write.use)])
+        racy = [write.use for write in writes if self.is_racy(write.use)]
+        holders = [write for write in writes if self.state.bufferizable(write.use.op).holds_buffers]
+        return AliasSet(writes=writes, racy=racy, holders=holders)
 
     def touched_by(self, use: Use) -> list[AliasSet]:
         """The set of the operand, and those of the results that would reuse its buffer."""
@@ -164,8 +176,9 @@ class Timeline:
     def read(self, use: Use) -> Timed:
         definitions, last = self.state.definitions(use.value), use.op
         for loop in itertools.islice(use.op.ancestors(), 1, None):
-            repeats = self.state.bufferizable(loop).is_repetitive_region(loop, self.state)
-            if repeats and not all(loop.contains(value.block.owner) for value in definitions):
+            if self.state.repeats(loop) and not all(
+                loop.contains(value.block.owner) for value in definitions
+            ):
                 last = loop  # this loop repeats the read, and not the definition
         starts = [self.times[definition.owner][0] for definition in definitions]
         return Timed(min(starts, default=self.times[use.op][0]), self.times[last][1], use)

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 
 from mlirlab.analysis.bufferization.alias_sets import Aliases, AliasSets
 from mlirlab.analysis.bufferization.decisions import Conflict, Decision, Kind, Rule
+from mlirlab.analysis.bufferization.harm import may_change
 from mlirlab.analysis.bufferization.order import loops_around_both, overwritten_definition
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, region_of
 from mlirlab.ir import Op, Use, Value
@@ -41,7 +42,7 @@ def find_conflicts(
         shared_by_threads(state, aliases),
         read_after_write(state, aliases, rules),
     )
-    return tuple(conflict for conflict in found if conflict)
+    return tuple(conflict for conflict in found if conflict) or used_by_two(state, aliases)
 
 
 def write_to_read_only(aliases: Aliases) -> Conflict | None:
@@ -93,7 +94,7 @@ def repeating_op(state: OneShotAnalysisState, read: Use, write: Use) -> Op | Non
 def shared_by_threads(state: OneShotAnalysisState, aliases: Aliases) -> Conflict | None:
     """All threads write one buffer, and someone reads it. Upstream: the check of parallel regions."""
     write = aliases.racy_write
-    if write and aliases.read:
+    if write and (aliases.read or state.release.privatize_unread):
         outside = outside_definition(state, write) or write.value
         return Conflict(Kind.THREADS, outside, write, aliases.read, state.threads_around(region_of(write.op)))
     return None
@@ -104,7 +105,9 @@ def is_racy(state: OneShotAnalysisState, write: Use) -> bool:
 
     The alias sets keep such writes, and `shared_by_threads` is handed one as `racy_write`.
     """
-    if not (state.release.privatize_written and state.options.check_parallel_regions):
+    release, loop = state.release, state.threads_around(region_of(write.op))
+    looks = release.privatize_unread or (release.privatize_written and state.options.check_parallel_regions)
+    if not looks or loop is None or (state.is_overlooked_loop(loop) and not release.see_plain_loops):
         return False
     return outside_definition(state, write) is not None
 
@@ -120,3 +123,30 @@ def outside_definition(state: OneShotAnalysisState, write: Use) -> Value | None:
         if state.threads_around(value.block.region) is not loop:
             return value
     return None
+
+
+# What no release of MLIR checks yet
+
+
+def used_by_two(state: OneShotAnalysisState, aliases: Aliases) -> tuple[Conflict, ...]:
+    """A loop's body, or a callee, is analysed as if it had the buffers of its arguments to itself."""
+    release = state.release
+    if release.see_twin_arguments or release.isolate_threads:
+        for use, holder in aliases.uses_against_holders():
+            looks = release.see_twin_arguments if state.writes(use) else release.isolate_threads
+            if looks and intrudes(state, use, holder):
+                return (Conflict(Kind.IN_USE, holder.value, holder, use),)
+    return ()
+
+
+def intrudes(state: OneShotAnalysisState, use: Use, holder: Use) -> bool:
+    """Whether `use` disturbs the loop or call `holder`, if both are in one buffer.
+
+    A read of defined contents would be a read after a write. One of undefined contents is not, but it races.
+    """
+    if use == holder or not holder.op.contains(use.op):
+        return False
+    if state.writes(use):
+        return may_change(state, use) and may_change(state, holder)
+    has_threads = state.bufferizable(holder.op).is_parallel_region(holder.op)
+    return has_threads and state.reads(use) and not state.definitions(use.value)

@@ -30,6 +30,7 @@ class Kind(enum.Enum):
     READ_ONLY = "not writable"
     THREADS = "written by several threads"
     READ_AFTER_WRITE = "read after write"
+    IN_USE = "used by two at once"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class Conflict:
         writer, value = mention(self.write.op), repr(self.definition)
         if self.loop and self.kind is Kind.THREADS:
             return f"every thread of {mention(self.loop)} would run {writer} on the one buffer of {value}"
+        if self.read and self.kind is Kind.IN_USE:
+            user = "it" if self.read.op is self.write.op else mention(self.read.op)
+            return f"{writer} would work in the buffer of {value}, while {user} also uses {self.read.value!r}"
         direct = self.write.value is self.definition
         harm = "overwrite" if direct else f"write into {self.write.value!r} and so may overwrite"
         if self.read is None:

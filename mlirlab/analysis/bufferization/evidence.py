@@ -9,6 +9,7 @@ from typing import Any
 
 from mlirlab.analysis.bufferization.conflicts import clearing_rule
 from mlirlab.analysis.bufferization.decisions import Decision, Rule, mention
+from mlirlab.analysis.bufferization.hand_overs import risky_yields
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around
 from mlirlab.interfaces.bufferizable import BUFFERIZABLE, tensor_uses, tensors_of
 from mlirlab.interfaces.ops import STRUCTURED
@@ -16,7 +17,7 @@ from mlirlab.ir import Module, Op, Result, TensorType, Use, Value
 
 NEAREST = 16
 """A buffer can have thousands of reads. So many before a write, and after it, are accounted for.
-Where there are branches, so is every read that MLIR can misjudge: of a block argument, or in a cycle."""
+So is every read that MLIR can misjudge: of a block argument, in a cycle, or in an unseen loop."""
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,15 @@ class Analysis:
         first = state.sharing(write.value)[0]
         reads = self._reads[first]
         at = bisect.bisect(reads, self._position[write.op], key=lambda read: self._position[read.op])
-        far = self._reads_across_blocks.get(first, []) if branching_around(write.op) else []
+        far = self._doubtful_reads.get(first, []) if self.may_be_misjudged(write.op) else []
         chosen = dict.fromkeys([*reads[max(0, at - NEAREST) : at + NEAREST], *far])
         found = [(read, clearing_rule(state, read, write, self.rules)) for read in chosen]
         return [Clearance(read, write, rule) for rule in self.rules for read, used in found if used is rule]
+
+    def may_be_misjudged(self, op: Op) -> bool:
+        """Whether the op is among branches, or in a loop that MLIR does not see."""
+        around = op.parent.ancestors() if op.parent else ()
+        return bool(branching_around(op)) or any(map(self.state.is_overlooked_loop, around))
 
     @cached_property
     def _position(self) -> dict[Op, int]:
@@ -101,12 +107,14 @@ class Analysis:
         return reads
 
     @cached_property
-    def _reads_across_blocks(self) -> dict[Value, list[Use]]:
+    def _doubtful_reads(self) -> dict[Value, list[Use]]:
         def crosses(read: Use) -> bool:
             definitions = self.state.definitions(read.value)
             may_repeat = not all(self.state.is_straight(op.block) for op in read.op.ancestors() if op.block)
             elsewhere = [it for it in definitions if it.block is not read.op.block]
-            return any(may_repeat or not it.producer for it in elsewhere)
+            loops = (loop for it in elsewhere for loop in self.state.loops_without(read.op, it))
+            in_unseen_loop = any(map(self.state.is_overlooked_loop, loops))
+            return in_unseen_loop or any(may_repeat or not it.producer for it in elsewhere)
 
         return {first: list(filter(crosses, reads)) for first, reads in self._reads.items()}
 
@@ -152,10 +160,15 @@ class Analysis:
         if self.state.options.copy_before_write:
             return
         for op in self.module.walk():
+            copied = []
             for use in self.state.bufferizable(op).extra_copies(op, self.state):
                 if use.value not in fresh or len(op.regions) > 1:
+                    copied.append(use)
                     reason = f"{mention(use.op)} yields a buffer other than the one that this iteration got"
                     yield Copy(use, use.value, True, reason)
+            for risky in risky_yields(self.state, op, copied) if op.regions else ():
+                if getattr(self.state.release, risky.risk.value):
+                    yield Copy(risky.use, risky.use.value, True, risky.sentence)
 
     def unknown_ops(self) -> list[Op]:
         """The ops on tensors that have no buffer behaviour. Function boundaries left alone do not count."""

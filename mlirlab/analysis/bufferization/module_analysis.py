@@ -8,11 +8,13 @@ from mlirlab.analysis.bufferization.alias_sets import AliasSets, Timeline
 from mlirlab.analysis.bufferization.conflicts import decide, find_conflicts, is_racy
 from mlirlab.analysis.bufferization.decisions import Decision, Kind, Rule
 from mlirlab.analysis.bufferization.evidence import Analysis
+from mlirlab.analysis.bufferization.hand_overs import twin_results
 from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.func.buffers import call_order, summarize
 from mlirlab.interfaces.bufferizable import tensor_uses
 from mlirlab.interfaces.options import Options
+from mlirlab.interfaces.subsets import extracts_from, is_parallel_insert
 from mlirlab.ir import Module, Op, Use, Value, is_tensor
 from mlirlab.releases import Release
 
@@ -27,7 +29,8 @@ def analyze(
     """Decide every tensor operand. Those in `force` are then put in place, whatever was decided."""
     state = OneShotAnalysisState(module, release, options)
     if options.copy_before_write:
-        decisions = [Decision(use, not state.writes(use)) for op in module.walk() for use in tensor_uses(op)]
+        uses = [use for op in module.walk() for use in tensor_uses(op)]
+        decisions = [Decision(use, not _is_copied_anyway(use, state)) for use in uses]
         return Analysis(module, state, tuple(decisions), rules)
     ordered, recursive = call_order(module, state) if options.bufferize_function_boundaries else ([], [])
     functions = {*ordered, *recursive}
@@ -55,16 +58,41 @@ def decide_all(root: Op, state: OneShotAnalysisState, rules: Sequence[Rule]) -> 
     fixed = [use for op in ops if state.bufferizable(op).always_in_place for use in tensor_uses(op)]
     for use in fixed:
         state.place(use)
-    # The timeline skips pairs that MLIR's rules would clear. Without one of those, every pair is tried.
-    sets = AliasSets(state, Timeline(root, state, timed=set(RULES) <= set(rules)), partial(is_racy, state))
+    if state.release.see_twin_results:
+        for a, b in (twins for op in ops if len(op.results) > 1 for twins in twin_results(state, op)):
+            state.alias_sets.join(a, b)
+    # The timeline skips pairs that the sound rules would clear. Without one of those, every pair is tried.
+    timed = all(rule in rules for rule in RULES if rule.sound)
+    sets = AliasSets(state, Timeline(root, state, timed), partial(is_racy, state))
     if any(map(state.writes, fixed)):
         for op in ops:
             for use in tensor_uses(op):
                 _require_no_conflict(use, sets, rules)
     order = ops if state.options.analysis_heuristic == "top-down" else reversed(ops)
-    decisions = [decide(use, sets, rules) for op in order for use in tensor_uses(op)]
+    uses = [use for op in order for use in tensor_uses(op)]
+    if state.release.copy_for_parallel_inserts:
+        for use in uses:
+            if _is_never_copied(use, state):
+                decide(use, sets, rules)
+    decisions = [decide(use, sets, rules) for use in uses]
     find_equivalences(root, state)
     return decisions
+
+
+def _is_never_copied(use: Use, state: OneShotAnalysisState) -> bool:
+    """All threads insert into one buffer. If that is decided first, whatever conflicts with it is copied."""
+    is_destination = use.number == 1 and is_parallel_insert(use.op)
+    return is_destination and state.bufferizable(use.op).copy_before(use) is None
+
+
+def _is_copied_anyway(use: Use, state: OneShotAnalysisState) -> bool:
+    """Under copy-before-write: every write, and a slice that one insert may overwrite and another read."""
+    if state.release.see_crossed_inserts and extracts_from(use):
+        inserts = [other.op for other in use.value.uses if _is_never_copied(other, state)]
+        if inserts and (inserts[0].previous or inserts[0].next):
+            handed_on = [later for later in use.op.result.uses if not state.writes(later)]
+            return any([later.op] != inserts for later in handed_on)
+    return state.writes(use)
 
 
 def _require_no_conflict(use: Use, sets: AliasSets, rules: Sequence[Rule]) -> None:

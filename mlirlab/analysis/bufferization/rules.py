@@ -10,13 +10,14 @@ import itertools
 from mlirlab.analysis.bufferization.conflicts import clearing_rule as clearing_rule
 from mlirlab.analysis.bufferization.conflicts import repeating_op
 from mlirlab.analysis.bufferization.decisions import Rule
+from mlirlab.analysis.bufferization.harm import does_harm
 from mlirlab.analysis.bufferization.order import (
     destroys_from_later_block,
     happens_before,
     on_a_cycle,
     overwritten_definition,
 )
-from mlirlab.analysis.bufferization.state import OneShotAnalysisState, region_of
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around, region_of
 from mlirlab.interfaces.bufferizable import Alias, Insertion
 from mlirlab.interfaces.ops import made_by
 from mlirlab.interfaces.subsets import EXTRACTION
@@ -99,12 +100,14 @@ def overlooks_argument(state: OneShotAnalysisState, read: Use, write: Use) -> bo
     return any(destroys_from_later_block(write.op, argument, read.op) for argument in arguments)
 
 
-# Rules that MLIR has, although they are not always true
+# Rules that MLIR has, although they are not always true. A switch of the release turns each of them off.
 
 
 def another_block(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
     """MLIR counts this as a write before the definition, and so misses a real conflict."""
-    return not overwritten_definition(state, read, write) and overlooks_argument(state, read, write)
+    if overwritten_definition(state, read, write) or not overlooks_argument(state, read, write):
+        return False
+    return not (state.release.see_later_blocks and does_harm(state, read, write))
 
 
 def overlooked_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
@@ -115,19 +118,23 @@ def overlooked_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
 
 
 def _mlir_sees_a_loop(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
-    region = region_of(read.op) if region_of(read.op) is region_of(write.op) else None
+    release = state.release
     for definition in state.definitions(read.value):
         for loop in state.loops_without(read.op, definition):
-            if loop.contains(write.op) and not state.is_overlooked_loop(loop):
+            if loop.contains(write.op) and (release.see_plain_loops or not state.is_overlooked_loop(loop)):
                 return True
-        if region and on_a_cycle(state, region, read.op, write.op, definition):
-            return True
+        for region in branching_around(read.op):
+            is_seen = release.see_branch_loops or region is region_of(read.op) is region_of(write.op)
+            if is_seen and on_a_cycle(state, region, read.op, write.op, definition):
+                return True
     return False
 
 
 def unordered_inserts(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
     """The inserts of a parallel loop have no order, and MLIR concludes that each one comes first."""
     parent = read.op.parent
+    if state.release.see_crossed_inserts and not (read.op is write.op and read.value is write.value):
+        return False
     return parent is not None and parent is write.op.parent and parent.has(Trait.GRAPH)
 
 

@@ -5,6 +5,7 @@ from functools import cache
 
 from mlirlab import dialects
 from mlirlab.analysis.dominance import Dominance, straight_blocks
+from mlirlab.analysis.liveness import live_uses
 from mlirlab.interfaces.bufferizable import (
     BUFFERIZABLE,
     STRUCTURED_OP,
@@ -13,9 +14,9 @@ from mlirlab.interfaces.bufferizable import (
     BufferizableOpInterface,
     Summary,
 )
-from mlirlab.interfaces.ops import LOOP, STRUCTURED, loop_of
+from mlirlab.interfaces.ops import LOOP, STRUCTURED, is_parallel_loop, loop_of
 from mlirlab.interfaces.options import Options
-from mlirlab.ir import Block, Op, Region, Result, SymbolTables, Use, Value
+from mlirlab.ir import Block, Op, Region, Result, SymbolTables, Trait, Use, Value
 from mlirlab.releases import Release
 
 dialects.load("buffers", BUFFERIZABLE)
@@ -52,7 +53,9 @@ class OneShotAnalysisState:
         """Values that are exactly the same memory. They are known only once a function is decided."""
         self._definitions: dict[Value, list[Value]] = {}
         self._is_read: dict[Value, bool] = {}
+        self._constants: dict[Value, Value | None] = {}
         self._straight_blocks = cache(straight_blocks)
+        self._live_uses = cache(live_uses)
 
     # What the ops say
 
@@ -61,7 +64,10 @@ class OneShotAnalysisState:
         return UNKNOWN if found.is_boundary and not self.options.bufferize_function_boundaries else found
 
     def reads(self, use: Use) -> bool:
-        return self.bufferizable(use.op).reads(use, self)
+        behaviour = self.bufferizable(use.op)
+        if behaviour.reads(use, self):
+            return True
+        return self.release.keep_unwritten_elements and behaviour.leaves_elements(use)
 
     def writes(self, use: Use) -> bool:
         return self.bufferizable(use.op).writes(use, self)
@@ -76,7 +82,10 @@ class OneShotAnalysisState:
         return self.bufferizable(value.owner).sources(value, self)
 
     def is_writable(self, value: Value) -> bool:
-        return self.bufferizable(value.owner).is_writable(value)
+        behaviour = self.bufferizable(value.owner)
+        if self.release.see_constant_results and value.producer and behaviour.returned(value, self):
+            return self.constant_behind(value) is None
+        return behaviour.is_writable(value)
 
     # Who shares a buffer, by the decisions so far
 
@@ -117,6 +126,20 @@ class OneShotAnalysisState:
         if self.reads(use):
             return True
         return not self.writes(use) and any(self.is_read(alias.value) for alias in self.aliases(use))
+
+    def matters(self, read: Use) -> bool:
+        """Whether anybody could tell if the read got other contents."""
+        function = next(op for op in read.op.ancestors() if op.has(Trait.ISOLATED) and op is not read.op)
+        return read in self._live_uses(function) or function.has(Trait.SYMBOL_TABLE)
+
+    def leads_to_write(self, use: Use) -> bool:
+        """Whether the op writes the operand, or hands it or a view of it on to an op that may."""
+        views = [] if self.writes(use) else [alias.value for alias in self.aliases(use)]
+        for later in (use, *(inner for view in views for inner in self._uses_through_views(view))):
+            leaves_sight = later.op.has(Trait.TERMINATOR) and not self.aliases(later)
+            if self.writes(later) or leaves_sight:
+                return True
+        return False
 
     # Backwards: where do a value's contents come from?
 
@@ -165,6 +188,24 @@ class OneShotAnalysisState:
         inside = (self.trace_back(alias.use.value, is_defined_inside)[0] for alias in sources)
         return bool(value.op.regions) and any(inside)
 
+    def constant_behind(self, value: Value) -> Value | None:
+        """A read-only tensor whose buffer this value may be, by way of views and of what callees return."""
+        found, pending, seen = None, [value], {value}
+        while pending and found is None:
+            inner = pending.pop()
+            behaviour = self.bufferizable(inner.owner)
+            if inner in self._constants:
+                found = self._constants[inner]
+            elif inner.producer and not behaviour.is_writable(inner):
+                found = inner
+            else:
+                uses = [alias.use for alias in self.sources(inner) if not self.writes(alias.use)]
+                uses += behaviour.returned(inner, self) if inner.producer else []
+                pending += [use.value for use in uses if use.value not in seen]
+                seen.update(use.value for use in uses)
+        self._constants.update(dict.fromkeys([value] if found else seen, found))
+        return found
+
     # Regions that run more than once
 
     def loops_without(self, op: Op, definition: Value) -> list[Op]:
@@ -174,14 +215,18 @@ class OneShotAnalysisState:
         for region in _outwards(region_of(op)):
             if (loop := region.op) is None or region in around_definition:
                 break
-            if self.bufferizable(loop).is_repetitive_region(loop, self) or self.is_overlooked_loop(loop):
+            if self.repeats(loop):
                 loops.append(loop)
         return loops[::-1]
 
+    def repeats(self, op: Op) -> bool:
+        return self.bufferizable(op).is_repetitive_region(op, self) or self.is_overlooked_loop(op)
+
     def is_overlooked_loop(self, op: Op) -> bool:
-        """A loop with no buffer behaviour, such as `affine.for`. MLIR takes its body to run once."""
-        is_plain_loop = op in LOOP and op not in BUFFERIZABLE
-        return is_plain_loop and any(trips is None or trips > 1 for trips in loop_of(op).trip_counts())
+        """An op whose body MLIR takes to run once, although it may not: `affine.for`, for example."""
+        if op in LOOP and op not in BUFFERIZABLE:
+            return any(trips is None or trips > 1 for trips in loop_of(op).trip_counts())
+        return op in STRUCTURED or op.name in ("tensor.generate", "tensor.pad", "gpu.launch")
 
     def is_straight(self, block: Block) -> bool:
         """Whether no branch of its region leads past the block, or back to it."""
@@ -189,8 +234,13 @@ class OneShotAnalysisState:
 
     def threads_around(self, region: Region | None) -> Op | None:
         """The innermost parallel loop that the region is part of."""
-        owners = (outer.op for outer in _outwards(region) if outer.op)
-        return next((op for op in owners if self.bufferizable(op).is_parallel_region(op)), None)
+        for op in (outer.op for outer in _outwards(region) if outer.op):
+            is_plain_parallel = is_parallel_loop(op) or op.name == "gpu.launch"
+            if self.bufferizable(op).is_parallel_region(op) or (
+                is_plain_parallel and self.is_overlooked_loop(op)
+            ):
+                return op
+        return None
 
 
 def region_of(op: Op) -> Region | None:

@@ -171,6 +171,7 @@ class Return(BufferizableOpInterface):
 @bufferizable("func.call")
 class CallOp(BufferizableOpInterface):
     is_boundary = True
+    holds_buffers = True
 
     def _access(self, use: Use, state: AnalysisState) -> str:
         summary = state.summaries.get(callee(use.op, state))
@@ -188,11 +189,13 @@ class CallOp(BufferizableOpInterface):
             return UNKNOWN.aliases(use, state)
         results = summary.returned[use.number]
         same = len(results) == 1 and results[0] in summary.equivalent  # like MLIR, even to another operand
+        if same and state.release.see_twin_results:
+            same = summary.equivalent[results[0]] == use.number
         return [Alias(use, use.op.results[index], same, same) for index in results]
 
-    def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
-        assert isinstance(value, Result)
-        return [end.use(value.index) for end in returns(callee(value.op, state))]
+    def returned(self, result: Value, state: AnalysisState) -> list[Use]:
+        assert isinstance(result, Result)
+        return [end.use(result.index) for end in returns(callee(result.op, state))]
 
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         assert isinstance(value, Result)

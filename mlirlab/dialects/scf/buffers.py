@@ -38,6 +38,14 @@ class Yield(BufferizableOpInterface):
             return []
         return [Alias(use, parent.results[use.number], definite=parent.name != "scf.if")]
 
+    def receivers(self, use: Use) -> list[Value]:
+        loop, number = use.op.parent, use.number
+        if loop and loop.name == "scf.for":
+            return [loop.body.arguments[number + 1], loop.results[number]]
+        if loop and use.op.name == "scf.condition":
+            return [loop.blocks[1].arguments[number - 1], loop.results[number - 1]]
+        return [loop.body.arguments[number]] if loop and loop.name == "scf.while" else []
+
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         parent = op.parent
         assert parent
@@ -72,6 +80,8 @@ class If(ExecuteRegion):
 
 
 class Loop(BufferizableOpInterface):
+    holds_buffers = True
+
     def writes(self, use: Use, state: AnalysisState) -> bool:
         return True
 
@@ -105,10 +115,6 @@ class For(SequentialLoop):
 
     def yielded(self, op: Op) -> Iterable[tuple[Use, Value | None]]:
         return [(use, op.body.arguments[use.number + 1]) for use in tensor_uses(op.body.terminator)]
-
-    def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
-        pairs = self.yielded(value.owner)
-        return [use for use, argument in pairs if value in (argument, value.owner.results[use.number])]
 
     def extra_copies(self, op: Op, state: AnalysisState) -> Iterable[Use]:
         """A result may only alias its own init, so a buffer from anywhere else is copied."""
@@ -157,12 +163,6 @@ class While(SequentialLoop):
         for skipped, region in zip((1, 0), op.regions, strict=True):
             arguments = dict(enumerate(region.blocks[0].arguments, start=skipped))
             yield from ((use, arguments.get(use.number)) for use in tensor_uses(region.blocks[0].terminator))
-
-    def overlooked_sources(self, value: Value, state: AnalysisState) -> list[Use]:
-        assert isinstance(value, Result | BlockArgument)
-        op = value.owner
-        starts_round = isinstance(value, BlockArgument) and value.block is op.body
-        return [_yields(op)[0].use(value.index) if starts_round else op.body.terminator.use(value.index + 1)]
 
     def entries(self, op: Op) -> Iterable[tuple[Value, Value]]:
         sides = (zip(region.blocks[0].arguments, op.results, strict=False) for region in op.regions[::-1])

@@ -24,6 +24,13 @@ class TransferWrite(Destination):
         pairs = zip(shape, shape_of(op.operands[0]), strict=False)
         return None in shape or any((size or 0) > (length or 0) for size, length in pairs)
 
+    def leaves_elements(self, use: Use) -> bool:
+        """MLIR pairs the dimensions from the front, whichever of them the vector runs along."""
+        insertion = self.insertion(use.op)
+        sizes = insertion.window.sizes if insertion and insertion.window else ()
+        pairs = zip(shape_of(use.value), sizes, strict=True)
+        return any(size is None or size > (constant_int(written) or 0) for size, written in pairs)
+
     def insertion(self, op: Op) -> Insertion | None:
         offsets = op.group("indices")
         lengths = dict(zip(op.attrs["permutation_map"].results, shape_of(op.operands[0]), strict=False))

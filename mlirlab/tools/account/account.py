@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlirlab import releases
 from mlirlab.analysis.bufferization import Analysis, Copy
+from mlirlab.analysis.bufferization.yields import stray_yields, yield_errors
 from mlirlab.analysis.sizes import Amount, bytes_text
 from mlirlab.ir import Diagnostic, Module, Op, Value, count
 from mlirlab.ir.collector import collector_paused
@@ -21,7 +22,7 @@ from mlirlab.tools.account.calls import Meter, function_of
 from mlirlab.tools.account.causes import WRITTEN, cause_of_copy, cause_of_op
 from mlirlab.transforms.bufferize import analyze
 from mlirlab.transforms.bufferize.copies import insert_copies
-from mlirlab.transforms.bufferize.hazards import hazards
+from mlirlab.transforms.bufferize.hazards import Fault, faults
 from mlirlab.transforms.bufferize.rewriter import BufferRewriter, InferredTypes
 from mlirlab.transforms.cleanup import simplify
 from mlirlab.transforms.steps import Recorder
@@ -110,6 +111,21 @@ class Total:
         return bytes_text(self.bytes) + (f" and {self.dynamic} of dynamic size" if self.dynamic else "")
 
 
+class Cost(NamedTuple):
+    """What a rewrite should lower, the most important first."""
+
+    refused: int
+    """How many tensors MLIR does not let their loops yield."""
+    copies: int
+    copied_bytes: int
+    allocated_bytes: int
+    allocations: int
+
+    def is_better_than(self, other: Cost) -> bool:
+        """More bytes may be copied only so that MLIR accepts the program."""
+        return self < other and (self.refused < other.refused or self.copied_bytes <= other.copied_bytes)
+
+
 @dataclass(frozen=True, repr=False)
 class Account:
     analysis: Analysis
@@ -160,8 +176,28 @@ class Account:
         return self.analysis.unknown_ops()
 
     @cached_property
+    def doubts(self) -> list[Fault]:
+        """Where MLIR's reasoning is wrong, with or without harm."""
+        return faults(self.analysis)
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Where MLIR may miscompile the program."""
+        return [fault for fault in self.doubts if fault.does_harm]
+
+    @property
     def warnings(self) -> list[Diagnostic]:
-        return hazards(self.analysis)
+        return [fault.warning for fault in self.doubts]
+
+    @cached_property
+    def cost(self) -> Cost:
+        analysis, refused = self.analysis, 0
+        if any(yield_errors(analysis)):
+            refused = sum(
+                len(stray_yields(analysis.state, op)) for op in analysis.module.walk() if op.regions
+            )
+        copied, allocated = self.copied, self.allocated
+        return Cost(refused, copied.count, copied.weight, allocated.weight, allocated.count)
 
     def within(self, function: str) -> Account:
         """What the function itself allocates and copies in one call."""

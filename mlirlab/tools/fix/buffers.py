@@ -4,6 +4,7 @@
 then happens through the memref. So a rewrite must not change which ops on the two sides affect each other.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from mlirlab.interfaces.ops import VIEW, effects, repeats
 from mlirlab.ir import Op, Span, Trait, Value, is_memref
 from mlirlab.tools.account.account import Account
 from mlirlab.tools.account.calls import Calls
+from mlirlab.tools.fix.arguments import describe, is_permitted
 
 TO_TENSOR, TO_BUFFER = "bufferization.to_tensor", "bufferization.to_buffer"
 MATERIALIZE = "bufferization.materialize_in_destination"
@@ -32,20 +34,11 @@ class Clash(NamedTuple):
 
 
 def keeps_buffers(before: Account, after: Account) -> bool:
-    """The one change that is allowed is a write into a `writable` buffer that only the caller sees."""
-    old, new = list(_clashes(before)), list(_clashes(after))
-    written = {clash.memory for clash in old if clash.on_memref is None}
-    return old == [clash for clash in new if clash.on_memref or clash.memory in written]
-
-
-def overwritten(account: Account) -> Iterator[str]:
-    """The arguments and globals that the tensors of an entry function are written into."""
-    for function in Calls(account.analysis.module).entries:
-        for argument in filter(account.analysis.state.is_written, function.body.arguments):
-            yield f"the argument {argument!r} of @{function.attrs['sym_name']}"
-        targets = (op.operands[1] for op in function.walk() if op.name == MATERIALIZE and not op.results)
-        yield from (name for target in targets if isinstance(name := _memory(target, True), str))
-    yield from (clash.memory for clash in _clashes(account) if clash.on_memref is None)
+    """The one change that is allowed is a write that only the caller sees, and that the author permits."""
+    old, new = Counter(_clashes(before)), Counter(_clashes(after))
+    functions = Calls(before.analysis.module).entries if new else []
+    permitted = [describe(it) for function in functions for it in function.body.arguments if is_permitted(it)]
+    return not old - new and all(clash.on_memref is None and clash.memory in permitted for clash in new - old)
 
 
 def _clashes(account: Account) -> Iterator[Clash]:
@@ -93,7 +86,7 @@ def _memory(buffer: Value, is_entry: bool) -> Memory:
     if root.owner.name == "memref.get_global":
         return f"the global {root.owner.attrs['name']}"
     if is_entry and root.owner.name == "func.func" and root.block is root.owner.body:
-        return f"the argument {root!r} of @{root.owner.attrs['sym_name']}"
+        return describe(root)
     return root if root.owner.name in ("memref.alloc", "memref.alloca", TO_BUFFER) else None
 
 

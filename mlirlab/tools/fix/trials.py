@@ -9,17 +9,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from mlirlab.analysis.bufferization.yields import stray_yields, yield_errors
-from mlirlab.ir import Error, Module, Op, Use
+from mlirlab.ir import Error, Module, Op, Use, Value
 from mlirlab.syntax.renumbering import renumbered
 from mlirlab.tools.account.account import Account, Item, account_of
-from mlirlab.tools.fix.buffers import keeps_buffers, overwritten
+from mlirlab.tools.fix.arguments import describe, mark_writable, newly_written
+from mlirlab.tools.fix.buffers import keeps_buffers
+from mlirlab.tools.fix.repairs import REPAIR
 from mlirlab.tools.fix.rewrites import REWRITES, Edit, Rewrite
 from mlirlab.tools.what_if import is_quick
 from mlirlab.transforms.bufferize import analyze
 
 ONE_BY_ONE = 3
 """If a rewrite does not help at all its places together, so many of them are tried one by one."""
+PERMISSION = "{bufferization.writable = true}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +32,8 @@ class Trial:
     edits: Sequence[Edit]
     before: Account
     after: Account
+    arguments: Sequence[Value] = ()
+    """Those that the rewrite would newly overwrite. The edits mark them as writable, or else as not."""
 
     @property
     def module(self) -> Module:
@@ -37,19 +41,14 @@ class Trial:
 
     @cached_property
     def helps(self) -> bool:
-        """MLIR refuses less, or else less is copied, or else less is allocated. Nothing becomes less safe."""
-        old, new = (
-            (_refused(one), one.copied.count, one.copied.weight, one.allocated.weight, one.allocated.count)
-            for one in (self.before, self.after)
-        )
-        if not new < old or (new[2] > old[2] and new[0] == old[0]):
+        """It costs less, and nothing becomes less safe."""
+        if not self.after.cost.is_better_than(self.before.cost):
             return False
-        no_new_warning = not self.after.warnings or len(self.after.warnings) <= len(self.before.warnings)
-        return no_new_warning and keeps_buffers(self.before, self.after)
+        return _is_as_safe(self.before, self.after) and keeps_buffers(self.before, self.after)
 
     @cached_property
     def checked(self) -> Checked:
-        return compare(self.before, self.after)
+        return checked_against(self.before, self.after)
 
     @property
     def effect(self) -> str:
@@ -67,19 +66,23 @@ class Trial:
         return f"{self.rewrite.title}: {self.effect}"
 
 
-def _refused(account: Account) -> int:
-    """How many tensors MLIR does not let their loops yield."""
-    analysis = account.analysis
-    if not any(yield_errors(analysis)):
-        return 0
-    return sum(len(stray_yields(analysis.state, op)) for op in analysis.module.walk() if op.regions)
+def _is_as_safe(before: Account, after: Account) -> bool:
+    if not after.warnings:
+        return True
+    return len(after.warnings) <= len(before.warnings) and len(after.faults) <= len(before.faults)
 
 
-def side_effects(before: Account, after: Account) -> Iterator[str]:
-    """What the caller of the new program must know."""
-    left_alone = set(overwritten(before))
-    for name in dict.fromkeys(name for name in overwritten(after) if name not in left_alone):
-        yield f"The new program overwrites {name}, which the original left alone."
+def side_effects(trial: Trial) -> Iterator[str]:
+    """What the caller of the new program must know, if arguments were allowed to be overwritten."""
+    for argument in trial.arguments:
+        yield (
+            f"The new program overwrites {describe(argument)}, which the original left alone. "
+            f"`mlirlab fix` does that only to an argument that you have marked {PERMISSION}."
+        )
+    yield from new_layouts(trial.before, trial.after)
+
+
+def new_layouts(before: Account, after: Account) -> Iterator[str]:
     for old, new in zip(before.meter.calls.entries, after.meter.calls.entries, strict=False):
         types = zip(old.attrs["function_type"].results, new.attrs["function_type"].results, strict=False)
         name = old.attrs["sym_name"]
@@ -89,7 +92,9 @@ def side_effects(before: Account, after: Account) -> Iterator[str]:
 
 
 def effect(before: Account, after: Account) -> str:
-    parts = ["MLIR now accepts the program"] if _refused(before) and not _refused(after) else []
+    parts = ["MLIR now accepts the program"] if before.cost.refused and not after.cost.refused else []
+    if before.faults and not after.faults:
+        parts.append("MLIR no longer miscompiles the program")
     for name, old, new in (
         ("copies", before.copied, after.copied),
         ("allocations", before.allocated, after.allocated),
@@ -105,10 +110,13 @@ class Checked(NamedTuple):
     sentence: str
 
 
-def compare(before: Account, after: Account) -> Checked:
+def checked_against(before: Account, after: Account) -> Checked:
     """Run the old program on tensors beside the new one, on buffers unless MLIR would miscompile that."""
-    old = before.analysis.module
-    new = after.analysis.module if after.warnings or after.unknown_ops else after.buffers
+    new = after.analysis.module if after.faults or after.unknown_ops else after.buffers
+    return compare(before.analysis.module, new)
+
+
+def compare(old: Module, new: Module) -> Checked:
     if not is_quick(old):
         sentence = "It was not run, as the program is large; `mlirlab check` compares two programs."
         return Checked(False, sentence)
@@ -129,11 +137,19 @@ def apply(edits: Iterable[Edit], seen: Module, copy: Module) -> None:
     """`copy` has the same ops as the program that the edits were proposed for."""
     clones = dict(zip(seen.walk(), copy.walk(), strict=True))
     for function, *parts in edits:
-        places = [clones[part] for part in parts if isinstance(part, Op)]
-        uses = [clones[part.op].use(part.number) for part in parts if isinstance(part, Use)]
-        ops = [*places, *(use.op for use in uses)]
+        arguments: list[object] = []
+        ops: list[Op] = []
+        for part in parts:
+            if isinstance(part, Use):
+                ops.append(clones[part.op])
+                arguments.append(ops[-1].use(part.number))
+            elif isinstance(part, Op):
+                ops.append(clones[part])
+                arguments.append(ops[-1])
+            else:
+                arguments.append(part)
         if all(map(copy.contains, ops)):  # an earlier edit may have removed one, or a loop around it
-            function(*uses, *places, *parts[len(ops) :])
+            function(*arguments)
 
 
 def edited(account: Account, edits: Sequence[Edit]) -> Account:
@@ -146,15 +162,41 @@ def edited(account: Account, edits: Sequence[Edit]) -> Account:
         return account
 
 
+def tried(rewrite: Rewrite, edits: Sequence[Edit], account: Account, may_overwrite: bool) -> Trial:
+    """An argument that the edits would newly overwrite is marked, so MLIR itself keeps to what is allowed."""
+    after, arguments = edited(account, edits), []
+    while more := [it for it in newly_written(account, after) if it not in arguments]:
+        arguments += more
+        edits = [*edits, *((mark_writable, it.owner, it.index, may_overwrite) for it in more)]
+        after = edited(account, edits)
+    return Trial(rewrite, edits, account, after, arguments)
+
+
 def attempts(
-    rewrite: Rewrite, account: Account, items: Sequence[Item], one_by_one: int = ONE_BY_ONE
+    rewrite: Rewrite, account: Account, items: Sequence[Item], one_by_one: int, may_overwrite: bool
 ) -> Iterator[Trial]:
     edits = edits_for(rewrite, account, items)
     if edits:
-        yield Trial(rewrite, edits, account, edited(account, edits))
+        yield tried(rewrite, edits, account, may_overwrite)
     if len(edits) > 1:
         for edit in edits[:one_by_one]:
-            yield Trial(rewrite, [edit], account, edited(account, [edit]))
+            yield tried(rewrite, [edit], account, may_overwrite)
+
+
+def repairs(account: Account) -> list[Trial]:
+    """Round by round, until MLIR gets the program right or no more can be done."""
+    rounds: list[Trial] = []
+    for _ in range(len(account.analysis.decisions)):  # no operand needs a second copy
+        current = rounds[-1].after if rounds else account
+        if not (edits := edits_for(REPAIR, current, ())):
+            break
+        trial = tried(REPAIR, edits, current, may_overwrite=False)
+        if trial.after is current:
+            break
+        rounds.append(trial)
+    while rounds and len(rounds[-1].after.faults) >= len(rounds[-1].before.faults) > 0:
+        rounds.pop()  # these only added copies
+    return rounds
 
 
 class Advice(NamedTuple):
@@ -167,7 +209,7 @@ def advise(account: Account, items: Sequence[Item]) -> Advice:
     """The first rewrite that helps against these items."""
     unhelpful: list[str] = []
     for rewrite in REWRITES:
-        for trial in attempts(rewrite, account, items):
+        for trial in attempts(rewrite, account, items, ONE_BY_ONE, may_overwrite=True):
             if trial.helps and not trial.checked.differs:
                 return Advice(trial, unhelpful)
             if rewrite.title not in unhelpful:
@@ -182,10 +224,11 @@ def advise_together(account: Account, parts: Mapping[str, Account]) -> dict[str,
         if cause not in chosen and (edits := edits_for(rewrite, account, part.items)):
             chosen[cause] = rewrite, edits
     places = {edit[1]: edit for _, edits in chosen.values() for edit in edits}
-    after = edited(account, list(places.values())) if places else account
+    together = tried(REWRITES[0], list(places.values()), account, may_overwrite=True) if places else None
+    after = together.after if together else account
     advice, before, left = {cause: Advice(None, []) for cause in parts}, account.by_cause(), after.by_cause()
     for cause, (rewrite, edits) in chosen.items():
-        trial = Trial(rewrite, edits, account, after)
+        trial = Trial(rewrite, edits, account, after, together.arguments if together else ())
         shrinks = cause not in left or len(left[cause].items) < len(before[cause].items)
         advice[cause] = Advice(trial, []) if shrinks and trial.helps else Advice(None, [rewrite.title])
     return advice

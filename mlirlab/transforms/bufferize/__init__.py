@@ -1,7 +1,7 @@
 """One-Shot Bufferize: decide what is in place, insert the copies, then turn tensors into buffers."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from mlirlab import releases
@@ -28,6 +28,7 @@ from mlirlab.ir import (
 from mlirlab.ir.collector import collector_paused
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import hazards
+from mlirlab.transforms.bufferize.isolation import isolate_threads, with_isolated_threads
 from mlirlab.transforms.bufferize.rewriter import BufferRewriter
 from mlirlab.transforms.capture import captured_for
 from mlirlab.transforms.steps import Recorder, Transformed
@@ -36,7 +37,7 @@ from mlirlab.transforms.steps import Recorder, Transformed
 @collector_paused()
 def analyze(
     module: Module,
-    release: int | releases.Release = 22,
+    release: int | releases.Release | None = None,
     *,
     force: Collection[Use] = (),
     rules: Sequence[Rule] = RULES,
@@ -44,8 +45,8 @@ def analyze(
 ) -> Analysis:
     """What `bufferize` would decide for each operand, and why. The options are those of `bufferize`.
 
-    An MLIR 15 loop is captured first if the release has `shared_outs`; the result's `module` is the
-    program that was analysed. Operands in `force` may belong to any copy of that program.
+    The result's `module` is the program that was analysed. That is a copy if an MLIR 15 loop had to be
+    captured, or a thread had to read its loop's init. Operands in `force` may belong to any copy.
     """
     require_module(module)
     if unknown := options.keys() - {field.name for field in fields(Options)}:
@@ -53,10 +54,34 @@ def analyze(
         if name in UNSUPPORTED:
             raise Error(f"the option '{name}' of one-shot-bufferize is unsupported in mlirlab")
         raise Error(f"one-shot-bufferize has no option '{name}'")
-    release = releases.release(release)
+    release, chosen = releases.release(release), Options(**options)
     module = captured_for(release, module)
-    forced = [_same_use(module, use) for use in force]
-    return bufferization.analyze(module, release, Options(**options), forced, rules)
+
+    def analyze_as(release: releases.Release) -> Analysis:
+        program = with_isolated_threads(module, release, chosen)
+        forced = [_same_use(program, use) for use in force]
+        return bufferization.analyze(program, release, chosen, forced, rules)
+
+    def is_accepted_as_released() -> bool:
+        try:
+            return release != release.as_released() and not any(
+                yield_errors(analyze_as(release.as_released()))
+            )
+        except Error:
+            return False
+
+    try:
+        analysis = analyze_as(release)
+    except Error as error:
+        if is_accepted_as_released():
+            error.note(
+                "MLIR 22 overlooks this conflict. To see what it makes of the program, "
+                "pass --mlir-release=22, or release=22 in Python"
+            )
+        raise
+    if any(yield_errors(analysis)) and is_accepted_as_released():  # only a copy of ours is in the way
+        analysis.state.options = replace(chosen, allow_return_allocs_from_loops=True)
+    return analysis
 
 
 def _same_use(module: Module, use: Use) -> Use:
@@ -71,16 +96,19 @@ def _same_use(module: Module, use: Use) -> Use:
 
 
 @collector_paused()
-def bufferize(module: Module, release: int | releases.Release = 22, **options: Any) -> Transformed[Analysis]:
+def bufferize(
+    module: Module, release: int | releases.Release | None = None, **options: Any
+) -> Transformed[Analysis]:
     """Turn tensors into buffers, at function boundaries too. The evidence is the analysis.
 
     The options are `mlir-opt`'s with underscores, such as `allow_unknown_ops=True`, and `force`: some
-    operands to put in place whatever the analysis says.
+    operands to put in place whatever the analysis says. A named release has that release's bugs too.
     """
     require_module(module)
-    analysis = analyze(module.clone(), release, **options)
+    module = captured_for(releases.release(release), module.clone())
+    analysis = analyze(module, release, **options)
     require_bufferizable(analysis)
-    return Transformed(analysis.module, lambda copy, recorder: _rewrite(analysis, copy, recorder))
+    return Transformed(module, lambda copy, recorder: _rewrite(analysis, copy, recorder))
 
 
 def bufferize_in_place(
@@ -127,6 +155,7 @@ def require_bufferizable(analysis: Analysis) -> None:
 
 def _rewrite(analysis: Analysis, module: Module, recorder: Recorder) -> Analysis:
     recorder.warnings += hazards(analysis)
+    isolate_threads(module, analysis.state.release, analysis.state.options, recorder)
     insert_copies(analysis, module, recorder)
     BufferRewriter(module, analysis).rewrite_inside(module)
     recorder.step(

@@ -25,7 +25,9 @@ def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> dic
         else:
             value = tensors_of(op)[tensors_of(copy.use.op).index(copy.value)]
             builder, uses = Builder.after(op), list(value.uses)
-        fresh = _allocate(analysis.state, builder, value, copy, space)
+        if not isinstance(value.type, TensorType):
+            raise copy.use.op.error("needs a copy, but copying of unranked tensors is not implemented")
+        fresh = new_buffer(analysis.state, builder, value, copy.keeps_contents, space)
         for use in uses:
             use.set(fresh)
         made[fresh.owner] = copy
@@ -37,15 +39,14 @@ def insert_copies(analysis: Analysis, module: Module, recorder: Recorder) -> dic
     return made
 
 
-def _allocate(
-    state: OneShotAnalysisState, builder: Builder, value: Value, copy: Copy, space: str | None
+def new_buffer(
+    state: OneShotAnalysisState, builder: Builder, value: Value, keeps_contents: bool, space: str | None
 ) -> Value:
-    if not isinstance(value.type, TensorType):
-        raise copy.use.op.error("needs a copy, but copying of unranked tensors is not implemented")
+    """A tensor like `value` that shares its buffer with no other."""
     stem = (value.name or "").replace("#", "_")
-    name = f"{stem if stem[:1].isalpha() else f'v{stem}'}_{'copy' if copy.keeps_contents else 'new'}"
+    name = f"{stem if stem[:1].isalpha() else f'v{stem}'}_{'copy' if keeps_contents else 'new'}"
     sizes = state.bufferizable(value.owner).sizes
-    operands = {"copy": value} if copy.keeps_contents else {"dynamic_sizes": sizes(value, builder)}
-    attrs = {"memory_space": OpaqueAttr(space)} if space and not copy.keeps_contents else {}
+    operands = {"copy": value} if keeps_contents else {"dynamic_sizes": sizes(value, builder)}
+    attrs = {"memory_space": OpaqueAttr(space)} if space and not keeps_contents else {}
     op: Op = builder.create("bufferization.alloc_tensor", [value.type], attrs=attrs, name=name, **operands)
     return op.result

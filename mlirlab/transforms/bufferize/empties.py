@@ -18,11 +18,12 @@ from mlirlab.transforms.capture import captured_for
 from mlirlab.transforms.steps import Recorder, Transformed
 
 
-def eliminate_empty_tensors(module: Module, release: int | Release = 22) -> Transformed[None]:
+def eliminate_empty_tensors(module: Module, release: int | Release | None = None) -> Transformed[None]:
     """Upstream: eliminateEmptyTensors."""
+    rules = releases.release(release)
 
     def rewrite(copy: Module, recorder: Recorder) -> None:
-        analysis = analyze(copy, release, allow_return_allocs_from_loops=True)
+        analysis = analyze(copy, rules.as_released(), allow_return_allocs_from_loops=True)
         for op in list(analysis.module.walk(post_order=True)):
             for use in empties_behind(analysis.state, op):
                 if can_build_in_place(analysis.state, use, op):
@@ -31,7 +32,7 @@ def eliminate_empty_tensors(module: Module, release: int | Release = 22) -> Tran
                         f"Build on the destination of {op.name}", "That is where the result goes anyway."
                     )
 
-    return Transformed(captured_for(releases.release(release), module), rewrite)
+    return Transformed(captured_for(rules, module), rewrite)
 
 
 def empties_behind(state: OneShotAnalysisState, insert: Op) -> list[Use]:

@@ -1,163 +1,222 @@
-"""Where MLIR's own decisions are unsafe. We decide as it does, and warn."""
+"""Where a release's own decisions are unsafe. If that release is named, we decide as it does, and warn."""
 
-import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mlirlab.analysis.bufferization import Analysis, Decision
-from mlirlab.analysis.bufferization.conflicts import outside_definition
+from mlirlab.analysis.bufferization.conflicts import clearing_rule, intrudes, outside_definition
 from mlirlab.analysis.bufferization.decisions import mention
+from mlirlab.analysis.bufferization.hand_overs import risky_yields, twin_results
+from mlirlab.analysis.bufferization.harm import does_harm
 from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, OVERLOOKED_LOOP, UNORDERED
-from mlirlab.analysis.bufferization.state import branching_around, region_of
+from mlirlab.analysis.bufferization.shared_outputs import shared_outputs, strays
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState, region_of
 from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses, tensors_of
-from mlirlab.interfaces.subsets import Slice, extracts_from, is_parallel_insert
-from mlirlab.ir import Diagnostic, Value, is_tensor
+from mlirlab.interfaces.subsets import is_parallel_insert
+from mlirlab.ir import Diagnostic, Op, Trait, Use, Value
+
+_NO_COPY = "Like MLIR, we make no copy, so the result may be wrong"
+_IN_PLACE = "Like MLIR, we write it in place, so the result may be wrong"
+
+
+class Fault(NamedTuple):
+    """One place at which the program on buffers may go wrong."""
+
+    op: Op
+    message: str
+    use: Use
+    """The fault is gone once this operand has a buffer of its own."""
+    does_harm: bool = True
+    """False if MLIR's reasoning is wrong, but nothing depends on what is overwritten."""
+
+    @property
+    def warning(self) -> Diagnostic:
+        return self.op.warning(self.message)
 
 
 def hazards(analysis: Analysis) -> list[Diagnostic]:
+    return [fault.warning for fault in faults(analysis)]
+
+
+def faults(analysis: Analysis) -> list[Fault]:
     """In the order of the text."""
-    found: list[Diagnostic] = []
-    kinds = _missing_copy, _unordered_inserts, _in_unseen_loops, _shared_by_threads, _beyond_own_slice
+    found: list[Fault] = []
     for decision in analysis.decisions:
-        for find in kinds:
-            found += map(decision.use.op.warning, find(analysis, decision))
-    found += lost_aliases(analysis)
-    return sorted(found, key=lambda warning: warning.span.start if warning.span else 0)
+        if analysis.state.writes(decision.use):
+            for find in _AT_A_WRITE:
+                found += find(analysis, decision)
+    if not analysis.state.options.copy_before_write:
+        copied = {copy.use for copy in analysis.copies}
+        for op in analysis.module.walk():
+            found += _at_yields(analysis.state, op, copied) if op.regions else _at_a_call(analysis, op)
+    return sorted(found, key=lambda fault: fault.op.span.start if fault.op.span else 0)
 
 
-def _missing_copy(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    behaviour = analysis.state.bufferizable(decision.use.op)
+def _missing_copy(analysis: Analysis, decision: Decision) -> Iterator[Fault]:
+    state, use = analysis.state, decision.use
+    behaviour = state.bufferizable(use.op)
     needs_copy = not decision.in_place and behaviour is not UNKNOWN
-    if decision.conflict and needs_copy and not behaviour.copy_before(decision.use):
-        yield f"{decision.conflict.sentence}. Like MLIR, we make no copy here, so the result may be wrong"
+    if decision.conflict and needs_copy and not behaviour.copy_before(use):
+        others = (other for other in use.value.uses if state.aliases(other) or state.reads(other))
+        message = f"{decision.conflict.sentence}. Like MLIR, we make no copy here, so the result may be wrong"
+        yield Fault(use.op, message, next((other for other in others if other in state.in_place), use))
 
 
-def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[str]:
+def _unordered_inserts(analysis: Analysis, decision: Decision) -> Iterator[Fault]:
     insert = decision.use.op
     if is_parallel_insert(insert):
         onto_itself = analysis.state.equivalent(*insert.operands[:2])
         for clearance in analysis.clearances(decision.use):
-            if clearance.rule is UNORDERED and not (onto_itself and clearance.read.op is insert):
-                yield (
-                    f"this insert may overwrite {clearance.read.value!r} before {mention(clearance.read.op)} "
-                    "has read it. Like MLIR, we assume that all inserts of a loop read first, "
-                    "so the result may be wrong"
+            read = clearance.read
+            if clearance.rule is UNORDERED and not (onto_itself and read.op is insert):
+                message = (
+                    f"this insert may overwrite {read.value!r} before {mention(read.op)} has read it. "
+                    "Like MLIR, we assume that all inserts of a loop read first, so the result may be wrong"
                 )
+                yield Fault(insert, message, read)
 
 
-def _in_unseen_loops(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    op = decision.use.op
-    if not branching_around(op) and not any(map(analysis.state.is_overlooked_loop, op.ancestors())):
-        return
-    clearances = analysis.clearances(decision.use)
-    doubtful = [clearance for clearance in clearances if clearance.rule in (ANOTHER_BLOCK, OVERLOOKED_LOOP)]
-    for clearance in doubtful[:1]:
-        yield (
-            f"this may overwrite {clearance.read.value!r}, which {mention(clearance.read.op)} still reads. "
-            f"{clearance.rule.sentence}. Like MLIR, we make no copy, so the result may be wrong"
-        )
+def _in_unseen_loops(analysis: Analysis, decision: Decision) -> Iterator[Fault]:
+    write = decision.use
+    found = []
+    for clearance in analysis.clearances(write) if analysis.may_be_misjudged(write.op) else ():
+        if clearance.rule in (ANOTHER_BLOCK, OVERLOOKED_LOOP):
+            read = clearance.read
+            harm = f"this may overwrite {read.value!r}, which {mention(read.op)} still reads"
+            matters = clearance.rule is OVERLOOKED_LOOP or does_harm(analysis.state, read, write)
+            if matters or not analysis.state.release.see_later_blocks:
+                found.append(
+                    Fault(write.op, f"{harm}. {clearance.rule.sentence}. {_NO_COPY}", write, matters)
+                )
+    yield from sorted(found, key=lambda fault: not fault.does_harm)[:1]
 
 
-def _shared_by_threads(analysis: Analysis, decision: Decision) -> Iterator[str]:
+def _shared_by_threads(analysis: Analysis, decision: Decision) -> Iterator[Fault]:
     """A write that was not privatized. Even MLIR 22 leaves one whose buffer is never read."""
     state, use = analysis.state, decision.use
     loop = state.threads_around(region_of(use.op))
-    if not (loop and decision.in_place and state.writes(use)) or decision.forced:
+    if loop is None or not decision.in_place or decision.forced:
         return
     outside = outside_definition(state, use)
-    is_result = any(state.sharing(result) is state.sharing(use.value) for result in loop.results)
+    results = [result for result in loop.results if result in tensors_of(loop)]
+    is_result = any(state.sharing(result) is state.sharing(use.value) for result in results)
     if outside and not is_result:  # in MLIR 15, the loop's own destinations are outside tensors too
-        checked = state.release.privatize_written and state.options.check_parallel_regions
-        why = "nothing reads it, so MLIR does not" if checked else "these rules do not"
-        yield (
+        why = "these rules do not"
+        if state.is_overlooked_loop(loop):
+            why = "MLIR does not see those threads, so it does not"
+        elif state.release.privatize_written and state.options.check_parallel_regions:
+            why = "nothing reads it, so MLIR does not"
+        message = (
             f"every thread of {mention(loop)} writes into the one buffer of {outside!r}, and {why} "
             "privatize it. That is a race, unless the threads keep to different elements"
         )
+        yield Fault(use.op, message, use)
 
 
-def _beyond_own_slice(analysis: Analysis, decision: Decision) -> Iterator[str]:
-    """On tensors, a thread sees a shared output as it was before the loop. On buffers it does not."""
-    state, use, loop = analysis.state, decision.use, decision.use.op
-    if not state.bufferizable(loop).is_parallel_region(loop):
+def _beyond_own_slice(analysis: Analysis, decision: Decision) -> Iterator[Fault]:
+    state, loop = analysis.state, decision.use.op
+    for shared in shared_outputs(state, loop):
+        if shared.init == decision.use:
+            for stray in strays(state, shared.argument):
+                if _stays_in_the_buffer(analysis, stray):
+                    yield Fault(loop, _beyond(stray), stray)
+                    return
+
+
+def _stays_in_the_buffer(analysis: Analysis, stray: Use) -> bool:
+    """A write that was given a buffer of its own does no harm, unless it fills that buffer by a read."""
+    state, loop = analysis.state, stray.value.owner
+    has_threads = state.bufferizable(loop).is_parallel_region(loop)
+    return analysis.by_use[stray].in_place or (has_threads and state.counts_as_read(stray))
+
+
+def _beyond(stray: Use) -> str:
+    return (
+        f"{mention(stray.op)} uses {stray.value!r}, and not just the slice that its thread inserts. "
+        "If it touches what another thread writes, that is a race; like MLIR, we make no copy for it"
+    )
+
+
+def _used_by_two(analysis: Analysis, decision: Decision) -> Iterator[Fault]:
+    state, holder = analysis.state, decision.use
+    if not state.bufferizable(holder.op).holds_buffers or holder not in state.in_place or decision.forced:
         return
-    results = [alias.value for alias in state.aliases(use)]
-    for shared in (
-        argument for argument, result in state.bufferizable(loop).entries(loop) if result in results
-    ):
-        inserts = [inner for inner in shared.uses if is_parallel_insert(inner.op) and state.writes(inner)]
-        own = [Slice.of(insert.op) for insert in inserts]
-        strays = []
-        for inner in shared.uses:
-            window = extracts_from(inner)
-            if is_parallel_insert(inner.op) or (window and any(map(window.same_as, own))):
-                continue
-            if state.counts_as_read(inner) or state.writes_in_place(inner):
-                strays.append(inner)
-        strays += [  # a read of undefined contents never conflicts, even if they are in the loop's buffer
-            read
-            for op in list(loop.walk())[1:]
-            for read in tensor_uses(op)
-            if state.sharing(read.value) is state.sharing(results[0]) and state.reads(read)
-            if not state.definitions(read.value)
-        ]
-        if inserts and strays:
-            stray = strays[0]
-            yield (
-                f"{mention(stray.op)} uses {stray.value!r}, and not just the slice that its thread inserts. "
-                "If it touches what another thread writes, that is a race; like MLIR, we make no copy for it"
-            )
+    sharing = state.sharing(holder.value)
+    for use in (use for op in holder.op.walk() for use in tensor_uses(op)):
+        if state.sharing(use.value) is sharing and intrudes(state, use, holder):
+            is_later_operand = use.op is holder.op and use.number > holder.number  # that one is told
+            if state.writes_in_place(use) and not is_later_operand:
+                harm = f"{mention(use.op)} writes {use.value!r}, which is in the same buffer"
+                yield Fault(holder.op, f"this works in {holder.value!r}, and {harm}. {_NO_COPY}", holder)
+                return
+            if not state.writes(use):
+                yield Fault(holder.op, _beyond(use), holder)
+                return
 
 
-# MLIR loses sight of a buffer that comes out of a call or goes round a loop. It takes that buffer to be
-# writable, and to be apart from the op's other results. Neither need be true.
+def _lost_elements(analysis: Analysis, decision: Decision) -> Iterator[Fault]:
+    state, use = analysis.state, decision.use
+    if state.reads(use) or not state.bufferizable(use.op).leaves_elements(use):
+        return
+    definitions = state.definitions(use.value)
+    # The old contents last only in a buffer that is certain to have them, and that nothing else writes.
+    has_them = decision.in_place and all(value in state.sharing(use.value) for value in definitions)
+    for value in definitions:
+        is_outermost = value.owner.has(Trait.ISOLATED) and "sym_visibility" not in value.owner.attrs
+        has_them &= bool(value.producer) or is_outermost or state.is_read(value)
+    writes = _writes(state, use.value)
+    is_overwritten = any(clearing_rule(state, use, write, analysis.rules) is None for write in writes)
+    if definitions and (is_overwritten or not has_them):
+        message = (
+            f"this leaves some elements of {use.value!r} as they are. Like MLIR, we take it to overwrite "
+            "them all, and do not keep the old ones, so the result may be wrong"
+        )
+        yield Fault(use.op, message, use)
 
-_BLIND = "Like MLIR, we write it in place, so the result may be wrong"
+
+_AT_A_WRITE = (
+    _lost_elements,
+    _missing_copy,
+    _unordered_inserts,
+    _in_unseen_loops,
+    _shared_by_threads,
+    _beyond_own_slice,
+    _used_by_two,
+)
 
 
-def lost_aliases(analysis: Analysis) -> Iterator[Diagnostic]:
+def _at_yields(state: OneShotAnalysisState, loop: Op, copied: set[Use]) -> Iterator[Fault]:
+    for risky in risky_yields(state, loop, copied):
+        yield Fault(risky.use.op, f"{risky.sentence}. {_NO_COPY}", risky.use)
+
+
+def _at_a_call(analysis: Analysis, op: Op) -> Iterator[Fault]:
     state = analysis.state
-    copied = {copy.use for copy in analysis.copies}
+    for result in tensors_of(op):
+        constant = state.bufferizable(op).returned(result, state) and state.constant_behind(result)
+        if constant and (writes := _writes(state, result)):
+            message = f"{result!r} may be the buffer of {constant!r}, which is read-only. {_IN_PLACE}"
+            yield Fault(op, message, writes[0])
+    for twins in twin_results(state, op) if len(op.results) > 1 else ():
+        for a, b in (twins, twins[::-1]):
+            if state.sharing(a) is not state.sharing(b) and (write := _hurting_write(analysis, a, b)):
+                yield Fault(op, f"{a!r} may share its buffer with {b!r}. {_IN_PLACE}", write)
 
-    known: dict[Value, set[Value]] = {}
-    read_only = {
-        state.sharing(value)[0]: value
-        for op in analysis.module.walk()
-        for value in op.results
-        if is_tensor(value.type) and not state.is_writable(value)
-    }
 
-    def origins(value: Value) -> set[Value]:
-        """The first value of each other alias set whose buffer this one may get."""
-        found: set[Value] = set()
-        pending = [value]
-        while pending:
-            inner = pending.pop()
-            if inner in known:
-                found |= known[inner]
-                continue
-            for use in state.bufferizable(inner.owner).overlooked_sources(inner, state):
-                if use not in copied and (first := state.sharing(use.value)[0]) not in found:
-                    found.add(first)
-                    pending += state.sharing(first)
-        known[value] = found
-        return found
+def _hurting_write(analysis: Analysis, written: Value, other: Value) -> Use | None:
+    """A write to one tensor that would be a conflict, if the analysis knew that the other is its alias."""
+    state = analysis.state
+    uses = [use for alias in state.sharing(other) for use in alias.uses]
+    for write in _writes(state, written):
+        for use in uses:
+            if state.counts_as_read(use) and clearing_rule(state, use, write, analysis.rules) is None:
+                return write
+            if state.bufferizable(write.op).holds_buffers and intrudes(state, use, write):
+                return write
+    return None
 
-    if state.options.copy_before_write:
-        return
-    for op in analysis.module.walk():
-        for use in state.bufferizable(op).extra_copies(op, state):
-            # MLIR takes a copied slice for new
-            if use not in copied and not op.contains(use.value.owner):
-                yield use.op.warning(
-                    f"the loop hands on the very buffer of {use.value!r}. Like MLIR, we make no copy "
-                    "and do not see the two as aliases, so the result may be wrong"
-                )
-        reach = {value: found for value in tensors_of(op) if (found := origins(value))}
-        for value, found in reach.items():
-            if (sets := found & read_only.keys()) and state.is_written(value):
-                frozen = min((read_only[first] for first in sets), key=repr)
-                yield op.warning(f"{value!r} may be the buffer of {frozen!r}, which is read-only. {_BLIND}")
-        for a, b in itertools.permutations(reach, 2):
-            siblings = (a.producer, a.block) == (b.producer, b.block)
-            apart = state.sharing(a) is not state.sharing(b)
-            if siblings and apart and reach[a] & reach[b] and b.uses and state.is_written(a):
-                yield op.warning(f"{a!r} may share its buffer with {b!r}. {_BLIND}")
+
+def _writes(state: OneShotAnalysisState, value: Value) -> list[Use]:
+    """The writes in place to the value's buffer, in the order of the text."""
+    writes = [use for alias in state.sharing(value) for use in alias.uses if state.writes_in_place(use)]
+    return sorted(writes, key=lambda use: use.op.span.start if use.op.span else 0)

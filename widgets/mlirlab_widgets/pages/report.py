@@ -9,6 +9,7 @@ from mlirlab.classroom.course import lessons
 from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account
 from mlirlab.tools.account.timeline import draw_timeline
+from mlirlab.tools.fix.repairs import faults_of_script
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.page import page
 from mlirlab_widgets.core.widget import Widget
@@ -47,13 +48,17 @@ def _section(
     is_small = explanation.is_small(account) and not (source and len(source.text) > LISTED_CHARACTERS)
     if heading:
         yield heading
+    paragraphs = list(
+        explanation.explain(account, top=max(len(account.by_cause()), explanation.TOP), whole=whole)
+    )
+    if whole.faults or faults_of_script(whole):
+        yield preformatted(paragraphs.pop(0))
     if is_small:
         yield _Fixed(MemoryTimeline.title, partial(timeline, account=account))
     else:
         yield column(picture(draw_timeline({}, account)), legend(MEANINGS), title=MemoryTimeline.title)
         yield say("The program is large, so this page has no listing and no inspector.", "muted")
     yield from (say(line, "focus") for line in answer)
-    paragraphs = explanation.explain(account, top=max(len(account.by_cause()), explanation.TOP), whole=whole)
     yield preformatted("\n\n".join(paragraphs), _on_this_machine)
     for cause, part in account.by_cause().items():
         lines = (

@@ -36,6 +36,9 @@ export class View {
     this.host.addEventListener("keydown", (event) => {
       const saves = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s";
       this.host.toggleAttribute("data-lm-suppress-shortcuts", !saves);
+      // From outside a shadow root, a page cannot see that a key is typed into a field. Sphinx would take the "/".
+      const isTyped = event.composedPath()[0].matches("textarea, input, select") && !event.ctrlKey && !event.metaKey;
+      if (isTyped) event.stopPropagation();
     });
     this.host.attachShadow({ mode: "open" }).append(make("style", {}, STYLE), this.card);
     this.pointing = new Pointing(this.body, (move) => this.change(move));

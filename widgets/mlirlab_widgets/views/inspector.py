@@ -16,7 +16,7 @@ from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account, Item, account_of
 from mlirlab.tools.account.causes import ELSEWHERE
 from mlirlab.tools.check.inputs import make_call
-from mlirlab.tools.fix.trials import advise
+from mlirlab.tools.fix.trials import advise, side_effects
 from mlirlab.tools.real.opinion import second_opinion
 from mlirlab.tools.what_if import forced_in_place, is_quick, what_if
 from mlirlab_widgets.core.controls import Controls
@@ -185,7 +185,7 @@ def _tried(account: Account, items: tuple[Item, ...]) -> Panel:
     trial = advice.way_out
     return column(
         say(f"**{trial.rewrite.title}.** {trial.rewrite.reason}", "good"),
-        say(f"Effect: {trial.effect}. {trial.checked.sentence}"),
+        say(" ".join([f"Effect: {trial.effect}.", *side_effects(trial), trial.checked.sentence])),
         diff(str(account.analysis.module), str(trial.module), editor="source"),
     )
 

@@ -1,0 +1,76 @@
+"""The repair of a program that MLIR would miscompile: it spells out the copies that MLIR misses."""
+
+from collections.abc import Iterator, Sequence
+
+from mlirlab.analysis.bufferization.shared_outputs import shared_outputs
+from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.interfaces.ops import loop_of
+from mlirlab.interfaces.subsets import is_parallel_insert, place_before
+from mlirlab.ir import Builder, Diagnostic, Error, TensorType, Use
+from mlirlab.tools.account.account import Account, Item
+from mlirlab.tools.fix.rewrites import Edit, Rewrite
+from mlirlab.transforms.bufferize.copies import new_buffer
+
+
+def missing_copies(account: Account, _: Sequence[Item]) -> Iterator[Edit]:
+    """One for each buffer at a time, since it may take away the later faults of that buffer too."""
+    state, repaired = account.analysis.state, set()
+    for use in (fault.use for fault in account.faults):
+        buffer = state.sharing(use.value)[0]
+        if buffer in repaired or not _can_be_copied(state, use):
+            continue
+        repaired.add(buffer)
+        loop = use.value.owner
+        shared = next((one for one in shared_outputs(state, loop) if one.argument is use.value), None)
+        if shared:
+            yield _take_old_contents, use, shared.init in state.in_place
+        else:
+            keeps_contents = state.counts_as_read(use) or state.bufferizable(use.op).leaves_elements(use)
+            keeps_contents &= bool(state.definitions(use.value))
+            yield _copy, use, state, keeps_contents, account.spaces.get(use.value)
+
+
+def faults_of_script(account: Account) -> list[Diagnostic]:
+    """Where MLIR goes wrong as it runs the program's transform script. No rewrite repairs that."""
+    module = account.analysis.module
+    holders = (op for op in (module, *module.body.ops) if "transform.with_named_sequence" in op.attrs)
+    if not any(holders):
+        return []
+    from mlirlab.tools.script import apply_script  # most programs should not wait for it
+
+    release = account.analysis.state.release
+    try:
+        warnings = apply_script(module, release).warnings
+    except Error:
+        return []  # `opt` says what is wrong with the script
+    return [warning for warning in warnings if warning.severity == "warning"]
+
+
+def _can_be_copied(state: OneShotAnalysisState, use: Use) -> bool:
+    """Some writes are meant for that very buffer."""
+    is_fixed = state.bufferizable(use.op).always_in_place or is_parallel_insert(use.op)
+    return isinstance(use.value.type, TensorType) and not (is_fixed and state.writes(use))
+
+
+def _copy(use: Use, state: OneShotAnalysisState, keeps_contents: bool, space: str | None) -> None:
+    use.set(new_buffer(state, Builder.before(place_before(use.op)), use.value, keeps_contents, space))
+
+
+def _take_old_contents(use: Use, init_is_overwritten: bool) -> None:
+    """A copy made before the loop lets the loop itself stay in place, which a loop around it may need."""
+    loop = use.value.owner
+    old = next(shared.init.value for shared in loop_of(loop).iter_args if shared.argument is use.value)
+    if init_is_overwritten:
+        snapshot = loop.previous
+        if not (snapshot and snapshot.name == "bufferization.alloc_tensor" and snapshot.operands == [old]):
+            builder = Builder.before(loop)
+            snapshot = builder.create("bufferization.alloc_tensor", [old.type], copy=old, name="before_loop")
+        old = snapshot.result
+    use.set(old)
+
+
+REPAIR = Rewrite(
+    "Add the copy or the new buffer that MLIR misses",
+    "A bufferization.alloc_tensor always gets a buffer of its own, so nothing else is overwritten.",
+    missing_copies,
+)
