@@ -123,7 +123,8 @@ def test_a_new_buffer_is_in_the_memory_space_of_the_old():
 
 
 LOCATED = f"""#first = loc("net.py":1:2)
-{TYPES}func.func @main(%a: !t {{bufferization.writable = true}} loc(#first), %x: f32 loc("x"), %i: index) -> (!t, f32) {{
+{TYPES}func.func @main(%a: !t {{bufferization.writable = true}} loc(#first),
+    %x: f32 loc("x"), %i: index) -> (!t, f32) {{
   %new = tensor.insert %x into %a[%i] : !t loc(#call)
   %old = tensor.extract %a[%i] : !t loc(fused<#tag>["net.py":5:6, #first])
   return %new, %old : !t, f32 loc("net.py":7:8)

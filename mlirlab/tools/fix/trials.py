@@ -126,7 +126,7 @@ def compare(old: Module, new: Module) -> Checked:
         verdict = check(old, new, inputs=3)
     except Error as error:
         return Checked(False, f"It could not be run: {error.message}.")
-    return Checked(not verdict.ok, f"Run beside the original: {verdict!r}")
+    return Checked(verdict.counterexample is not None, f"Run beside the original: {verdict!r}")
 
 
 def edits_for(rewrite: Rewrite, account: Account, items: Sequence[Item]) -> list[Edit]:
