@@ -18,7 +18,7 @@ LAYERS = [
     ["analysis", "runtime"],
     ["parsing"],
     ["transforms"],
-    ["diagrams"],
+    ["diagrams", "scene"],
     ["tools"],
     ["drawing"],
     ["mlirlab_widgets", "classroom", "cli"],
@@ -27,7 +27,6 @@ HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in 
 ONE_IDEA = [
     ["mlirlab.ir.core", "mlirlab.ir.values", "mlirlab.ir.definition"],  # ops have values, and values have ops
     ["mlirlab.syntax.printer", "mlirlab.syntax.forms"],  # an op's form prints its regions, which hold ops
-    ["mlirlab.runtime.interpreter", "mlirlab.runtime.machine"],  # the same for running them
 ]
 """Files that name each other's types. Each group counts as one file."""
 

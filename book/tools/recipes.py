@@ -23,7 +23,7 @@ class Statement:
 
 
 def answer_recipe(id: str) -> str:
-    return f"from mlirlab_widgets.views.exercise import PageAnswer\nPageAnswer({id!r})"
+    return f"from mlirlab_widgets.views.page_answer import PageAnswer\nPageAnswer({id!r})"
 
 
 def as_python(cell: str) -> str:

@@ -16,7 +16,8 @@ from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error, Op, count
 from mlirlab.runtime.arguments import find_function
 from mlirlab.runtime.progress import Progress
-from mlirlab.runtime.racing import RaceDetector, with_values
+from mlirlab.runtime.racing import races_in
+from mlirlab.runtime.record import Detail
 from mlirlab.runtime.running import Outcome
 from mlirlab.tools import real
 from mlirlab.tools.check.comparison import Side
@@ -72,9 +73,9 @@ def run(args: argparse.Namespace) -> int:
 def _outcome(function: Op, arguments: Sequence[Any], with_mlir: bool) -> tuple[Outcome, bool]:
     """The run, and whether it had a race that can change its results."""
     with Progress(f"running @{function.attrs['sym_name']}") as progress:
-        side, detector = Side(function, progress, real.require() if with_mlir else None), RaceDetector()
-        side.series.probe = None  # nobody asks which branches were taken
-        outcome = side.run(arguments, detector=detector)
+        side = Side(function, progress, real.require() if with_mlir else None)
+        side.coverage.watched.clear()  # nobody asks which branches were taken
+        outcome = side.run(arguments, detail=Detail.THREADS)
     sys.stdout.write("".join(outcome.machine.output))
     if side.is_native:
         _note(
@@ -82,7 +83,7 @@ def _outcome(function: Op, arguments: Sequence[Any], with_mlir: bool) -> tuple[O
         )
     elif with_mlir:
         _note("mlirlab's interpreter ran the program")
-    races = [] if side.is_native else with_values(detector.finish(), outcome)
+    races = races_in(outcome)
     for race in races:
         print(f"{'note' if race.is_harmless else 'error'}: the run had a {race}", file=sys.stderr)
     if calls := outcome.machine.outside.calls:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from mlirlab.analysis.bufferization import Analysis, Conflict, Copy, Decision
+from mlirlab.analysis.bufferization.decisions import Conflict, Decision
+from mlirlab.analysis.bufferization.evidence import Analysis, Copy
 from mlirlab.analysis.bufferization.places import Place, links, places
 from mlirlab.analysis.sizes import bytes_of, bytes_text
 from mlirlab.diagrams.diagram import Diagram

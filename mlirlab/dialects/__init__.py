@@ -3,7 +3,7 @@
 `ops.py` has the declarations, syntax and verifiers, `meaning.py` what the ops compute, `buffers.py`
 how they bufferize, `folds.py` how they simplify, and `older.py` their spellings in older releases.
 The interpreter loads the meanings, the analysis the buffers and the clean-ups the folds, so that reading
-a file waits for none of them. The single files beside the folders keep the paths of the first release.
+a file waits for none of them.
 """
 
 import importlib

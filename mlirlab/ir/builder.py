@@ -24,6 +24,13 @@ class Builder:
     block: Block
     anchor: Op | None = None
     span: Span | None = None
+    replaces: Op | None = None
+    """The op that the new ones stand for. They get its identity."""
+
+    @staticmethod
+    def replacing(op: Op) -> Builder:
+        assert op.block
+        return Builder(op.block, op, op.span, replaces=op)
 
     @staticmethod
     def before(op: Op) -> Builder:
@@ -66,6 +73,8 @@ class Builder:
         values = flatten_groups(definition, operands, attributes)
         types = _implied_types(definition, operands) if types is None else types
         op = Op(op_name, values, types, attributes, regions, successors, self.span)
+        if self.replaces:
+            op.identity = self.replaces.identity
         for result in op.results:
             result.name = f"{name}#{result.index}" if name and len(op.results) > 1 else name
         return self.insert(op)

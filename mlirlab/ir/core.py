@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from mlirlab.ir.types import I32, Type
 from mlirlab.ir.values import BlockArgument, Result, Use, Value
 
 SEGMENTS = "operandSegmentSizes"
+_IDENTITIES = itertools.count()
 
 
 class Op:
@@ -34,6 +36,8 @@ class Op:
         self.regions = list(regions)
         self.successors = list(successors)
         self.span = span
+        self.identity = next(_IDENTITIES)
+        """A clone has the same, and so has an op that a rewrite makes in its place."""
         self.operand_spans: Sequence[Span] = ()
         self.inherent: Sequence[str] = ()  # of an unknown op: the attributes written in `<{...}>`
         self.block: Block | None = None
@@ -190,7 +194,7 @@ class Op:
     def _copy_structure(self, mapping: dict[Any, Any]) -> Self:
         regions = [Region(block.copy_structure(mapping) for block in old.blocks) for old in self.regions]
         copy = type(self)(self.name, (), [result.type for result in self.results], self.attrs, regions)
-        copy.span, copy.inherent = self.span, self.inherent
+        copy.span, copy.identity, copy.inherent = self.span, self.identity, self.inherent
         _pair_values(self.results, copy.results, mapping)
         mapping[self] = copy
         return copy

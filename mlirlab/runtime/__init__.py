@@ -1,26 +1,22 @@
-"""Running programs: the interpreter, schedules, traces, and races."""
+"""Running programs: the interpreter, the record of a run, what is derived from it, and the judge of two."""
 
 from mlirlab.interfaces.semantics.memory import Allocation, ThreadId
 from mlirlab.runtime.accesses import Access
 from mlirlab.runtime.custom import meaning
 from mlirlab.runtime.racing import Race, races
-from mlirlab.runtime.records import Event, Phase, Tile, Trace, Traffic, Turn
 from mlirlab.runtime.running import run
 from mlirlab.runtime.schedule import Schedule
-from mlirlab.runtime.tracing import trace
+from mlirlab.runtime.tracing import Event, Trace, Traffic, trace
 
 __all__ = [
     "Access",
     "Allocation",
     "Event",
-    "Phase",
     "Race",
     "Schedule",
     "ThreadId",
-    "Tile",
     "Trace",
     "Traffic",
-    "Turn",
     "meaning",
     "races",
     "run",

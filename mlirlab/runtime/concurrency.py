@@ -121,10 +121,11 @@ class Scheduler:
             path, coordinates = (*outer.id.path, number), (*outer.id.coordinates, point)
             id = ThreadId(path, coordinates, (*outer.id.kinds, fork.kind))
             thread = Interpreter(outer.machine, id, outer)
-            thread.waits_for_turns = self.schedule.takes_turns
+            thread.waits_for_turns, thread.started_by = self.schedule.takes_turns, fork.op
             work = _start(outer, thread, fork, point)
             group.members.append(ScheduledThread(thread, work, group, (*parent.rank, rank)))
-        outer.machine.observer.started([task.thread for task in group.members])
+        if outer.machine.record:
+            outer.machine.record.threads.update((task.thread.id, None) for task in group.members)
         self.free += reversed(group.members or [parent])
 
     def _meet(self, group: Group) -> None:
@@ -132,7 +133,8 @@ class Scheduler:
         parent = group.parent.thread
         first = next((task for task in group.members if task.request), None)
         barrier = first.request.op if first and first.request else None
-        parent.machine.observer.met(parent, [task.thread for task in group.members], barrier)
+        if parent.machine.record:
+            parent.machine.record.met(parent.id)
         if first and barrier:
             _check_convergence(group, first, barrier)
         group.arrived = 0

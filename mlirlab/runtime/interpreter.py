@@ -28,11 +28,13 @@ from mlirlab.ir import (
     element_type,
 )
 from mlirlab.ir.limits import limits
-from mlirlab.runtime.accesses import Access, op_text
+from mlirlab.runtime.accesses import Access, Window, op_text
 from mlirlab.runtime.machine import Instruction, Machine, shown
+from mlirlab.runtime.record import Detail
 
 ELEMENTS_PER_STEP = 2_048
 """Work on this many elements of an array counts as one step."""
+THREADS, MEMORY = Detail.THREADS, Detail.MEMORY  # looking them up is slow
 _OWNERS = {"workgroup": ("block",), "private": ("block", "thread")}
 
 
@@ -51,28 +53,24 @@ class Interpreter:
         self.stack: list[Buffer] = []
         self.turns_taken = 0
         self.waits_for_turns = False
+        self.started_by: Op | None = None
         self.in_body: bool = parent.in_body if parent else False
 
     @property
     def reference_only(self) -> bool:
         return self.machine.reference_only
 
-    @property
-    def sees_inserts(self) -> bool:
-        return self.machine.observer.sees_inserts
-
     # Running.
 
     def run_region(self, region: Region, arguments: Values) -> Running:
         block, values, machine = region.blocks[0], self.values, self.machine
-        watched = machine.observer.watches_ops and not self.in_body
-        probe = machine.probe
+        record = machine.record
         while True:
             values.update(zip(block.arguments, arguments, strict=True))
             code = machine.code(block)
             machine.count(len(code))
-            if probe:
-                probe.entered(self, block)
+            if record:
+                record.entered(self.id, block, is_forked=region.op is self.started_by)
             outcome: Any = ()
             for op, run, operands, results, suspends, is_turn in code:
                 if is_turn and not self.in_body:
@@ -86,10 +84,8 @@ class Interpreter:
                     raise self.located(op, fault) from fault
                 if results:
                     values.update(zip(results, outcome, strict=True))
-                if probe and op in probe.watched:
-                    probe.finished(self, op, given)
-                if watched:
-                    machine.observer.executed(self, op, given, outcome if results else ())
+                if record and (op in record.watched or (record.detail >= MEMORY and not self.in_body)):
+                    record.finished(op, self.id, self.iteration, given, outcome if results else ())
             if not isinstance(outcome, Jump):
                 return outcome  # type: ignore[no-any-return]
             block, arguments = outcome
@@ -169,11 +165,12 @@ class Interpreter:
         buffer = Buffer(Allocation(name.replace("%?", op.name), op, value, kind, space, owner, start, size))
         if kind == "alloca":
             self.stack.append(buffer)
-        self.machine.observer.allocated(buffer)
+        if self.machine.record:
+            self.machine.record.allocated(buffer.allocation)
         return MemRef(buffer, offset, contents.shape, strides)
 
     def touch(self, op: Op, memref: MemRef, writes: bool, addresses: int | Array | None = None) -> None:
-        buffer, observer = memref.buffer, self.machine.observer
+        buffer, record = memref.buffer, self.machine.record
         while buffer.within:  # what is really touched is bytes
             size, (buffer, start) = buffer.data.itemsize, buffer.within
             elements = np.ravel(memref.addresses() if addresses is None else addresses)
@@ -188,9 +185,9 @@ class Interpreter:
             raise Fault(f"writes to {allocation.name}, which is read-only")
         if addresses is None:
             self.spend(math.prod(memref.shape))
-        if observer.watches_memory:
-            where = memref if addresses is None else addresses
-            observer.accessed(self, Access(op, self.id, allocation, writes, self.turns_taken, where), buffer)
+        if record and record.detail >= (THREADS if self.id.path else MEMORY):
+            where = Window(memref.offset, memref.shape, memref.strides) if addresses is None else addresses
+            record.accessed(Access(op, self.id, allocation, writes, self.turns_taken, where), buffer)
 
     # Undefined elements, and errors.
 

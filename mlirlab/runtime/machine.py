@@ -1,27 +1,21 @@
-"""What all threads of one run share: prepared code, globals, the count of steps, and an observer."""
-
-from __future__ import annotations
+"""What all threads of one run share: prepared code, globals, the count of steps, and the record."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
 from mlirlab import dialects
 from mlirlab.dialects.linalg.meaning import STRUCTURED_MEANING
 from mlirlab.interfaces.ops import STRUCTURED
-from mlirlab.interfaces.semantics.memory import Buffer, MemRef
+from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import WIDE_FLOATS, Fault
 from mlirlab.interfaces.semantics.protocol import MEANING, Run, Values
 from mlirlab.interfaces.semantics.values import Cause
 from mlirlab.ir import Block, Error, LimitError, Op, SymbolTables, Unsupported, Value
 from mlirlab.ir.limits import limits
-from mlirlab.runtime.accesses import Access
 from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.record import Record
 from mlirlab.runtime.surroundings import Outside, Surroundings
-
-if TYPE_CHECKING:
-    from mlirlab.runtime.interpreter import Interpreter
-
 
 dialects.load("meaning", MEANING)
 
@@ -39,45 +33,10 @@ class Instruction(NamedTuple):
     is_turn: bool
 
 
-class Observer:
-    """Is told what happens during a run. This one ignores it all."""
-
-    watches_memory = False
-    watches_ops = False
-    sees_inserts = False
-    """Threads read a shared output as it is being filled, as they will once it is a buffer."""
-
-    def started(self, threads: Sequence[Interpreter]) -> None:
-        """A parallel loop has made its threads."""
-
-    def allocated(self, buffer: Buffer) -> None:
-        """A buffer has come to be."""
-
-    def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
-        """An op is about to touch memory."""
-
-    def executed(self, thread: Interpreter, op: Op, operands: Values, results: Values) -> None:
-        """An op has finished."""
-
-    def met(self, parent: Interpreter, threads: Sequence[Interpreter], barrier: Op | None) -> None:
-        """All threads of one loop or block are at `barrier`, or have ended."""
-
-
-class Probe(Protocol):
-    """Is told of each block that a thread enters, and of each op in `watched` that it finishes."""
-
-    watched: set[Op]
-
-    def entered(self, thread: Interpreter, block: Block) -> None: ...
-
-    def finished(self, thread: Interpreter, op: Op, operands: Values) -> None: ...
-
-
 @dataclass
 class Series:
     """What the runs of one program in a search have in common."""
 
-    probe: Probe | None = None
     most_steps: int | None = None
     surroundings: Surroundings | None = None
     """Without them, a call of a function that has no body is an error."""
@@ -89,9 +48,11 @@ class Series:
 class Machine:
     """The state of one run, apart from its threads."""
 
-    def __init__(self, observer: Observer, progress: Progress, reference_only: bool, series: Series) -> None:
-        self.probe, self.most_steps = series.probe, min(series.most_steps or limits.steps, limits.steps)
-        self.observer, self.progress, self.reference_only = observer, progress, reference_only
+    def __init__(
+        self, record: Record | None, progress: Progress, reference_only: bool, series: Series
+    ) -> None:
+        self.most_steps = min(series.most_steps or limits.steps, limits.steps)
+        self.record, self.progress, self.reference_only = record, progress, reference_only
         self.symbols = SymbolTables()
         self.globals: dict[Op, MemRef] = {}
         self.output: list[str] = []

@@ -1,4 +1,4 @@
-"""Finding races from one run.
+"""Finding races in the record of one run.
 
 Threads of one loop are unordered from its start to its end, and those of one GPU block from barrier to
 barrier. So each thread's accesses are collected, and compared with its siblings' whenever they all meet.
@@ -8,25 +8,23 @@ Nothing in this depends on the order in which the threads happened to run.
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from mlirlab.interfaces.semantics.memory import Allocation, Buffer
+from mlirlab.interfaces.semantics.memory import Allocation
 from mlirlab.interfaces.semantics.numbers import Array
-from mlirlab.interfaces.semantics.protocol import Values
 from mlirlab.ir import Op, Trait
 from mlirlab.runtime.accesses import Access, element_at
 from mlirlab.runtime.arguments import find_function
-from mlirlab.runtime.interpreter import Interpreter
 from mlirlab.runtime.judge import Judge
-from mlirlab.runtime.machine import Observer
 from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.record import Detail, Meeting, Record
 from mlirlab.runtime.running import Outcome, execute
-from mlirlab.runtime.schedule import RIVALS, Schedule
+from mlirlab.runtime.schedule import RIVALS, Path, Schedule
 
 Entries = list[tuple[int, Access]]
 """The accesses to one buffer, each with the number of the sibling that made it."""
@@ -78,99 +76,72 @@ class Race:
         return f"{text}; the result changes when run {self.schedule}" if self.schedule else text
 
 
-class RaceDetector(Observer):
-    """Collects races while a program runs."""
+def races_in(outcome: Outcome) -> list[Race]:
+    """The races of a recorded run.
 
-    watches_memory = True
-
-    def __init__(self) -> None:
-        self.saw_threads = False
-        self.found: dict[tuple[Any, ...], Race] = {}
-        self.logs: dict[Interpreter, list[Access]] = defaultdict(list)
-        self.groups: dict[Interpreter, Sequence[Interpreter]] = {}
-
-    def started(self, threads: Sequence[Interpreter]) -> None:
-        if threads:
-            self.groups[threads[0]] = threads
-            self.saw_threads = True
-
-    def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
-        if thread.id.path and access.buffer.thread is not thread.id:  # nobody shares what it allocated
-            self.logs[thread].append(access)
-
-    def met(self, parent: Interpreter, threads: Sequence[Interpreter], barrier: Op | None) -> None:
-        if barrier is None:
-            del self.groups[threads[0]]
-        logs = [self.logs.pop(thread) for thread in threads if thread in self.logs]
-        self._compare(logs)
-        if parent.id.path:
-            self.logs[parent] += (a for log in logs for a in log if a.buffer.thread is not parent.id)
-
-    def finish(self) -> list[Race]:
-        """After an error, some threads have not met. What they did until then still counts."""
-        for threads in reversed(list(self.groups.values())):
-            depth = len(threads[0].id.path)
-            below: dict[Any, list[Access]] = {thread.id.path: [] for thread in threads}
-            for thread, log in self.logs.items():
-                if thread.id.path[:depth] in below:
-                    below[thread.id.path[:depth]] += log
-            self._compare(list(below.values()))
-        return list(self.found.values())
-
-    def _compare(self, logs: list[list[Access]]) -> None:
-        """Each log is one sibling's. Only buffers that one of them writes can have a race."""
-        written = {access.buffer for log in logs for access in log if access.writes} if len(logs) > 1 else ()
-        by_buffer: dict[Allocation, Entries] = defaultdict(list)
-        for sibling, log in enumerate(logs):
-            for access in log:
-                if access.buffer in written:
-                    by_buffer[access.buffer].append((sibling, access))
-        for buffer, entries in by_buffer.items():
-            for first, second, addresses in _conflicts(entries):
-                key = (buffer.op, buffer.value, frozenset([(a.op, a.writes) for a in (first, second)]))
-                race = self.found.get(key) or Race(first, second, element_at(buffer, addresses[0]), addresses)
-                if race.buffer.shape == buffer.shape:
-                    race = replace(race, addresses=np.union1d(race.addresses, addresses))
-                is_harmless = self._is_harmless(entries, first, second, addresses)
-                self.found[key] = replace(
-                    race, is_harmless=is_harmless and (race.is_harmless or key not in self.found)
-                )
-
-    def _is_harmless(self, entries: Entries, first: Access, second: Access, addresses: Array) -> bool:
-        return False  # only a detector that keeps the stored values can tell
+    To tell whether two writes store the same value, a run that was recorded without values is repeated.
+    """
+    record = outcome.machine.record
+    if record is None:
+        return []
+    found: dict[tuple[Any, ...], Race] = {}
+    for logs in _siblings(record):
+        _compare(logs, found)
+    if record.detail < Detail.MEMORY and any(r.first.writes and r.second.writes for r in found.values()):
+        return races_in(_rerun(outcome, outcome.schedule, Record(Detail.MEMORY)))
+    return list(found.values())
 
 
-class _ValueKeeper(RaceDetector):
-    """A slower detector, which also knows what each write has stored."""
+def _siblings(record: Record) -> Iterator[list[list[Access]]]:
+    """For each meeting, what each thread has done since the one before."""
+    logs: dict[Path, dict[Path, list[Access]]] = defaultdict(lambda: defaultdict(list))  # by parent
 
-    watches_ops = True
+    def meet(parent: Path) -> list[list[Access]]:
+        siblings = list(logs.pop(parent, {}).values())
+        if parent:
+            shared = (access for log in siblings for access in log if access.buffer.thread.path != parent)
+            logs[parent[:-1]][parent] += shared
+        return siblings
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.pending: list[tuple[Access, Buffer]] = []
-        self.stored: dict[Access, Array] = {}
+    for entry in record.sharing:
+        if isinstance(entry, Meeting):
+            yield meet(entry.parent.path)
+        else:
+            logs[entry.thread.path[:-1]][entry.thread.path].append(entry)
+    while logs:  # After an error, some threads have not met. What they did until then still counts.
+        yield meet(max(logs, key=len))
 
-    def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
-        super().accessed(thread, access, buffer)
-        if access.writes and thread.id.path:
-            self.pending.append((access, buffer))
 
-    def executed(self, thread: Interpreter, op: Op, operands: Values, results: Values) -> None:
-        for access, buffer in self.pending:
-            if access.op is op and not buffer.ended_by and not buffer.marks[access.addresses].any():
-                self.stored[access] = buffer.data[access.addresses]
-        self.pending.clear()
+def _compare(logs: list[list[Access]], found: dict[tuple[Any, ...], Race]) -> None:
+    """Each log is one sibling's. Only buffers that one of them writes can have a race."""
+    written = {access.buffer for log in logs for access in log if access.writes} if len(logs) > 1 else ()
+    by_buffer: dict[Allocation, Entries] = defaultdict(list)
+    for sibling, log in enumerate(logs):
+        for access in log:
+            if access.buffer in written:
+                by_buffer[access.buffer].append((sibling, access))
+    for buffer, entries in by_buffer.items():
+        for first, second, addresses in _conflicts(entries):
+            key = (buffer.op, buffer.value, frozenset([(a.op, a.writes) for a in (first, second)]))
+            is_harmless = _store_the_same(entries, first, second, addresses)
+            race = found.get(key)
+            if race is None:
+                race = Race(first, second, element_at(buffer, addresses[0]), addresses, None, is_harmless)
+            elif race.buffer.shape == buffer.shape:
+                race = replace(race, addresses=np.union1d(race.addresses, addresses))
+            found[key] = replace(race, is_harmless=race.is_harmless and is_harmless)
 
-    def _is_harmless(self, entries: Entries, first: Access, second: Access, addresses: Array) -> bool:
-        writes = [access for _, access in entries if access.writes and access.op in (first.op, second.op)]
-        if not (first.writes and second.writes and all(access in self.stored for access in writes)):
-            return False
-        places = np.concatenate([access.addresses for access in writes])
-        values = np.concatenate([self.stored[access] for access in writes])
-        bits = values.view(f"u{values.itemsize}")
-        last = np.zeros(places.max() + 1, bits.dtype)
-        last[places] = bits
-        return bool((last[places] == bits)[np.isin(places, addresses)].all())
+
+def _store_the_same(entries: Entries, first: Access, second: Access, addresses: Array) -> bool:
+    writes = [access for _, access in entries if access.writes and access.op in (first.op, second.op)]
+    stored = [access.values.data for access in writes if access.values and access.values.marks is None]
+    if not (first.writes and second.writes) or len(stored) < len(writes):
+        return False
+    places, values = np.concatenate([access.addresses for access in writes]), np.concatenate(stored)
+    bits = values.view(f"u{values.itemsize}")
+    last = np.zeros(places.max() + 1, bits.dtype)
+    last[places] = bits
+    return bool((last[places] == bits)[np.isin(places, addresses)].all())
 
 
 @dataclass
@@ -226,27 +197,16 @@ def races(module: Op, function: str, *arguments: Any) -> list[Race]:
     """
     entry = find_function(module, function)
     with Progress(f"looking for races in @{function}") as progress:
-        detector = RaceDetector()
-        outcome = execute(entry, arguments, Schedule(), progress, detector)
-        found = detector.finish()
+        outcome = execute(entry, arguments, Schedule(), progress, Record(Detail.THREADS))
+        found = races_in(outcome)
         if not found and (error := outcome.error or outcome.undefined_output()):
             raise error
-        return with_schedules(with_values(found, outcome), outcome)
+        return with_schedules(found, outcome)
 
 
-def _rerun(outcome: Outcome, schedule: Schedule, observer: Observer | None = None) -> Outcome:
+def _rerun(outcome: Outcome, schedule: Schedule, record: Record | None = None) -> Outcome:
     machine = outcome.machine
-    series = replace(machine.series, probe=None)
-    return execute(outcome.function, outcome.given, schedule, machine.progress, observer, series=series)
-
-
-def with_values(found: list[Race], outcome: Outcome) -> list[Race]:
-    """The races of a run again, with the harmless ones marked. That takes another run, if two writes race."""
-    if not any(race.first.writes and race.second.writes for race in found):
-        return found
-    keeper = _ValueKeeper()
-    _rerun(outcome, outcome.schedule, keeper)
-    return keeper.finish()
+    return execute(outcome.function, outcome.given, schedule, machine.progress, record, series=machine.series)
 
 
 def with_schedules(found: list[Race], outcome: Outcome) -> list[Race]:

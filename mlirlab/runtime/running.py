@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,9 @@ from mlirlab.runtime.accesses import op_text
 from mlirlab.runtime.arguments import bring_in, find_function, signature
 from mlirlab.runtime.concurrency import Scheduler
 from mlirlab.runtime.interpreter import Interpreter
-from mlirlab.runtime.machine import Machine, Observer, Series
+from mlirlab.runtime.machine import Machine, Series
 from mlirlab.runtime.progress import Progress
+from mlirlab.runtime.record import Record
 from mlirlab.runtime.schedule import Schedule, as_schedule
 
 
@@ -84,12 +85,12 @@ def execute(
     arguments: Sequence[Any],
     schedule: Schedule,
     progress: Progress,
-    observer: Observer | None = None,
+    record: Record | None = None,
     reference_only: bool = False,
     series: Series | None = None,
 ) -> Outcome:
     """Unfit arguments raise an error. What goes wrong in the program itself is part of the outcome."""
-    machine = Machine(observer or Observer(), progress, reference_only, series or Series())
+    machine = Machine(record, progress, reference_only, series or Series())
     scheduler = Scheduler(schedule)
     main = Interpreter(machine, ThreadId())
     results, error = None, None
@@ -104,11 +105,7 @@ def execute(
     waiting = [(task.thread.id, task.request.op) for task in tasks if task.request]
 
     def repeat(others: Sequence[Any]) -> Outcome:
-        blind = Observer()
-        blind.sees_inserts = machine.observer.sees_inserts
-        return execute(
-            function, others, schedule, progress, blind, series=replace(machine.series, probe=None)
-        )
+        return execute(function, others, schedule, progress, series=machine.series)
 
     return Outcome(function, machine, waiting, error, results, values, arguments, schedule, repeat)
 

@@ -89,11 +89,13 @@ def as_schedule(schedule: Schedule | str | Sequence[int] | None) -> Schedule:
     return Schedule("forward" if schedule is None else schedule)
 
 
-RIVALS = (
-    Schedule("reverse"),
-    Schedule(interleave="lockstep"),
-    Schedule("reverse", interleave="lockstep"),
-    Schedule(interleave="random", seed=1),
-    Schedule("random", seed=2),
-)
-"""The schedules that are tried against the default one."""
+SCHEDULES = {
+    "one by one": Schedule(),
+    "backwards": Schedule("reverse"),
+    "in lockstep": Schedule(interleave="lockstep"),
+    "shuffled": Schedule("random", seed=2),
+    "in lockstep, backwards": Schedule("reverse", interleave="lockstep"),
+    "in random turns": Schedule(interleave="random", seed=1),
+}
+"""The schedules that widgets offer, and that `races` and `check` try."""
+RIVALS = tuple(schedule for schedule in SCHEDULES.values() if schedule != Schedule())

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlirlab.dialects.func.meaning import RUNNER_UTILS
+from mlirlab.dialects.func.runner_utils import RUNNER_UTILS
 from mlirlab.dialects.memref.meaning import global_memref
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import Array, Fault, dtype_of

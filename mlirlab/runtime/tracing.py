@@ -1,130 +1,196 @@
-"""Recording a run."""
+"""A trace: the record of a run, as plain data for people. In every array, undefined elements are masked."""
 
-import itertools
+import bisect
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from mlirlab.interfaces.ops import DESTINATIONS, shape_of
-from mlirlab.interfaces.semantics.memory import Allocation, Buffer, ThreadId
-from mlirlab.interfaces.semantics.protocol import Values
-from mlirlab.interfaces.semantics.shapes import slice_reader
-from mlirlab.interfaces.semantics.values import Tensor
-from mlirlab.interfaces.subsets import kept_axes
-from mlirlab.ir import Op
-from mlirlab.runtime.accesses import Access
+import numpy as np
+
+from mlirlab.interfaces.semantics.memory import Allocation, MemRef, ThreadId
+from mlirlab.interfaces.semantics.numbers import Array
+from mlirlab.interfaces.semantics.values import Tensor, Undefined
+from mlirlab.ir import Error, LimitError, Op
+from mlirlab.runtime.accesses import Access, Window, size_of, store
 from mlirlab.runtime.arguments import find_function
-from mlirlab.runtime.interpreter import Interpreter
-from mlirlab.runtime.machine import Observer
 from mlirlab.runtime.progress import Progress
-from mlirlab.runtime.records import Event, History, Memory, Phase, Tile, Trace, Traffic, Turn
-from mlirlab.runtime.running import execute
+from mlirlab.runtime.racing import Race, races_in
+from mlirlab.runtime.record import Detail, Execution, Iteration, Record
+from mlirlab.runtime.running import Outcome, execute
 from mlirlab.runtime.schedule import Schedule, as_schedule
 
-EVENT_BYTES = 400_000_000
-"""Events keep the tensors that they saw alive. Once those are about this large, no more are recorded."""
+_TOO_LONG = "the run is too long for all its values to be kept"
 
 
-class Tracer(Observer):
-    """Builds a trace while a program runs."""
+class History:
+    """Memory at any moment is rebuilt from the writes, so a trace stores no snapshots.
 
-    watches_memory = watches_ops = True
+    A moment is a position in the record's timeline.
+    """
 
-    def __init__(self, keep_events: bool) -> None:
-        self.history = History()
-        self.threads: dict[ThreadId, None] = {}
-        self.turns: list[Turn] = []
-        self.events: list[Event] = []
-        self.phases: list[Phase] = []
-        self.counts = dict.fromkeys(("global", "workgroup", "private"), Traffic())
-        self.room = EVENT_BYTES if keep_events else 0
-        self._pending: list[tuple[Access, Buffer]] = []
-        self._block_turns: dict[tuple[int, ...], list[Turn]] = defaultdict(list)
-        self._blocks: dict[tuple[int, ...], tuple[int, list[Allocation]]] = {}
-        """For each GPU block, the number of its launch and its buffers."""
-        self._launches = itertools.count()
-        self._tiles: dict[Any, tuple[Tile, list[int]]] = {}
-        """For a value that is a tile: which, and the dimensions of the whole that it has."""
+    def __init__(self, record: Record) -> None:
+        self.born: dict[Allocation, int] = {}
+        self._writes: dict[Allocation, list[tuple[int, Access]]] = defaultdict(list)
+        self._latest: dict[Allocation, tuple[int, Tensor]] = {}
+        for moment, entry in enumerate(record.timeline):
+            if isinstance(entry, Allocation):
+                self.born[entry] = moment
+                continue
+            for access in entry.accesses:
+                if access.writes and not access.frees:
+                    self._writes[access.buffer].append((moment, access))
+
+    def contents(self, allocation: Allocation, moment: int) -> Tensor:
+        """The flattened buffer just before that moment. Stepping forwards goes on from the last answer."""
+        writes = self._writes[allocation]
+        wanted = bisect.bisect_left(writes, moment, key=lambda write: write[0])
+        done, contents = self._latest.get(allocation, (0, None))
+        if contents is None or done > wanted:
+            done, contents = 0, allocation.start.map(lambda array: array.flatten())
+        for _, access in writes[done:wanted]:
+            if access.values is None:
+                raise LimitError(_TOO_LONG)
+            store(contents, access.where, access.values)
+        self._latest[allocation] = wanted, contents
+        return contents
+
+
+@dataclass(frozen=True, eq=False)
+class Memory(Mapping[Allocation, Array]):
+    """The contents of every buffer that has been allocated by some moment."""
+
+    history: History = field(repr=False)
+    moment: int
+
+    def __getitem__(self, allocation: Allocation) -> Array:
+        if self.history.born[allocation] >= self.moment:
+            raise KeyError(allocation)
+        return self.history.contents(allocation, self.moment).to_numpy().reshape(allocation.shape)
+
+    def __iter__(self) -> Iterator[Allocation]:
+        return (allocation for allocation, born in self.history.born.items() if born < self.moment)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def show(self, value: Any) -> Any:
+        """A value of the interpreter as an array or a number."""
+        if isinstance(value, MemRef):
+            flat = self.history.contents(value.buffer.allocation, self.moment)
+            value = flat.map(Window(value.offset, value.shape, value.strides).of)
+        if isinstance(value, Tensor):
+            return value.to_numpy()
+        return np.ma.masked if isinstance(value, Undefined) else value
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """One execution of one op."""
+
+    op: Op
+    thread: ThreadId
+    iteration: Iteration
+    accesses: Sequence[Access]
+    memory: Memory
+    """As it is afterwards."""
+    _execution: Execution = field(repr=False)
 
     @property
+    def operands(self) -> tuple[Any, ...]:
+        """What the op saw. A memref is shown by its contents."""
+        return tuple(map(Memory(self.memory.history, self.memory.moment - 1).show, self._execution.operands))
+
+    @property
+    def results(self) -> tuple[Any, ...]:
+        return tuple(map(self.memory.show, self._execution.results))
+
+
+class Traffic(NamedTuple):
+    """How many elements were read and written."""
+
+    reads: int = 0
+    writes: int = 0
+
+
+class Trace:
+    """One run, whole or partial."""
+
+    def __init__(self, outcome: Outcome, record: Record) -> None:
+        self.outcome, self.record = outcome, record
+        self.finished = outcome.results is not None
+        self.printed = "".join(outcome.machine.output)
+        self.waiting = tuple(outcome.waiting)
+        """In a partial run, who could take the next turn, and with which op."""
+
+    @cached_property
+    def results(self) -> tuple[Any, ...]:
+        """Empty unless the run has finished."""
+        return self.outcome.returned()
+
+    @cached_property
+    def error(self) -> Error | None:
+        """What `run` would have raised. Everything up to it is recorded."""
+        return self.outcome.undefined_output() if self.finished else self.outcome.error
+
+    @cached_property
+    def threads(self) -> tuple[ThreadId, ...]:
+        """Those of parallel loops and kernels, GPU blocks included, in the order of their paths."""
+        return tuple(sorted(self.record.threads, key=lambda thread: thread.path))
+
+    @cached_property
+    def allocations(self) -> tuple[Allocation, ...]:
+        return tuple(entry for entry in self.record.timeline if isinstance(entry, Allocation))
+
+    @property
+    def bytes_allocated(self) -> int:
+        """What the program itself allocated: not its arguments, globals or tensors."""
+        return sum(a.bytes for a in self.allocations if a.kind in ("alloc", "alloca", "workgroup", "private"))
+
+    @cached_property
     def memory(self) -> Memory:
-        return Memory(self.history, len(self.turns))
+        """As it is at the end."""
+        return Memory(History(self.record), len(self.record.timeline))
 
-    def started(self, threads: Sequence[Interpreter]) -> None:
-        self.threads |= dict.fromkeys(thread.id for thread in threads)
-        if threads and threads[0].id.kinds[-1] == "block":
-            launch = next(self._launches)
-            self._blocks |= {block.id.path: (launch, []) for block in threads}
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """Every op that ran. An op with regions comes after the ops inside it."""
+        if self.record.room <= 0:
+            raise LimitError(_TOO_LONG)
+        return self._events if self.record.detail >= Detail.OPS else ()
 
-    def allocated(self, buffer: Buffer) -> None:
-        self.history.born[buffer.allocation] = len(self.turns)
-        if block := _block_of(buffer.allocation.thread):
-            self._blocks[block][1].append(buffer.allocation)
+    @cached_property
+    def turns(self) -> tuple[Event, ...]:
+        """The ops that touched memory."""
+        return tuple(event for event in self._events if event.accesses)
 
-    def accessed(self, thread: Interpreter, access: Access, buffer: Buffer) -> None:
-        self._pending.append((access, buffer))
+    @cached_property
+    def _events(self) -> tuple[Event, ...]:
+        events = []
+        for moment, entry in enumerate(self.record.timeline, 1):
+            if isinstance(entry, Execution):
+                memory = Memory(self.memory.history, moment)
+                events.append(Event(entry.op, entry.thread, entry.iteration, entry.accesses, memory, entry))
+        return tuple(events)
 
-    def executed(self, thread: Interpreter, op: Op, operands: Values, results: Values) -> None:
-        before = len(self.turns)
-        if self._pending:
-            self._end_turn(thread.id, op)
-        if self.room > 0:
-            tiles = tuple(self._tiles[value][0] if value in self._tiles else None for value in operands)
-            window = self._follow_tiles(op, operands, results)
-            memories = Memory(self.history, before), self.memory
-            event = Event(op, thread.id, thread.iteration, tiles, window, operands, results, *memories)
-            self.events.append(event)
-            owned = [r.data for r in results if isinstance(r, Tensor) and r.data.base is None]
-            self.room -= 1_000 + sum(array.nbytes for array in owned)
+    @cached_property
+    def counts(self) -> Mapping[str, Traffic]:
+        """For `global`, `workgroup` and `private` memory."""
+        totals = {space: [0, 0] for space in ("global", "workgroup", "private")}
+        for entry in self.record.timeline:
+            for access in entry.accesses if isinstance(entry, Execution) else ():
+                if access.buffer.kind != "result" and not access.frees:
+                    totals[access.buffer.space][access.writes] += size_of(access.where)
+        return {space: Traffic(*total) for space, total in totals.items()}
 
-    def met(self, parent: Interpreter, threads: Sequence[Interpreter], barrier: Op | None) -> None:
-        if parent.id.kinds[-1:] == ("block",):
-            turns = self._block_turns.pop(parent.id.path, ())
-            launch, buffers = self._blocks[parent.id.path]
-            self.phases.append(Phase(parent.id, barrier, tuple(turns), self.memory, launch, tuple(buffers)))
+    @cached_property
+    def races(self) -> list[Race]:
+        return races_in(self.outcome)
 
-    def _end_turn(self, thread: ThreadId, op: Op) -> None:
-        for access, buffer in self._pending:
-            addresses, allocation = access.addresses, access.buffer
-            if access.writes:
-                written = Tensor(buffer.data[addresses], buffer.marks[addresses])
-                self.history.writes.setdefault(allocation, []).append((len(self.turns), addresses, written))
-            if allocation.kind != "result" and buffer.ended_by is not op:
-                reads, writes = self.counts[allocation.space]
-                more = (0, len(addresses)) if access.writes else (len(addresses), 0)
-                self.counts[allocation.space] = Traffic(reads + more[0], writes + more[1])
-        accesses = tuple(access for access, _ in self._pending)
-        self.turns.append(Turn(thread, op, accesses, Memory(self.history, len(self.turns) + 1)))
-        self._pending.clear()
-        if block := _block_of(thread):
-            self._block_turns[block].append(self.turns[-1])
-
-    def _follow_tiles(self, op: Op, operands: Values, results: Values) -> Tile | None:
-        """Note which results are tiles, and give the window of a slice op."""
-        groups = op.groups()
-        window = None
-        if {"offsets", "sizes", "strides"} <= groups.keys():
-            number = groups.get("dest", groups["source"]).start
-            whole = operands[number]
-            ranges = slice_reader(op)(operands, whole.shape)
-            everything = Tile(op.operands[number], whole.shape, tuple(map(range, whole.shape)))
-            outer, axes = self._tiles.get(whole) or (everything, list(range(len(ranges))))
-            parts = list(outer.ranges)
-            for axis, part in zip(axes, ranges, strict=True):
-                start, step = parts[axis].start, parts[axis].step
-                parts[axis] = range(start + part.start * step, start + part.stop * step, part.step * step)
-            window = Tile(outer.source, outer.shape, tuple(parts))
-            if "dest" not in groups:
-                self._tiles[results[0]] = window, [axes[axis] for axis in kept_axes(op, shape_of(op.result))]
-        for use, result in zip(DESTINATIONS[op](op) if op in DESTINATIONS else (), results, strict=False):
-            if operands[use.number] in self._tiles:
-                self._tiles[result] = self._tiles[operands[use.number]]
-        return window
-
-
-def _block_of(thread: ThreadId) -> tuple[int, ...]:
-    """The path of the GPU block that a thread is in; empty on the host."""
-    return thread.path[: thread.kinds.index("block") + 1] if "block" in thread.kinds else ()
+    def __repr__(self) -> str:
+        state = "failed" if self.error else "finished" if self.finished else "stopped"
+        return f"<trace: {len(self.threads)} threads, {len(self.turns)} turns, {state}>"
 
 
 def trace(
@@ -139,22 +205,6 @@ def trace(
     A fault in the program does not raise: it ends the trace, and is its `error`. Without `events`, only
     memory is followed, which is faster.
     """
-    entry, tracer = find_function(module, function), Tracer(events)
+    entry, record = find_function(module, function), Record(Detail.OPS if events else Detail.MEMORY)
     with Progress(f"tracing @{function}") as progress:
-        outcome = execute(entry, arguments, as_schedule(schedule), progress, tracer)
-    finished = outcome.results is not None
-    return Trace(
-        results=outcome.returned(),
-        finished=finished,
-        error=outcome.undefined_output() if finished else outcome.error,
-        printed="".join(outcome.machine.output),
-        threads=tuple(sorted(tracer.threads, key=lambda thread: thread.path)),
-        waiting=tuple(outcome.waiting),
-        allocations=tuple(tracer.history.born),
-        turns=tuple(tracer.turns),
-        memory=tracer.memory,
-        events=tuple(tracer.events),
-        events_complete=tracer.room > 0,
-        phases=tuple(tracer.phases),
-        counts=tracer.counts,
-    )
+        return Trace(execute(entry, arguments, as_schedule(schedule), progress, record), record)

@@ -3,7 +3,6 @@
 They are tried in order, and not by halves, because a later pass may hide what an earlier one broke.
 """
 
-import difflib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,16 +10,16 @@ from functools import cached_property
 from typing import Any
 
 from mlirlab.ir import Error, Module, Source, Unsupported
+from mlirlab.syntax.diff import diff, hunks
 from mlirlab.syntax.parser import UnknownOp
 from mlirlab.syntax.pieces import Piece, after_each_pass
 from mlirlab.syntax.printer import RESOURCES
-from mlirlab.syntax.renumbering import renumbered
 from mlirlab.syntax.scripts import without_script
 from mlirlab.syntax.text import clean
 from mlirlab.tools import real
 from mlirlab.tools.check import Incomparable, check
 from mlirlab.tools.check.verdicts import Verdict
-from mlirlab.tools.real.harness import with_entries
+from mlirlab.tools.real.entries import with_entries
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,9 +100,10 @@ class Bisection:
         suspects, parts = self.suspects, [self.headline()]
         if suspects:
             first, last = suspects[0], suspects[-1]
-            old, new = renumbered(self.text_before(first), last.text).splitlines(), last.text.splitlines()
-            diff = difflib.unified_diff(old, new, f"before {first.flag}", f"after {last.flag}", lineterm="")
-            parts += [repr(last.verdict), "\n".join(diff)]
+            shown = [f"--- before {first.flag}", f"+++ after {last.flag}"]
+            for hunk in hunks(diff(self.text_before(first), last.text), context=3):
+                shown += [f"@@ line {hunk[0].index + 1} @@", *(line.sign + line.text for line in hunk)]
+            parts += [repr(last.verdict), "\n".join(shown)]
         for result in self.unchecked:
             if not suspects or result.number < suspects[-1].number:
                 parts.append(f"skipped {result!r}: " + str(result.skipped).partition("\n")[0])

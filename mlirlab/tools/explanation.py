@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from mlirlab.analysis.bufferization import Analysis
 from mlirlab.analysis.bufferization.decisions import mention
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.analysis.sizes import bytes_text
 from mlirlab.ir import Diagnostic, Error, Span, Trait, Unsupported, count

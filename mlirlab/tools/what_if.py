@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mlirlab.analysis.bufferization import Analysis
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.interfaces.ops import shape_of
 from mlirlab.ir import Error, Module, Use, count
 from mlirlab.transforms.bufferize import bufferize

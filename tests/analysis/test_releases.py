@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.analysis.bufferization import Options
+from mlirlab.interfaces.options import Options
 from support.corpus import FILES, case
 
 PRIVATE = {"scratch-is-read": {16, 22}, "scratch-is-only-written": {22}}

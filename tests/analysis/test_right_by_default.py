@@ -3,8 +3,8 @@
 import pytest
 
 import mlirlab
-from mlirlab.analysis.bufferization import Options
 from mlirlab.cli.main import main
+from mlirlab.interfaces.options import Options
 from mlirlab.releases import SWITCHES
 from support.corpus import FILES
 from support.differential import OPTIONS

@@ -13,7 +13,8 @@ from mlirlab.classroom.exercises.programs import ProgramTask
 from mlirlab.ir import Source
 from mlirlab_widgets import points
 from mlirlab_widgets.core.embed import record
-from mlirlab_widgets.views.exercise import Answer, PageAnswer, answer
+from mlirlab_widgets.views.exercise import Answer, answer
+from mlirlab_widgets.views.page_answer import PageAnswer
 from solutions import SOLUTIONS, solve
 
 EDITS = [id for id in SOLUTIONS if isinstance(find(id).task(), ProgramTask)]

@@ -12,9 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mlirlab.classroom.admin.people import Student, sender_of
+from mlirlab.classroom.admin.people import Student
 from mlirlab.classroom.admin.processes import Allowance, Child
 from mlirlab.classroom.admin.roster import read_roster
+from mlirlab.classroom.admin.senders import sender_of
 from mlirlab.classroom.exercises.exercise import OWN
 from solutions import solve
 from support.classes import command, grades, hand_out, write_answers, zipped

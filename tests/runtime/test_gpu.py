@@ -138,8 +138,8 @@ def test_memory_from_barrier_to_barrier():
     assert [(tile.kind, tile.thread.path, tile.bytes) for tile in tiles] == [
         ("workgroup", (n,), 32) for n in (0, 1)
     ]
-    loaded, stored = (phase for phase in traced.phases if phase.block.path == (1,))
-    assert (loaded.barrier.name, stored.barrier, len(loaded.turns)) == ("gpu.barrier", None, 16)
+    turns = [turn for turn in traced.turns if turn.thread.path[0] == 1]
+    loaded, stored = turns[15], turns[-1]  # each of eight threads loads and stores before the barrier
     assert tiles[1].initial.mask.all()
     np.testing.assert_array_equal(stored.memory[argument][1], data[1, ::-1])
     np.testing.assert_array_equal(loaded.memory[tiles[1]], data[1])
@@ -203,11 +203,6 @@ def test_waiting_for_another_block_does_not_hang(parse, monkeypatch):
     ^done:"""
     with pytest.raises(mlirlab.Error, match=r"limits\.steps"):
         run(parse(launch(body, blocks=2, threads=1)), "main", np.zeros(4))
-
-
-def test_a_phase_knows_its_launch_and_its_buffers(parse):
-    phases = trace(parse(text_of("calls-a-helper")), "main", np.ones(4)).phases
-    assert [(phase.launch, len(phase.buffers)) for phase in phases] == [(0, 4), *[(1, 0)] * 4]
 
 
 def test_threads_find_their_element_from_a_linear_id():

@@ -103,7 +103,7 @@ def test_a_partial_run():
 def test_a_result_builds_up():
     traced = trace(mlirlab.parse(INSERTS), "main", np.full(5, 9), schedule=[3, 1])
     (result,) = traced.allocations
-    assert traced.turns[0].accesses[0].mask.tolist() == [False, False, False, True, True]
+    assert traced.turns[0].accesses[0].elements == [(3,), (4,)]
     assert [turn.memory[result].tolist() for turn in traced.turns[:3]] == [
         [9, 9, 9, 3, 3],
         [9, 1, 1, 3, 3],
@@ -183,7 +183,7 @@ def test_private_buffers_do_not_race_and_cost_bytes():
         assert trace(module, "main", np.zeros((4, 8)), 1.0).bytes_allocated == size
 
 
-def test_events_say_which_tile_an_op_saw():
+def test_events_say_what_an_op_saw():
     module = mlirlab.parse("""func.func @main(%a: tensor<4x6xf32>) -> tensor<4x6xf32> {
       %c0 = arith.constant 0 : index
       %c2 = arith.constant 2 : index
@@ -199,9 +199,7 @@ def test_events_say_which_tile_an_op_saw():
     }""")
     a = np.arange(24).reshape(4, 6)
     events = {event.op.name: event for event in trace(module, "main", a).events}
-    add, insert = events["linalg.add"], events["tensor.insert_slice"]
+    add = events["linalg.add"]
     assert [counters for _, counters in add.iteration] == [(2,)]
-    assert add.tiles[0].source.name == "a"
-    assert a[add.tiles[0].mask].tolist() == add.operands[0].tolist() == [19, 21, 23]
+    assert add.operands[0].tolist() == [19, 21, 23]
     assert add.results[0].tolist() == [38, 42, 46]
-    assert (insert.window.source.name, a[insert.window.mask].tolist()) == ("t", [12, 13, 14])

@@ -14,8 +14,8 @@ from multiprocessing import Pool
 import numpy as np
 
 import mlirlab
-from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
+from mlirlab.interfaces.options import Options
 from mlirlab.ir import Source, Trait, is_tensor
 from mlirlab.tools import real
 from mlirlab.tools.fix.arguments import mark_writable

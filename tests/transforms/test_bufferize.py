@@ -1,7 +1,7 @@
 import pytest
 
 import mlirlab
-from mlirlab.analysis.bufferization import Options
+from mlirlab.interfaces.options import Options
 from mlirlab.ir import Source, is_tensor
 from support.corpus import FILES, case
 from support.differential import compare_costs

@@ -3,7 +3,7 @@
 import pytest
 
 import mlirlab
-from mlirlab.analysis.bufferization import Options
+from mlirlab.interfaces.options import Options
 from mlirlab_widgets import ConflictInspector, ScheduleExplorer
 from mlirlab_widgets.core.embed import record
 from support.lessons import run_lesson
@@ -56,7 +56,7 @@ def test_privatized_no_schedule_goes_wrong_and_the_cost_is_shown():
     private = [frame for frame in recording.frames if frame.state.get("private")]
     assert recording.complete
     assert (
-        sum("as it should be" in repr(frame) for frame in private) == 70 + 3
+        sum("as it should be" in repr(frame) for frame in private) == 70 + 4
     )  # by hand, and the three named
     assert all("costs 16 bytes" in repr(frame) and "[✗]" not in repr(frame) for frame in private)
 

@@ -90,7 +90,7 @@ def test_swapping_inserts_matters_only_without_shared_outs():
 def test_the_thread_view_follows_the_order_the_slider_and_an_edit():
     program = text_of(run_lesson("03").overlap)
     widget = ThreadView(program, np.zeros(8))
-    assert "the result is **1 1 1 2 2 3 3 0**.\n[✗] More than one thread writes 2" in repr(
+    assert "the result is **1 1 1 2 2 3 3 0**.\n[✗] The program has 1 race" in repr(
         widget.at(order="reverse")
     )
     assert Shown(widget.at()).memory("%o", after=1) == ["1 1 1 0 0 0 0 0"]

@@ -1,6 +1,7 @@
 """The figure's data, on the lessons' programs and on others."""
 
 import inspect
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,13 +9,16 @@ import pytest
 import mlirlab
 from mlirlab.classroom.exercises.catalog import catalog, find
 from mlirlab.classroom.exercises.programs import ProgramTask
-from mlirlab.runtime import Schedule
+from mlirlab.runtime import Schedule, tracing
+from mlirlab.runtime.schedule import SCHEDULES
+from mlirlab.scene.captions import numbers_text
+from mlirlab.scene.cells import numbers
 from mlirlab.tools.check.inputs import make_call
-from mlirlab.tools.scene.recording import Run
-from mlirlab_widgets import Scene, panels
+from mlirlab_widgets import MemoryView, Scene, panels
 from mlirlab_widgets.core.programs import text_of
-from mlirlab_widgets.panels.captions import numbers_text
 from mlirlab_widgets.views.exercise import feedback_panel
+from mlirlab_widgets.views.scene import run_of
+from support.corpus import FILES
 from support.lessons import run_lesson
 from support.random_programs import tensor_program
 from support.scenes import Shown
@@ -31,7 +35,7 @@ def first_scene(lesson):
             "03",
             "Thread 2 expects 2 in %shared_t[1], but finds the 5 that thread 1 wrote",
             ["%shared_t"],
-            ["%t"],
+            ["copy(", ")", "%t"],
         ),
         (
             "04",
@@ -41,7 +45,7 @@ def first_scene(lesson):
         ),
         ("05", "Thread 1 expects 10 in %scratch[0], but finds the 11 that", ["%scratch"], ["copy(", ")"]),
         ("07", "the matmul expects 1 in %acc_i[0, 0], but finds the 4 that an earlier", ["%acc_i"], ["%C"]),
-        ("08", "finds the 4 that thread 1 of block 1 wrote", ["%tile = gpu.alloc"], [" workgroup(%tile)"]),
+        ("08", "finds the 4 that thread 1 of block 1 wrote", ["%tile = gpu.alloc"], ["workgroup(%tile)"]),
     ],
 )
 def test_a_lesson_opens_on_its_bug_and_the_fix_keeps_the_step(lesson, caption, wrong, right):
@@ -56,7 +60,7 @@ def test_a_lesson_opens_on_its_bug_and_the_fix_keeps_the_step(lesson, caption, w
 
 
 def test_what_follows_from_a_wrong_read_stays_marked():
-    assert Shown(first_scene("03").at()).memory("%shared_t") == ["5 5 8! 9!"]
+    assert Shown(first_scene("03").at()).memory("%t") == ["5 5 8! 9!"]
     shown = Shown(first_scene("05").at())
     assert (shown.memory("%scratch and %mine"), shown.memory("%out")) == (["12!"], ["11 12!"])
 
@@ -84,10 +88,10 @@ def test_the_cells_hold_what_each_read_gets_and_what_the_program_returns(seed):
     module = mlirlab.parse(tensor_program(seed))
     call = make_call(module)
     for version in module, mlirlab.bufferize(module, allow_return_allocs_from_loops=True).module:
-        run = Run(version, call, Schedule())
-        cells = {each: list(each.start) for each in run.arrays.values()}
+        run = run_of(call, version, Schedule())
+        cells = {each: numbers(each.start) for each in run.arrays}
         for touch in (touch for touch in run.touches if touch.role != "hidden"):
-            for address, value in zip(touch.addresses, touch.values, strict=True):
+            for address, value in zip(touch.addresses, numbers(touch.values), strict=True):
                 if touch.writes:
                     cells[touch.cells][address] = value
                 assert repr(cells[touch.cells][address]) == repr(value), touch.op
@@ -172,3 +176,75 @@ def test_a_result_that_is_right_by_the_order_of_the_threads_is_called_luck():
     }"""
     assert "a right result would be luck" in repr(Scene(program).at())
     assert "luck" not in repr(Scene(program.replace("(3)", "(1)")).at())
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES.values(), ids=SCHEDULES)
+def test_watching_does_not_change_the_run(schedule):
+    text = FILES["analysis/hazards/neighbour.mlir"].read_text()
+    (result,) = mlirlab.run(mlirlab.parse(text), "main", np.arange(4), schedule=schedule)
+    frame = Scene(text, np.arange(4), schedule=schedule).at(version="as written")
+    assert f"the result is **{numbers_text(result.tolist())}**" in repr(frame)
+    assert result.tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("names", ["kept", "numbered"])
+def test_programs_that_were_parsed_apart_are_explained_too(names):
+    def apart(module):
+        forced = mlirlab.bufferize(module, force=[copy.use for copy in mlirlab.analyze(module).copies]).module
+        for value in (value for op in forced.walk() for value in op.results if names == "numbered"):
+            value.name = None
+        return mlirlab.parse(f"// another text\n{forced}")
+
+    frame = Scene(run_lesson("04").exchange, [1, 2, 3, 4], 9, versions={"apart": apart}).at()
+    assert "expects 1 in %t[0], but finds the 9" in Shown(frame).caption
+
+
+def test_loads_that_swap_places_are_not_taken_for_each_other():
+    def program(first, second, result):
+        return f"""func.func @main(%m: memref<2xi32>) -> i32 {{
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %0 = memref.load %m[{first}] : memref<2xi32>
+          %1 = memref.load %m[{second}] : memref<2xi32>
+          %2 = arith.subi {result} : i32
+          return %2 : i32 }}"""
+
+    swapped = {"swapped": lambda _: mlirlab.parse(program("%c1", "%c0", "%0, %1"))}
+    frame = Scene(program("%c0", "%c1", "%0, %1"), [3, 5], versions=swapped).at()
+    assert "but it should be -2" in repr(frame)
+    assert not any("expects" in caption for caption in Shown(frame).captions)
+
+
+def test_an_op_keeps_its_identity_when_it_is_cloned_and_bufferized():
+    module = run_lesson("04").exchange
+    (extract,) = (op for op in module.walk() if op.name == "tensor.extract")
+    ops = mlirlab.bufferize(module.clone()).module.walk()
+    assert [op.name for op in ops if op.identity == extract.identity] == ["memref.load"]
+
+
+def test_a_state_of_the_memory_view_takes_one_run(monkeypatch):
+    runs, execute, lesson = [], tracing.execute, run_lesson("08")
+    monkeypatch.setattr(tracing, "execute", lambda *given: runs.append(given) or execute(*given))
+    widget = MemoryView(lesson.reverse, lesson.rows)
+    for number, order in enumerate(["one by one", "backwards", "in lockstep"], 1):
+        assert widget.at(order=order).error is None
+        assert len(runs) == number
+
+
+def test_a_scene_of_a_large_array_needs_little_more_memory_than_the_run():
+    text = """!t = tensor<1000000xf32>
+    func.func @main(%a: !t, %b: !t) -> !t {
+      %r = linalg.add ins(%a, %b : !t, !t) outs(%a : !t) -> !t
+      return %r : !t
+    }"""
+
+    def peak(work):
+        tracemalloc.start()
+        work(*(np.arange(1_000_000, dtype=np.float32) for _ in "ab"))
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    module, _ = mlirlab.parse(text), Scene(text.replace("1000000", "4")).at()
+    plain = peak(lambda *inputs: mlirlab.run(module, "main", *inputs))
+    assert peak(lambda *inputs: Scene(text, *inputs).at(version="on buffers")) < 4 * plain

@@ -157,7 +157,7 @@ def test_orders_that_only_round_otherwise_agree():
       }
       return %r, %sum : tensor<1xf32>, f32
     }"""
-    assert "orders here agree" in repr(ThreadView(program, np.array([1, 1e8, -1e8])).at())
+    assert CROSS not in repr(ThreadView(program, np.array([1, 1e8, -1e8])).at(order="backwards"))
 
 
 @pytest.mark.parametrize("neighbour", ["(i + 1)", "(i + 3)"])

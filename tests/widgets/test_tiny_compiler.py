@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.analysis.bufferization import Options
 from mlirlab.classroom.course import lessons
+from mlirlab.interfaces.options import Options
 from mlirlab.ir import Source
 from support.chains import script, transform
 from support.lessons import run_lesson

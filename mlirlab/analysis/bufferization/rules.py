@@ -7,7 +7,6 @@ rule applies, there is a conflict.
 
 import itertools
 
-from mlirlab.analysis.bufferization.conflicts import clearing_rule as clearing_rule
 from mlirlab.analysis.bufferization.conflicts import repeating_op
 from mlirlab.analysis.bufferization.decisions import Rule
 from mlirlab.analysis.bufferization.harm import does_harm

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mlirlab.classroom.admin import sheets
 from mlirlab.classroom.admin.assignment import require_version
-from mlirlab.classroom.admin.people import Sender
+from mlirlab.classroom.admin.senders import Sender
 from mlirlab.ir import Error
 from mlirlab.syntax.text import clean, decode
 

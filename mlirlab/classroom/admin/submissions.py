@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mlirlab.classroom.admin.assignment import DOWNLOADS, MEMORY, OWN_EXERCISES, RECORD, TO_SEND, Assignment
-from mlirlab.classroom.admin.people import Student, is_same_name, sender_of
+from mlirlab.classroom.admin.people import Student, is_same_name
 from mlirlab.classroom.admin.returned import AnswerCell, ReturnedFile, files_in
+from mlirlab.classroom.admin.senders import sender_of
 from mlirlab.classroom.exercises.exercise import Exercise
 
 GRADED, UNTOUCHED = "graded", "it is the hand-out, untouched"

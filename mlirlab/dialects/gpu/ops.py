@@ -1,10 +1,11 @@
-"""Kernels as functions of their own, and the ops that a thread or its host uses."""
+"""Kernels as functions of their own, and the ops that a thread uses."""
 
 from dataclasses import replace
 from typing import Any
 
-from mlirlab.dialects.arith.ops import REDUCTION_KINDS, combining_op
 from mlirlab.dialects.builtin.ops import MODULE_TRAITS, verify_module_body
+from mlirlab.dialects.gpu import builtins as builtins
+from mlirlab.dialects.gpu import host as host
 from mlirlab.dialects.gpu.launch import (
     ATTRIBUTIONS_GRAMMAR,
     BLOCK,
@@ -16,7 +17,6 @@ from mlirlab.dialects.gpu.launch import (
     verify_attributions,
     write_attributions,
 )
-from mlirlab.dialects.memref.ops import verify_alloc, verify_copy
 from mlirlab.interfaces.functions import (
     SIGNATURE,
     SIGNATURE_PROPERTIES,
@@ -31,17 +31,13 @@ from mlirlab.interfaces.ods import (
     ANY_ATTRIBUTE,
     COUNTER,
     DICTIONARY,
-    INDICES,
     INTEGERS,
     NAME,
-    RANKED_MEMREF,
-    STRING,
     SYMBOL,
     array_of,
     define,
     define_yield,
     exactly,
-    flag,
     keyword_for,
     many,
     maybe,
@@ -50,7 +46,7 @@ from mlirlab.interfaces.ods import (
     require,
     same_as,
 )
-from mlirlab.interfaces.ops import EFFECTS, VERIFY, VERIFY_SYMBOLS, always
+from mlirlab.interfaces.ops import VERIFY, VERIFY_SYMBOLS
 from mlirlab.ir import (
     I32,
     INDEX,
@@ -63,14 +59,9 @@ from mlirlab.ir import (
     SymbolRef,
     SymbolTables,
     Trait,
-    TypeConstraint,
-    UnrankedType,
-    attribute_text,
-    is_memref,
 )
 from mlirlab.syntax.formats import Spelled
 from mlirlab.syntax.forms import Form
-from mlirlab.syntax.lexer import unquote
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
 
@@ -238,74 +229,3 @@ def verify_launch_func(op: Op, tables: SymbolTables) -> None:
             raise op.error(f"got {len(given)} kernel operands but expected {len(expected)}")
         for position, (value, type) in enumerate(zip(given, expected, strict=True)):
             require(value.type == type, op, f"type of function argument {position} does not match")
-
-
-# What a host does around its launches, and a kernel's `printf` and `all_reduce`.
-
-REDUCTIONS = {kind: OpaqueAttr(f"#gpu<all_reduce_op {kind}>") for kind in REDUCTION_KINDS}
-
-
-define_async(
-    "gpu.alloc",
-    "{{$hostShared}} ($dynamicSizes){{[$symbolOperands]}} attr-dict : type($memref)",
-    {"dynamicSizes": INDICES, "symbolOperands": INDICES},
-    {"memref": RANKED_MEMREF},
-    properties={"hostShared": flag("host_shared")},
-)
-define_async("gpu.wait", "attr-dict", {})
-define_async("gpu.dealloc", "$memref attr-dict : type($memref)", {"memref": RANKED_MEMREF})
-define_async(
-    "gpu.memcpy",
-    "$dst, $src : type($dst), type($src) attr-dict",
-    {"dst": RANKED_MEMREF, "src": RANKED_MEMREF},
-)
-UNRANKED = TypeConstraint("unranked memref", lambda type: is_memref(type) and isinstance(type, UnrankedType))
-define("gpu.host_register", "$value attr-dict : type($value)", operands={"value": UNRANKED})
-define(
-    "gpu.printf",
-    Form(
-        'STRING attrs ["," typed_values]',
-        lambda draft, text, attrs, values: draft.make(
-            (), attrs | {"format": unquote(text)}, args=draft.typed(values)
-        ),
-        lambda printer, op: (
-            f" {attribute_text(op.attrs['format'])}{printer.attrs(op, 'format')}"
-            + (f"{',' if printer.release > 19 else ''} {printer.typed(op.operands)}" if op.operands else "")
-        ),
-    ),
-    operands={"args": many(ANY)},
-    properties={"format": STRING},
-)
-define(
-    "gpu.all_reduce",
-    "{{$op}} $value {{$uniform}} region attr-dict : functional-type",
-    operands={"value": ANY},
-    results={"result": same_as("value")},
-    properties={"op": maybe(keyword_for(REDUCTIONS)), "uniform": flag("uniform")},
-    traits=[Trait.ISOLATED],
-    regions=1,
-)
-define_yield("gpu.yield", "values")
-EFFECTS.register("gpu.alloc")(always({"allocate"}))
-EFFECTS.register("gpu.dealloc")(always({"free"}))
-EFFECTS.register("gpu.memcpy")(always({"read", "write"}))
-EFFECTS.register("gpu.printf")(always({"write"}))
-VERIFY.register("gpu.alloc")(verify_alloc)
-VERIFY.register("gpu.memcpy")(verify_copy)
-
-
-@VERIFY.register("gpu.all_reduce")
-def verify_all_reduce(op: Op) -> None:
-    type, blocks = op.result.type, op.regions[0].blocks
-    require(bool(blocks) != ("op" in op.attrs), op, "expected either an op attribute or a non-empty body")
-    if not blocks:
-        kind = op.attrs["op"].parameter.split()[-1]
-        if not combining_op(kind, type):
-            raise op.error(f"`{kind}` reduction operation is not compatible with type '{type}'")
-        return
-    if [a.type for a in op.body.arguments] != [type, type]:
-        raise op.error(f"expected two region arguments of type '{type}'")
-    ends = [block.terminator for block in blocks if block.terminator.name == "gpu.yield"]
-    require(ends, op, "expected gpu.yield op in region")
-    for end in ends:
-        require([value.type for value in end.operands] == [type], op, "incorrect gpu.yield type")

@@ -204,8 +204,6 @@ class Forall(Loop):
     def is_repetitive_region(self, op: Op, state: AnalysisState) -> bool:
         return state.release.repetitive_threads and self.is_parallel_region(op)
 
-    has_threads, repeats = is_parallel_region, is_repetitive_region  # their names in the first release
-
     def buffer_type(self, value: Value, types: BufferTypes) -> Type | None:
         carried = loop_of(value.owner).iter_args
         shared = next(shared for shared in carried if value in (shared.argument, shared.result))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mlirlab.dialects.scf.parallel import BOUNDS
+from mlirlab.dialects.scf.forall import BOUNDS
 from mlirlab.interfaces.folding import Replacement, fold
 from mlirlab.interfaces.ops import LOOP, constant_int, loop_of
 from mlirlab.interfaces.subsets import Slice

@@ -60,8 +60,7 @@ def forall(op: Op, thread: Thread, *operands: Any) -> Running:
     results = [thread.allocate(op, result, "result", init) for result, init in tied]
     by_argument: dict[Value, MemRef] = {entry.argument: results[entry.result.index] for entry in carried}
     targets = {insert: by_argument[insert.operand("dest")] for insert in op.body.terminator.body.ops}
-    shared = [result.live for result in results] if thread.sees_inserts else inits
-    yield from in_parallel(op, _ranges(op, thread), shared, targets)
+    yield from in_parallel(op, _ranges(op, thread), inits, targets)
     return [result.live.map(lambda array: array.copy()) for result in results]
 
 

@@ -8,7 +8,7 @@ stays as it is until the capture transformation runs.
 from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.dialects.scf.parallel import (
+from mlirlab.dialects.scf.forall import (
     LOOP_TRAITS,
     define_terminator,
     forall_loop,

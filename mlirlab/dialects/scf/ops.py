@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mlirlab.dialects.scf import forall as forall
 from mlirlab.dialects.scf import parallel as parallel
 from mlirlab.interfaces.ods import (
     A_BOOL,

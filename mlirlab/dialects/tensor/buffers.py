@@ -201,7 +201,7 @@ class ParallelInsertSlice(BufferizableOpInterface):
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         assert op.parent
-        rewriter.builder = Builder(op.parent.block or rewriter.builder.block, op.parent, op.span)
+        rewriter.builder = replace(Builder.before(op.parent), span=op.span, replaces=op)
         _copy_into_slice(op, rewriter)
         op.erase()
 
@@ -278,7 +278,7 @@ class Pad(BufferizableOpInterface):
         parts = zip(low, _sizes(rewriter.builder, source), op.mixed("high"), strict=True)
         buffer = _allocate(op, rewriter, [Sum.of(before) + size + after for before, size, after in parts])
         _become_map(op, buffer)
-        rewriter.builder = Builder.after(op)
+        rewriter.builder = replace(Builder.after(op), replaces=op)
         _copy_to(rewriter, source, buffer, low, "tensor.pad copies its source into a larger buffer")
 
 

@@ -68,10 +68,6 @@ class Thread(Protocol):
     """In the body of a linalg op: what `linalg.index` gives."""
 
     @property
-    def sees_inserts(self) -> bool:
-        """Whether a shared output is read as it is being filled."""
-
-    @property
     def reference_only(self) -> bool:
         """Whether linalg ops must run element by element."""
 

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from mlirlab import releases
-from mlirlab.analysis.bufferization import Analysis, Copy
+from mlirlab.analysis.bufferization.evidence import Analysis, Copy
 from mlirlab.analysis.bufferization.yields import stray_yields, yield_errors
 from mlirlab.analysis.sizes import Amount, bytes_text
 from mlirlab.ir import Diagnostic, Module, Op, Value, count
@@ -21,9 +21,10 @@ from mlirlab.ir.collector import collector_paused
 from mlirlab.tools.account.calls import Meter, function_of
 from mlirlab.tools.account.causes import WRITTEN, cause_of_copy, cause_of_op
 from mlirlab.transforms.bufferize import analyze
+from mlirlab.transforms.bufferize.buffer_types import InferredTypes
 from mlirlab.transforms.bufferize.copies import insert_copies
 from mlirlab.transforms.bufferize.hazards import Fault, faults
-from mlirlab.transforms.bufferize.rewriter import BufferRewriter, InferredTypes
+from mlirlab.transforms.bufferize.rewriter import BufferRewriter
 from mlirlab.transforms.cleanup import simplify
 from mlirlab.transforms.steps import Recorder
 

@@ -1,7 +1,7 @@
 """Why an allocation or a copy is there: a short name to group by, and a sentence."""
 
-from mlirlab.analysis.bufferization import Analysis, Copy
 from mlirlab.analysis.bufferization.decisions import Kind, mention
+from mlirlab.analysis.bufferization.evidence import Analysis, Copy
 from mlirlab.interfaces.ops import LOOP, loop_of, made_by
 from mlirlab.ir import Op, Trait, Use, is_tensor
 from mlirlab.transforms.bufferize.rewriter import Repacking

@@ -28,7 +28,7 @@ from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.check.search import Search
 from mlirlab.tools.check.verdicts import Verdict
 from mlirlab.tools.real import require
-from mlirlab.tools.real.harness import with_entries
+from mlirlab.tools.real.entries import with_entries
 
 
 class Incomparable(Error):

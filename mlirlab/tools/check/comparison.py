@@ -13,7 +13,8 @@ from mlirlab.ir.limits import limits
 from mlirlab.runtime.judge import Judge, Mismatch
 from mlirlab.runtime.machine import Series
 from mlirlab.runtime.progress import Progress
-from mlirlab.runtime.racing import Race, RaceDetector, with_schedules, with_values
+from mlirlab.runtime.racing import Race, races_in, with_schedules
+from mlirlab.runtime.record import Detail, Record
 from mlirlab.runtime.running import Outcome, execute
 from mlirlab.runtime.schedule import Schedule
 from mlirlab.tools.check.coverage import Coverage
@@ -42,13 +43,13 @@ class Side:
         self.mlir_opt, self.is_first, self.is_native = mlir_opt, is_first, False
         self.module = function.parent or function
         self.coverage = Coverage(self.module)
-        self.series = Series(self.coverage)
+        self.series = Series()
         self.looks_too_long = mlir_opt is not None and _guessed_steps(self.module) > limits.steps
 
     def run(
-        self, arguments: Sequence[Any], schedule: Schedule | None = None, detector: RaceDetector | None = None
+        self, arguments: Sequence[Any], schedule: Schedule | None = None, detail: Detail = Detail.BLOCKS
     ) -> Outcome:
-        outcome = None if self.is_native else self._interpret(arguments, schedule or Schedule(), detector)
+        outcome = None if self.is_native else self._interpret(arguments, schedule or Schedule(), detail)
         if outcome is None:
             assert self.mlir_opt
             self.is_native = True
@@ -59,16 +60,14 @@ class Side:
         self.steps += outcome.machine.steps + _STEPS_TO_START
         return outcome
 
-    def _interpret(
-        self, arguments: Sequence[Any], schedule: Schedule, detector: RaceDetector | None
-    ) -> Outcome | None:
+    def _interpret(self, arguments: Sequence[Any], schedule: Schedule, detail: Detail) -> Outcome | None:
         """None if a native run should take over. One that the search itself cut short needs none."""
-        self.coverage.start_run()
-        series = self.series
+        series, record = self.series, Record(detail, self.coverage.watched)
         is_bounded = series.most_steps is not None
         if self.looks_too_long and not is_bounded:
             series = replace(series, most_steps=_STEPS_TO_GIVE_UP)
-        outcome = execute(self.function, arguments, schedule, self.progress, detector, series=series)
+        outcome = execute(self.function, arguments, schedule, self.progress, record, series=series)
+        self.coverage.learn(record)
         if self.mlir_opt and isinstance(outcome.error, Unsupported):
             return outcome if is_bounded and isinstance(outcome.error, LimitError) else None
         return outcome
@@ -109,8 +108,7 @@ class Comparison:
         assert expected.results is not None
         moved = [expected.results[number].data for number in self.judge.outputs.moved]
         given = [*arguments, *(np.full_like(result, _NOT_WRITTEN) for result in moved)]
-        detector = RaceDetector()
-        actual = self.second.run(given, detector=detector)
+        actual = self.second.run(given, detail=Detail.THREADS)
         if self.is_native and (surroundings := self.first.series.surroundings) and surroundings.writes:
             # A native run has just taken over, and there a declared function writes nothing.
             self.first.series.surroundings = self.second.series.surroundings = replace(
@@ -120,14 +118,14 @@ class Comparison:
             return None if expected.error else self.compare(arguments, expected, rival)
 
         schedule, mismatch = Schedule(), self._mismatch(expected, actual)
-        races = [] if actual.is_native else with_values(detector.finish(), actual)
+        races = races_in(actual)
         harmful = with_schedules([race for race in races if not race.is_harmless][:_MOST_RACES], actual)
         race = next((race for race in harmful if race.schedule), harmful[0] if harmful else None)
         if races and not race:
             self.harmless_race = self.harmless_race or races[0]
         if race and not mismatch:
             schedule, mismatch = race.schedule or Schedule(), Mismatch("race")
-        if not mismatch and detector.saw_threads and not actual.is_native:
+        if not mismatch and actual.machine.record and actual.machine.record.threads:
             schedule, mismatch = rival, self._mismatch(expected, self.second.run(given, rival))
         if not mismatch:
             return None

@@ -1,9 +1,7 @@
 """Which branches, loop counts and outcomes of comparisons the runs of a program have seen."""
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +9,7 @@ from mlirlab.analysis.bufferization.decisions import mention
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, loop_of
 from mlirlab.interfaces.semantics.protocol import MEANING
 from mlirlab.ir import I1, INDEX, Block, Op, Trait, Value, is_memref
+from mlirlab.runtime.record import Execution, Record
 
 
 def input_dependent(scope: Op) -> set[Value]:
@@ -71,8 +70,6 @@ def _origin(value: Value, function: Op) -> str:
 
 
 class Coverage:
-    """A `Probe` for the interpreter."""
-
     def __init__(self, module: Op) -> None:
         self.dependent = input_dependent(module)
         self.seen: set[Hashable] = set()
@@ -82,8 +79,6 @@ class Coverage:
         self.watched: set[Op] = set()
         self._blocks: list[Block] = []
         self._wanted: list[tuple[Op, int]] = []
-        self._forked: set[Block] = set()
-        self._rounds: Counter[tuple[Any, Block]] = Counter()
         for op in module.walk():
             self._plan(op)
 
@@ -97,8 +92,6 @@ class Coverage:
         if op in LOOP:
             if _bounds(op) & self.dependent:
                 outcomes = (0, 1, 2)
-            if loop_of(op).parallel:
-                self._forked.add(op.body)
         elif op.name == "scf.while":
             outcomes = (1, 2)
         elif op.regions and not op.regions[-1].blocks and op.operands:
@@ -109,23 +102,22 @@ class Coverage:
             self.watched.add(op)
             self._wanted += [(op, outcome) for outcome in outcomes]
 
-    def entered(self, thread: Any, block: Block) -> None:
-        self.seen.add(block)
-        if block.owner in self.watched:
-            self._rounds[thread.parent if block in self._forked else thread, block] += 1
-
-    def finished(self, thread: Any, op: Op, operands: Sequence[Any]) -> None:
-        if op.regions:
-            self.seen.add((op, min(2, self._rounds.pop((thread, op.regions[0].blocks[0]), 0))))
-        elif all(isinstance(operand, int | np.generic) for operand in operands):
-            first, second = (each if isinstance(each, int) else float(each) for each in operands)
-            if math.isfinite(gap := second - first):
-                self.seen.add((op, (gap > 0) - (gap < 0)))
-                self.gaps[op] = min(gap, self.gaps.get(op, gap), key=abs)
-
-    def start_run(self) -> None:
-        self._rounds.clear()
+    def learn(self, record: Record) -> None:
+        """Add what one run has done. Its record must have watched the ops in `watched`."""
+        self.seen |= record.blocks
         self.gaps = {}
+        for execution in record.timeline:
+            if not isinstance(execution, Execution) or (op := execution.op) not in self.watched:
+                continue
+            if op.regions:
+                self.seen.add((op, min(2, execution.rounds)))
+            elif all(isinstance(operand, int | np.generic) for operand in execution.operands):
+                first, second = (
+                    each if isinstance(each, int) else float(each) for each in execution.operands
+                )
+                if math.isfinite(gap := second - first):
+                    self.seen.add((op, (gap > 0) - (gap < 0)))
+                    self.gaps[op] = min(gap, self.gaps.get(op, gap), key=abs)
 
     def missed(self) -> list[tuple[Op, int]]:
         """The outcomes that no run has had, of the ops that some run has reached."""

@@ -134,8 +134,8 @@ class Call:
     replaced: tuple[str, ...] = ()
     """For each given argument that is not used, a sentence that says why."""
 
-    def trace(self, module: Op) -> Trace:
-        return trace(module, self.function, *self.arguments, events=False)
+    def trace(self, module: Op, schedule: Schedule | None = None, events: bool = False) -> Trace:
+        return trace(module, self.function, *self.arguments, schedule=schedule, events=events)
 
 
 def make_call(

@@ -32,9 +32,10 @@ from mlirlab.runtime.running import Outcome
 from mlirlab.runtime.schedule import RIVALS
 from mlirlab.tools.check.comparison import Comparison
 from mlirlab.tools.check.coverage import arithmetic
+from mlirlab.tools.check.edges import Edges
 from mlirlab.tools.check.inputs import KINDS, Sizes, draw_arguments, telling_sizes
 from mlirlab.tools.check.situations import Situations
-from mlirlab.tools.check.variations import MOST_ELEMENTS, Edges, Input, Variations
+from mlirlab.tools.check.variations import MOST_ELEMENTS, Input, Variations
 from mlirlab.tools.check.verdicts import Counterexample
 
 _ATTEMPTS = 8

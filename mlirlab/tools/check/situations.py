@@ -12,8 +12,8 @@ from mlirlab.interfaces.semantics.numbers import Fault, exact_dtype
 from mlirlab.ir import Op, TensorType, Type, element_type
 from mlirlab.runtime.arguments import as_array, signature
 from mlirlab.runtime.surroundings import ANSWERS, Surroundings, public_globals
+from mlirlab.tools.check.edges import Edges
 from mlirlab.tools.check.inputs import numbers
-from mlirlab.tools.check.variations import Edges
 
 
 class Situations:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mlirlab.ir import Error, Module, Op, Use, Value
-from mlirlab.syntax.renumbering import renumbered
+from mlirlab.syntax.diff import diff, hunks
 from mlirlab.tools.account.account import Account, Item, account_of
 from mlirlab.tools.fix.arguments import describe, mark_writable, newly_written
 from mlirlab.tools.fix.buffers import keeps_buffers
@@ -58,9 +57,10 @@ class Trial:
         """The lines that go and those that come. Where they only move, their neighbours are shown too."""
         modules = self.before.analysis.module, self.after.analysis.module
         before, after = (str(module).partition("\n\n{-#")[0] for module in modules)
-        old, new = renumbered(before, after).splitlines(), after.splitlines()
-        lines = list(difflib.unified_diff(old, new, n=int(sorted(old) == sorted(new)), lineterm=""))[2:]
-        return [f"{line[0]} {line[1:].strip()}" for line in lines if not line.startswith("@@")]
+        lines = diff(before, after)
+        gone, come = (sorted(line.text for line in lines if line.sign == sign) for sign in "-+")
+        shown = hunks(lines, context=1 if gone == come else 0)
+        return [f"{line.sign} {line.text.strip()}" for hunk in shown for line in hunk]
 
     def __repr__(self) -> str:
         return f"{self.rewrite.title}: {self.effect}"

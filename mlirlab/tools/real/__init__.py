@@ -8,10 +8,10 @@ import sys
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 
-from mlirlab.analysis.bufferization import Options
 from mlirlab.analysis.verifier import verify
 from mlirlab.dialects.arith.older import renumber_atomic_kinds
 from mlirlab.interfaces.bufferizable import IN_PLACE, tensor_uses
+from mlirlab.interfaces.options import Options
 from mlirlab.ir import Error, Module, Source, Span, Use
 from mlirlab.parsing import parse
 from mlirlab.syntax.reader import read as read_unverified

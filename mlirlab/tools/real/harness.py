@@ -6,15 +6,14 @@ the value's number in `Harness.sent`, its sizes, and its elements.
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-from mlirlab.dialects.func.meaning import RUNNER_UTILS
+from mlirlab.dialects.func.runner_utils import RUNNER_UTILS
 from mlirlab.interfaces.semantics.memory import MemRef
 from mlirlab.interfaces.semantics.numbers import exact_dtype
 from mlirlab.interfaces.semantics.values import Tensor
 from mlirlab.ir import (
     INDEX,
-    FunctionType,
     MemRefType,
     Op,
     ShapedType,
@@ -26,8 +25,7 @@ from mlirlab.ir import (
     is_memref,
     is_tensor,
 )
-from mlirlab.parsing import parse
-from mlirlab.runtime.arguments import functions, signature
+from mlirlab.runtime.arguments import signature
 from mlirlab.runtime.surroundings import ANSWERS, CALL_STEP, RESULT_STEP, Surroundings, public_globals
 from mlirlab.syntax.printer import RESOURCES, Printer
 
@@ -207,46 +205,3 @@ class Harness:
         name = f"%harness{len(self.lines)}"
         self.lines.append(f"{name} = {op}")
         return name
-
-
-# Calling a function that is in the `llvm` dialect, where each memref has become several parameters
-
-OpT = TypeVar("OpT", bound=Op)
-
-
-def with_entries(module: OpT, earlier: Op) -> OpT:
-    """Each `llvm.func` that was a `func.func` in `earlier` gets a caller with that name and type."""
-    known = functions(earlier)
-    lowered = [op for op in module.body.ops if op.name == "llvm.func" and op.attrs["sym_name"] in known]
-    module = module.clone() if lowered else module
-    for op in lowered:
-        name, old = op.attrs["sym_name"], signature(known[op.attrs["sym_name"]])
-        type = FunctionType(tuple(map(_as_buffer, old.inputs)), tuple(map(_as_buffer, old.results)))
-        parts = sum(3 + 2 * each.rank if isinstance(each, MemRefType) else 1 for each in type.inputs)
-        if not op.regions[0].blocks or len(op.body.arguments) != parts:
-            raise op.error(f"does not take the parameters that {type} is usually lowered to", Unsupported)
-        rename(module, name, f"lowered.{name}")
-        caller = module.body.insert(parse(_indirect_caller(name, type)).body.ops[0])
-        if visibility := known[name].attrs.get("sym_visibility"):
-            caller.attrs["sym_visibility"] = visibility
-    return module
-
-
-def _as_buffer(type: Type) -> Type:
-    if is_tensor(type) and isinstance(type, ShapedType):
-        return MemRefType(type.shape, type.element, StridedLayout((None,) * type.rank, None))
-    return type
-
-
-def _indirect_caller(name: str, type: FunctionType) -> str:
-    """The call is indirect, so that MLIR itself takes the memrefs apart."""
-    names = [f"%p{number}" for number in range(len(type.inputs))]
-    parameters = ", ".join(f"{each}: {kind}" for each, kind in zip(names, type.inputs, strict=True))
-    results, types = ", ".join(f"%r{n}" for n in range(len(type.results))), ", ".join(map(str, type.results))
-    lowered, indirect = SymbolRef((f"lowered.{name}",)), FunctionType((type, *type.inputs), type.results)
-    return f"""func.func {SymbolRef((name,))}({parameters}) -> ({types}) {{
-      %address = "llvm.mlir.addressof"() <{{global_name = {lowered}}}> : () -> !llvm.ptr
-      %callee = "builtin.unrealized_conversion_cast"(%address) : (!llvm.ptr) -> ({type})
-      {results and f"{results} = "}"func.call_indirect"({", ".join(["%callee", *names])}) : {indirect}
-      "func.return"({results}) : ({types}) -> ()
-    }}"""

@@ -21,7 +21,7 @@ from mlirlab.ir import Error, LimitError, Op, Source, SymbolRef, Unsupported, el
 from mlirlab.ir.limits import limits
 from mlirlab.runtime.arguments import bring_in
 from mlirlab.runtime.interpreter import Interpreter
-from mlirlab.runtime.machine import Machine, Observer, Series
+from mlirlab.runtime.machine import Machine, Series
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.running import Outcome
 from mlirlab.runtime.schedule import Schedule
@@ -60,7 +60,7 @@ def execute_natively(
     def repeat(others: Sequence[Any]) -> Outcome:
         return execute_natively(mlir_opt, function, others, progress, check_bounds, surroundings)
 
-    machine = Machine(Observer(), progress, False, Series(surroundings=surroundings))
+    machine = Machine(None, progress, False, Series(surroundings=surroundings))
     main = Interpreter(machine, ThreadId())
     values = bring_in(main, function, arguments)
     outcome = Outcome(

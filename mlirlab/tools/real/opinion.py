@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mlirlab.analysis.bufferization import Analysis
 from mlirlab.analysis.bufferization.decisions import mention
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.analysis.sizes import bytes_text
 from mlirlab.ir import Error, count
 from mlirlab.tools.account.account import account

@@ -5,12 +5,12 @@ from dataclasses import fields, replace
 from typing import Any
 
 from mlirlab import releases
-from mlirlab.analysis import bufferization
-from mlirlab.analysis.bufferization import Analysis, Options
+from mlirlab.analysis.bufferization import module_analysis
 from mlirlab.analysis.bufferization.decisions import Rule
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.analysis.bufferization.yields import yield_errors
-from mlirlab.interfaces.options import UNSUPPORTED
+from mlirlab.interfaces.options import UNSUPPORTED, Options
 from mlirlab.ir import (
     Block,
     Builder,
@@ -60,7 +60,7 @@ def analyze(
     def analyze_as(release: releases.Release) -> Analysis:
         program = with_isolated_threads(module, release, chosen)
         forced = [_same_use(program, use) for use in force]
-        return bufferization.analyze(program, release, chosen, forced, rules)
+        return module_analysis.analyze(program, release, chosen, forced, rules)
 
     def is_accepted_as_released() -> bool:
         try:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mlirlab.analysis.bufferization import Analysis
 from mlirlab.analysis.bufferization.decisions import Conflict, Kind
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.dialects.func.buffers import ACCESS, returns
 from mlirlab.interfaces.bufferizable import IN_PLACE

@@ -1,10 +1,10 @@
 """Copy insertion. The program stays on tensors, and each copy is a `bufferization.alloc_tensor`."""
 
-from mlirlab.analysis.bufferization import Analysis, Copy
+from mlirlab.analysis.bufferization.evidence import Analysis, Copy
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.interfaces.bufferizable import tensors_of
 from mlirlab.ir import Builder, Module, Op, OpaqueAttr, TensorType, Value
-from mlirlab.transforms.bufferize.rewriter import InferredTypes
+from mlirlab.transforms.bufferize.buffer_types import InferredTypes
 from mlirlab.transforms.steps import Recorder
 
 

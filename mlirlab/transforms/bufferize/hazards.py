@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mlirlab.analysis.bufferization import Analysis, Decision
 from mlirlab.analysis.bufferization.conflicts import clearing_rule, intrudes, outside_definition
-from mlirlab.analysis.bufferization.decisions import mention
+from mlirlab.analysis.bufferization.decisions import Decision, mention
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.analysis.bufferization.hand_overs import risky_yields, twin_results
 from mlirlab.analysis.bufferization.harm import does_harm
 from mlirlab.analysis.bufferization.rules import ANOTHER_BLOCK, OVERLOOKED_LOOP, UNORDERED

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mlirlab.analysis.bufferization import Analysis
-from mlirlab.analysis.bufferization.state import OneShotAnalysisState
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.analysis.dominance import reverse_post_order
 from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses, tensors_of
 from mlirlab.interfaces.layouts import can_cast
@@ -13,24 +12,20 @@ from mlirlab.ir import (
     UNIT,
     Attribute,
     Builder,
-    Error,
     IntAttr,
     MemRefType,
     Module,
     Op,
-    StridedLayout,
     SymbolRef,
-    TensorType,
     Type,
-    UnrankedType,
     Use,
     Value,
-    element_type,
     is_tensor,
     nearest_table,
     symbols,
     unique_name,
 )
+from mlirlab.transforms.bufferize.buffer_types import InferredTypes
 
 
 class Repacking(str):
@@ -63,7 +58,7 @@ class BufferRewriter:
             for op in (op for block in dict.fromkeys(reachable + region.blocks) for op in block.ops):
                 behaviour = self.state.bufferizable(op)
                 if op in self.pending:
-                    self.builder, self.in_hand = Builder.before(op), op
+                    self.builder, self.in_hand = Builder.replacing(op), op
                     behaviour.rewrite(op, self)
                 self.rewrite_inside(op)
                 if op in self.pending:
@@ -159,61 +154,3 @@ def _always_fits(source: Type, target: Type) -> bool:
         return False
     pairs = zip((given.offset, *given.strides), (wanted.offset, *wanted.strides), strict=True)
     return all(a is not None or b is None for a, b in pairs)
-
-
-# The memref type of each tensor. The layout is known for a new buffer, and follows from there.
-
-
-class InferredTypes(dict[Value, Type]):
-    """A loop's type depends on what it yields, so the types are computed again until none changes."""
-
-    def __init__(self, root: Op, state: OneShotAnalysisState) -> None:
-        super().__init__()
-        self.state = state
-        tensors = [value for op in root.walk() for value in tensors_of(op)]
-        self._settle(tensors)
-        if unreached := [value for value in tensors if value not in self]:  # on a cycle with no way in
-            self.update((value, self.dynamic(value)) for value in unreached)
-            self._settle(tensors)
-
-    def _settle(self, tensors: Sequence[Value]) -> None:
-        changed, widened = True, set()
-        while changed:
-            changed = False
-            for value in tensors:
-                type = self.state.bufferizable(value.owner).buffer_type(value, self)
-                if type is None or type == self.get(value) or value in widened:
-                    continue
-                if value in self and value.owner.regions:  # it has had two layouts, so give up on knowing it
-                    type = self.dynamic(value, getattr(type, "space", None))
-                    widened.add(value)
-                self[value], changed = type, True
-
-    def fresh(self, value: Value, space: str | None = None) -> Type:
-        """The type of a new allocation: row-major."""
-        if isinstance(value.type, TensorType):
-            return MemRefType(value.type.shape, value.type.element, None, space)
-        return UnrankedType("memref", element_type(value.type), space)
-
-    def dynamic(self, value: Value, space: str | None = None) -> Type:
-        """The type that fits any buffer of this shape."""
-        if isinstance(value.type, TensorType):
-            layout = StridedLayout((None,) * value.type.rank, None)
-            return MemRefType(value.type.shape, value.type.element, layout, space)
-        return self.fresh(value, space)
-
-    def unknown(self, value: Value) -> Type:
-        identity = self.state.options.unknown_type_conversion == "identity-layout-map"
-        return self.fresh(value) if identity else self.dynamic(value)
-
-    def space(self, value: Value) -> str | None:
-        return getattr(self.get(value), "space", None)
-
-    def join(self, value: Value, sources: Sequence[Value]) -> Type | None:
-        """A type for `value` that fits each of the sources whose type is known so far."""
-        known = [source for source in sources if source in self]
-        if len({self.space(source) for source in known}) > 1:
-            raise Error("inconsistent memory spaces: this value may be a buffer in either", value.span)
-        if len({self[source] for source in known}) > 1:
-            return self.dynamic(value, self.space(known[0]))
-        return self[known[0]] if known else None

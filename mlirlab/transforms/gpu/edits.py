@@ -23,7 +23,7 @@ from mlirlab.ir import (
     require_module,
 )
 from mlirlab.parsing import parse
-from mlirlab.transforms.gpu.hardware import move_uses
+from mlirlab.transforms.gpu.spaces import move_uses
 from mlirlab.transforms.steps import Recorder, Transformed
 
 T = TypeVar("T")

@@ -8,14 +8,11 @@ from functools import reduce
 from typing import Any
 
 from mlirlab.dialects.arith.ops import INT_PREDICATES
-from mlirlab.dialects.gpu.launch import BLOCK, GRID, WORKGROUP_COUNT, add_attribution, address_space, sizes_of
-from mlirlab.dialects.memref.views import only_reads
+from mlirlab.dialects.gpu.launch import BLOCK, GRID, WORKGROUP_COUNT, sizes_of
 from mlirlab.dialects.scf.older import OLD_LOOP
-from mlirlab.interfaces.layouts import subview_type
-from mlirlab.interfaces.ops import EFFECTS, VIEW, LoopLike, loop_of, sizes_in
-from mlirlab.interfaces.subsets import Slice
-from mlirlab.interfaces.value_bounds import Entry, Sum, largest
-from mlirlab.ir import I1, INDEX, Block, Builder, Error, IntAttr, MemRefType, Op, Region, Type, Use, Value
+from mlirlab.interfaces.ops import LoopLike, loop_of
+from mlirlab.interfaces.value_bounds import Entry, Sum
+from mlirlab.ir import I1, INDEX, Block, Builder, IntAttr, Op, Region, Value
 
 _MAPPING = re.compile(r"#gpu\.(block|thread)<(?:([xyz])|linear_dim_(\d))>")
 _ARGUMENTS = [prefix + axis for prefix in "btgs" for axis in "xyz"]
@@ -119,40 +116,3 @@ def only_below(builder: Builder, limits: Sequence[tuple[Entry, Entry]]) -> Build
     test = reduce(lambda a, b: builder.create("arith.andi", [I1], name="inside", lhs=a, rhs=b).result, tests)
     guard = builder.create("scf.if", [], regions=[Region([Block()]), Region()], condition=test)
     return Builder.before(Builder(guard.body, span=builder.span).create("scf.yield"))
-
-
-# Moving a buffer to another kind of memory. Its type changes, and so does that of every view of it.
-
-
-def move_uses(uses: list[Use], new: Value) -> None:
-    """Let these uses take `new`, a memref of the same shape in another memory or layout."""
-    pending: list[tuple[Use, Type]] = [(use, use.value.type) for use in uses]
-    for use in uses:
-        use.set(new)
-    while pending:
-        use, old = pending.pop()
-        op = use.op
-        if use.value.type == old:
-            continue
-        if op in VIEW and (type := VIEW[op](op, old, use.value.type)):
-            pending += [(further, op.result.type) for further in op.result.uses]
-            op.result.type = type
-        elif op not in EFFECTS and not only_reads(use):
-            error = op.error(f"needs {use.value!r} to stay a {old}, so it cannot become a {use.value.type}")
-            raise error.note("a buffer can move only if it is just viewed, read and written")
-
-
-def attribution_like(kernel: Op, space: str, model: Value, name: str, builder: Builder) -> Value:
-    """A new attribution that can stand for `model`. If that varies in size, a view of one large enough."""
-    type, sizes = model.type, sizes_in(model)
-    shape = [None if size is None else largest(size) for size in sizes]
-    if not isinstance(type, MemRefType) or None in shape:
-        error = Error(f"{model!r} cannot go into {space} memory: its size has no known limit", model.span)
-        raise error.note("an attribution's size is fixed when the kernel is compiled; tile by a constant")
-    whole = MemRefType(tuple(shape), type.element, space=address_space(space))
-    if type.is_static:
-        return add_attribution(kernel, space, whole, name)
-    window = Slice([0] * type.rank, [size or 0 for size in sizes], [1] * type.rank)
-    source = add_attribution(kernel, space, whole, f"{name}_room")
-    view = subview_type(whole, window)
-    return builder.create("memref.subview", [view], name=name, source=source, **window._asdict()).result

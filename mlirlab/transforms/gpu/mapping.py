@@ -15,15 +15,8 @@ from mlirlab.interfaces.value_bounds import Entry, known, largest, maximum
 from mlirlab.ir import Builder, Error, Module, Op, Trait, is_memref
 from mlirlab.transforms.cleanup import remove_unused
 from mlirlab.transforms.gpu.aliases import may_read_stale
-from mlirlab.transforms.gpu.hardware import (
-    Mapped,
-    attribution_like,
-    mapped,
-    move_uses,
-    new_launch,
-    only_below,
-    thread_number,
-)
+from mlirlab.transforms.gpu.hardware import Mapped, mapped, new_launch, only_below, thread_number
+from mlirlab.transforms.gpu.spaces import attribution_like, move_uses
 from mlirlab.transforms.steps import Recorder, Transformed
 
 MOST_BLOCKS_ALONG_Y_OR_Z = 65_535
@@ -60,7 +53,11 @@ def _nests(module: Module) -> list[tuple[Mapped, list[Mapped]]]:
             raise op.error("is inside a kernel already")
         if around and (around[0].level, loop.level) != ("block", "thread"):
             raise op.error(f"is mapped to {loop.level}s inside a loop that is mapped to {around[0].level}s")
-        nests.setdefault(around[-1].op if around else op, []).extend([loop] if loop.level == "thread" else [])
+        outermost = around[-1].op if around else op
+        if outermost not in nests:
+            nests[outermost] = []
+        if loop.level == "thread":
+            nests[outermost].append(loop)
     return [(loops[op], threads) for op, threads in nests.items()]
 
 

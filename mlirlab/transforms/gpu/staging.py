@@ -24,7 +24,8 @@ from mlirlab.ir import (
     require_module,
 )
 from mlirlab.transforms.gpu.aliases import writer_of
-from mlirlab.transforms.gpu.hardware import attribution_like, move_uses, only_below, split, thread_number
+from mlirlab.transforms.gpu.hardware import only_below, split, thread_number
+from mlirlab.transforms.gpu.spaces import attribution_like, move_uses
 from mlirlab.transforms.steps import Recorder, Transformed
 
 

@@ -6,12 +6,11 @@ from typing import Any
 from mlirlab import releases
 from mlirlab.dialects.gpu.launch import launches, refuse_attributions
 from mlirlab.ir import Module, Value
-from mlirlab.transforms.outline.launch import Kernel, Link, Narrator, map_attributions, outline_launch
+from mlirlab.transforms.outline.launch import Kernel, Link, outline_launch
 from mlirlab.transforms.outline.modules import KernelModules
+from mlirlab.transforms.outline.narration import Narrator
 from mlirlab.transforms.sink import Sunk, sink_all
 from mlirlab.transforms.steps import Recorder, Transformed
-
-__all__ = ["Kernel", "Link", "map_attributions", "outline"]
 
 
 def outline(

@@ -21,11 +21,8 @@ from mlirlab.transforms.steps import Recorder, Transformed
 from mlirlab.transforms.tiling.containing import fuse_into_op
 from mlirlab.transforms.tiling.fusion import tile_and_fuse, tile_op
 from mlirlab.transforms.tiling.loops import Plan, counter_name
-from mlirlab.transforms.tiling.rewiring import RewiringRule as RewiringRule
-from mlirlab.transforms.tiling.rewiring import destinations_only as destinations_only
-from mlirlab.transforms.tiling.rewiring import every_use as every_use
-from mlirlab.transforms.tiling.session import Session, tiling_of
-from mlirlab.transforms.tiling.session import Tiling as Tiling
+from mlirlab.transforms.tiling.rewiring import RewiringRule
+from mlirlab.transforms.tiling.session import Session, Tiling, tiling_of
 
 Target = str | Op
 Size = int | str

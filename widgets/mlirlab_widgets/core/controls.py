@@ -60,6 +60,11 @@ class Controls:
         self.shown.append(control | {"resets": list(resets)})
         return table[chosen]
 
+    def relabel(self, name: str, labels: Mapping[str, str]) -> None:
+        """Before a choice: read a stored state in which its options had other labels."""
+        if self._wanted.get(name) in labels:
+            self._wanted = {**self._wanted, name: labels[self._wanted[name]]}
+
     def slider(
         self,
         name: str,

@@ -1,6 +1,5 @@
 """Panels of code: a module's listing with marks, plain text, a difference, and the library's own source."""
 
-import difflib
 import html
 import inspect
 import itertools
@@ -14,8 +13,8 @@ from typing import Any
 from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Op, Source, Span, Use, count
+from mlirlab.syntax import diff as syntax_diff
 from mlirlab.syntax.pieces import whole
-from mlirlab.syntax.renumbering import renumbered
 from mlirlab_widgets.panels.highlight import tokens_by_line
 from mlirlab_widgets.panels.layout import column
 from mlirlab_widgets.panels.panel import Click, Panel, editable, element, plain_sign, prose, sign, titled
@@ -198,52 +197,33 @@ def diff(before: str, after: str, *, editor: str | None = None, title: str = "")
 
     A line that has only moved into or out of a region, and so is indented anew, has not changed.
     """
-    old, new = _lines(Source(renumbered(before, after))), _lines(Source(after))
-    matcher = difflib.SequenceMatcher(None, _unindented(old), _unindented(new))
-    lines = []
-    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        removed, added = old[old_start:old_end], new[new_start:new_end]
-        if change != "equal" and [line.text for line in removed] != [line.text for line in added]:
-            for line in removed:
-                line.number, line.tone, line.gutter = None, "wrong", "−"
-            for line in added:
-                line.tone, line.gutter = "good", "+"
-            _mark_words(removed, added)
-            lines += removed
-        lines += added
+    changes = syntax_diff.diff(before, after)
+    old = iter(_lines(Source("\n".join(change.text for change in changes if change.sign == "-"))))
+    new, lines = _lines(Source(after)), []
+    for change in changes:
+        line = (
+            next(old, None) if change.sign == "-" else next(iter(new[change.index : change.index + 1]), None)
+        )
+        if line is None:  # the empty one behind the last line break
+            continue
+        if change.sign == "-":
+            line.number, line.tone, line.gutter = None, "wrong", "−"
+        elif change.sign == "+":
+            line.tone, line.gutter = "good", "+"
+        _mark_words(line, {column for word in change.changed for column in word})
+        lines.append(line)
     text = "\n".join(f"{line.gutter} {line.text.strip()}" for line in lines if line.gutter)
     panel = _panel(lines, LONG // 5, text, Source(after))
     return titled(title, editable(editor, panel))
 
 
-def _unindented(lines: list[_Line]) -> list[tuple[str, str]]:
-    """Each line's text, and for a closing brace the op that it closes, since all braces look alike."""
-    shown, op = [], ""
-    opened: list[str] = []
-    for line in lines:
-        text = line.text.strip()
-        closed = opened.pop() if text.startswith("}") and opened else ""
-        op = closed or next((word for _, kind, word in line.tokens if kind == "op"), op)
-        if text.endswith("{"):
-            opened.append(op)
-        shown.append((text, closed))
-    return shown
-
-
-def _mark_words(removed: list[_Line], added: list[_Line]) -> None:
-    if not removed or not added or len(removed) + len(added) > 40 or len(added) > 3 * len(removed):
-        return
-    old, new = (
-        [(line, t) for line in side for t in line.tokens if t[2].strip()] for side in (removed, added)
-    )
-    matcher = difflib.SequenceMatcher(None, [t[2] for _, t in old], [t[2] for _, t in new], autojunk=False)
-    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if change != "equal":
-            for line, (offset, _, _) in old[old_start:old_end] + new[new_start:new_end]:
-                line.dressed[offset] = {"tone": line.tone}
-    for line in removed + added:
-        if all(offset in line.dressed for offset, _, text in line.tokens if text.strip()):
-            line.dressed.clear()  # a wholly new line has no word to point out
+def _mark_words(line: _Line, columns: set[int]) -> None:
+    """A wholly new line has no word to point out."""
+    words = [(offset, text) for offset, _, text in line.tokens if text.strip()]
+    start = line.tokens[0][0] if words else 0
+    changed = [at for at, text in words if columns.intersection(range(at - start, at - start + len(text)))]
+    if len(changed) < len(words):
+        line.dressed = {offset: {"tone": line.tone} for offset in changed}
 
 
 def excerpt(source: Source, numbers: Collection[int]) -> Panel:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 import mlirlab
 from mlirlab.analysis.verifier import verify
 from mlirlab.diagrams.index import Index
@@ -12,13 +10,13 @@ from mlirlab.interfaces.ops import loop_of
 from mlirlab.ir import Module, Op
 from mlirlab.runtime import Schedule
 from mlirlab.runtime.arguments import find_function
-from mlirlab.tools.scene.judging import ending_of
-from mlirlab.tools.scene.recording import Run
+from mlirlab.scene.ending import ending_of
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Mark, Panel, column, grid, listing, note, row
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts.inputs import Running, parallel_loops, shown_arguments
+from mlirlab_widgets.views.scene import run_of
 
 
 class Destinations(Running):
@@ -44,8 +42,9 @@ class Destinations(Running):
         call = self.ask_call(ui, source, parallel_loops)
         reference = mlirlab.capture(source).module if captured else source
         module = _with_inserts_reversed(reference) if swapped else reference
-        expected, record = call.trace(reference), call.trace(module)
-        if error := expected.error or record.error:
+        meaning, run = run_of(call, reference, Schedule()), run_of(call, module, Schedule())
+        record = run.trace
+        if error := meaning.trace.error or record.error:
             raise error
 
         index = Index(module)
@@ -53,11 +52,7 @@ class Destinations(Running):
         for loop in parallel_loops(module):
             marks |= {insert.uses("dest")[0]: "write" for insert in _inserts(loop)}
             marks |= {carried.argument: "definition" for carried in loop_of(loop).iter_args}
-        ending = ending_of(Run(module, call, Schedule()), Run(reference, call, Schedule()))
-        wrong = [
-            np.isin(np.arange(np.size(result)), output.wrong).reshape(np.shape(result))
-            for result, output in zip(record.results, ending.outputs, strict=False)
-        ]
+        wrong = [output.wrong for output in ending_of(run, meaning).outputs[: len(record.results)]]
         returned = find_function(module, call.function).blocks[-1]
         grids = [
             grid(result, marks=[Mark(mask, "wrong")], title=f"`{index.name(value)}`")

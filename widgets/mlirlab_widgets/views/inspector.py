@@ -1,17 +1,19 @@
 """The decisions of One-Shot Bufferize, one at a time, each with its reason."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import mlirlab
-from mlirlab.analysis.bufferization import Analysis, Decision
-from mlirlab.analysis.bufferization.decisions import mention
+from mlirlab.analysis.bufferization.decisions import Decision, mention
+from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.diagrams.aliasing import draw_decisions
 from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Use
 from mlirlab.releases import RELEASES
 from mlirlab.runtime import Schedule
+from mlirlab.scene.replay import Version, replays
 from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account, Item, account_of
 from mlirlab.tools.account.causes import ELSEWHERE
@@ -38,8 +40,8 @@ from mlirlab_widgets.panels import (
 from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.panels.prose import say
 from mlirlab_widgets.views.parts.bridge import real_source
-from mlirlab_widgets.views.parts.replays import replays, switched
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
+from mlirlab_widgets.views.scene import run_of, switched
 
 OVERVIEW = "all"
 ON_A_PAGE = 40
@@ -239,8 +241,11 @@ def _watched(analysis: Analysis, use: Use) -> Panel | None:
     *_, function, _ = use.op.ancestors()
     try:
         call = make_call(analysis.module, function.attrs.get("sym_name"))
-        versions = {"False": forced_in_place(analysis), "True": forced_in_place(analysis, use)}
-        made = replays(analysis.module, versions, call, Schedule())
+        versions = {
+            "False": Version.of(forced_in_place(analysis)),
+            "True": Version.of(forced_in_place(analysis, use)),
+        }
+        made = replays(analysis.module, versions, partial(run_of, call), Schedule())
         return details("Watch it run", switched(made, "False", "force"))
     except Error:
         return None

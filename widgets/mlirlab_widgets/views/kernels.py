@@ -1,4 +1,4 @@
-"""A GPU kernel's memory: without a barrier, with a buffer in another kind of memory, and with staging."""
+"""Presets of the scene for a GPU kernel: without a barrier, with another kind of memory, and with staging."""
 
 from typing import Any
 
@@ -6,27 +6,27 @@ import mlirlab
 from mlirlab.ir import Module
 from mlirlab.runtime import Schedule, Trace
 from mlirlab.tools.check.inputs import Call
-from mlirlab.tools.scene.replay import Replay
 from mlirlab.transforms.gpu import edits
 from mlirlab.transforms.gpu.staging import stageable
 from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Panel, column, details, diff, listing, note, row, table
 from mlirlab_widgets.panels.prose import NotApplicable
-from mlirlab_widgets.panels.scene import scene, verdict
-from mlirlab_widgets.views.parts.inputs import Running, has_launch
-from mlirlab_widgets.views.parts.replays import line_of, race_verdict, real_ir, replays, switched
-
-IN_TURN = {"one by one": Schedule("forward"), "backwards": Schedule("reverse")}
-ORDERS = {"in lockstep": Schedule(interleave="lockstep"), **IN_TURN}
+from mlirlab_widgets.panels.scene import line_of, race_verdict, scene, verdict
+from mlirlab_widgets.views.parts.inputs import has_launch
+from mlirlab_widgets.views.scene import Scene, Versions, as_versions, real_ir, run_of, switched
 
 
-class MemoryView(Running):
+class MemoryView(Scene):
     """A scene of global, workgroup and private buffers, in which a barrier can be removed.
 
     `arguments` are what `function` runs on; any that are missing are made up.
     """
 
     title = "Memory"
+
+    def __init__(self, program: Program, *arguments: Any, function: str | None = None) -> None:
+        super().__init__(program, *arguments, function=function)
 
     def frame(self, ui: Controls) -> Panel:
         source = ui.source(self.program, suits=has_launch)
@@ -40,25 +40,27 @@ class MemoryView(Running):
                 label += "′"
             options[label] = number
         gone = ui.choice("removed", "Remove a barrier", options) if len(options) > 1 else None
-        schedule = ui.choice("order", "Threads run", IN_TURN)
-        return self.once(self.show, source, call, gone, schedule)
-
-    def show(self, source: Module, call: Call, gone: int | None, schedule: Schedule) -> Panel:
-        module = source if gone is None else edits.remove_barrier(source, gone).module
-        replay = replays(source, {"": module}, call, schedule)[""]
+        replay = self.play(source, call, self.once(_without_barrier, source, gone), self.ask_schedule(ui))[""]
         needless = " That holds even without that barrier." if gone is not None and not replay.races else ""
         warning = race_verdict(replay, needless) if replay.races or not replay.run.outcome.error else None
-        traffic = details("Elements read and written in the whole run", _traffic({"": call.trace(module)}))
+        traffic = details("Elements read and written in the whole run", _traffic({"": replay.run.trace}))
         return column(scene(replay), warning, row(traffic, real_ir(source, replay), tight=True))
 
 
-class WhatIf(Running):
+def _without_barrier(source: Module, number: int | None) -> Versions:
+    return as_versions({"": source if number is None else edits.remove_barrier(source, number)})
+
+
+class WhatIf(Scene):
     """A scene in which a workgroup buffer becomes a plain kernel argument, or private.
 
     `arguments` are what `function` runs on; any that are missing are made up.
     """
 
     title = "What if"
+
+    def __init__(self, program: Program, *arguments: Any, function: str | None = None) -> None:
+        super().__init__(program, *arguments, schedule=Schedule(interleave="lockstep"), function=function)
 
     def frame(self, ui: Controls) -> Panel:
         source = ui.source(self.program, suits=has_launch)
@@ -69,26 +71,26 @@ class WhatIf(Running):
         labels = {f"{name} ({n + 1})" if names.count(name) > 1 else name: n for n, name in enumerate(names)}
         number = ui.choice("buffer", "Buffer", labels) if len(labels) > 1 else 0
         memory = ui.choice("memory", f"{names[number]} is", ["workgroup", "an argument", "private"])
-        made = self.once(self.replays, source, call, number, ui.choice("order", "Threads run", ORDERS))
+        made = self.play(source, call, self.once(_in_each_memory, source, number), self.ask_schedule(ui))
         replay = made[memory]
         return column(switched(made, memory, "memory"), race_verdict(replay), real_ir(source, replay))
 
-    def replays(self, source: Module, call: Call, number: int, schedule: Schedule) -> dict[str, Replay]:
-        versions: dict[str, Any] = {
-            "workgroup": source,
-            "an argument": edits.make_argument(source, number),
-            "private": edits.make_private(source, number),
-        }
-        return replays(source, versions, call, schedule)
+
+def _in_each_memory(source: Module, number: int) -> Versions:
+    argument, private = edits.make_argument(source, number), edits.make_private(source, number)
+    return as_versions({"workgroup": source, "an argument": argument, "private": private})
 
 
-class Staging(Running):
+class Staging(Scene):
     """Stage a launch's input buffers in workgroup memory, and count the reads and writes.
 
     `arguments` are what `function` runs on; any that are missing are made up.
     """
 
     title = "Staging"
+
+    def __init__(self, program: Program, *arguments: Any, function: str | None = None) -> None:
+        super().__init__(program, *arguments, function=function)
 
     def frame(self, ui: Controls) -> Panel:
         source = ui.source(self.program, suits=has_launch)
@@ -101,7 +103,7 @@ class Staging(Running):
         return self.once(self.show, source, call, chosen)
 
     def show(self, source: Module, call: Call, chosen: tuple[str, ...]) -> Panel:
-        before = self.once(call.trace, source)
+        before = self.once(run_of, call, source, Schedule()).trace
         old = before.counts["global"].reads
         if not chosen:
             said = note(
@@ -109,7 +111,8 @@ class Staging(Running):
             )
             return column(said, _traffic({"": before}), details("The program", listing(source, written=True)))
         module = mlirlab.stage(source, *chosen).module
-        after, replay = call.trace(module), replays(source, {"": module}, call, Schedule())[""]
+        replay = self.play(source, call, as_versions({"": module}), Schedule())[""]
+        after = replay.run.trace
         new = after.counts["global"].reads
         change = f"stay at **{old:,}**"
         if new != old:

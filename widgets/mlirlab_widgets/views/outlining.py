@@ -10,7 +10,7 @@ from mlirlab.diagrams.palette import Tone
 from mlirlab.dialects.gpu.launch import OWNERS, launches
 from mlirlab.ir import BlockArgument, Error, Module, Op, count
 from mlirlab.transforms.gpu.edits import kernels
-from mlirlab.transforms.outline import Kernel, Link
+from mlirlab.transforms.outline.launch import Kernel, Link
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget

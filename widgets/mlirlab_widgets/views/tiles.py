@@ -13,26 +13,16 @@ from mlirlab.releases import Release
 from mlirlab.runtime import Schedule
 from mlirlab.tools.check.inputs import Call, make_call
 from mlirlab.transforms.steps import Transformed
-from mlirlab.transforms.tiling import (
-    Loop,
-    RewiringRule,
-    Tiling,
-    destinations_only,
-    every_use,
-    find_ops,
-    fusable_producers,
-    loops_of,
-    tileable_ops,
-)
-from mlirlab.transforms.tiling.rewiring import rule_of
+from mlirlab.transforms.tiling import Loop, find_ops, fusable_producers, loops_of, tileable_ops
+from mlirlab.transforms.tiling.rewiring import RewiringRule, destinations_only, every_use, rule_of
+from mlirlab.transforms.tiling.session import Tiling
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
-from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, column, details, listing, problem, row
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts import tile_panels
 from mlirlab_widgets.views.parts.inputs import told_call
-from mlirlab_widgets.views.parts.replays import replays, switched
+from mlirlab_widgets.views.scene import Scene, as_versions, switched
 
 CONTROLS = ("op", "sizes", "loops", "order", "fuse", "rule")
 RULES: dict[str, RewiringRule] = {"MLIR 15": every_use, "16 and later": destinations_only}
@@ -53,7 +43,7 @@ class Settings:
     release: Release
 
 
-class TileView(Widget):
+class TileView(Scene):
     """Tile an op and fuse its producers, then follow each iteration in a scene.
 
     The keywords say where the controls start: `target` is the op (the last that can be tiled), `fuse`
@@ -79,20 +69,24 @@ class TileView(Widget):
     ) -> None:
         if unknown := set(controls) - set(CONTROLS):
             raise Error(f"there is no control '{min(unknown)}'; the controls are {', '.join(CONTROLS)}")
-        self.program, self.arguments, self.controls = program, arguments, controls
+        self.programs = program if isinstance(program, Mapping) else {}
+        super().__init__(
+            next(iter(program.values()), "") if isinstance(program, Mapping) else program, *arguments
+        )
+        self.controls = controls
         self.target, self.sizes, self.fuse, self.parallel = target, sizes, fuse, parallel
         self.rules = RULES | ({"yours": rewire} if rewire else {})
         self.release = mlirlab.release(release)
         self.rule = rewire or rule_of(self.release)
 
     def frame(self, ui: Controls) -> Panel:
-        program, several = self.program, isinstance(self.program, Mapping)
-        if isinstance(program, Mapping):
-            program = ui.choice("program", "Program", program, resets=["source", "op"])
+        program = self.program
+        if self.programs:
+            program = ui.choice("program", "Program", self.programs, resets=["source", "op"])
         module = ui.source(program, suits=tileable_ops)
         op = self.ask_op(ui, module)
-        call = told_call(ui, self.once(self.call, module, op))
-        settings = self.ask(ui, module, op, call, has_room=ui.live or not several)
+        call = told_call(ui, self.once(self.call_around, module, op))
+        settings = self.ask(ui, module, op, call, has_room=ui.live or not self.programs)
         return self.once(self.show, module, call, settings)
 
     # The controls.
@@ -159,7 +153,7 @@ class TileView(Widget):
 
     # What they lead to.
 
-    def call(self, module: Module, op: Op) -> Call:
+    def call_around(self, module: Module, op: Op) -> Call:
         names = (outer.attrs["sym_name"] for outer in op.ancestors() if outer.name == "func.func")
         return make_call(module, next(names, None), self.arguments, replace=True)
 
@@ -174,7 +168,7 @@ class TileView(Widget):
         rewired = replace(settings, rule=destinations_only)
         safe = {"rewired": rewired, "plain": replace(rewired, parallel=False, producers=())}
         hidden = {label: transformed(module, each) for label, each in safe.items() if each != settings}
-        made = replays(module, versions | hidden, call, Schedule())
+        made = self.play(module, call, as_versions(versions | hidden), Schedule())
         chosen = next(label for label in versions if versions[label] is tiled)
         programs = {"not tiled": module} | {label: version.module for label, version in versions.items()}
         wiring = tile_panels.wiring(Index(tiled.module), tiled.evidence)

@@ -1,14 +1,14 @@
 """Exercises for "Outlining memory attributions"."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 
 import numpy as np
 
 import mlirlab
 from mlirlab.classroom import Choose, Optimize, Predict, Repair, Wrong, at_most_reads, exercise, fill, threads
+from mlirlab.classroom.exercises.demands import at_most, traced
 from mlirlab.classroom.exercises.feedback import ShownProgram, your_program
-from mlirlab.classroom.exercises.programs import at_most, traced
 from mlirlab.ir import Module
 
 _LAUNCH = """
@@ -30,18 +30,19 @@ def _launch(
     blocks: int,
     threads: int,
     body: str,
-    buffers: str = "",
+    *,
+    types: Mapping[str, str],
+    attributions: str = "",
     host: Sequence[str] = (),
-    **aliases: str,
 ) -> str:
     return fill(
         _LAUNCH,
-        aliases="".join(f"!{name} = {type}\n" for name, type in aliases.items()),
+        aliases="".join(f"!{name} = {type}\n" for name, type in types.items()),
         parameters=parameters,
         blocks=blocks,
         threads=threads,
         host="".join(f"\n  {line}" for line in host),
-        buffers=f"\n      {buffers}" if buffers else "",
+        buffers=f"\n      {attributions}" if attributions else "",
         body="\n".join(f"    {line}" for line in body.splitlines()),
     )
 
@@ -77,7 +78,15 @@ def parameters(names: Sequence[str], sink: bool) -> Choose:
     return Choose(
         f"This launch is outlined **{'after' if sink else 'without'} sinking**. Which values does the host "
         "pass to the kernel?",
-        _launch(f"{data}: !m, {hosts}: i32", 1, 4, fill(body), f"workgroup({tile} : !tile)", host, **types),
+        _launch(
+            f"{data}: !m, {hosts}: i32",
+            1,
+            4,
+            fill(body),
+            types=types,
+            attributions=f"workgroup({tile} : !tile)",
+            host=host,
+        ),
         [f"%{name}" for name in "pqsuv"],
         truth,
         lambda module: ShownProgram("Outlined", mlirlab.outline(module, sink=sink).module),
@@ -105,7 +114,9 @@ def argument_order(shared: int, private: int) -> Predict:
     return Predict(
         "We add one more workgroup buffer to this launch. Counting from 0, which region argument is the new "
         f"buffer, and which is `%p{private - 1}` afterwards?",
-        _launch("", 1, 4, "gpu.barrier", buffers, w=_memory(4), p=_memory(1, "private")),
+        _launch(
+            "", 1, 4, "gpu.barrier", types={"w": _memory(4), "p": _memory(1, "private")}, attributions=buffers
+        ),
         truth,
         lambda module: ShownProgram("With the new buffer", added(module)),
         mistakes=[
@@ -152,7 +163,7 @@ def own_tile(blocks: int, n: int, shift: int) -> Repair:
     return Repair(
         f"Each block should rotate its row to the left by {shift}. But all blocks share `%tile`. Give each "
         "its own, in workgroup memory.",
-        _launch("%data: !data", blocks, n, _rotation(n, shift), "", host, **types),
+        _launch("%data: !data", blocks, threads=n, body=_rotation(n, shift), types=types, host=host),
         lambda data: np.copyto(data, np.roll(data, -shift, axis=1)),
         demands=[threads(blocks * n), _uses_workgroup_memory],
         hints=[
@@ -180,7 +191,7 @@ def place_barriers(n: int, first: int, second: int) -> Repair:
     return Repair(
         f"Each thread adds the element {first} to its right, and then the row is rotated to the left by "
         f"{second}. All the barriers are missing. Remove every race, with at most three `gpu.barrier` ops.",
-        _launch("%data: !data", 2, n, fill(body), "workgroup(%tile : !tile)", (), **types),
+        _launch("%data: !data", 2, n, fill(body), types=types, attributions="workgroup(%tile : !tile)"),
         lambda data: np.copyto(data, np.roll(data + np.roll(data, -first, axis=1), -second, axis=1)),
         demands=[threads(2 * n), at_most(3, "gpu.barrier")],
         hints=[
@@ -204,7 +215,9 @@ def read_once(blocks: int, n: int, reach: int) -> Optimize:
     return Optimize(
         f"Each thread adds up three elements of its row, which makes {3 * blocks * n} reads of global "
         f"memory. Get the same result from the same threads with {blocks * n}.",
-        _launch("%in: !data, %out: !data", blocks, n, fill(body), data=f"memref<{blocks}x{n}xi32>"),
+        _launch(
+            "%in: !data, %out: !data", blocks, n, fill(body), types={"data": f"memref<{blocks}x{n}xi32>"}
+        ),
         demands=[at_most_reads(blocks * n), threads(blocks * n)],
         hints=[
             "The two neighbours are read by other threads of the block anyway.",

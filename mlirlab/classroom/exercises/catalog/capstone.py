@@ -7,10 +7,10 @@ from typing import ClassVar
 import mlirlab
 from mlirlab.classroom import Predict, Wrong, exercise
 from mlirlab.classroom.exercises.catalog.tiling import matmul
+from mlirlab.classroom.exercises.demands import traced
 from mlirlab.classroom.exercises.exercise import ExerciseTask
 from mlirlab.classroom.exercises.feedback import Feedback, ShownProgram
 from mlirlab.classroom.exercises.predictions import numbers_of
-from mlirlab.classroom.exercises.programs import traced
 from mlirlab.ir import Module
 
 

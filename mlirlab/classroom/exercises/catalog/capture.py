@@ -9,9 +9,9 @@ import numpy as np
 import mlirlab
 from mlirlab.classroom import Choose, Implement, Optimize, Predict, Repair, Wrong, exercise, fill, threads
 from mlirlab.classroom.exercises.comparing import require_same
+from mlirlab.classroom.exercises.demands import at_most
 from mlirlab.classroom.exercises.feedback import ShownProgram
 from mlirlab.classroom.exercises.functions import Decider
-from mlirlab.classroom.exercises.programs import at_most
 from mlirlab.classroom.exercises.seeds import in_trial_order, trial_random
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.ir import Module, Op, Use

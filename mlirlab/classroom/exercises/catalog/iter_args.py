@@ -8,8 +8,8 @@ import mlirlab
 from mlirlab.classroom import Break, Choose, Implement, Predict, Repair, Wrong, exercise, fill
 from mlirlab.classroom.exercises.catalog.tiling import matmul, matmul_tiles, script
 from mlirlab.classroom.exercises.comparing import require_same
+from mlirlab.classroom.exercises.demands import Demand, traced
 from mlirlab.classroom.exercises.feedback import ShownProgram
-from mlirlab.classroom.exercises.programs import Demand, traced
 from mlirlab.classroom.exercises.seeds import in_trial_order, trial_random
 from mlirlab.interfaces.subsets import INSERTION
 from mlirlab.ir import Module, Value

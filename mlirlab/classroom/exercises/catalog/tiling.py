@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import mlirlab
 from mlirlab.classroom import Predict, Repair, exercise, fill, threads
+from mlirlab.classroom.exercises.demands import traced
 from mlirlab.classroom.exercises.feedback import ShownProgram
-from mlirlab.classroom.exercises.programs import traced
 from mlirlab.ir import Module
 
 _SCRIPT = """

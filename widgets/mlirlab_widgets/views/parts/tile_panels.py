@@ -8,31 +8,31 @@ import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Op, Use
+from mlirlab.runtime.accesses import size_of
+from mlirlab.scene.replay import Replay
+from mlirlab.scene.run import Run
 from mlirlab.tools.check.inputs import Call
-from mlirlab.tools.scene.judging import place_of
-from mlirlab.tools.scene.recording import Run
-from mlirlab.tools.scene.replay import Replay
-from mlirlab.transforms.tiling import Tiling
+from mlirlab.transforms.tiling.session import Tiling
 from mlirlab_widgets.panels import Panel, column, details, listing, note, problem, table
 
 
 def remarks(tiling: Tiling, replay: Replay) -> Iterator[Panel]:
-    if tiling.miswired and replay.outputs and not any(output.wrong for output in replay.outputs):
+    if tiling.miswired and replay.ending.is_right:
         luck = "that op never reads its elements"
         if any(wire.is_read for wire in tiling.miswired):
             luck = "no iteration reads there what an earlier one wrote"
         yield note(f"**The numbers are right, by luck.** An operand is wired wrongly, but {luck}.", "focus")
     before, after = _written(replay.meaning), _written(replay.run)
     for op in tiling.fused:
-        if (done := after[place_of(op)]) > (size := before[place_of(op)]) > 0:
+        if (done := after[op.identity]) > (size := before[op.identity]) > 0:
             yield note(f"The fused `{op.name}` computes {done:,} elements in all, for a tensor of {size:,}.")
 
 
-def _written(run: Run) -> Counter[object]:
-    elements: Counter[object] = Counter()
+def _written(run: Run) -> Counter[int]:
+    elements: Counter[int] = Counter()
     for touch in run.touches:
         if touch.writes and touch.role == "drawn":
-            elements[place_of(touch.op)] += len(touch.values)
+            elements[touch.op.identity] += touch.size
     return elements
 
 
@@ -70,5 +70,5 @@ def _costs(module: Module, call: Call) -> list[str]:
     if record.error and not record.finished:
         raise record.error
     allocated = [math.prod(buffer.shape) for buffer in record.allocations if buffer.kind == "alloc"]
-    copied = [len(turn.accesses[-1].addresses) for turn in record.turns if turn.op.name == "memref.copy"]
+    copied = [size_of(turn.accesses[-1].where) for turn in record.turns if turn.op.name == "memref.copy"]
     return [f"{number:,}" for number in (len(allocated), sum(allocated), len(copied), sum(copied))]

@@ -6,16 +6,16 @@ from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.ir import Module, count
 from mlirlab.runtime import Schedule
 from mlirlab.runtime.arguments import functions
+from mlirlab.scene.pairing import Pairing
+from mlirlab.scene.replay import Replay, Version
 from mlirlab.tools.check.inputs import Call
 from mlirlab.tools.check.verdicts import Counterexample, Verdict
-from mlirlab.tools.scene.recording import Run
-from mlirlab.tools.scene.replay import Replay, Version
 from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
 from mlirlab_widgets.panels.prose import say
-from mlirlab_widgets.panels.scene import scene
+from mlirlab_widgets.panels.scene import race_note, scene
 from mlirlab_widgets.views.parts.inputs import shown_arguments
-from mlirlab_widgets.views.parts.replays import race_note
+from mlirlab_widgets.views.scene import run_of
 
 
 def verdict_panel(before: Module, after: Module | Transformed[Any], verdict: Verdict) -> Panel:
@@ -53,8 +53,9 @@ def _replay(before: Module, version: Version, found: Counterexample) -> Replay |
     name = found.function if found.function in functions(second) else next(iter(functions(second)))
     if found.circumstances or len(functions(second)[name].body.arguments) != len(found.arguments):
         return None
-    meaning = Run(first, Call(found.function, found.arguments), Schedule())
-    replay = Replay(version, Run(second, Call(name, found.arguments), found.schedule), meaning)
-    if found.wrong is not None and not any(output.wrong for output in replay.outputs):
+    meaning = run_of(Call(found.function, found.arguments), first, Schedule())
+    run = run_of(Call(name, found.arguments), second, found.schedule)
+    replay = Replay(version, run, meaning, Pairing([first, second]))
+    if found.wrong is not None and not any(output.is_wrong for output in replay.ending.outputs):
         return None
     return None if replay.is_cleared else replay

@@ -57,8 +57,10 @@ def _is_used_next(op: Op, across_writes: bool) -> bool:
     users = op.result.users
     if len(op.result.uses) != 1 or users[0].block is not op.block or users[0].has(Trait.TERMINATOR):
         return False
-    ops = op.block.ops if op.block else []
-    between = ops[ops.index(op) + 1 : ops.index(users[0])]
+    between, other = [], op.next
+    while other and other is not users[0] and not across_writes:
+        between.append(other)
+        other = other.next
     writes = ("write" in effects(other) or other.name.endswith("insert") for other in between)
     return across_writes or not any(writes)
 

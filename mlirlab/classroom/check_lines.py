@@ -1,3 +1,0 @@
-"""The path of an earlier release, which learners' copies of the lessons import."""
-
-from mlirlab.classroom.exercises.check_lines import *  # noqa: F403

@@ -1,1 +1,0 @@
-"""What the figure shows, as plain data: who reads and writes which cells, and where that goes wrong."""
