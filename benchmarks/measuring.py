@@ -25,7 +25,7 @@ class Ratio:
         ratio = self.ours / self.other
         shown, target = (f"1/{1 / x:,.0f}" if 0 < x < 0.01 else f"{x:.3g}" for x in (ratio, self.target))
         sides = (f"{side:,.{1 if side < 100 else 0}f} {self.unit}" for side in (self.ours, self.other))
-        cells = [self.what, *sides, shown, target, "yes" if ratio <= self.target else "**no**"]
+        cells = [self.what, *sides, shown, target]
         return f"| {' | '.join(cells)} |"
 
 

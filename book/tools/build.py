@@ -35,7 +35,7 @@ BOOK = Path(__file__).resolve().parent.parent
 FIRST_IN_MANUAL = [
     *("in-the-browser", "install", "commands", "python-api", "bufferization", "your-own-model"),
     *("tiling", "gpu", "running", "diagrams"),
-    *("teaching", "supported-ops", "limits", "differences", "figures", "architecture", "adding-an-op"),
+    *("teaching", "supported-ops", "limits", "differences", "measurements", "architecture", "adding-an-op"),
 ]
 """The other pages of `manual/` follow these, by name."""
 
