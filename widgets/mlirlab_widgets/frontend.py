@@ -15,6 +15,7 @@ VERSION = 1
 """Of packed frames. They always travel with the script that reads them."""
 _SCRIPTS = (
     "dom",
+    "download",
     "heat",
     "pointing",
     "links",
