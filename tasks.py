@@ -42,7 +42,7 @@ def test(arguments: list[str]) -> None:
 
 
 def lint(arguments: list[str]) -> None:
-    """Check the style and the types of the Python, and the JavaScript if Node.js is there."""
+    """Check the style and the types of the Python, and of the JavaScript if Node.js is there."""
     install("test", "book", "lint")
     run(PYTHON, "-m", "ruff", "check", *arguments)
     run(PYTHON, "-m", "ruff", "format", "--check")
