@@ -15,6 +15,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from mlirlab.ir import Attribute, Block, Definition, Error, Op, Property, Region, Trait, Value, attribute_text
@@ -35,6 +36,10 @@ _PIECE = re.compile(
     r"(\s*)(?:\{\{(.*?)\}\}(?!\})|(type|successor|entries)\(\$(\w+)\)|\$(\w+)|"
     rf"({'|'.join(_DIRECTIVES)})\b|(\w+|->|\S))"
 )
+_TYPE = r"(?:type\(\$\w+\)|functional-type|result-types)"
+_TYPES = rf"(?:{_TYPE}|\({_TYPE}(?:, {_TYPE})*\))"
+_TYPE_CLAUSE = re.compile(rf"\s*(?::|->) {_TYPES}(?:\s*(?:,|to|into|->) {_TYPES})*")
+"""Types with the words that join them, such as `: type($source) to type($result)`."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +66,10 @@ class Format:
     def __init__(self, definition: Definition, text: str, terminator: str = "") -> None:
         """`terminator` names the op that ends a body, if the text may leave that out."""
         self.definition, self.terminator = definition, terminator
-        self._counts: Counter[str] = Counter()
         self.constraints = {**definition.operands, **definition.results}
-        self.elements = list(self._cut(text if text.startswith(("(", "{{(")) else f" {text}"))
+        self.text = text if text.startswith(("(", "{{(")) else f" {text}"
+        self._counts: Counter[str] = Counter()
+        self.elements = list(self._cut(self.text, self._counts))
         flat = [inner for element in self.elements for inner in element.inner or [element]]
         self.shown = [element.text for element in flat if element.kind == "property"]
 
@@ -71,16 +77,20 @@ class Format:
         dialect = "builtin" if self.definition.name == "builtin.module" else ""
         return Form(" ".join(map(self._grammar, self.elements)), self.read, self.write, dialect)
 
-    def _cut(self, text: str) -> Iterator[Element]:
+    @cached_property
+    def elements_without_types(self) -> list[Element]:
+        return list(self._cut(_TYPE_CLAUSE.sub("", self.text).replace("{{}}", ""), Counter()))
+
+    def _cut(self, text: str, counts: Counter[str]) -> Iterator[Element]:
         for space, optional, wrapper, wrapped, name, directive, literal in _PIECE.findall(text):
             if optional:
-                yield Element(space, "optional", "", list(self._cut(optional)))
+                yield Element(space, "optional", "", list(self._cut(optional, counts)))
             elif directive or literal:
-                yield Element(space, directive or "literal", literal, number=self._counts[directive])
-                self._counts[directive] += 1
+                yield Element(space, directive or "literal", literal, number=counts[directive])
+                counts[directive] += 1
             elif wrapped in self.constraints or name in self.definition.operands:
-                yield Element(space, wrapper or "operand", wrapped or name, number=self._counts[wrapper])
-                self._counts[wrapper] += 1
+                yield Element(space, wrapper or "operand", wrapped or name, number=counts[wrapper])
+                counts[wrapper] += 1
             elif name in self.definition.properties:
                 yield Element(space, "property", name)
             else:
@@ -180,7 +190,8 @@ class Format:
     # Writing
 
     def write(self, printer: Printer, op: Op) -> str:
-        return self._write_all(printer, op, self.elements)
+        elements = self.elements_without_types if printer.is_brief else self.elements
+        return self._write_all(printer, op, elements)
 
     def _write_all(self, printer: Printer, op: Op, elements: Sequence[Element]) -> str:
         texts = ((element.space, self._write(printer, op, element)) for element in elements)

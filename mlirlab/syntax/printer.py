@@ -28,6 +28,9 @@ def print_op(op: Op, generic: bool = False, release: int = 22, locations: bool =
 class Printer:
     """The pieces from which an op's text is put together. Optional pieces bring their own leading space."""
 
+    is_brief = False
+    """Whether the text is for a figure, and has no types. See `brief.py`."""
+
     def __init__(self, root: Op, generic: bool = False, release: int = 22, locations: bool = False) -> None:
         *_, outermost = root.ancestors()
         self.names = Names(outermost)
@@ -70,7 +73,9 @@ class Printer:
         if op.regions:
             text += f" ({', '.join(self.region(region, header=True).lstrip() for region in op.regions)})"
         others = sorted(item for item in op.attrs.items() if item[0] not in inherent and item[0] != RESOURCES)
-        return f"{text}{f' {dictionary_text(others)}' if others else ''} : {self.signature(op)}"
+        if others:
+            text += f" {dictionary_text(others)}"
+        return text + self.colon(self.signature(op))
 
     def value(self, value: Value) -> str:
         return self.names[value]
@@ -81,12 +86,18 @@ class Printer:
     def types(self, values: Iterable[Value]) -> str:
         return type_list(value.type for value in values)
 
+    def colon(self, types: object) -> str:
+        """` : f32`"""
+        return "" if self.is_brief else f" : {types}"
+
     def typed(self, values: Sequence[Value]) -> str:
         """`%a, %b : f32, i1`"""
-        return f"{self.values(values)} : {self.types(values)}"
+        return self.values(values) + self.colon(self.types(values))
 
     def arguments(self, values: Iterable[Value]) -> str:
         """`(%a: f32, %b: i1)`"""
+        if self.is_brief:
+            return f"({self.values(values)})"
         return f"({', '.join(f'{self.names[v]}: {v.type}{self.location(v)}' for v in values)})"
 
     def bindings(self, inner: Iterable[Value], outer: Iterable[Value]) -> str:
@@ -94,8 +105,12 @@ class Printer:
         pairs = [f"{self.names[a]} = {self.names[b]}" for a, b in zip(inner, outer, strict=False)]
         return f"({', '.join(pairs)})"
 
-    def arrow(self, op: Op) -> str:
-        return f" -> {result_list([result.type for result in op.results])}" if op.results else ""
+    def arrow(self, op: Op, brackets: bool = False) -> str:
+        """` -> f32`. Without `brackets`, the types have them only where they must."""
+        if self.is_brief or not op.results:
+            return ""
+        types = [result.type for result in op.results]
+        return f" -> ({type_list(types)})" if brackets else f" -> {result_list(types)}"
 
     def signature(self, op: Op) -> str:
         return str(FunctionType(tuple(v.type for v in op.operands), tuple(v.type for v in op.results)))

@@ -94,7 +94,7 @@ def read(draft: Draft, *parts: Any) -> Op:
 def write(printer: Printer, op: Op) -> str:
     named = op.operands[: op.groups()["indices"].start]
     subscripts = ", ".join(with_values(printer, op.attrs["map"], op.group("indices")))
-    return f" {printer.values(named)}[{subscripts}]{printer.attrs(op, 'map')} : {named[-1].type}"
+    return f" {printer.values(named)}[{subscripts}]{printer.attrs(op, 'map')}{printer.colon(named[-1].type)}"
 
 
 _ACCESS = 'VALUE "[" sums "]" attrs ":" type'

@@ -98,7 +98,7 @@ def affine_loop(op: Op) -> LoopLike:
 
 
 def _write_body(printer: Printer, op: Op, *shown: str) -> str:
-    types = f" -> ({printer.types(op.results)})" if op.results else ""
+    types = printer.arrow(op, brackets=True)
     body = printer.region(op.regions[0], elide="affine.yield")
     return types + body + printer.attrs(op, *shown)
 

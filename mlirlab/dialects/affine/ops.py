@@ -3,6 +3,7 @@
 from typing import Any
 
 from mlirlab.dialects.affine import loops as loops
+from mlirlab.dialects.affine.access import with_values
 from mlirlab.interfaces.ods import AN_INDEX, INDICES, MAP, define, flag, maybe, mixed, require
 from mlirlab.interfaces.ops import VERIFY
 from mlirlab.interfaces.value_bounds import FORMULA, Formula
@@ -22,6 +23,8 @@ def read(draft: Draft, map: Any, dims: Any, symbols: Any, attrs: Any) -> Op:
 
 def write(printer: Printer, op: Op) -> str:
     map = op.attrs["map"]
+    if printer.is_brief:  # as in the subscripts of `affine.load`
+        return f" ({', '.join(with_values(printer, map, op.operands))}){printer.attrs(op, 'map')}"
     dims, symbols = op.operands[: map.dim_count], op.operands[map.dim_count :]
     brackets = f"[{printer.values(symbols)}]" if symbols else ""
     return f" {map}({printer.values(dims)}){brackets}{printer.attrs(op, 'map')}"

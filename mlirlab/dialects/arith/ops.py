@@ -206,13 +206,16 @@ def read_constant(draft: Draft, attrs: dict[str, Attribute], value: Attribute) -
     return draft.make([type], attrs | {"value": value})
 
 
+def write_constant(printer: Printer, op: Op) -> str:
+    value = str(op.attrs["value"])
+    if printer.is_brief:
+        value = value.removesuffix(f" : {op.result.type}")
+    return f"{printer.attrs(op, 'value')} {value}"
+
+
 define(
     "arith.constant",
-    Form(
-        "attrs literal",
-        read_constant,
-        lambda printer, op: f"{printer.attrs(op, 'value')} {op.attrs['value']}",
-    ),
+    Form("attrs literal", read_constant, write_constant),
     results={"result": ANY},
     properties={
         "value": Property("typed attribute", lambda value: isinstance(getattr(value, "type", None), Type))
@@ -247,7 +250,7 @@ def read_select(
 
 def write_select(printer: Printer, op: Op) -> str:
     shown = [op.result] if op.operands[0].type == I1 else [op.operands[0], op.result]
-    return f" {printer.values(op.operands)}{printer.attrs(op)} : {printer.types(shown)}"
+    return f" {printer.values(op.operands)}{printer.attrs(op)}{printer.colon(printer.types(shown))}"
 
 
 define(

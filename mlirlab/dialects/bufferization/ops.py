@@ -75,7 +75,7 @@ def _crossing(keywords: list[str], to_tensor: bool) -> Form:
         shown = types if printer.release > 19 else list(filter(is_memref, types))
         words = "".join(f" {keyword}" for keyword in keywords if keyword in op.attrs and printer.release > 16)
         head = f" {printer.value(op.operands[0])}{words}{printer.attrs(op, *keywords)}"
-        return f"{head} : {' to '.join(map(str, shown))}"
+        return head + printer.colon(" to ".join(map(str, shown)))
 
     optionals = " ".join(f'["{keyword}"]' for keyword in keywords)
     return Form(f'VALUE {optionals} attrs ":" type ["to" type]', read, write)

@@ -44,7 +44,7 @@ def write_threads(printer: Printer, op: Op, outputs: Sequence[Value]) -> str:
     """The shared outputs, the body and the attributes. A terminator with nothing in it is left out."""
     arguments, terminator = op.body.arguments, op.body.last
     shared = f" shared_outs{printer.bindings(arguments[-len(outputs) :], outputs)}" if outputs else ""
-    types = f" -> ({printer.types(op.results)})" if op.results else ""
+    types = printer.arrow(op, brackets=True)
     elide = ""
     if terminator and terminator.regions and not (terminator.body.first or terminator.attrs or op.results):
         elide = terminator.name

@@ -78,9 +78,9 @@ def write_for(printer: Printer, op: Op) -> str:
     text = " unsigned" if "unsignedCmp" in op.attrs else ""
     text += f" {printer.value(counter)} = {lower} to {upper} step {step}"
     if op.results:
-        text += f" iter_args{printer.bindings(carried, op.operands[3:])} -> ({printer.types(op.results)})"
+        text += f" iter_args{printer.bindings(carried, op.operands[3:])}{printer.arrow(op, brackets=True)}"
     if counter.type != INDEX:
-        text += f" : {counter.type}"
+        text += printer.colon(counter.type)
     return text + printer.region(op.regions[0], elide="scf.yield") + printer.attrs(op, "unsignedCmp")
 
 
@@ -166,7 +166,7 @@ def read_while(draft: Draft, bindings: Any, type: FunctionType, before: Any, aft
 def write_while(printer: Printer, op: Op) -> str:
     bindings = f" {printer.bindings(op.body.arguments, op.operands)}" if op.operands else ""
     regions = f"{printer.region(op.regions[0])} do{printer.region(op.regions[1], header=True)}"
-    return f"{bindings} : {printer.signature(op)}{regions}{printer.attrs(op, keyword='attributes')}"
+    return bindings + printer.colon(printer.signature(op)) + regions + printer.attrs(op, keyword="attributes")
 
 
 define(

@@ -127,7 +127,8 @@ def write_tile_using_for(printer: Printer, op: Op) -> str:
     sizes = ", ".join(f"[{text}]" if scalable else text for text, scalable in texts)
     order = f" interchange = {list(op.attrs['interchange'].values)}" if "interchange" in op.attrs else ""
     attrs = printer.attrs(op, "interchange", "scalable_sizes")
-    return f" {printer.value(op.operands[0])} tile_sizes [{sizes}]{order}{attrs} : {printer.signature(op)}"
+    types = printer.colon(printer.signature(op))
+    return f" {printer.value(op.operands[0])} tile_sizes [{sizes}]{order}{attrs}{types}"
 
 
 define(
@@ -163,7 +164,7 @@ def write_tile_using_forall(printer: Printer, op: Op) -> str:
             text += f" {name} [{printer.values(op.mixed(name))}]"
     if "mapping" in op.attrs:
         text += f" (mapping = {attribute_text(op.attrs['mapping'])})"
-    return f"{text}{printer.attrs(op, 'mapping')} : {printer.signature(op)}"
+    return f"{text}{printer.attrs(op, 'mapping')}{printer.colon(printer.signature(op))}"
 
 
 _SIZES = '(mixed | "*" "(" VALUE ")")'

@@ -109,7 +109,7 @@ def write_transfer(printer: Printer, op: Op) -> str:
     implied = ["in_bounds"] if not any(op.attrs["in_bounds"]) else []
     implied += ["permutation_map"] if op.attrs["permutation_map"] == _default_map(base, vector) else []
     parts += map(printer.value, op.group("mask"))
-    return f" {', '.join(parts)}{printer.attrs(op, *implied)} : {types}"
+    return f" {', '.join(parts)}{printer.attrs(op, *implied)}{printer.colon(types)}"
 
 
 define(
