@@ -3,6 +3,7 @@
 from mlirlab.analysis.verifier import verify
 from mlirlab.ir import Error, Module, Source, Span
 from mlirlab.ir.collector import collector_paused
+from mlirlab.ir.errors import DominanceError
 from mlirlab.syntax import read
 from mlirlab.syntax.dumps import has_dumps
 from mlirlab.syntax.pieces import programs
@@ -23,8 +24,22 @@ def parse(text: str | bytes | Source, name: str = "<input>") -> Module:
         source = programs(source)[0]
     try:
         with collector_paused():
-            module = read(source)
+            module = _read(source)
             verify(module)
     except RecursionError:
         raise Error("the program is nested too deeply for Python's stack", Span(source, 0, 0)) from None
     return module
+
+
+def _read(source: Source) -> Module:
+    """The reader's own dominance errors come before any verifying. Only well-formed ops can be drawn."""
+    try:
+        return read(source)
+    except DominanceError as error:
+        try:
+            if error.module:
+                verify(error.module)
+        except Error as other:
+            if not isinstance(other, DominanceError):
+                error.module = None
+        raise

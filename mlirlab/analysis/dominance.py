@@ -5,6 +5,7 @@ dominated by every block, because there is no path to say otherwise; MLIR sees i
 """
 
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mlirlab.ir import Block, BlockArgument, Op, Region, Trait, Value, require_module
@@ -189,6 +190,35 @@ def isolating_op(value: Value, user: Op) -> Op | None:
             return outer
         outer = outer.parent
     return None
+
+
+def path_to(goal: Block, without: Block | None) -> list[Block]:
+    """A shortest path from the entry of the goal's region that avoids one block. Empty if there is none."""
+    assert goal.region
+    entry = goal.region.blocks[0]
+    came_from: dict[Block, Block | None] = {} if entry is without else {entry: None}
+    waiting = deque(came_from)
+    while waiting:
+        block = waiting.popleft()
+        for successor in block.successors:
+            if successor is not without and successor not in came_from:
+                came_from[successor] = block
+                waiting.append(successor)
+    path = [goal] if goal in came_from else []
+    while path and (before := came_from[path[-1]]):
+        path.append(before)
+    return path[::-1]
+
+
+def cut_off_by(removed: Block) -> list[Block]:
+    """The other blocks that the entry leads to, but only through this one. Nested blocks count too."""
+    assert removed.region
+    tree = Tree(removed.region.blocks[:1], lambda block: block.successors)
+    lost = [
+        block for block in removed.region.blocks if block in tree.reachable and tree.dominates(removed, block)
+    ]
+    nested = [inner for block in lost for outer in block.ops for op in outer.walk() for inner in op.blocks]
+    return [block for block in lost + nested if block is not removed]
 
 
 def straight_blocks(region: Region) -> dict[Block, bool]:

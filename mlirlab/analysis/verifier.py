@@ -6,7 +6,7 @@ keeps its own rules, every value is defined before it is used, and every symbol 
 
 from collections.abc import Mapping, Sequence
 
-from mlirlab.analysis.dominance import Dominance, isolating_op
+from mlirlab.analysis.dominance import Dominance, isolating_op, lift, path_to
 from mlirlab.interfaces.ods import require
 from mlirlab.interfaces.ops import VERIFY, VERIFY_SYMBOLS
 from mlirlab.ir import (
@@ -16,13 +16,20 @@ from mlirlab.ir import (
     Definition,
     Error,
     IntArray,
+    Module,
     Op,
     SymbolTables,
     Trait,
     TypeConstraint,
     Use,
     Value,
+    count,
 )
+from mlirlab.ir.errors import DominanceError
+from mlirlab.syntax.names import Names
+
+LONGEST_PATH = 8
+"""A message names this many blocks of a path."""
 
 
 def verify(root: Op, dominance: Dominance | None = None) -> None:
@@ -149,17 +156,58 @@ def _verify_uses(op: Op, dominance: Dominance) -> None:
             raise Error(f"operand #{number} is the result of an op that has been erased", op.span)
         if value.block is block and (producer is None or producer.is_before(op)):
             continue
-        if not dominance.is_defined_at(value, op):
-            runs = block in dominance.tree(block.region).reachable
-            if runs or not value.block.owner.contains(op):
-                raise _use_error(Use(op, number), f"operand #{number} does not dominate this use")
+        if _is_undominated(value, op, dominance):
+            raise dominance_error(Use(op, number))
         if wall := isolating_op(value, op):
-            error = _use_error(Use(op, number), f"'{op.name}' op using value defined outside the region")
+            error = Error(f"'{op.name}' op using value defined outside the region", op.span)
+            error.note(f"{value!r} is defined here", value.span)
             raise error.note("required by region isolation constraints", wall.span)
 
 
-def _use_error(use: Use, message: str) -> Error:
-    return Error(message, use.op.span).note(f"{use.value!r} is defined here", use.value.span)
+def _is_undominated(value: Value, user: Op, dominance: Dominance) -> bool:
+    block = user.block
+    if not block or not block.region or dominance.is_defined_at(value, user):
+        return False
+    return block in dominance.tree(block.region).reachable or not value.block.owner.contains(user)
+
+
+def undominated_use(root: Op) -> Use | None:
+    """The first use that breaks the rule of dominance."""
+    dominance = Dominance(root)
+    uses = (use for op in root.walk() for use in op.uses() if use.value.owner.block or not use.value.producer)
+    return next((use for use in uses if _is_undominated(use.value, use.op, dominance)), None)
+
+
+def dominance_error(use: Use) -> DominanceError:
+    """MLIR's message, followed by the reason."""
+    error = DominanceError(
+        f"operand #{use.number} does not dominate this use: {why_undominated(use)}", use.op.span
+    )
+    error.note(f"{use.value!r} is defined here", use.value.span)
+    *_, outermost = use.op.ancestors()
+    error.module = outermost if isinstance(outermost, Module) else None
+    return error
+
+
+def why_undominated(use: Use) -> str:
+    *_, outermost = use.op.ancestors()
+    value, names = use.value, Names(outermost)
+    name, user = names[value], lift(use.op, value.block.region)
+    if not isinstance(user, Op) or not user.block:
+        return f"{name} is defined inside a region, and the use is outside that region"
+    if user is value.producer:
+        whose = "this op itself" if user is use.op else f"the '{user.name}' that this op is inside"
+        return f"{name} is a result of {whose}"
+    if user.block is value.block:
+        return f"{name} is defined by a later op"
+    steps = ["entry", *(names[block] for block in path_to(user.block, without=value.block)[1:])]
+    if len(steps) > LONGEST_PATH:
+        half = LONGEST_PATH // 2
+        steps[half:-half] = [f"({count(len(steps) - LONGEST_PATH, 'more block')})"]
+    where = f"{name} is defined in {names[value.block]}"
+    if len(steps) == 1:
+        return f"{where}, but the use is in the entry block, which runs first"
+    return f"{where}, but the path {' -> '.join(steps)} reaches the use without passing through it"
 
 
 def _verify_unique_symbols(table: Op) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from mlirlab.diagrams.layout import lay_out
 from mlirlab.diagrams.palette import FAINT_INK, INK
+from mlirlab.ir import Error
 
 _FONTS = "'JetBrains Mono',ui-monospace,Menlo,Consolas,'Liberation Mono','DejaVu Sans Mono',monospace"
 
@@ -21,6 +22,8 @@ class Diagram:
     """What the picture shows, in words."""
     keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each node, edge and box in `dot`, the keys of the parts of the program that it stands for."""
+    error: Error | None = None
+    """Why the program is invalid, if that is what the picture shows."""
 
     @property
     def svg(self) -> str:
@@ -57,10 +60,11 @@ class Diagram:
         return f' data-keys="{html.escape(keys)}"' if keys else ""
 
     def __repr__(self) -> str:
-        return self.description
+        return f"{self.description}\n{self.error}" if self.error else self.description
 
     def _repr_html_(self) -> str:
-        return f'<div style="overflow-x:auto" tabindex="0">{self.inline_svg()}</div>'
+        error = f"<pre>{html.escape(str(self.error))}</pre>" if self.error else ""
+        return f'<div style="overflow-x:auto" tabindex="0">{self.inline_svg()}{error}</div>'
 
     def _repr_svg_(self) -> str:
         return self.svg

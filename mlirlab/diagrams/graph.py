@@ -1,6 +1,7 @@
 """Builds DOT in the house style. All text passes through here, so a user's names stay text."""
 
 import html
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -113,6 +114,11 @@ class Graph:
         name, place = self._name("node", keys), f"{(left + right) / 2:.1f},{-y:.1f}"
         size = {"width": f"{(right - left) / 72:.3f}", "height": f"{height / 72:.3f}", "fixedsize": "true"}
         self._open[-1].node(name, "", id=name, pos=place, style="filled", **size, **_paint(tone, 0.25))
+
+    def caption(self, sentence: str) -> None:
+        """A sentence above the picture."""
+        lines = [Line(part) for part in textwrap.wrap(sentence, LINE_WIDTH, break_on_hyphens=False)]
+        self._open[0].attr(label=_label(lines), labelloc="t")
 
     def finish(self, description: str) -> Diagram:
         """The diagram. `description` says in words what it shows, for those who cannot see it."""

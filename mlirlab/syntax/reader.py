@@ -22,6 +22,7 @@ from mlirlab.ir import (
     Value,
 )
 from mlirlab.ir.core import flatten_groups
+from mlirlab.ir.errors import DominanceError
 from mlirlab.syntax.forms import FORMS, UPGRADE
 from mlirlab.syntax.lexer import Token, unquote
 from mlirlab.syntax.older import upgrade_attributes
@@ -33,8 +34,11 @@ from mlirlab.syntax.tree import Argument, ParsedBlock, ParsedOp
 def read(source: Source) -> Module:
     """The module that a text describes. It is not verified."""
     parser, reader = Parser(source), Reader()
-    body = reader.region([ParsedBlock(None, (), parser.parse())], "builtin")
-    reader.require_definitions(since=0)
+    try:
+        body = reader.region([ParsedBlock(None, (), parser.parse())], "builtin")
+        reader.require_definitions(since=0)
+    except Error as later:
+        raise reader.out_of_scope or later from None
     ops = body.blocks[0].ops
     if len(ops) == 1 and isinstance(ops[0], Module):
         module = ops[0].detach()
@@ -42,6 +46,9 @@ def read(source: Source) -> Module:
         module = Module("builtin.module", regions=[body], span=Span(source, 0, len(source.text)))
     if parser.resources:
         module.attrs[RESOURCES] = parser.resources
+    if reader.out_of_scope:
+        reader.out_of_scope.module = module
+        raise reader.out_of_scope
     return module
 
 
@@ -56,7 +63,8 @@ class Reader:
     def __init__(self) -> None:
         self.values: dict[str, Sequence[Value]] = {}
         self.awaited: dict[str, dict[int, Value]] = {}  # stand-ins for names used but not defined yet
-        self.expired: dict[str, Value] = {}  # names whose region has ended, to explain errors
+        self.expired: dict[str, Sequence[Value]] = {}  # names whose region has ended, to explain errors
+        self.out_of_scope: DominanceError | None = None  # the first use of such a name
         self.defined_here: list[str] = []
         self.labels: dict[str, Block] = {}
 
@@ -93,14 +101,30 @@ class Reader:
 
     def require_definitions(self, since: int) -> None:
         """Complain about a name that was used after the position `since`, and never defined."""
-        for name, stand_ins in self.awaited.items():
+        for name, stand_ins in list(self.awaited.items()):
             span = next(iter(stand_ins.values())).span
-            if span and span.start >= since:
-                error = Error(f"use of undeclared SSA value name '{name}'", span)
-                if expired := self.expired.get(name):
-                    raise error.note("it is defined here, in a region that has ended", expired.span)
+            if not span or span.start < since:
+                continue
+            message = f"use of undeclared SSA value name '{name}'"
+            if name not in self.expired:
+                error = Error(message, span)
                 close = difflib.get_close_matches(name, [*self.values, *self.expired], n=1, cutoff=0.75)
                 raise error.note(f"did you mean '{close[0]}'?") if close else error
+            refusal = DominanceError(message, span)
+            refusal.note("it is defined here, in a region that has ended", self.expired[name][0].span)
+            for index, stand_in in self.awaited.pop(name).items():
+                stand_in.replace_uses(self.expired_value(stand_in, index, refusal))
+
+    def expired_value(self, stand_in: Value, index: int, error: DominanceError) -> Value:
+        """The value that a name had in a region that has ended.
+
+        The error waits until the whole program has been read, so that it can be drawn.
+        """
+        self.out_of_scope = self.out_of_scope or error
+        values = self.expired.get(stand_in.name or "", ())
+        if index >= len(values) or values[index].type != stand_in.type:
+            raise error
+        return values[index]
 
     def label(self, token: Token) -> Block:
         if token.value not in self.labels:
@@ -118,7 +142,7 @@ class Reader:
                 self.define(name, [block.add_argument(type)])
             for op in ops:
                 self._op(op, block, dialect)
-        self.expired.update((name, self.values.pop(name)[0]) for name in self.defined_here)
+        self.expired.update((name, self.values.pop(name)) for name in self.defined_here)
         self.defined_here, self.labels = outer
         return region
 
@@ -248,11 +272,14 @@ class Draft:
         """The op, with its operands given as one list."""
         kind = Module if self.name == "builtin.module" else Op
         values = [operand.value for operand in operands]
-        op = kind(self.name, values, types, attrs, regions, map(self.reader.label, successors), self.span)
-        op.operand_spans = [operand.span for operand in operands]
         for number, value in enumerate(values):  # a name may have been defined inside the op's own regions
             if type(value) is Value and value.name not in self.reader.awaited:
-                raise Error(f"operand #{number} does not dominate this use", op.operand_spans[number])
+                message = f"operand #{number} does not dominate this use"
+                reason = f"{value.name} is defined inside this op, and its operands are outside"
+                error = DominanceError(f"{message}: {reason}", operands[number].span)
+                values[number] = self.reader.expired_value(value, 0, error)
+        op = kind(self.name, values, types, attrs, regions, map(self.reader.label, successors), self.span)
+        op.operand_spans = [operand.span for operand in operands]
         return op
 
 

@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from mlirlab.ir import Error, Module, Source, Unsupported
+from mlirlab.ir.errors import DominanceError
+from mlirlab.parsing import parse
 from mlirlab.syntax.diff import diff, hunks
 from mlirlab.syntax.parser import UnknownOp
 from mlirlab.syntax.pieces import Piece, after_each_pass
@@ -43,6 +45,11 @@ class PassResult:
     def differs(self) -> bool:
         return self.verdict is not None and not self.verdict.ok
 
+    @property
+    def is_invalid(self) -> bool:
+        """Whether it breaks the rule of dominance, which is the same in every release of MLIR."""
+        return isinstance(self.skipped, DominanceError)
+
     @cached_property
     def text(self) -> str:
         return _without_names(self.module) if self.module else self.dump.text
@@ -59,11 +66,11 @@ class Bisection:
 
     @property
     def suspects(self) -> list[PassResult]:
-        """The first pass whose output differs, if any does, with the skipped ones just before it."""
+        """The first pass whose output differs or is invalid, with the skipped ones just before it."""
         found: list[PassResult] = []
         for result in self.passes:
             found = [] if result.is_cleared else [*found, result]
-            if result.differs:
+            if result.differs or result.is_invalid:
                 return found
         return []
 
@@ -82,11 +89,14 @@ class Bisection:
 
     def headline(self) -> str:
         suspects, total = self.suspects, len(self.passes)
+        fault = "changed what the program means"
+        if suspects and suspects[-1].is_invalid:
+            fault = "made the program invalid"
         if len(suspects) == 1:
             flag, number = suspects[0].flag, suspects[0].number
-            return f"{flag} changed what the program means; it is pass {number} of {total}"
+            return f"{flag} {fault}; it is pass {number} of {total}"
         if suspects:
-            return f"one of these passes changed what the program means: {', '.join(map(repr, suspects))}"
+            return f"one of these passes {fault}: {', '.join(map(repr, suspects))}"
         if not self.unchecked:
             return f"no difference after any pass ({total} checked)"
         compared = total - len(self.unchecked)
@@ -98,7 +108,9 @@ class Bisection:
 
     def __repr__(self) -> str:
         suspects, parts = self.suspects, [self.headline()]
-        if suspects:
+        if suspects and suspects[-1].is_invalid:
+            parts.append(str(suspects[-1].skipped))
+        elif suspects:
             first, last = suspects[0], suspects[-1]
             shown = [f"--- before {first.flag}", f"+++ after {last.flag}"]
             for hunk in hunks(diff(self.text_before(first), last.text), context=3):
@@ -160,7 +172,7 @@ def _compared(
         result = PassResult(number, dump.flag or "a pass with no flag", dump.source)
         try:
             if dump.label.endswith(" failed"):
-                raise Error("the pass failed, and may have left its work half done")
+                raise _failure(dump)
             if not dump.lines:
                 raise Error("the log ends before this pass's output; use --mlir-print-ir-after-all")
             module = with_entries(real.read(without_script(dump.source), mlir_opt), module)
@@ -181,6 +193,16 @@ def _compared(
         except Error as error:
             result = replace(result, skipped=error)
         yield (last := result)
+
+
+def _failure(dump: Piece) -> Error:
+    """MLIR also says that a pass has failed if the verifier refuses its output."""
+    try:
+        parse(without_script(dump.source))
+    except Error as error:
+        if isinstance(error, DominanceError):
+            return error
+    return Error("the pass failed, and may have left its work half done")
 
 
 def _with_counterexample_replayed(results: list[PassResult], options: dict[str, Any]) -> list[PassResult]:

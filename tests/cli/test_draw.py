@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+import mlirlab
 from mlirlab.cli.main import main
 
 PROGRAM = "func.func @main(%x: i32) -> i32 {\n  %y = arith.addi %x, %x : i32\n  return %y : i32\n}\n"
@@ -36,3 +39,32 @@ def test_a_bad_program_leaves_the_old_picture(tmp_path, capsys):
     assert main(["draw", "in.mlir", "-o", "a.svg"]) == 1
     assert capsys.readouterr().err.startswith("in.mlir:3:10: error:")
     assert (tmp_path / "a.svg").read_text() == "old"
+
+
+@pytest.mark.parametrize("flags", [[], ["--step", "1"], ["--animate"], ["--version", "as written"]])
+def test_a_scene_is_the_one_that_python_draws(capsys, flags):
+    text = """func.func @main(%t: tensor<2xi32>, %x: i32) -> tensor<2xi32> {
+      %c1 = arith.constant 1 : index
+      %r = tensor.insert %x into %t[%c1] : tensor<2xi32>
+      return %r : tensor<2xi32>
+    }"""
+    Path("scene.mlir").write_text(text)
+    options = {"--step": {"step": 1}, "--animate": {"animated": True}, "--version": {"version": "as written"}}
+    assert main(["draw", "scene.mlir", "--view", "scene", *flags]) == 0
+    assert (
+        capsys.readouterr().out
+        == mlirlab.draw(mlirlab.parse(text), "scene", **(options[flags[0]] if flags else {})).svg
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--view", "scene", "-o", "a.png"], "only be written as SVG"),
+        (["--view", "scene", "--focus", "%y"], "do not apply to --view scene"),
+        (["--step", "0"], "apply only to --view scene"),
+    ],
+)
+def test_an_option_of_another_view_is_refused(capsys, flags, message):
+    assert main(["draw", "in.mlir", *flags]) == 1
+    assert message in capsys.readouterr().err

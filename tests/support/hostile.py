@@ -42,6 +42,7 @@ WIDGETS = {
     "Examples": lambda: widgets.Examples({TEXT: widgets.Example(TEXT, _of("04", "exchange"), [mlirlab.cse])}),
     "ConflictInspector": lambda: widgets.ConflictInspector(_of("04", "exchange")),
     "MemoryTimeline": lambda: widgets.MemoryTimeline(_of("04", "exchange")),
+    "ControlFlow": lambda: widgets.ControlFlow(_of("02", "odd_sum"), {TEXT: {"return %sum": "return %odd"}}),
     "Destinations": lambda: widgets.Destinations(_of("03", "old")),
     "Explorer": lambda: widgets.Explorer(_of("04", "exchange")),
     "Figure": lambda: widgets.Figure(widgets.panels.note(TEXT), title=TEXT),

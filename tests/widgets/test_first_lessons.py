@@ -54,7 +54,7 @@ def test_each_release_refuses_the_first_program_of_dominance(tool, release):
 
 def test_the_picture_and_the_definition_of_dominance_agree_with_the_library():
     lesson = run_lesson("02")
-    assert [repr(block) for block in lesson.red[1:]] == ["^middle", "^use"]
+    assert "the path entry -> ^middle -> ^use" in repr(lesson.widgets[0])
     facts, blocks = mlirlab.dominance(lesson.odd_sum), lesson.blocks
     for a in blocks:
         reached = lesson.reachable(blocks[0], a, set())

@@ -9,6 +9,7 @@ from mlirlab_widgets.core.page import page
 from mlirlab_widgets.core.widget import Figure, Widget
 from mlirlab_widgets.magic import load_ipython_extension
 from mlirlab_widgets.views.check_lines import CheckLines
+from mlirlab_widgets.views.control_flow import ControlFlow
 from mlirlab_widgets.views.destinations import Destinations
 from mlirlab_widgets.views.examples import Example, Examples
 from mlirlab_widgets.views.exercise import points
@@ -28,6 +29,7 @@ from mlirlab_widgets.views.verifier import Runner, Verifier
 __all__ = [
     "CheckLines",
     "ConflictInspector",
+    "ControlFlow",
     "Controls",
     "Destinations",
     "Example",

@@ -5,8 +5,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from mlirlab.diagrams.dominance import draw_dominance
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Diagnostic, Error, Span, Unsupported
+from mlirlab.ir.errors import DominanceError
+from mlirlab_widgets.panels.layout import picture
 from mlirlab_widgets.panels.panel import (
     Click,
     Panel,
@@ -38,6 +41,7 @@ def problem(error: Error | Diagnostic | str) -> Panel:
     """An error or a warning as a compiler prints it: its place, the line and a caret.
 
     What is no fault of the program, such as one of mlirlab's limits, is said calmly instead.
+    A dominance error comes with its picture.
     """
     if isinstance(error, NotApplicable):
         return note(f"{error.message[0].upper()}{error.message[1:]}.", "muted")
@@ -50,7 +54,17 @@ def problem(error: Error | Diagnostic | str) -> Panel:
     inner = element("div", html.escape(first), "message")
     if rest:
         inner += element("pre", html.escape(rest))
-    return Panel(element("div", inner, "problem", tone="wrong", tabindex=0), text, places=_places(error))
+    message = element("div", inner, "problem", tone="wrong", tabindex=0)
+    return Panel(message + _picture_of(error), text, places=_places(error))
+
+
+def _picture_of(error: Error | Diagnostic | str) -> str:
+    if not isinstance(error, DominanceError) or error.module is None:
+        return ""
+    try:
+        return picture(draw_dominance(error.module, tree=False), prefix="refused-").html
+    except Error:  # too large to draw, and the message gives the reason as well
+        return ""
 
 
 def _places(error: Error | Diagnostic | str) -> tuple[Span, ...]:

@@ -49,6 +49,8 @@ class Passes(Widget):
 def _status(result: PassResult, found: Bisection) -> Panel:
     if result.is_cleared:
         return chip("no difference", "good")
+    if result.is_invalid:
+        return chip("invalid", "wrong")
     if result.skipped:
         return chip("skipped, and so a suspect" if result in found.suspects else "skipped", "muted")
     return chip("first to differ" if result in found.suspects else "differs", "wrong")
@@ -63,6 +65,8 @@ def _costs(module: Module | None) -> list[object]:
 
 
 def _verdict(result: PassResult) -> Panel:
+    if result.skipped and result.is_invalid:
+        return problem(result.skipped)
     if result.verdict is None or result.reference is None or result.module is None:
         reason = details("Why?", problem(result.skipped or ""))
         return column(

@@ -1,4 +1,4 @@
-"""Break a program, or mend it, and hear what the verifier or the interpreter says."""
+"""Break a program, or fix it, and hear what the verifier or the interpreter says."""
 
 import contextlib
 import io
@@ -38,9 +38,13 @@ class Verifier(Widget):
         self.versions = {UNCHANGED: self.original}
         self.versions |= {label: _edited(self.original, changes) for label, changes in (edits or {}).items()}
 
-    def frame(self, ui: Controls) -> Panel:
+    def ask_text(self, ui: Controls) -> str:
+        """The chosen version, or what the reader has made of it."""
         offered = len(self.versions) > 1 and ui.choice("edit", "Try", self.versions, resets=["source"])
-        text = ui.text(offered or self.original)
+        return ui.text(offered or self.original)
+
+    def frame(self, ui: Controls) -> Panel:
+        text = self.ask_text(ui)
         source = ui.piece(text, None, self.program)
         marks: dict[int, Tone] = {}
         try:
