@@ -36,7 +36,7 @@ START_BARE = """(wheel) => new Promise((resolve) => {
   worker.postMessage(new URL(wheel, location.href).href);
 })"""
 EDIT = """(host, number) => new Promise((resolve, reject) => {
-  const field = host.shadowRoot.querySelector(".editor.open textarea");
+  const field = host.shadowRoot.querySelector(".editor.open :is(textarea, .cm-content)");
   const typed = performance.now();
   let sent;
   const observer = new MutationObserver(() => {

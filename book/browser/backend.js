@@ -27,6 +27,10 @@ class Backend {
     element.backend = this;
   }
 
+  async loadEditor() {
+    return (await import("./codemirror.js")).makeField;
+  }
+
   // The widget is being replaced. What it has asked must neither go on running nor be stored.
   stop() {
     this.isStopped = true;

@@ -1,15 +1,16 @@
-"""The fonts that the book ships, and the licence texts of those and of the Python packages in it."""
+"""The fonts that the book ships, and the licence texts of those, of its editor and of its Python packages."""
 
 from __future__ import annotations
 
 import html
 import re
 import shutil
+import tempfile
 from importlib.metadata import files
 from pathlib import Path
 
 from book.tools.lite import WITH_IPYTHON
-from book.tools.runtime import NPM, PURE
+from book.tools.runtime import NPM, PURE, bundle_editor, is_available
 
 FONTS = {"inter": "Inter", "jetbrains-mono": "JetBrains Mono", "source-serif-4": "Source Serif 4"}
 FACES = ["400-normal", "400-italic", "600-normal", "700-normal"]
@@ -35,6 +36,10 @@ def add_fonts(static: Path) -> None:
 
 def licences() -> str:
     texts = {name: (folder / "LICENSE").read_text("utf-8") for name, folder in installed_fonts().items()}
+    if is_available():
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in sorted(bundle_editor(Path(scratch) / "editor.js")):
+                texts[f"{name}, for the editor"] = (NPM / name / "LICENSE").read_text("utf-8")
     for name in sorted({"numpy", "ipython", *PURE, *WITH_IPYTHON}):
         found = [file for file in files(name) or () if re.search(r"-info/.*(LICEN[CS]E|COPYING)", str(file))]
         texts[f"{name}, for Python"] = "\n\n".join(file.read_text("utf-8") for file in found)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -13,8 +14,9 @@ ROOT = Path(__file__).resolve().parents[2]
 NPM = ROOT / "node_modules"
 SCRIPTS = ROOT / "book" / "browser"
 WIDGET_FILES = ROOT / "widgets" / "mlirlab_widgets" / "static"
-SHARED_SCRIPTS = ["dom.js", "history.js", "keeping.js"]
+SHARED_SCRIPTS = ["dom.js", "download.js", "history.js", "keeping.js"]
 """The page's scripts import these from the widgets, so that both keep a reader's texts in one way."""
+FOR_THE_BUILD = ["prepare.mjs", "codemirror.mjs"]
 
 FOR_PYODIDE = ["--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "--only-binary=:all:"]
 NUMPY = "numpy==2.6.0rc1"
@@ -47,7 +49,7 @@ LARGE = ["pyodide.asm.wasm", "python_stdlib.zip", "packages.bin"]
 
 
 def is_available() -> bool:
-    return bool(shutil.which("node")) and (NPM / "pyodide").is_dir()
+    return bool(shutil.which("node")) and all((NPM / name).is_dir() for name in ("pyodide", "esbuild"))
 
 
 def pip(*arguments: str | Path) -> None:
@@ -61,8 +63,20 @@ def install(folder: Path, *requirements: str) -> None:
     shutil.rmtree(folder / "bin", ignore_errors=True)
 
 
+def bundle_editor(output: Path) -> set[str]:
+    """Write the editor and CodeMirror as one script, and return the names of the npm packages in it."""
+    options = {"entryPoints": [str(SCRIPTS / "codemirror.mjs")], "outfile": str(output), "format": "esm"}
+    flags = dict.fromkeys(["bundle", "minify", "metafile"], True)
+    script = "console.log(JSON.stringify(require('esbuild').buildSync(JSON.parse(process.argv[1])).metafile))"
+    printed = subprocess.check_output(["node", "-e", script, json.dumps(options | flags)], cwd=ROOT)
+    (bundle,) = json.loads(printed)["outputs"].values()
+    used = [path for path, part in bundle["inputs"].items() if part["bytesInOutput"]]
+    return {match[1] for path in used if (match := re.search(r"node_modules/((?:@[^/]+/)?[^/]+)", path))}
+
+
 def build_runtime(output: Path) -> None:
-    shutil.copytree(SCRIPTS, output, ignore=shutil.ignore_patterns("prepare.mjs"), dirs_exist_ok=True)
+    shutil.copytree(SCRIPTS, output, ignore=shutil.ignore_patterns(*FOR_THE_BUILD), dirs_exist_ok=True)
+    bundle_editor(output / "codemirror.js")
     for name in SHARED_SCRIPTS:
         shutil.copyfile(WIDGET_FILES / name, output / name)
     for name in ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json"):

@@ -18,15 +18,22 @@ const asked = () => widgets(`[data-cell=answer-${exercise}]`)[0];
 const isRefused = () => editable()?.querySelector(".problem")?.textContent.includes("no.such_op");
 const isRight = () => asked()?.querySelector(".body").textContent.includes("Right.");
 
+function hasEditor(widget) {
+  widget.querySelector(".sheet").scrollIntoView({ behavior: "instant" });
+  return widget.querySelector(".cm-content");
+}
+
 function type(widget, text) {
-  Object.assign(widget.querySelector("textarea"), { value: text }).dispatchEvent(new Event("input"));
+  Object.assign(widget.querySelector(".cm-content"), { value: text }).dispatchEvent(new Event("input"));
 }
 
 await loaded(() => (frame.src = lesson));
 await until("widgets", () => editable() && widgets("").length === frame.contentDocument.querySelectorAll("mlirlab-frames").length);
 button(editable(), "Edit the IR").click();
+await until("the editor", () => hasEditor(editable()));
 type(editable(), "no.such_op");
 await until("the edit's error", isRefused);
+await until("the answer's editor", () => hasEditor(asked()));
 type(asked(), answer);
 button(asked(), "Check").click();
 await until("the verdict", isRight);

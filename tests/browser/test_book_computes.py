@@ -14,7 +14,7 @@ from book.tools.recipes import answer_recipe
 from mlirlab.classroom.exercises.catalog import find
 from mlirlab_widgets.core.browser import frame
 from solutions import SOLUTIONS, solve
-from support.browsing import WIDGET, Tab, act, contents, edit
+from support.browsing import WIDGET, Tab, act, edit
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("with_python")]
 
@@ -50,11 +50,11 @@ def test_a_test_can_be_edited(tab, address):
     tab.page.goto(f"{address}lessons/12-testing.html")
     widget = tab.page.locator(WIDGET, has=tab.page.locator("button:visible", has_text="Edit the test")).last
     widget.get_by_role("button", name="Edit the test").click()
-    before = contents(widget)
+    verdict = widget.locator(".panel:visible", has_text="no.such_op")
+    expect(verdict).to_have_count(0)
     widget.get_by_role("textbox").fill("// CHECK: no.such_op")
     expect(widget.locator(".card.behind")).to_have_count(0)
-    assert "no.such_op" in contents(widget)
-    assert "no.such_op" not in before
+    expect(verdict.first).to_be_visible()
 
 
 @pytest.mark.parametrize("kind", ["program", "answer"])
@@ -74,7 +74,7 @@ def test_every_printable_key_arrives_in_an_editor(kind, tab, address):
     editor.click()
     tab.page.keyboard.press("Control+a")
     tab.page.keyboard.type(keys)
-    expect(editor).to_have_value(keys)
+    expect(editor).to_have_js_property("value", keys)
 
 
 def test_every_widget_is_made_again_as_it_was_recorded(tab, address, site):
@@ -141,7 +141,7 @@ def test_answers_outlast_a_reload_and_travel_as_a_notebook(tab, browser, address
     assert_all_is_there(other.page)
     button(other.page, "Reset this lesson").click()
     starter = find("03-may-move").task().starter
-    expect(exercise(other.page, "03-may-move").get_by_role("textbox")).to_have_value(starter)
+    expect(exercise(other.page, "03-may-move").get_by_role("textbox")).to_have_js_property("value", starter)
     assert not other.page.evaluate("Object.keys(localStorage).filter((key) => key.startsWith('mlirlab'))")
     other.close()
     assert tab.complaints + other.complaints == []
@@ -158,7 +158,7 @@ def test_an_endless_loop_can_be_stopped_and_a_failed_download_tried_again(tab, a
     expect(widget.locator(".status")).to_contain_text("Computing")
     button(widget, "Stop").click()
     expect(widget.locator(".status")).to_contain_text("Stopped")
-    expect(widget.get_by_role("textbox")).to_have_value(endless)
+    expect(widget.get_by_role("textbox")).to_have_js_property("value", endless)
     check(widget, f"print('hello')\n{solve('02-dominates')}")
     expect(widget).to_contain_text(re.compile(r"Right\..*printed.*hello", re.DOTALL))
     widget.get_by_role("textbox").fill(endless)
@@ -239,3 +239,38 @@ from mlirlab_widgets import Runner
 Runner("func.func @main() { return }")"""
     tab.page.goto(address)
     assert tab.page.evaluate(CALL, [recipe, {"source": PROGRAM}]).get("error") is None
+
+
+def test_an_answer_is_highlighted_checked_with_keys_and_underlined(tab, address):
+    fetched = []
+    tab.page.on("request", lambda request: "codemirror" in request.url and fetched.append(request.url))
+    tab.page.goto(f"{address}lessons/02-dominance.html")
+    python, mlir = exercise(tab.page, "02-dominates"), exercise(tab.page, "02-pass-it-along")
+    expect(python.locator("textarea")).to_be_attached()
+    assert fetched == []
+    python.get_by_role("textbox").click()
+    expect(python.locator(".cm-content .t-op").first).to_have_text("def")
+    expect(python.get_by_role("textbox")).to_be_focused()
+
+    mlir.locator(".sheet").scroll_into_view_if_needed()
+    mlir.locator(".cm-content").fill(
+        'func.func @main() {\n  "a.b"() {face = "🙂"} : () -> () return %nothing : i32\n}'
+    )
+    act(mlir, lambda: tab.page.keyboard.press("Shift+Enter"))
+    expect(mlir.locator(".cm-line .error")).to_have_text("%nothing")
+    expect(mlir.locator(".cm-line")).to_have_count(3)
+    tab.page.keyboard.type(" ")
+    expect(mlir.locator(".cm-line .error")).to_have_count(0)
+    assert len(fetched) == 1
+    assert tab.complaints == []
+
+
+def test_the_text_area_stays_if_codemirror_cannot_be_loaded(tab, address):
+    tab.context.route("**/codemirror.js", lambda route: route.abort())
+    tab.page.goto(f"{address}lessons/02-dominance.html")
+    editor = exercise(tab.page, "02-dominates").locator("textarea")
+    with tab.page.expect_event("requestfailed"):
+        editor.click()
+    editor.fill("  a")
+    tab.page.keyboard.type("\nb")
+    expect(editor).to_have_value("  a\n  b")

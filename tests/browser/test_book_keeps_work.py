@@ -196,7 +196,7 @@ def test_reset_ends_what_python_was_asked(tab, page):
     expect(endless.locator(".status")).to_contain_text("Computing")
     assert "the old answer" not in str(entries(page))
     button(page, "Reset this lesson").click()
-    expect(endless.get_by_role("textbox")).to_have_value(find(PYTHON).task().starter)
+    expect(endless.get_by_role("textbox")).to_have_js_property("value", find(PYTHON).task().starter)
     check(old, solve(PREDICT))
     expect(old).to_contain_text("Right.")
     assert len(entries(page)) == 1
@@ -207,7 +207,7 @@ def test_loaded_python_waits_for_check(page, address, tmp_path):
     widget = exercise(page, PYTHON)
     widget.get_by_role("textbox").fill("what I had before")
     load(page, tmp_path / "loop.ipynb")
-    expect(widget.get_by_role("textbox")).to_have_value(ENDLESS)
+    expect(widget.get_by_role("textbox")).to_have_js_property("value", ENDLESS)
     expect(widget).to_have_attribute("aria-busy", "false")
     expect(widget.locator(".earlier")).to_contain_text("what I had before")
     ((key, _),) = entries(page)
@@ -224,7 +224,7 @@ def test_the_texts_of_widgets_that_are_gone_are_offered(page, tmp_path, way):
     def assert_all_is_there():
         for words in "// set aside", "// second try", "// another widget":
             expect(page.locator("article > .history")).to_contain_text(words)
-        expect(exercise(page, REPAIR).get_by_role("textbox")).to_have_value(solve(REPAIR))
+        expect(exercise(page, REPAIR).get_by_role("textbox")).to_have_js_property("value", solve(REPAIR))
 
     if way == "storage":
         page.evaluate("entries => Object.assign(localStorage, entries) && null", RELEASED["storage"])

@@ -109,22 +109,23 @@ def test_a_lesson_runs_and_each_widget_reacts(tab, server, home, lesson):
 def test_an_edit_redraws_and_an_error_keeps_the_last_picture(scratch):
     widget = scratch(f"%%mlir\n{PROGRAM}")
     widget.get_by_role("button", name="Edit the IR").click()
-    editor = widget.locator("textarea")
+    editor = widget.get_by_role("textbox")
     editor.fill(PROGRAM.replace("addi", "muli"))
     expect(widget.locator(".picture")).to_contain_text("arith.muli")
 
     editor.fill(PROGRAM.replace("%x, %x", "%x, %typo"))
     expect(widget.locator(".problem")).to_contain_text("<program>:2:23: error:")
-    expect(widget.locator(".backdrop .wrong")).to_have_text("2")
+    expect(widget.locator(".cm-line.wrong")).to_contain_text("%y = arith.addi")
+    expect(widget.locator(".cm-line .error")).to_have_text("%typo")
     expect(widget.locator(".picture")).to_contain_text("arith.muli")
     act(widget, widget.get_by_role("button", name="dominance").click)
-    expect(editor).to_have_value(PROGRAM.replace("%x, %x", "%x, %typo"))
+    expect(editor).to_have_js_property("value", PROGRAM.replace("%x, %x", "%x, %typo"))
 
     widget.get_by_role("button", name="Reset").click()
     expect(widget.locator(".problem")).to_have_count(0)
     editor.press("Control+End")
     editor.press_sequentially("// add a cell", delay=40)  # these letters are JupyterLab's shortcuts too
-    expect(editor).to_have_value(PROGRAM + "// add a cell")
+    expect(editor).to_have_js_property("value", PROGRAM + "// add a cell")
     editor.press("Escape")
     expect(widget.locator(".code")).to_contain_text("// add a cell")
 
@@ -151,7 +152,7 @@ def test_an_error_in_a_cell_shows_its_place_and_no_traceback(tab, scratch):
 
 def edit(widget, text):
     widget.get_by_role("button", name="Edit the IR").click()
-    widget.locator("textarea").fill(text)
+    widget.get_by_role("textbox").fill(text)
 
 
 def lesson_program(prefix, name):
@@ -190,7 +191,7 @@ def test_no_verdict_stands_beside_a_refused_draft(scratch):
     act(widget, widget.get_by_role("button", name="backwards").click)
     expect(widget.locator(".problem")).to_be_visible()
     expect(verdict).to_be_hidden()
-    widget.locator("textarea").press("Escape")
+    widget.get_by_role("textbox").press("Escape")
     expect(widget.locator(".line:has(.cited)")).to_contain_text("gpu.barier")
     expect(verdict).to_have_count(0)
     act(widget, widget.get_by_role("button", name="Reset").click)
@@ -238,12 +239,12 @@ def test_a_refused_cell_leaves_no_old_program_to_go_on_with(tab, scratch):
 def test_undo_works_in_an_editor_and_each_edit_is_kept(tab, scratch):
     widget = scratch(f"%%mlir\n{PROGRAM}")
     widget.get_by_role("button", name="Edit the IR").click()
-    editor = widget.locator("textarea")
+    editor = widget.get_by_role("textbox")
     editor.press("/")
     editor.press("Control+z")
-    expect(editor).to_have_value(PROGRAM)
+    expect(editor).to_have_js_property("value", PROGRAM)
     editor.press("Control+Shift+z")
-    expect(editor).to_have_value(f"/{PROGRAM}")
+    expect(editor).to_have_js_property("value", f"/{PROGRAM}")
     for op in "muli", "subi":
         editor.fill(PROGRAM.replace("addi", op))
         act(widget, widget.get_by_role("button", name="Reset").click)
@@ -339,3 +340,51 @@ def test_a_learner_stops_the_lab_and_carries_on(tab, tmp_path):
         explorer.get_by_role("button", name="Bring back my edit").click()
         expect(explorer.locator(".picture")).to_contain_text("arith.xori")
         page.goto("about:blank")
+
+
+def test_the_editor_completes_names_and_matches_brackets(tab, scratch):
+    widget = scratch(f"%%mlir\n{PROGRAM}")
+    widget.get_by_role("button", name="Edit the IR").click()
+    expect(widget.locator(".cm-content .t-op")).to_have_text(["func.func", "arith.addi", "return"])
+    editor, keys = widget.get_by_role("textbox"), tab.page.keyboard
+    offered = widget.get_by_role("listbox").get_by_role("option")
+    keys.press("End")
+    expect(widget.locator(".cm-matchingBracket")).to_have_text(["{", "}"])
+    keys.press("ArrowDown")
+    keys.press("End")
+    keys.type("\n%z = mul")
+    expect(offered.first).to_have_text("arith.mulf")
+    offered.get_by_text("arith.muli", exact=True).click()
+    keys.type(" %")
+    expect(offered).to_have_text(["%y", "%x"])
+    keys.press("Tab")
+    keys.type(", %")
+    for key in "ArrowDown", "ArrowDown", "Enter":
+        keys.press(key)
+    keys.type(" : i32")
+    expect(editor).to_have_js_property(
+        "value", PROGRAM.replace("  ret", "  %z = arith.muli %y, %x : i32\n  ret")
+    )
+    expect(widget.locator(".picture")).to_contain_text("arith.muli")
+    keys.type("\nari")
+    expect(offered.first).to_be_visible()
+    keys.press("Escape")
+    expect(offered).to_have_count(0)
+    expect(editor).to_be_focused()
+    keys.press("Escape")
+    expect(editor).to_have_count(0)
+
+
+def test_a_cell_is_highlighted_as_mlir_only_while_it_holds_mlir(tab, scratch):
+    python = "%%answer 02-dominates\n# func.func\ndef dominates(graph, a, b):\n    return a"
+    scratch(f"%%mlir mine\n{PROGRAM}", f"%%answer 01-running-sum\n{PROGRAM}", python)
+    cells = tab.page.locator(".jp-Notebook:visible .jp-InputArea .cm-content")
+    for cell, language in zip(cells.all(), ["python", "mlir", "mlir", "python"], strict=True):
+        expect(cell).to_have_attribute("data-language", language)
+    expect(cells.nth(1).get_by_text("arith.addi", exact=True)).to_have_css("font-weight", "700")
+    cells.nth(1).click()
+    for key in "Control+Home", "Delete":
+        tab.page.keyboard.press(key)
+    expect(cells.nth(1)).to_have_attribute("data-language", "python")
+    tab.page.keyboard.type("%")
+    expect(cells.nth(1)).to_have_attribute("data-language", "mlir")

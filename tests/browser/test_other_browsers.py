@@ -103,4 +103,5 @@ def test_an_edit_and_an_answer_outlast_a_reload(tool, site, tmp_path, start):
                     report = server.reports.get(timeout=2 * PATIENCE / 1000)
         finally:
             server.shutdown()
-    assert report == {"seen": ["widgets", "the edit's error", "the verdict", "both after a reload"]}
+    edit, answer = ["the editor", "the edit's error"], ["the answer's editor", "the verdict"]
+    assert report == {"seen": ["widgets", *edit, *answer, "both after a reload"]}

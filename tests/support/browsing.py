@@ -104,7 +104,7 @@ def edit(widget, change):
         cover.click()
     widget.get_by_role("button", name="Edit the IR").click()
     field = widget.get_by_role("textbox", name="Edit the IR")
-    field.fill(change(field.input_value()))
+    field.fill(change(field.evaluate("field => field.value")))
     expect(widget.locator(".card.behind")).to_have_count(0)
 
 

@@ -10,6 +10,7 @@ from importlib.resources import files
 from typing import Any
 
 from mlirlab.diagrams.palette import PALETTE
+from mlirlab.ir import DEFINITIONS
 
 VERSION = 1
 """Of packed frames. They always travel with the script that reads them."""
@@ -22,8 +23,10 @@ _SCRIPTS = (
     "zoom",
     "controls",
     "history",
+    "textarea",
     "editor",
-    "stage",
+    "diagram",
+    "lecture",
     "scene",
     "panels",
     "moves",
@@ -31,7 +34,7 @@ _SCRIPTS = (
     "view",
     "main",
 )
-_STYLES = ("frame", "controls", "tokens", "code", "panels", "scene")
+_STYLES = ("frame", "controls", "tokens", "code", "panels", "scene", "print")
 
 
 @cache
@@ -42,7 +45,9 @@ def module() -> str:
     style = f":host{{{colours}}}{tones}" + "".join(_read(f"{name}.css") for name in _STYLES)
     script = "".join(_read(f"{name}.js") for name in _SCRIPTS)
     script = re.sub(r"^import .*\n|^export (?!default)", "", script, flags=re.MULTILINE)
-    return f"const STYLE = {json.dumps(style)};\n{script}"
+    return (
+        f"const STYLE = {json.dumps(style)};\nconst OP_NAMES = {json.dumps(sorted(DEFINITIONS))};\n{script}"
+    )
 
 
 def _read(name: str) -> str:

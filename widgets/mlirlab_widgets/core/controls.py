@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from mlirlab.ir import Error, Module, Source
-from mlirlab.syntax.pieces import late_start
+from mlirlab.syntax.pieces import late_start, whole
 from mlirlab_widgets.core.programs import EDITOR, Program, Suits, read, sources, text_of, useful_piece
 from mlirlab_widgets.panels import Panel, note
 from mlirlab_widgets.panels.panel import Click, as_state
@@ -144,6 +144,17 @@ class Controls:
         chosen = self.choice("piece", "Piece", list(known), usual or useful_piece(text, suits))
         self.state |= {"piece": chosen, "pieces": str(len(known))}
         return known[chosen]
+
+
+def with_errors(control: dict[str, Any], shown: Panel) -> dict[str, Any]:
+    """Add the places in a text control's text that messages point at, for its editor to underline."""
+    errors = []
+    for panel in shown.walk():
+        if panel.places and whole(panel.places[0].source).text == control.get("text"):
+            span, message = panel.places[0], panel.text.partition("\n")[0]
+            length = len(span.text.partition("\n")[0])
+            errors.append({"line": span.line, "column": span.column, "length": length, "message": message})
+    return control | {"errors": errors} if errors else control
 
 
 def moves(control: Mapping[str, Any]) -> list[dict[str, str | None]]:

@@ -7,13 +7,15 @@ called ahead of time for every state that the controls can reach (`embed.py`).
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from mlirlab_widgets import frontend
 from mlirlab_widgets.core import embed
-from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.controls import Controls, with_errors
 from mlirlab_widgets.core.frames import Frame, build_frame
 from mlirlab_widgets.panels import Panel, column, note
 from mlirlab_widgets.panels.panel import as_state
@@ -46,7 +48,8 @@ class Widget:
 
     def render(self, state: Mapping[str, str], live: bool = True) -> Frame:
         preface = note(self._preface) if self._preface else None
-        return build_frame(self.title, self.frame, Controls(state, live), self._covered, preface)
+        frame = build_frame(self.title, self.frame, Controls(state, live), self._covered, preface)
+        return replace(frame, controls=[with_errors(control, frame.panel) for control in frame.controls])
 
     def covered(self) -> Self:
         """Start behind a button, so as not to give away the answer to a `Prediction` above."""
@@ -82,7 +85,21 @@ class Widget:
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         if os.environ.get(EMBED):
             return {"text/html": self.html()}, {}
+        if _runs_unattended():
+            first = self.render({})
+            still = frontend.player(frontend.pack([first.data()], {"{}": 0}), repr(first))
+            return {"text/plain": repr(first), "text/html": still + frontend.small_script()}, {}
         return self.live()._repr_mimebundle_()
+
+
+def _runs_unattended() -> bool:
+    """Whether a tool such as nbconvert runs this cell. It says that nobody is there to answer `input()`.
+
+    Its kernel is gone before anyone looks, and a live widget's page would need scripts from the network.
+    """
+    ipython = sys.modules.get("IPython")
+    request = getattr(ipython and ipython.get_ipython(), "parent_header", None) or {}
+    return request.get("content", {}).get("allow_stdin") is False
 
 
 class Figure(Widget):

@@ -1,23 +1,16 @@
 """Colours for MLIR and Python text. It works on broken text too, so it does not use the real lexer."""
 
+import json
 import re
 from collections.abc import Iterator
+from importlib.resources import files
 
 from pygments.lexers import PythonLexer
 from pygments.token import Token
 
-MLIR = {
-    "comment": r"//.*",
-    "string": r'"(?:[^"\\\n]|\\.)*"',
-    "value": r"%[\w$.-]+(?:#\d+)?",
-    "label": r"[\^@#!][\w$.-]+",
-    "type": r"\b(?:(?:tensor|memref|vector)<(?:[^<>\n]|<[^<>\n]*>)*>|index\b|[su]?i\d+\b|b?f\d+\b)",
-    "op": r"\b(?:[a-z_]\w*(?:\.\w+)+|return\b|module\b|call\b)",
-    "number": r"\b(?:0x[0-9a-fA-F]+|\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)",
-    "arrow": r"->",
-    "word": r"\w+",
-}
-
+_PATTERNS = files("mlirlab_widgets") / "labextensions" / "mlirlab" / "editor" / "tokens.json"
+MLIR: dict[str, str] = json.loads(_PATTERNS.read_text(encoding="utf-8"))
+"""A pattern for each kind of token. The editor reads the same file, so they must suit JavaScript too."""
 
 _MLIR = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in MLIR.items()) + r"|\s+|.")
 

@@ -52,5 +52,5 @@ def picture(
         return tag.removesuffix("></g>")
 
     svg = re.sub(r'<g data-keys="([^"]*)"', link, diagram.inline_svg())
-    html_text = element("div", _ZOOM + element("div", svg, "picture scrolls", tabindex=0), "zoomable")
+    html_text = element("div", element("div", svg, "picture scrolls", tabindex=0) + _ZOOM, "zoomable")
     return titled(title, Panel(html_text, diagram.description))

@@ -1,6 +1,8 @@
 // The editor of a text control: its buttons in the toolbar, and the place that it takes in the frame.
-import { labelled, make } from "./dom.js";
+/* global OP_NAMES */
+import { make } from "./dom.js";
 import { copyText, downloadText } from "./history.js";
+import { textAreaField } from "./textarea.js";
 
 const PAUSE = 200; // milliseconds without a key before the text goes to the kernel
 const NOT_KEPT = "Here an edit is not saved with the notebook. Copy it into a cell to keep it.";
@@ -9,13 +11,9 @@ const UNCHECKED = "You have changed your answer. The feedback below is for the o
 export class Editor {
   constructor(control, view) {
     Object.assign(this, { view, control, name: control.name, marked: [] });
-    this.input = labelled(make("textarea", { spellcheck: false, wrap: "off", value: control.text }), control.label);
-    this.input.setAttribute("autocapitalize", "off");
-    this.input.setSelectionRange(0, 0);
-    this.lines = make("div", { className: "backdrop", ariaHidden: true });
     this.message = make("div", { role: "alert" });
     this.unchecked = make("div", { className: "unchecked", role: "status" }, UNCHECKED);
-    this.sheet = make("div", { className: "sheet" }, this.lines, this.input);
+    this.sheet = make("div", { className: "sheet" });
     this.preview = make("div", { className: "preview" });
     this.place = make("div", { className: "editor" }, this.preview, this.sheet, this.unchecked, this.message);
     this.switch = make("button", { onclick: () => this.open(!this.isOpen) }, `✎ ${control.label}`);
@@ -25,12 +23,43 @@ export class Editor {
     this.copy = make("button", { onclick: () => this.copyOut() }, "Copy");
     this.save = make("button", { onclick: () => downloadText(this.result ?? this.input.value, this.fileName) });
     this.element = make("div", { className: "control text" }, this.redo, this.undo, this.copy, this.save, this.switch);
-    this.input.onbeforeinput = (event) => event.stopPropagation(); // JupyterLab would cancel undo and redo
-    this.input.oninput = () => this.typed();
-    this.input.onkeydown = (event) => this.press(event);
+    this.sheet.onbeforeinput = (event) => event.stopPropagation(); // JupyterLab would cancel undo and redo
+    this.useField(textAreaField, control.text);
+    if (view.backend.loadEditor) this.upgradeOnSight();
     const staysOpen = Boolean(control.sentWith && view.backend.live);
     this.switch.hidden = staysOpen;
     this.setOpen(staysOpen);
+  }
+
+  useField(makeField, text) {
+    const isAnswer = Boolean(this.control.sentWith);
+    const firstLine = isAnswer ? 2 : 1; // an answer is numbered as in its cell, under `%%answer`
+    const [root, onKey] = [this.view.host.shadowRoot, (event) => this.press(event)];
+    this.field = makeField({ text, label: this.control.label, firstLine, isAnswer, opNames: OP_NAMES, root, onKey });
+    this.input = Object.assign(this.field.input, { oninput: () => this.typed() });
+    this.sheet.replaceChildren(this.field.element);
+  }
+
+  // CodeMirror takes over the text, the selection and the focus. If it cannot be loaded, the text area stays.
+  upgradeOnSight() {
+    let composed;
+    this.input.addEventListener("compositionstart", () => {
+      composed = new Promise((resolve) => this.input.addEventListener("compositionend", () => setTimeout(resolve), { once: true }));
+    });
+    const watcher = new IntersectionObserver(async (sights) => {
+      if (!sights.some((sight) => sight.isIntersecting)) return;
+      watcher.disconnect();
+      const makeField = await this.view.backend.loadEditor().catch(() => null);
+      if (!makeField) return;
+      await composed; // an accent or a word of an input method may be half typed
+      const { value, selectionStart, selectionEnd } = this.input;
+      const hadFocus = this.view.host.shadowRoot.activeElement === this.input;
+      this.useField(makeField, value);
+      this.input.setSelectionRange(selectionStart, selectionEnd);
+      if (hadFocus) this.field.focus();
+      this.refresh();
+    });
+    watcher.observe(this.sheet);
   }
 
   get isEdited() {
@@ -59,7 +88,7 @@ export class Editor {
     this.setOpen(wanted);
     this.view.tell(wanted && !this.view.backend.shelf ? NOT_KEPT : "");
     if (this.view.frame.error) this.view.show(this.view.frame);
-    (wanted ? this.input : this.switch).focus({ preventScroll: true });
+    (wanted ? this.field : this.switch).focus({ preventScroll: true });
   }
 
   setOpen(isOpen) {
@@ -94,10 +123,9 @@ export class Editor {
 
   refresh() {
     const tone = this.view.body.querySelector(".problem") || this.message.firstChild ? "wrong" : "cited";
-    const firstLine = this.control.sentWith ? 2 : 1; // an answer is numbered as in its cell, under `%%answer`
-    const numbers = this.input.value.split("\n").map((_, index) => index + firstLine);
-    const line = (number) => make("div", { className: this.marked.includes(number) ? tone : "" }, number);
-    if (this.isOpen) this.lines.replaceChildren(...numbers.map(line));
+    const answered = this.view.frame.controls.find(({ name, text }) => name === this.name && text === this.input.value);
+    this.sheet.dataset.text = this.isOpen ? this.input.value : ""; // for paper, where long lines must wrap
+    if (this.isOpen) this.field.mark({ lines: this.marked, tone, errors: (tone === "wrong" && answered?.errors) || [] });
     this.undo.hidden = !this.isEdited || !this.view.backend.live;
     this.redo.hidden = !this.lastEdit || this.isEdited || !this.view.backend.live;
     this.save.hidden = !this.view.backend.downloads;
@@ -135,7 +163,8 @@ export class Editor {
     } else {
       this.setOpen(true);
       this.input.readOnly = !this.view.backend.live;
-      this.input.select();
+      this.input.setSelectionRange(0, this.input.value.length);
+      this.field.focus();
       this.view.tell("The text is selected. Copy it with your keyboard.");
     }
   }
@@ -145,11 +174,6 @@ export class Editor {
     if (event.key === "Enter" && event.shiftKey && this.control.sentWith) {
       event.preventDefault();
       this.view.change({ [this.control.sentWith]: "yes" });
-    } else if (event.key === "Enter" && !event.isComposing) {
-      const before = this.input.value.slice(0, this.input.selectionStart);
-      const indent = before.slice(before.lastIndexOf("\n") + 1).match(/^ */)[0];
-      // This old command is still the only way to insert text that the browser's undo knows about.
-      if (document.execCommand("insertText", false, `\n${indent}`)) event.preventDefault();
     }
   }
 }

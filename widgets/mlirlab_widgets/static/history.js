@@ -1,11 +1,12 @@
 // The list of a learner's earlier texts. A widget has one, and so has a page of the book whose widgets have changed.
 import { make } from "./dom.js";
+import { downloadFile } from "./download.js";
 
 // Says whether it worked.
 export const copyText = async (text) => navigator.clipboard?.writeText(text).then(() => true, () => false);
 
 export function downloadText(text, name) {
-  make("a", { href: URL.createObjectURL(new Blob([text], { type: "application/octet-stream" })), download: name }).click();
+  downloadFile(new Blob([text], { type: "application/octet-stream" }), name);
 }
 
 export class HistoryList {

@@ -73,7 +73,7 @@ async function render({ model, el }) {
     shelf?.show(answer.saved);
     return answer.frame;
   };
-  const view = new View(model.get("first"), { ask, live: true, shelf });
+  const view = new View(model.get("first"), { ask, live: true, shelf, loadEditor: window.mlirlabEditor });
   shelf?.beforeSaving(() => view.settle());
   el.append(view.host);
   return () => {

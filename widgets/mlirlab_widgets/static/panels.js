@@ -1,4 +1,5 @@
 // Brings the page in line with a frame's tree of panels, and touches only those that have changed.
+import { equipDiagram } from "./diagram.js";
 import { make, reveal, setChildren } from "./dom.js";
 import { paintHeat } from "./heat.js";
 import { startScene } from "./scene.js";
@@ -13,6 +14,7 @@ function leaf(html, old, settle) {
   if (old?.source === html) return old;
   const element = make("div", { className: "panel", innerHTML: html, source: html });
   element.querySelectorAll(".heat").forEach(paintHeat);
+  element.querySelectorAll(".zoomable").forEach(equipDiagram);
   const { scrollTop = 0, scrollLeft = 0 } = old?.querySelector(".scrolls") ?? {};
   settle.push(() => {
     element.querySelector(".scrolls")?.scrollTo(scrollLeft, scrollTop);

@@ -4,6 +4,7 @@
 //   live         whether every state has a frame, so that text can be edited
 //   noFrame, cannotEdit, greeting   what to tell the learner, if it is not live
 //   downloads    whether editors offer their text as a file
+//   loadEditor() a promise of the function that makes a CodeMirror field; it may be missing
 //   shelf        where edits are kept, with load() and store(record, frame); it may be missing
 /* global STYLE */
 import { buildControl, controlIdentity } from "./controls.js";
@@ -37,7 +38,7 @@ export class View {
       const saves = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s";
       this.host.toggleAttribute("data-lm-suppress-shortcuts", !saves);
       // From outside a shadow root, a page cannot see that a key is typed into a field. Sphinx would take the "/".
-      const isTyped = event.composedPath()[0].matches("textarea, input, select") && !event.ctrlKey && !event.metaKey;
+      const isTyped = event.composedPath()[0].matches("textarea, input, select, [contenteditable]") && !event.ctrlKey && !event.metaKey;
       if (isTyped) event.stopPropagation();
     });
     this.host.attachShadow({ mode: "open" }).append(make("style", {}, STYLE), this.card);
@@ -219,7 +220,8 @@ export class View {
     this.showControls(frame.error && this.backend.live ? this.withEarlier(frame.controls) : frame.controls);
     showPanels(this.body, [drawn.root], settle, this.editors);
     this.editors.forEach((editor) => editor.report(frame.lines ?? [], isRefused ? frame.error : null));
-    if (focused?.isConnected) focused.focus({ preventScroll: true });
+    const field = [...this.editors.values()].find((editor) => editor.input === focused)?.field;
+    if (focused?.isConnected) (field ?? focused).focus({ preventScroll: true });
     settle.forEach((finish) => finish());
     this.dim();
     this.link();

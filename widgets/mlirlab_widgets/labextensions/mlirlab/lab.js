@@ -1,4 +1,5 @@
-// A JupyterLab extension that makes mlirlab's widgets outlast their kernel. It needs no build.
+// A JupyterLab extension that makes mlirlab's widgets outlast their kernel, and lends them JupyterLab's
+// CodeMirror. It needs no build.
 //
 // A saved notebook holds each widget's last frame in place of its view, which would be dead on return.
 // What the learner typed is in the cell's metadata, where it also outlasts a new run of the cell.
@@ -124,8 +125,39 @@
     window.mlirlabShelf = shelfOf;
   }
 
-  // This is all that JupyterLab asks of a prebuilt extension.
-  const plugin = { id: "mlirlab:saving", autoStart: true, activate };
+  // JupyterLab hands each extension the packages that it shares. Of several versions, it runs on the loaded one.
+  let sharedPackages;
+  async function shared(name) {
+    const versions = Object.values(sharedPackages[name]);
+    return (await (versions.find((version) => version.loaded) ?? versions[0]).get())();
+  }
+
+  const home = document.currentScript.src;
+  const ours = (name) => new URL(`editor/${name}`, home).href;
+
+  async function editingPlugin() {
+    const { IEditorExtensionRegistry, EditorExtensionRegistry } = await shared("@jupyterlab/codemirror");
+    const packages = ["@codemirror/state", "@codemirror/view", "@codemirror/language", "@codemirror/commands", "@lezer/highlight"];
+    const cm = Object.fromEntries(await Promise.all(packages.map(async (name) => [name.split("/")[1], await shared(name)])));
+    const [{ cellHighlighter }, patterns] = await Promise.all([import(ours("cells.js")), fetch(ours("tokens.json")).then((reply) => reply.json())]);
+    const highlighterFor = cellHighlighter(cm, patterns);
+    const factory = ({ model }) => EditorExtensionRegistry.createImmutableExtension(highlighterFor(model.sharedModel.getSource()));
+    let makeField;
+    window.mlirlabEditor = async () => (makeField ??= (await import(ours("field.js"))).fieldMaker(cm, patterns));
+    return {
+      id: "mlirlab:editing",
+      autoStart: true,
+      requires: [IEditorExtensionRegistry],
+      activate: (_, registry) => registry.addExtension({ name: "mlirlab:cells", factory }),
+    };
+  }
+
+  // This is all that JupyterLab asks of a prebuilt extension. Saving must work even where editing cannot.
+  async function get() {
+    const editing = await editingPlugin().catch((error) => console.warn("mlirlab's editors stay text areas.", error));
+    const plugins = [{ id: "mlirlab:saving", autoStart: true, activate }, editing].filter(Boolean);
+    return () => ({ __esModule: true, default: plugins });
+  }
   window._JUPYTERLAB ??= {};
-  window._JUPYTERLAB.mlirlab = { init() {}, get: async () => () => ({ __esModule: true, default: plugin }) };
+  window._JUPYTERLAB.mlirlab = { init: (scope) => void (sharedPackages = scope), get };
 })();
