@@ -70,7 +70,7 @@ class _Placer:
         self._by_origin: dict[Any, Cells] = {}
         self._buffers: dict[Allocation, Cells] = {}
         self._tenants: dict[Any, list[Allocation]] = defaultdict(list)
-        self._last_use = _last_uses(timeline)
+        self._last_use, self._last_write = _last_uses(timeline), _last_writes(timeline)
         self._views: dict[Tensor, tuple[View, int]] = {}
         """Where each tensor lies, and how many writes those cells had had when it was last seen there."""
         self._contents: dict[Cells, Tensor] = {}
@@ -98,6 +98,8 @@ class _Placer:
 
     def _execute(self, execution: Execution) -> None:
         op = execution.op
+        if self._stays_where_it_is(execution):
+            return
         if op.parent is self.function and op.has(Trait.TERMINATOR) and not op.successors:
             self.returned = list(map(self._view, op.operands, execution.operands))
         elif any(is_tensor(value.type) for value in (*op.operands, *op.results)):
@@ -106,11 +108,31 @@ class _Placer:
             if access.values is not None:
                 self._on_buffer(access, access.values)
 
+    def _stays_where_it_is(self, execution: Execution) -> bool:
+        """A tensor and the buffer that it is converted to or from share cells, if those never change."""
+        op = execution.op
+        if op.name == "bufferization.to_buffer":
+            return self._buffers[execution.results[0].buffer.allocation].kind == "tensor"
+        if op.name == "bufferization.to_tensor" and op.parent is self.function:
+            (memref,) = execution.operands
+            view = self.view_of_memref(memref)
+            if view and self._last_write.get(memref.buffer.allocation, 0) < self._moment:
+                self._remember(execution.results[0], view)
+                return True
+        return False
+
     # Buffers
 
     def _allocate(self, allocation: Allocation) -> None:
         """An allocation in a loop is drawn in the same place each time, unless the earlier one is in use."""
         name, kind, origin = allocation.name, allocation.kind, allocation.value or allocation.op
+        if allocation.op.name == "bufferization.to_buffer" and allocation not in self._last_write:
+            given = self._by_origin.get(
+                ((allocation.op.operands[0], "as read"), ThreadId(), allocation.shape)
+            )
+            if given and given.is_given:
+                self._buffers[allocation] = given
+                return
         if kind == "result":
             entries = loop_of(allocation.op).iter_args
             origin = next((entry.argument for entry in entries if entry.result is allocation.value), origin)
@@ -324,6 +346,14 @@ def _last_uses(timeline: list[Allocation | Execution]) -> dict[Allocation, int]:
             last.update((access.buffer, moment) for access in entry.accesses if not access.frees)
             if entry.op.has(Trait.TERMINATOR):
                 last.update((it.buffer.allocation, moment) for it in entry.operands if isinstance(it, MemRef))
+    return last
+
+
+def _last_writes(timeline: list[Allocation | Execution]) -> dict[Allocation, int]:
+    last: dict[Allocation, int] = {}
+    for moment, entry in enumerate(timeline):
+        if isinstance(entry, Execution):
+            last.update((access.buffer, moment) for access in entry.accesses if access.writes)
     return last
 
 

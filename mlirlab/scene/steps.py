@@ -9,8 +9,11 @@ from mlirlab.scene.cells import Touch
 Step = list[Touch]
 
 
-def steps_of(touches: Iterable[Touch], contested: Container[Touch]) -> list[Step]:
-    """A step is one op, with the single elements that were read for it. A GPU block's threads share steps."""
+def steps_of(touches: Iterable[Touch], contested: Container[Touch] | None) -> list[Step]:
+    """A step is one op, with the single elements that were read for it.
+
+    A GPU block's threads share steps, but for the `contested` touches. With None, no threads share one.
+    """
     turns: list[Step] = []
     shown = (touch for touch in touches if touch.role != "hidden")
     for _, group in itertools.groupby(shown, lambda touch: touch.turn):
@@ -24,6 +27,8 @@ def steps_of(touches: Iterable[Touch], contested: Container[Touch]) -> list[Step
             turns[-1] += turn
         else:
             turns.append(turn)
+    if contested is None:
+        return turns
 
     steps: list[Step] = []
     first: Step = []

@@ -12,16 +12,25 @@ class Shown:
         self.data = json.loads(self.figure["data-scene"])
         self.steps, self.at = self.data["steps"], self.data["at"]
         self.captions = [BeautifulSoup(step["caption"], "html.parser").text for step in self.steps]
-        self.caption = self.captions[self.at - 1] if self.at else ""
+        self.caption = self.captions[self.at]
         self.lines = [line.text for line in self.figure.select(".summary div")]
         self.marked = [word.text for word in self.figure.select("mark")]
 
-    def memory(self, name, after=None):
-        """The cells of each array of that name. A wrong value has a `!` behind it."""
-        arrays = [list(array["values"]) for array in self.data["arrays"]]
-        for step in self.steps[:after]:
-            for touch in (touch for touch in step["touches"] if touch.get("writes")):
-                for cell, value in zip(touch["cells"], touch["values"], strict=True):
-                    arrays[touch["array"]][cell] = value + "!" * (cell in touch.get("wrong", ()))
-        pairs = sorted(zip(self.data["arrays"], arrays, strict=True), key=lambda pair: pair[0]["owner"])
-        return [" ".join(cells) for array, cells in pairs if name in (array["id"], array["name"])]
+    def picture(self, step=-1):
+        """As a wide page has it."""
+        pieces = self.data["films"][0]["steps"][step]
+        return BeautifulSoup("".join(self.data["pieces"][number] for number in pieces), "html.parser")
+
+    @property
+    def has_wrong_cells(self):
+        return any(" spoiled" in piece or 'class="arrow bad' in piece for piece in self.data["pieces"])
+
+    def memory(self, name, after=-1):
+        """The cells of each array of that name that is in sight. A wrong value has a `!` behind it."""
+        arrays, titles = {}, {}
+        for part in self.picture(after).select(".cells"):
+            key = part["data-owner"], part["data-name"]
+            cells = [cell.text + "!" * ("spoiled" in cell["class"]) for cell in part.select(".cell")]
+            arrays.setdefault(key, []).extend(cells)
+            titles.setdefault(key, part.select_one(".name") and part.select_one(".name").text)
+        return [" ".join(arrays[key]) for key in sorted(arrays) if name in (key[1], titles[key])]

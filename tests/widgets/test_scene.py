@@ -14,10 +14,10 @@ from mlirlab.runtime.schedule import SCHEDULES
 from mlirlab.scene.captions import numbers_text
 from mlirlab.scene.cells import numbers
 from mlirlab.tools.check.inputs import make_call
+from mlirlab.tools.scenes import run_of
 from mlirlab_widgets import MemoryView, Scene, panels
 from mlirlab_widgets.core.programs import text_of
 from mlirlab_widgets.views.exercise import feedback_panel
-from mlirlab_widgets.views.scene import run_of
 from support.corpus import FILES
 from support.lessons import run_lesson
 from support.random_programs import tensor_program
@@ -28,6 +28,11 @@ def first_scene(lesson):
     return next(widget for widget in run_lesson(lesson).widgets if isinstance(widget, Scene))
 
 
+def copy_of(name):
+    """The line that makes a copy, and the operand that uses it."""
+    return [f"{name}_copy = bufferization.alloc_tensor() copy({name})", f"{name}_copy"]
+
+
 @pytest.mark.parametrize(
     ("lesson", "caption", "wrong", "right"),
     [
@@ -35,17 +40,22 @@ def first_scene(lesson):
             "03",
             "Thread 2 expects 2 in %shared_t[1], but finds the 5 that thread 1 wrote",
             ["%shared_t"],
-            ["copy(", ")", "%t"],
+            ["%t"],
         ),
         (
             "04",
             "The extract expects 1 in %t[0], but finds the 9 that the insert wrote",
             ["%t"],
-            ["copy(", ")"],
+            copy_of("%t"),
         ),
-        ("05", "Thread 1 expects 10 in %scratch[0], but finds the 11 that", ["%scratch"], ["copy(", ")"]),
+        (
+            "05",
+            "Thread 1 expects 10 in %scratch[0], but finds the 11 that",
+            ["%scratch"],
+            copy_of("%scratch"),
+        ),
         ("07", "the matmul expects 1 in %acc_i[0, 0], but finds the 4 that an earlier", ["%acc_i"], ["%C"]),
-        ("08", "finds the 4 that thread 1 of block 1 wrote", ["%tile = gpu.alloc"], ["workgroup(%tile)"]),
+        ("08", "finds the 4 that thread 1 of block 1 wrote", ["%tile = gpu.alloc ()"], ["workgroup(%tile)"]),
     ],
 )
 def test_a_lesson_opens_on_its_bug_and_the_fix_keeps_the_step(lesson, caption, wrong, right):
@@ -54,27 +64,27 @@ def test_a_lesson_opens_on_its_bug_and_the_fix_keeps_the_step(lesson, caption, w
     bug, fix = Shown(before), Shown(after)
     assert caption in bug.caption
     assert (bug.marked, fix.marked) == (wrong, right)
-    assert bug.steps[bug.at - 1]["key"] == fix.steps[fix.at - 1]["key"]
+    assert bug.steps[bug.at]["key"] == fix.steps[fix.at]["key"]
     assert ("[✗]" in repr(before), "[✗]" in repr(after)) == (True, False)
-    assert not any(touch.get("wrong") for step in fix.steps for touch in step["touches"])
+    assert (bug.has_wrong_cells, fix.has_wrong_cells) == (True, False)
 
 
 def test_what_follows_from_a_wrong_read_stays_marked():
-    assert Shown(first_scene("03").at()).memory("%t") == ["5 5 8! 9!"]
+    assert Shown(first_scene("03").at()).memory("%shared_t and %r") == ["5 5 8! 9!"]
     shown = Shown(first_scene("05").at())
     assert (shown.memory("%scratch and %mine"), shown.memory("%out")) == (["12!"], ["11 12!"])
 
 
-def test_the_listing_has_no_types_and_slices_as_in_python():
+def test_the_listing_is_mlir_without_types():
     assert Shown(first_scene("07").at()).lines[:2] == [
-        "for %i = 0 to 4 step 2 iter_args(%acc_i = %C)",
-        "  %r_tile = matmul ins(%A[%i:%i+2], %acc_i) outs(%acc_i[%i:%i+2])",
+        "%r = scf.for %i = 0 to 4 step 2 iter_args(%acc_i = %C)",
+        "  %A_tile = tensor.extract_slice %A[%i, 0] [2, 4] [1, 1]",
     ]
 
 
 def test_an_edit_redraws_it_and_a_slice_has_a_bracket():
     shown = Shown(first_scene("04").at(source=text_of(run_lesson("04").half)))
-    assert [touch["slice"] for touch in shown.steps[0]["touches"]] == [["%low", 0, 3]]
+    assert [label.text for label in shown.picture(1).select(".slice")] == ["%low"]
 
 
 def test_a_loop_that_does_not_hand_on_its_insert_is_drawn_so():
@@ -108,13 +118,8 @@ def test_a_forced_copy_goes_wrong_at_a_step_whenever_the_result_does(seed):
         return mlirlab.bufferize(module, force=uses, allow_return_allocs_from_loops=True)
 
     frame = Scene(tensor_program(seed), versions={"forced": forced}).at()
-    marked = [
-        step
-        for step in Shown(frame).steps
-        if step.get("spoiled") or any(t.get("wrong") for t in step["touches"])
-    ]
     of_this_run = repr(frame).partition("[✗] The program has")[0]  # a race is about other orders
-    assert bool(marked) == ("[✗]" in of_this_run) or "error:" in repr(frame)
+    assert Shown(frame).has_wrong_cells == ("[✗]" in of_this_run) or "error:" in repr(frame)
 
 
 @pytest.mark.parametrize("id", [id for id, each in catalog().items() if isinstance(each.task(), ProgramTask)])
@@ -131,15 +136,31 @@ def test_a_wrong_answer_is_shown_as_a_scene(id):
     assert "[✗]" in repr(panel).partition(Shown(panel).caption[:10])[2]
 
 
-def test_a_large_array_is_sampled_and_a_long_run_is_cut_around_the_bug():
+def test_a_large_array_has_a_map_and_a_window_on_the_bug():
     program = text_of(run_lesson("07").small).replace("4x4", "120x120")
     frame = Scene(program, versions={"old": lambda module: mlirlab.tile(module, "%r", [60], release=15)}).at()
-    assert {(array["rows"], array["columns"]) for array in Shown(frame).data["arrays"]} == {(40, 40)}
+    picture = Shown(frame).picture(Shown(frame).at)
+    assert picture.select(".map")
+    assert picture.select(".cell.spoiled text")
     assert "**7,200 of 14,400 elements** of the result are wrong" in repr(frame)
-    many = Scene(
-        text_of(run_lesson("05").is_read).replace("(2)", "(250)").replace("2xindex", "250xindex")
-    ).at()
-    assert "of a longer run" in repr(many)
+
+
+def test_the_steps_of_a_long_run_are_folded_and_can_be_opened():
+    widget = Scene(text_of(run_lesson("05").is_read).replace("(2)", "(250)").replace("2xindex", "250xindex"))
+    shown = Shown(widget.at())
+    assert shown.captions[-1] == "The run is over."
+    assert any(caption.startswith("Thread 249 ") for caption in shown.captions)
+    assert "Of the 250 threads" in shown.picture().text
+    fold = next(number for number, step in enumerate(shown.steps) if "opens" in step)
+    first_hidden = shown.steps[fold - 1]["number"] + 1
+    opened = Shown(widget.at(**shown.steps[fold]["opens"]["click"]))
+    assert opened.steps[opened.at]["number"] == first_hidden
+
+
+def test_a_title_is_dropped_when_the_program_is_edited():
+    widget = first_scene("04")
+    assert widget.at().title == widget.title != Scene.title
+    assert widget.at(source=text_of(run_lesson("04").half)).title == Scene.title
 
 
 def test_numbers_are_short():

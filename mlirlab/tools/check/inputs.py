@@ -4,7 +4,7 @@ from __future__ import annotations  # so that `np.random` is loaded only when it
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from mlirlab.interfaces.semantics.values import check_size
 from mlirlab.ir import INDEX, Error, FloatType, Op, ShapedType, Type, UnrankedType, Unsupported, element_type
 from mlirlab.runtime import Trace, trace
 from mlirlab.runtime.arguments import as_array, entry_points, find_function
+from mlirlab.runtime.machine import Series
 from mlirlab.runtime.progress import Progress
 from mlirlab.runtime.running import execute
 from mlirlab.runtime.schedule import Schedule
@@ -24,6 +25,7 @@ KINDS = ("small", "fractions", "signed", "positive", "wide")
 
 _MOST_ELEMENTS = 20_000
 """Dynamic sizes are chosen so that no argument is much larger than this."""
+_MOST_STEPS = 200_000
 _USUAL_SIZES = (4, 8, 16, 2, 1)
 """What `make_call` tries first for a dynamic size."""
 
@@ -143,9 +145,10 @@ def make_call(
 ) -> Call:
     """A call of `function`, or of the module's entry, with the `given` arguments and then made-up ones.
 
-    Those are small whole numbers, with dynamic sizes that the function was tried on and accepted. If it
-    accepts none, the first that were tried are kept, so that running it shows why. A given argument that
-    does not fit is an error, or with `replace` gives way to a made-up one.
+    Those are whole numbers that differ, if the function can run on such, and else small ones. Their dynamic
+    sizes are some that the function was tried on and accepted. If it accepts none, the first that were tried
+    are kept, so that running it shows why. A given argument that does not fit is an error, or with `replace`
+    gives way to a made-up one.
     """
     names = entry_points(module)
     if function is None and not names:
@@ -164,7 +167,26 @@ def make_call(
     if unfit and not replace:
         raise Error(unfit[0], entry.span)
     made_up = tuple(repr(parameter) for parameter in parameters if parameter.index not in kept)
-    return Call(name, tuple(_completed(entry, kept)), made_up, tuple(unfit))
+    return Call(name, tuple(_told_apart(entry, _completed(entry, kept), kept)), made_up, tuple(unfit))
+
+
+def _told_apart(function: Op, arguments: list[Any], kept: Collection[int]) -> list[Any]:
+    """The same with the made-up numbers counting up, so that a picture shows where each has gone."""
+    counted, start = list(arguments), 0
+    made_up = [it for it in function.body.arguments if it.index not in kept]
+    if not made_up or sum(map(np.size, arguments)) > _MOST_ELEMENTS:
+        return arguments
+    for parameter in made_up:
+        element, old = element_type(parameter.type), np.asarray(arguments[parameter.index])
+        if element != INDEX and getattr(element, "width", 0) >= 8:
+            period = 127 if getattr(element, "width", 0) <= 16 else 9973
+            new = 1 + (start + np.arange(old.size).reshape(old.shape)) % period
+            counted[parameter.index] = as_array(new, parameter.type)[()]
+            start += old.size if old.size <= 64 else 1
+    with Progress("looking for inputs") as progress:
+        outcome = execute(function, counted, Schedule(), progress, series=Series(most_steps=_MOST_STEPS))
+    is_finite = all(np.isfinite(output.data).all() for output in outcome.outputs().values())
+    return counted if outcome.error is None and is_finite else arguments
 
 
 def _completed(function: Op, kept: dict[int, Any]) -> list[Any]:

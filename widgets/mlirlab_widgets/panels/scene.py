@@ -4,36 +4,82 @@ import html
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Op, count
 from mlirlab.runtime import Race
 from mlirlab.runtime.asynchrony import UNSEEN
 from mlirlab.scene.captions import ending_text, who
-from mlirlab.scene.picture import Line, Picture
+from mlirlab.scene.film import films
+from mlirlab.scene.layout import NARROW, WIDE
+from mlirlab.scene.picture import Line, Opened, Picture
 from mlirlab.scene.replay import Replay
+from mlirlab.scene.standalone import caption_under, document
 from mlirlab_widgets.panels.layout import column, details
 from mlirlab_widgets.panels.panel import Click, Panel, element, prose
-from mlirlab_widgets.panels.prose import footnote, note, problem
+from mlirlab_widgets.panels.prose import note, problem
 
 RACES_SHOWN = 3
 
 
-def scene(replay: Replay, others: Sequence[tuple[Replay, Click]] = (), at_end: bool = False) -> Panel:
-    """`others` are the versions that a switch leads to. The scene opens where one of them goes wrong."""
-    picture = Picture(replay, [other for other, _ in others], at_end)
-    said = picture.steps[picture.at - 1]["caption"] if picture.at else "Nothing has run yet."
-    steps = [step | {"caption": prose(step["caption"])} for step in picture.steps]
-    data = picture.data() | {"steps": steps, "follows": at_end}
+def scene(
+    replay: Replay,
+    others: Sequence[tuple[Replay, Click]] = (),
+    at_end: bool = False,
+    opened: str | None = None,
+) -> Panel:
+    """`others` are the versions that a switch leads to. The scene opens where one of them goes wrong.
+
+    `opened` is the value of the widget's hidden control of that name. Without it, nothing can be unfolded.
+    """
+    words = (opened or "").split()
+    first_step = int(words[-1]) if words and words[-1].isdecimal() else None
+    picture = Picture(replay, [other for other, _ in others], at_end, Opened("threads" in words, first_step))
+    said = picture.moments[picture.at].caption
+    data = _data(picture, can_open=opened is not None) | {"follows": at_end}
     listing = "".join(element("div", _marked(line), data_line=n) for n, line in enumerate(picture.lines))
     inner = element("div", prose(said), "caption", aria_live="polite")
     inner += element("pre", listing, "summary", tabindex=0)
     inner += "".join(element("span", "", "drop", click=click, hidden="hidden") for _, click in others)
     figure = element("figure", inner, "scene", data_scene=json.dumps(data, separators=(",", ":")))
-    first, last = picture.start + 1, picture.start + len(steps)
-    left_out = footnote(f"The slider has steps {first:,} to {last:,} of a longer run.")
-    is_cut = picture.start or not picture.is_whole or replay.run.is_cut
-    return column(Panel(figure, said), left_out if is_cut else None, verdict(replay))
+    return column(Panel(figure, said), verdict(replay))
+
+
+def _data(picture: Picture, can_open: bool) -> dict[str, Any]:
+    """Each piece of SVG is stored once, however many steps have it."""
+    pieces: dict[str, int] = {}
+
+    def stored(piece: str) -> int:
+        return pieces.setdefault(piece, len(pieces))
+
+    drawn, steps, height = films(picture, [WIDE, NARROW]), [], 0.0
+    threads = "threads " * picture.opened.threads
+    for moment in picture.moments:
+        foot, with_foot = caption_under(drawn[0], moment.caption)
+        height = max(height, with_foot)
+        step = {name: getattr(moment, name) for name in ("key", "number", "lines")}
+        if moment.folded and can_open:
+            step["opens"] = {"label": "Open these steps", "click": {"opened": f"{threads}{moment.key}"}}
+        steps.append(step | {"caption": prose(moment.caption), "foot": stored(foot)})
+    reels = [
+        {
+            "width": film.width,
+            "height": film.height,
+            "steps": [list(map(stored, moment)) for moment in film.moments],
+            "folded": [number for number, is_folded in enumerate(film.folds_threads) if is_folded],
+        }
+        for film in drawn
+    ]
+    return {
+        "at": picture.at,
+        "steps": steps,
+        "wide": WIDE,
+        "films": reels,
+        "pieces": list(pieces),
+        "file": document("<!---->", drawn[0].width, height, "A step of a program"),
+        "opensThreads": can_open and {"label": "Show one thread at a time", "click": {"opened": "threads"}},
+    }
 
 
 def _marked(line: Line) -> str:

@@ -1,7 +1,8 @@
 """A function's blocks and jumps: the path that makes a use invalid, and what a block dominates."""
 
+import os
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mlirlab.analysis.dominance import cut_off_by
 from mlirlab.analysis.verifier import undominated_use, why_undominated
@@ -13,6 +14,7 @@ from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import read
 from mlirlab_widgets.panels import Panel, code, column, details, picture, problem
 from mlirlab_widgets.panels.prose import say
+from mlirlab_widgets.views.scene import WITH_PICTURE
 from mlirlab_widgets.views.verifier import Verifier
 
 NOTHING = "nothing"
@@ -43,6 +45,13 @@ class ControlFlow(Verifier):
             picture(draw_dominance(module, focus=use, tree=False, without=removed), clicks=clicks),
             details("The program as text", code(source), problem(str(error)) if error else None),
         )
+
+    def _repr_mimebundle_(self, **options: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        data, metadata = super()._repr_mimebundle_(**options)
+        if os.environ.get(WITH_PICTURE) and not self._covered:
+            module, _ = _read_even_if_refused(Source(self.original))
+            data["image/svg+xml"] = draw_dominance(module, tree=False).svg
+        return data, metadata
 
 
 class _Place(NamedTuple):

@@ -6,15 +6,16 @@ import mlirlab
 from mlirlab.ir import Module
 from mlirlab.runtime import Schedule, Trace
 from mlirlab.tools.check.inputs import Call
+from mlirlab.tools.scenes import run_of
 from mlirlab.transforms.gpu import edits
 from mlirlab.transforms.gpu.staging import stageable
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Panel, column, details, diff, listing, note, row, table
 from mlirlab_widgets.panels.prose import NotApplicable
-from mlirlab_widgets.panels.scene import line_of, race_verdict, scene, verdict
+from mlirlab_widgets.panels.scene import line_of, race_verdict, verdict
 from mlirlab_widgets.views.parts.inputs import has_launch
-from mlirlab_widgets.views.scene import Scene, Versions, as_versions, real_ir, run_of, switched
+from mlirlab_widgets.views.scene import Scene, Versions, as_versions, real_ir
 
 
 class MemoryView(Scene):
@@ -44,7 +45,9 @@ class MemoryView(Scene):
         needless = " That holds even without that barrier." if gone is not None and not replay.races else ""
         warning = race_verdict(replay, needless) if replay.races or not replay.run.outcome.error else None
         traffic = details("Elements read and written in the whole run", _traffic({"": replay.run.trace}))
-        return column(scene(replay), warning, row(traffic, real_ir(source, replay), tight=True))
+        return column(
+            self.figure(ui, {"": replay}), warning, row(traffic, real_ir(source, replay), tight=True)
+        )
 
 
 def _without_barrier(source: Module, number: int | None) -> Versions:
@@ -73,7 +76,7 @@ class WhatIf(Scene):
         memory = ui.choice("memory", f"{names[number]} is", ["workgroup", "an argument", "private"])
         made = self.play(source, call, self.once(_in_each_memory, source, number), self.ask_schedule(ui))
         replay = made[memory]
-        return column(switched(made, memory, "memory"), race_verdict(replay), real_ir(source, replay))
+        return column(self.figure(ui, made, memory, "memory"), race_verdict(replay), real_ir(source, replay))
 
 
 def _in_each_memory(source: Module, number: int) -> Versions:

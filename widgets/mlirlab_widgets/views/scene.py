@@ -1,19 +1,21 @@
 """The figure: a program's run as cells and arrows, with a switch between its versions."""
 
+import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import mlirlab
-from mlirlab.ir import Module, is_tensor
-from mlirlab.releases import Release
+from mlirlab.ir import Error, Module
 from mlirlab.runtime import Schedule
 from mlirlab.runtime.schedule import SCHEDULES
+from mlirlab.scene import standalone
 from mlirlab.scene.replay import Replay, Version, replays
-from mlirlab.scene.run import Run
 from mlirlab.tools.check.inputs import Call
+from mlirlab.tools.scenes import run_of, usual_versions
 from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.frames import Frame
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Panel, column, details, listing
 from mlirlab_widgets.panels.scene import race_verdict, scene
@@ -31,6 +33,8 @@ _STORED_LABELS = {
     **dict.fromkeys(("shuffle A", "shuffle B"), "shuffled"),
 }
 """Saved notebooks and links may name a schedule so."""
+WITH_PICTURE = "MLIRLAB_WITH_PICTURE"
+"""With this set in the environment, a scene's output also has its picture, for storing in a lesson."""
 
 
 class Scene(Running):
@@ -70,16 +74,49 @@ class Scene(Running):
         chosen = chosen or next(iter(made))
         replay = made[chosen]
         warning = race_verdict(replay) if replay.races and not replay.ending.mismatches else None
-        return column(switched(made, chosen, "version"), warning, real_ir(module, replay))
+        return column(self.figure(ui, made, chosen, "version"), warning, real_ir(module, replay))
 
     def make_versions(self, module: Module) -> Versions:
         if self.versions:
             return as_versions({label: change(module) for label, change in self.versions.items()})
-        if any(is_tensor(value.type) for op in module.walk() for value in op.operands):
-            return as_versions({"as written": module, "on buffers": on_buffers(module, 22)})
-        return as_versions({"as written": module})
+        return as_versions(usual_versions(module))
+
+    def render(self, state: Mapping[str, str], live: bool = True) -> Frame:
+        """A title that was written for one program need not be true of an edited one."""
+        frame = super().render(state, live)
+        return replace(frame, title=type(self).title) if "source" in frame.state else frame
+
+    def svg(self, version: str | None = None, step: int | None = None, *, animated: bool = False) -> str:
+        """The text of a standalone SVG file, by default of the version and the step that the scene opens on.
+
+        With `animated`, it plays the steps of each version, or of the one that is named.
+        """
+        made, chosen = self.opening()
+        if animated:
+            return standalone.animate(made, version, self.title, self.label).svg
+        return standalone.draw(made, chosen if version is None else version, step, self.title, self.label).svg
+
+    def opening(self) -> tuple[Mapping[str, Replay], str]:
+        """The versions that the first frame has, and the one of them that it shows."""
+        self._on_show: tuple[Mapping[str, Replay], str] | None = None
+        if error := self.render({}).error:
+            raise error
+        if self._on_show is None:
+            raise Error(f"{type(self).__name__} has no scene to draw")
+        return self._on_show
+
+    def _repr_mimebundle_(self, **options: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        data, metadata = super()._repr_mimebundle_(**options)
+        if os.environ.get(WITH_PICTURE) and type(self) is Scene and not self._covered:
+            data["image/svg+xml"] = self.svg()
+        return data, metadata
 
     # What the presets build on
+
+    def figure(self, ui: Controls, made: Mapping[str, Replay], chosen: str = "", control: str = "") -> Panel:
+        """The picture of the `chosen` version. Dragging leads to the others, which `control` switches to."""
+        self._on_show = made, chosen
+        return switched(made, chosen, control, ui.hidden("opened"))
 
     def play(self, module: Module, call: Call, versions: Versions, schedule: Schedule) -> dict[str, Replay]:
         """Each version is run once under each schedule, however often it is shown."""
@@ -102,20 +139,9 @@ def as_versions(made: Mapping[str, Module | Transformed[Any]]) -> Versions:
     return tuple((label, Version.of(each)) for label, each in made.items())
 
 
-def run_of(call: Call, module: Module, schedule: Schedule) -> Run:
-    return Run(call.trace(module, schedule, events=True))
-
-
-def on_buffers(module: Module, release: int | Release) -> Transformed[Any]:
-    layout = "identity-layout-map"
-    return mlirlab.bufferize(
-        module, release, allow_return_allocs_from_loops=True, function_boundary_type_conversion=layout
-    )
-
-
-def switched(made: Mapping[str, Replay], chosen: str, control: str) -> Panel:
+def switched(made: Mapping[str, Replay], chosen: str, control: str, opened: str | None = None) -> Panel:
     others = [(replay, {control: label}) for label, replay in made.items() if label != chosen]
-    return scene(made[chosen], others)
+    return scene(made[chosen], others, opened=opened)
 
 
 def real_ir(source: Module, replay: Replay) -> Panel:

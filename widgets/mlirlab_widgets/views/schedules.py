@@ -9,13 +9,14 @@ from mlirlab.releases import Release
 from mlirlab.runtime import Schedule, ThreadId, Trace
 from mlirlab.scene.replay import Replay
 from mlirlab.tools.check.inputs import Call
+from mlirlab.tools.scenes import on_buffers
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Panel, column
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.panels.scene import race_verdict, scene
 from mlirlab_widgets.views.parts.inputs import parallel_loops
-from mlirlab_widgets.views.scene import Scene, Versions, on_buffers, real_ir
+from mlirlab_widgets.views.scene import Scene, Versions, real_ir
 
 BY_HAND, MOST_BUTTONS = Schedule(stop=True), 8
 BY_HAND_ON_A_PAGE = 100
@@ -41,7 +42,7 @@ class ThreadView(Scene):
         call = self.ask_call(ui, module, parallel_loops)
         made = self.play(module, call, self.once(self.make_versions, module), schedule)[""]
         replay = Replay(made.version, made.run, made.run, made.pairing)  # no order is more right than another
-        return column(scene(replay), race_verdict(replay), real_ir(module, replay))
+        return column(self.figure(ui, {"": replay}), race_verdict(replay), real_ir(module, replay))
 
 
 class ScheduleExplorer(Scene):
@@ -81,7 +82,9 @@ class ScheduleExplorer(Scene):
             replay = self.by_hand(ui, module, call, ((chosen, replay.version),), whole)
         extra = count(whole.bytes_allocated - usual[other].run.trace.bytes_allocated, "byte")
         cost = f" Privatizing costs {extra}, for {count(len(_turns(whole)), 'thread')}." if private else ""
-        figure = scene(replay, [(made[other], {"private": not private, "turns": None})], schedule is BY_HAND)
+        self._on_show = made, chosen
+        switch = made[other], {"private": not private, "turns": None}
+        figure = scene(replay, [switch], schedule is BY_HAND, ui.hidden("opened"))
         return column(figure, race_verdict(replay, cost), real_ir(module, replay))
 
     def by_hand(self, ui: Controls, module: Module, call: Call, version: Versions, whole: Trace) -> Replay:

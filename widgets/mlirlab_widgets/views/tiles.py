@@ -11,6 +11,7 @@ from mlirlab.diagrams.index import Index
 from mlirlab.ir import Error, Module, Op
 from mlirlab.releases import Release
 from mlirlab.runtime import Schedule
+from mlirlab.scene.replay import Replay
 from mlirlab.tools.check.inputs import Call, make_call
 from mlirlab.transforms.steps import Transformed
 from mlirlab.transforms.tiling import Loop, find_ops, fusable_producers, loops_of, tileable_ops
@@ -22,7 +23,7 @@ from mlirlab_widgets.panels import Panel, column, details, listing, problem, row
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts import tile_panels
 from mlirlab_widgets.views.parts.inputs import told_call
-from mlirlab_widgets.views.scene import Scene, as_versions, switched
+from mlirlab_widgets.views.scene import Scene, as_versions
 
 CONTROLS = ("op", "sizes", "loops", "order", "fuse", "rule")
 RULES: dict[str, RewiringRule] = {"MLIR 15": every_use, "16 and later": destinations_only}
@@ -87,7 +88,8 @@ class TileView(Scene):
         op = self.ask_op(ui, module)
         call = told_call(ui, self.once(self.call_around, module, op))
         settings = self.ask(ui, module, op, call, has_room=ui.live or not self.programs)
-        return self.once(self.show, module, call, settings)
+        made, chosen, below = self.once(self.show, module, call, settings)
+        return column(self.figure(ui, made, chosen, "rule"), below)
 
     # The controls.
 
@@ -157,7 +159,8 @@ class TileView(Scene):
         names = (outer.attrs["sym_name"] for outer in op.ancestors() if outer.name == "func.func")
         return make_call(module, next(names, None), self.arguments, replace=True)
 
-    def show(self, module: Module, call: Call, settings: Settings) -> Panel:
+    def show(self, module: Module, call: Call, settings: Settings) -> tuple[dict[str, Replay], str, Panel]:
+        """The versions, the one that the controls ask for, and what is said under its picture."""
         tiled = transformed(module, settings)
         rules = self.rules if "rule" in self.controls and not settings.parallel else {"tiled": settings.rule}
         versions = {
@@ -172,14 +175,17 @@ class TileView(Scene):
         chosen = next(label for label in versions if versions[label] is tiled)
         programs = {"not tiled": module} | {label: version.module for label, version in versions.items()}
         wiring = tile_panels.wiring(Index(tiled.module), tiled.evidence)
-        return column(
-            switched({label: made[label] for label in versions}, chosen, "rule"),
-            *tile_panels.remarks(tiled.evidence, made[chosen]),
-            row(
-                details("The tiled program", *map(problem, tiled.warnings), wiring),
-                details("Allocations and copies", tile_panels.buffers(programs, tiled.module, call)),
-                details("The program before tiling", listing(module, written=True, prefix="old-")),
-                tight=True,
+        return (
+            {label: made[label] for label in versions},
+            chosen,
+            column(
+                *tile_panels.remarks(tiled.evidence, made[chosen]),
+                row(
+                    details("The tiled program", *map(problem, tiled.warnings), wiring),
+                    details("Allocations and copies", tile_panels.buffers(programs, tiled.module, call)),
+                    details("The program before tiling", listing(module, written=True, prefix="old-")),
+                    tight=True,
+                ),
             ),
         )
 

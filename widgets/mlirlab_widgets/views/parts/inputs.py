@@ -39,7 +39,7 @@ class Running(Widget):
 
 
 def told_call(ui: Controls, call: Call) -> Call:
-    for reason in call.replaced:
+    for reason in call.replaced if "source" not in ui.state else ():  # who edits a lesson gave no argument
         ui.footnotes.append(say(f"**A given argument is not used:** {reason}.", "focus"))
     made_up = ", ".join(f"`{name}`" for name in call.made_up)
     inputs = f", with made-up inputs for {made_up}" if made_up else ""
