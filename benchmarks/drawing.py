@@ -17,9 +17,9 @@ from mlirlab.diagrams.layout import lay_out
 from mlirlab.runtime import Schedule, Trace, trace
 from mlirlab.scene.replay import Version, replays
 from mlirlab.tools.check.inputs import make_call
+from mlirlab.tools.scenes import run_of
 from mlirlab_widgets import ConflictInspector, Explorer, Scene, Widget
 from mlirlab_widgets.panels.scene import scene
-from mlirlab_widgets.views.scene import run_of
 
 
 def edit(widget: Widget, view: str, text: str) -> Ratio:

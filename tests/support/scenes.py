@@ -23,7 +23,22 @@ class Shown:
 
     @property
     def has_wrong_cells(self):
-        return any(" spoiled" in piece or 'class="arrow bad' in piece for piece in self.data["pieces"])
+        """A race alone does not count."""
+        return any(" spoiled" in it or "not what it expects</text>" in it for it in self.data["pieces"])
+
+    def marked_cells(self, step, mark):
+        """For each array, the positions of the cells that have that mark."""
+        found = {}
+        for part in self.picture(step).select(".cells"):
+            found.setdefault(part["data-name"], []).extend(mark in it["class"] for it in part.select(".cell"))
+        return {
+            name: [at for at, has in enumerate(cells) if has] for name, cells in found.items() if any(cells)
+        }
+
+    def owners(self, name):
+        """Of the arrays of that name, in any step."""
+        pictures = map(self.picture, range(len(self.steps)))
+        return {part["data-owner"] for it in pictures for part in it.select(f"[data-name='{name}']")}
 
     def memory(self, name, after=-1):
         """The cells of each array of that name that is in sight. A wrong value has a `!` behind it."""

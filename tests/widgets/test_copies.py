@@ -64,7 +64,7 @@ def test_privatized_no_schedule_goes_wrong_and_the_cost_is_shown():
 def test_in_lockstep_one_thread_overwrites_the_other_s_scratch():
     explorer = ScheduleExplorer(run_lesson("05").only_written, release=16)
     assert (
-        "Thread 1 writes 1 over what thread 0 wrote" in Shown(explorer.at(schedule="in lockstep")).captions[1]
+        "Thread 1 writes 1 over what thread 0 wrote" in Shown(explorer.at(schedule="in lockstep")).captions[2]
     )
 
 

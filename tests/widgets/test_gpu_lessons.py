@@ -180,7 +180,7 @@ def test_what_if(outlined):
     ]:
         assert all(phrase in repr(widget.at(**state)) for phrase in phrases), state
     kinds = "workgroup", "an argument", "private"
-    assert [len(Shown(widget.at(memory=kind)).memory("%tile")) for kind in kinds] == [2, 1, 4]
+    assert [len(Shown(widget.at(memory=kind)).owners("%tile")) for kind in kinds] == [2, 1, 4]
 
 
 @pytest.mark.parametrize("view", [Outlining, MemoryView, WhatIf])

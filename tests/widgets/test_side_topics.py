@@ -129,7 +129,7 @@ def test_threads_that_share_a_reduction_get_it_right_on_buffers_when_run_in_turn
     text = text_of(lesson.scripted).replace("num_threads [2]", "num_threads [0, 0, 2]")
     inputs = lesson.ones, lesson.ones, lesson.zeros
     ((on_buffers,),) = real_outputs(text, lesson.product, [("main", inputs)])
-    (on_tensors,) = mlirlab.run(mlirlab.apply_script(mlirlab.parse(text)).module, "main", *inputs)
+    (on_tensors,) = mlirlab.run(mlirlab.apply_script(mlirlab.parse(text), release=22).module, "main", *inputs)
     assert (on_tensors[0, 0], on_buffers[0, 0]) == (2, 4)
 
 

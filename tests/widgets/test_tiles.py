@@ -22,12 +22,12 @@ def test_each_iteration_has_its_tiles_and_the_result_so_far(parallel):
     a, b, c = (np.random.default_rng(0).integers(1, 9, shape) for shape in [(5, 7), (7, 6), (5, 6)])
     shown, built = Shown(TileView(MATMUL, a, b, c, sizes=[3, 4], parallel=parallel).at()), c.copy()
     corners = [(0, 0), (0, 4), (3, 0), (3, 4)]
-    for number, (step, (i, j)) in enumerate(zip(shown.steps[:-1], corners, strict=True), 1):
-        left, right, _, write = step["touches"]
-        assert list(map(int, left["values"])) == a[i : i + 3].ravel().tolist()
-        assert list(map(int, right["values"])) == b[:, j : j + 4].ravel().tolist()
+    assert len(shown.steps) == 1 + len(corners) + 1
+    for number, (i, j) in enumerate(corners, 1):
+        read, (result,) = shown.marked_cells(number, "got"), shown.marked_cells(number, "written")
+        assert read["%A"] == np.arange(a.size).reshape(a.shape)[i : i + 3].ravel().tolist()
+        assert read["%B"] == np.arange(b.size).reshape(b.shape)[:, j : j + 4].ravel().tolist()
         built[i : i + 3, j : j + 4] = (c + a @ b)[i : i + 3, j : j + 4]
-        result = shown.data["arrays"][write["array"]]["id"]
         assert shown.memory(result, number) == [" ".join(map(str, built.ravel()))]
 
 
@@ -41,10 +41,8 @@ def test_the_old_rule_is_marked_in_the_tiles_the_result_and_the_ir():
     ):
         assert part in old
     shown = Shown(view.at())
-    assert [touch["wrong"] for touch in shown.steps[2]["touches"] if "wrong" in touch] == [
-        [0, 1, 4, 5],
-        [8, 9, 12, 13],
-    ]
+    assert list(shown.marked_cells(3, "misread").values()) == [[0, 1, 4, 5]]
+    assert list(shown.marked_cells(3, "spoiled").values()) == [[8, 9, 12, 13]]
     assert "[✗]" not in new
     assert "tensor.extract_slice [R]%C[0, %j]" in new
     assert "MLIR 15 | 4 | 32 | 4 | 32\n16 and later | 1 | 16 | 1 | 16" in new
@@ -112,9 +110,7 @@ def test_wrong_numbers_come_with_a_marked_cause(seed):
     for state in ({}, {"k": 2}, {"k": 2, "loops": "scf.forall"}):
         frame = view.at(**state)
         assert frame.error is None
-        assert "are wrong." not in repr(frame) or any(
-            t.get("wrong") for step in Shown(frame).steps for t in step["touches"]
-        )
+        assert "are wrong." not in repr(frame) or Shown(frame).has_wrong_cells
 
 
 @pytest.mark.parametrize(

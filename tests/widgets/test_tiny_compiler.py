@@ -118,5 +118,4 @@ def test_each_figure_opens_on_a_wrong_value_and_its_switch_fixes_that(tiny):
     assert len(tiny.widgets) == 4
     for figure in tiny.widgets:
         shown = [Shown(figure.at(version=label)) for label in figure.versions]
-        touches = [[touch for step in each.steps for touch in step["touches"]] for each in shown]
-        assert [any(touch.get("wrong") for touch in each) for each in touches] == [True, False]
+        assert [each.has_wrong_cells for each in shown] == [True, False]

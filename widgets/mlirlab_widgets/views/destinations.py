@@ -11,12 +11,12 @@ from mlirlab.ir import Module, Op
 from mlirlab.runtime import Schedule
 from mlirlab.runtime.arguments import find_function
 from mlirlab.scene.ending import ending_of
+from mlirlab.tools.scenes import run_of
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.panels import Mark, Panel, column, grid, listing, note, row
 from mlirlab_widgets.panels.prose import NotApplicable
 from mlirlab_widgets.views.parts.inputs import Running, parallel_loops, shown_arguments
-from mlirlab_widgets.views.scene import run_of
 
 
 class Destinations(Running):

@@ -20,6 +20,7 @@ from mlirlab.tools.account.causes import ELSEWHERE
 from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.fix.trials import advise, side_effects
 from mlirlab.tools.real.opinion import second_opinion
+from mlirlab.tools.scenes import run_of
 from mlirlab.tools.what_if import forced_in_place, is_quick, what_if
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
@@ -41,7 +42,7 @@ from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.panels.prose import say
 from mlirlab_widgets.views.parts.bridge import real_source
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
-from mlirlab_widgets.views.scene import run_of, switched
+from mlirlab_widgets.views.scene import switched
 
 OVERVIEW = "all"
 ON_A_PAGE = 40

@@ -10,12 +10,12 @@ from mlirlab.scene.pairing import Pairing
 from mlirlab.scene.replay import Replay, Version
 from mlirlab.tools.check.inputs import Call
 from mlirlab.tools.check.verdicts import Counterexample, Verdict
+from mlirlab.tools.scenes import run_of
 from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.panels import Mark, Panel, column, grid, note, problem, row
 from mlirlab_widgets.panels.prose import say
 from mlirlab_widgets.panels.scene import race_note, scene
 from mlirlab_widgets.views.parts.inputs import shown_arguments
-from mlirlab_widgets.views.scene import run_of
 
 
 def verdict_panel(before: Module, after: Module | Transformed[Any], verdict: Verdict) -> Panel:
