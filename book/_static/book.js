@@ -40,5 +40,8 @@
     if (!missing && document.querySelector(".solved[data-cells]")) {
       load("progress").then(({ showProgress }) => showProgress(), () => {}); // a book built without Node.js has none
     }
+    for (const svg of missing ? [] : document.querySelectorAll(".lesson-map svg")) {
+      load("diagram").then(({ diagramDownloads }) => svg.after(diagramDownloads(svg)), () => {});
+    }
   }, { capture: true }); // before Sphinx's own listener, which starts the search
 })();

@@ -14,8 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 NPM = ROOT / "node_modules"
 SCRIPTS = ROOT / "book" / "browser"
 WIDGET_FILES = ROOT / "widgets" / "mlirlab_widgets" / "static"
-SHARED_SCRIPTS = ["dom.js", "download.js", "history.js", "keeping.js"]
-"""The page's scripts import these from the widgets, so that both keep a reader's texts in one way."""
+SHARED_SCRIPTS = ["diagram.js", "dom.js", "download.js", "history.js", "keeping.js"]
+"""The page's scripts import these from the widgets, so that both keep texts and save diagrams in one way."""
 FOR_THE_BUILD = ["prepare.mjs", "codemirror.mjs"]
 
 FOR_PYODIDE = ["--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "--only-binary=:all:"]

@@ -59,6 +59,7 @@ def test_a_lesson_runs_and_its_saved_copy_outlasts_a_new_edition(tab, site, tmp_
         run_cell(page, "%%answer 02-dominates", "\n# my own note")
         widget = page.locator(WIDGET, has=page.locator("button:visible", has_text="Edit the IR")).last
         edit(widget, lambda text: f"// my own edit\n{text}")
+        expect(widget.locator(".cm-content .t-comment").first).to_have_text("// my own edit")
         save(page)
 
         for lesson in lessons():

@@ -81,6 +81,14 @@ def test_a_diagram_is_saved_at_its_own_size_and_in_its_own_colours(tab, show):
     assert struct.unpack(">II", saved["PNG"][16:24]) == pytest.approx(size, abs=2)
 
 
+@pytest.mark.usefixtures("with_python")
+def test_the_map_of_the_lessons_can_be_saved(tab, address):
+    tab.page.goto(f"{address}lesson-map.html")
+    with tab.page.expect_download() as download:
+        tab.page.get_by_role("button", name="SVG").click()
+    assert "Dominance" in "".join(ElementTree.parse(download.value.path()).getroot().itertext())
+
+
 def test_the_route_to_the_gpu_is_whole(tab, address):
     tab.page.goto(f"{address}lessons/00-why.html")
     route = tab.page.locator(".picture", has_text="A GPU kernel")

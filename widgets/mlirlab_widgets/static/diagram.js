@@ -16,6 +16,9 @@ function diagramAsFile(svg) {
   return new XMLSerializer().serializeToString(copy);
 }
 
+/** @param {SVGSVGElement} svg */
+export const diagramDownloads = (svg) => downloadButtons(() => diagramAsFile(svg), "diagram");
+
 /** @param {HTMLElement} picture */
 function hiddenSides({ scrollLeft, scrollTop, scrollWidth, scrollHeight, clientWidth, clientHeight }) {
   const beyond = {
@@ -49,7 +52,7 @@ export function equipDiagram(frame) {
   };
   const row = /** @type {HTMLElement} */ (frame.querySelector(".zoom"));
   row.prepend(toggle);
-  row.append(downloadButtons(() => diagramAsFile(svg), "diagram"));
+  row.append(diagramDownloads(svg));
   picture.addEventListener("scroll", update);
   const sizes = new ResizeObserver(() => requestAnimationFrame(update));
   [picture, svg].forEach((element) => sizes.observe(element));

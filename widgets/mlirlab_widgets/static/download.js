@@ -39,18 +39,21 @@ async function paintedAsPng(svg) {
  * @returns {HTMLElement}
  */
 export function downloadButtons(getSvgText, fileName) {
-  const failure = make("span", { role: "status" });
+  const failure = make("span", { role: "alert" });
+  const row = make("span", { className: "downloads" });
   const buttons = ["SVG", "PNG"].map((format) => {
     const onclick = async () => {
-      failure.textContent = "";
+      failure.remove();
       try {
         const svg = new Blob([await getSvgText()], { type: "image/svg+xml" });
         downloadFile(format === "PNG" ? await paintedAsPng(svg) : svg, `${fileName}.${format.toLowerCase()}`);
       } catch {
         failure.textContent = `This browser could not make the ${format} file.`;
+        row.prepend(failure);
       }
     };
     return make("button", { onclick, title: `Download this picture as ${format}` }, format);
   });
-  return make("span", { className: "downloads" }, failure, ...buttons);
+  row.append(...buttons);
+  return row;
 }

@@ -17,6 +17,7 @@ const THEME = {
   ".cm-content": { padding: "6px 0 20px", caretColor: "currentColor", outline: "none" },
   ".cm-gutters": { border: "none", background: "var(--ground)", color: "var(--faint)" },
   ".cm-lineNumbers .cm-gutterElement": { minWidth: "4.5ch" },
+  ".cm-line": { paddingLeft: "7ch", textIndent: "-6ch" }, // a long line goes on further in than it began
   ".cm-line.wrong": { background: tint("wrong", 12), boxShadow: "inset 3px 0 var(--wrong)" },
   ".cm-line.cited": { background: tint("focus", 18) },
   ".error": { textDecoration: "underline wavy var(--wrong) 1.5px", textDecorationSkipInk: "none", textUnderlineOffset: "3px" },
@@ -88,6 +89,7 @@ export function fieldMaker(cm, patterns, python) {
   const mlir = mlirLanguage(cm, patterns);
   const common = [
     EditorView.theme(THEME),
+    EditorView.lineWrapping, // so that no error is out of sight
     colours(cm),
     cm.language.bracketMatching(),
     cm.commands.history(),
