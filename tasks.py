@@ -77,7 +77,7 @@ def bench(arguments: list[str]) -> None:
 
 
 def refresh(arguments: list[str]) -> None:
-    """Run the given lessons, or all, and store their text outputs."""
+    """Run the given lessons, or all, and store their text outputs and opening figures."""
     install("book")
     run(PYTHON, "-m", "book.tools.refresh", *(Path(name).resolve() for name in arguments))
 

@@ -35,7 +35,8 @@ BOOK = Path(__file__).resolve().parent.parent
 FIRST_IN_MANUAL = [
     *("in-the-browser", "install", "commands", "python-api", "bufferization", "your-own-model"),
     *("tiling", "gpu", "running", "diagrams"),
-    *("teaching", "supported-ops", "limits", "differences", "measurements", "architecture", "adding-an-op"),
+    *("teaching", "lecturing", "supported-ops", "limits", "differences"),
+    *("measurements", "architecture", "adding-an-op"),
 ]
 """The other pages of `manual/` follow these, by name."""
 

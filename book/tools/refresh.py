@@ -16,6 +16,7 @@ from mlirlab_widgets.views.scene import WITH_PICTURE
 
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 HIDING_TAGS = {"remove-input", "hide-input"}
+ANIMATED, ANIMATION = "03-shared-outputs", Path(__file__).parents[1] / "_static" / "scene.svg"
 
 
 def refresh(path: Path) -> None:
@@ -40,6 +41,15 @@ def keep_only_text(cell: Any, but_a_picture: bool) -> bool:
     return any("image/svg+xml" in output.data for output in shown)
 
 
+def draw_for_readme() -> None:
+    """The opening figure of a lesson, as an animation."""
+    notebook = nbformat.read(next(path for path in lessons() if path.stem == ANIMATED), as_version=4)
+    del notebook.cells[[cell.id for cell in notebook.cells].index("figure") + 1 :]
+    notebook.cells.append(nbformat.v4.new_code_cell("print(_.svg(animated=True))"))
+    NotebookClient(notebook, kernel_name="python3").execute()
+    ANIMATION.write_text("".join(output.text for output in notebook.cells[-1].outputs), encoding="utf-8")
+
+
 def main(arguments: list[str]) -> None:
     os.environ[WITH_PICTURE] = "1"
     for path in map(Path, arguments) if arguments else lessons():
@@ -48,6 +58,8 @@ def main(arguments: list[str]) -> None:
         except CellExecutionError as failure:
             sys.exit(f"{path} is unchanged, because a cell failed.\n{failure}")
         print(f"refreshed {path.name}")
+    if not arguments:
+        draw_for_readme()
 
 
 if __name__ == "__main__":

@@ -37,8 +37,12 @@ class Band:
 
     @property
     def hides_numbers(self) -> bool:
-        faces = (face for place in self.places for face in place)
-        return any(not face.is_whole and face.facts.cells.size <= KEEPS_ITS_NUMBERS for face in faces)
+        """Whether a small array has only a window, or a large one a window of under three columns."""
+        for face in (face for place in self.places for face in place if not face.is_whole):
+            cells = face.facts.cells
+            if cells.size <= KEEPS_ITS_NUMBERS or face.columns < min(3, cells.shape[-1]):
+                return True
+        return False
 
 
 class Tenants:

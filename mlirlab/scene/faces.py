@@ -68,8 +68,8 @@ class Face:
             )
         elif len(shape) > 2:
             self.gutter = width_of(self._layer_text(max(0, self.layers - 1))) + 4
-            fitting = int((room + _LAYER_GAP) // (self.gutter + self.columns * self.across + _LAYER_GAP))
-            self.layers_across = max(1, min(self.layers, fitting))
+            beside = int((room + _LAYER_GAP) // (self.gutter + self.columns * self.across + _LAYER_GAP))
+            self.layers_across = max(1, min(self.layers, beside))
         return self.body_width <= room and self.body_height <= 16 * 30
 
     def _fit_window(self, room: float) -> None:
@@ -150,8 +150,8 @@ class Face:
         """The window moves by whole windows, so it holds still while the steps stay inside it."""
         shape = self.facts.cells.shape
         sizes = [*[1] * len(shape), self.rows, self.columns][-len(shape) :]
-        axes = zip(np.unravel_index(focus, shape), sizes, shape, strict=True)
-        return [int(min(at - at % size, extent - size)) for at, size, extent in axes]
+        axes = zip(map(int, np.unravel_index(focus, shape)), sizes, shape, strict=True)
+        return [min(at - at % size, extent - size) for at, size, extent in axes]
 
     def draw(self, box: Box, faces_down: bool, contents: Contents, brackets: Sequence[Bracket]) -> list[str]:
         """Its labels, and then each row of cells."""

@@ -12,7 +12,7 @@ from mlirlab.scene.arrows import Arrow, Target, draw_arrows
 from mlirlab.scene.cells import Cells, Touch, numbers
 from mlirlab.scene.contents import Contents
 from mlirlab.scene.faces import Face, short_number
-from mlirlab.scene.layout import PILL, PILL_FONT, Cast, Layout, Place, Row, brief, label_of, lay_out
+from mlirlab.scene.layout import PILL, PILL_FONT, Cast, Layout, Place, Row, Seat, brief, label_of, lay_out
 from mlirlab.scene.picture import Actor, Moment, Picture
 from mlirlab.scene.shapes import Box, aside, rect, tag, text, width_of
 
@@ -158,6 +158,10 @@ class _Stage:
         marks = [self.picture.replay.marks.get(touch) for touch in moment.actors]
         rivals = {mark.rival.thread.path for mark in marks if mark and mark.rival and mark.contested.any()}
         for actor, seat in zip(group[first:], row.seats, strict=False):
+            if not actor.path and not self.layout.op_seats:
+                width = self.layout.op_pill
+                pill = seat.pill._replace(x=row.box.middle - width / 2, width=width)
+                seat = Seat(pill, pill, [])
             self.pills[actor] = seat.pill
             self.rooms.append((seat.box.grown(4), len(actor.path)))
             self._show(seat.own, actor.path)
@@ -251,7 +255,7 @@ class _Stage:
         for mark, words in entries.items():
             if x > 4 and x + 20 + width_of(words) > layout.width:
                 x, y = 4, y + 20
-            legend += rect(Box(x, y - 11, 13, 13), 3, **shapes.cell_style(mark) | {"stroke_width": 2})
+            legend += rect(Box(x, y - 11, 13, 13), 3, "", **shapes.cell_style(mark) | {"stroke_width": 2})
             legend += aside(words, x + 19, y, "start")
             x += 19 + width_of(words) + 12
         for sentence in [*list(self.hints)[:1], *self._out_of_sight()]:

@@ -129,8 +129,8 @@ class Layout:
         self.rows = self._place_rows()
         self.shared = self._place_band(top, start - GAP - PAD * cast.is_nested - top.height, "bottom")
         self.shared += self._place_band(low, self.actors.bottom + GAP + PAD * cast.is_nested, "top")
-        bottoms = [self.actors.bottom, *(it.box.bottom for it in (*self.shared, *self.rows))]
-        self.height = max(bottoms) + self.inset + 2
+        boxes = [self.actors, *(place.box for place in self.shared), *(row.box for row in self.rows)]
+        self.height = max(box.bottom for box in boxes) + self.inset + 2
 
     # How many actors are in sight
 
@@ -152,6 +152,8 @@ class Layout:
                 self.row_count -= 1
             elif self.seats > 1:
                 self.seats -= 1
+            elif self.op_seats and cast.groups:  # the ops then take turns with the threads
+                self.op_seats = 0
             else:
                 break
         self.hides_threads = self.seats < self.members or self.row_count < len(cast.groups)
@@ -187,7 +189,7 @@ class Layout:
     def _place_rows(self) -> list[Row]:
         cast, band = self.cast, self.actors
         rows, left = [], band.x
-        if cast.ops:
+        if self.op_seats:
             width = self.op_pill if cast.groups else band.width
             row = Row([cast.ops], Box(left, band.y, width, band.height))
             for x in _spread([self.op_pill] * self.op_seats, left, width):
@@ -199,6 +201,8 @@ class Layout:
             width = (band.right - left + 6) / self.row_count - 6
             inner = Box(left + number * (width + 6), band.y, width, band.height)
             row = Row(cast.groups[number :: self.row_count], inner)
+            if cast.ops and not self.op_seats:
+                row.groups.append(cast.ops)
             if cast.is_nested:
                 inner = Box(inner.x + PAD, inner.y, width - 2 * PAD, inner.height)
                 below = GAP + self.of_groups.height if self.of_groups.places else 0
@@ -244,13 +248,13 @@ class Layout:
 
 def lay_out(cast: Cast, width: float) -> Layout:
     """With the largest cells that cost nothing."""
-    best: tuple[tuple[object, ...], Layout] | None = None
+    best: tuple[tuple[float, ...], Layout] | None = None
     for size in SIZES:
         for split in cast.splits:
             layout = Layout(cast, width, size, split)
             too_tall = layout.height > TALLEST * (1 if width == WIDE else 1.3) + 40 * cast.is_nested
             rank = (*layout.flaws, layout.height if too_tall else 0)
-            if best is None or rank < best[0]:  # type: ignore[operator]
+            if best is None or rank < best[0]:
                 best = rank, layout
             if not any(rank):
                 return layout

@@ -175,7 +175,9 @@ class Picture:
         A buffer goes by its first tensor, unless the step reaches it through a loop's block argument.
         """
         if isinstance(part, Cells):
-            ops = (self._as_listed.get(touch.op.identity, touch.op) for touch in (*step[:1], *step[-1:]))
+            ops = [self._as_listed.get(touch.op.identity, touch.op) for touch in (*step[:1], *step[-1:])]
+            if ops and not step[0].writes and self._names(part)[0] in map(repr, ops[0].operands):
+                return self._names(part)[0]
             wholes = (_sliced_from(value) for op in ops for value in op.operands)
             carried = [repr(value) for value in wholes if not value.producer and value.owner in LOOP]
             return next((name for name in self._names(part)[:3] if name in carried), self._names(part)[0])

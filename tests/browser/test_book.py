@@ -27,6 +27,18 @@ def soup(path):
 
 
 @pytest.mark.browser
+def test_a_link_opens_a_figure_at_its_version_and_step(tab, site):
+    address = (site / "notebooks" / "03-shared-outputs.html").as_uri()
+    tab.page.goto(f"{address}#figure=figure&version=2&step=3")
+    widget = tab.page.locator(WIDGET).first
+    expect(widget.locator(".caption")).to_contain_text("Thread 1 reads 2")
+    expect(widget.locator(".note.good")).to_be_visible()
+    widget.get_by_role("slider").press("ArrowRight")
+    widget.get_by_role("button", name="Link to this step").click()
+    expect(tab.page).to_have_url(f"{address}#figure=figure&version=2&step=4")
+
+
+@pytest.mark.browser
 def test_the_front_page_shows_a_bug_and_its_fix_on_one_screen(tab, site):
     tab.page.set_viewport_size({"width": 1280, "height": 720})
     tab.page.goto((site / "index.html").as_uri())  # and straight from the disk

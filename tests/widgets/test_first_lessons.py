@@ -98,7 +98,7 @@ def test_the_thread_view_follows_the_order_the_slider_and_an_edit():
     assert written == [{"%o": [0, 1, 2]}, {"%o": [2, 3, 4]}]
     assert Shown(widget.at()).picture(1).select_one(".slice").text == "%piece"
     longer = program.replace("8xindex", "9xindex").replace("2 * i", "3 * i")
-    assert "No two threads write the same element" in repr(widget.at(source=longer))
+    assert "[✓] There is no race" in repr(widget.at(source=longer))
     assert "<program>:7:7: error:" in repr(widget.at(source=program.replace("2 * i", "3 * i")))
 
 
