@@ -75,7 +75,8 @@ def _route(arrow: Arrow, arrows: Sequence[Arrow], actors: Box) -> None:
     is_above = arrow.side == "bottom"
     start = arrow.x + at_cell, body.bottom + 1 if is_above else body.y - 1
     bend = pill.middle + at_pill, actors.y - 10 if is_above else actors.bottom + 10
-    middle = (start[1] + bend[1]) / 2
+    slant = max(-1, min((bend[0] - start[0]) / 120, 1)) * (1 if is_above else -1)
+    middle = (start[1] + bend[1]) / 2 - slant * max(-18, min(at_pill, 18))  # flat arrows part up and down
     end = bend[0], pill.y - 2 if is_above else pill.bottom + 2
     arrow.points = [start, (start[0], middle), (bend[0], middle), bend, end]
 

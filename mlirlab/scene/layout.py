@@ -21,7 +21,7 @@ from mlirlab.scene.shapes import Box, fitted, width_of
 WIDE, NARROW = 660, 320
 """The widths that a scene is laid out for. A page scales the nearer one up."""
 SIZES = (50, 42, 36, 30, 26)
-TALLEST = 400
+TALLEST = 380
 """A picture that would be taller gets smaller cells."""
 GAP, SIDE_GAP, PAD, PILL, PILL_FONT = 76, 72, 10, 32, 14
 _LONGEST_LABEL, _MOST_PILLS = 16, 8

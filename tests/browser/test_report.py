@@ -11,6 +11,7 @@ HOSTILE = "</script><img src=x onerror=alert(1)> \\\\N <b>&"
 
 def test_the_page_answers_why_and_what_if_with_no_network(tab, tmp_path):
     text = FILES["analysis/cases/yield-is-another-buffer.mlir"].read_text()
+    text = text.replace("%start: tensor<4xf32>", "%start: tensor<4xf32> {bufferization.writable = true}")
     source, page = tmp_path / "a&b's.mlir", tmp_path / "report.html"
     source.write_text(text.replace("@main", f'@"{HOSTILE}"') + f"// {HOSTILE}")
     assert main(["explain", str(source), "-o", str(page)]) == 0

@@ -1,3 +1,4 @@
+// @ts-check
 // For teaching with a figure: the full screen with its keys, and links to one version and step.
 // A link's fragment is `figure=CELL&version=N&step=N`. The versions are counted from 1.
 import { make } from "./dom.js";
