@@ -41,9 +41,9 @@ class Arrow:
 
     def along(self, t: float) -> Point:
         weights = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
-        x, y = (
-            sum(w * point[axis] for w, point in zip(weights, self.points, strict=False)) for axis in (0, 1)
-        )
+        x = y = 0.0
+        for weight, point in zip(weights, self.points, strict=False):
+            x, y = x + weight * point[0], y + weight * point[1]
         return x, y
 
 

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from mlirlab.diagrams.palette import LINE
@@ -282,6 +283,7 @@ def _in_sight(touch: Touch, spots: dict[int, Box]) -> list[int]:
     return list(spots) if touch.size > 10_000 else touch.addresses.tolist()
 
 
+@lru_cache(maxsize=256)
 def _pill(box: Box, label: str, is_active: bool, is_rival: bool = False) -> str:
     outline: dict[str, object] = {"fill": "none", "stroke": LINE, "stroke_opacity": 0.7}
     lettering: dict[str, object] = {"fill_opacity": 0.72}

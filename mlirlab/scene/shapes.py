@@ -73,8 +73,11 @@ def tag(name: str, inner: str = "", classes: str = "", **attributes: object) -> 
     """`inner` is markup already. All else is escaped here."""
     written = f' class="{classes}"' if classes else ""
     for key, value in attributes.items():
-        value = f"{round(value, 1):g}" if isinstance(value, float) and abs(value) >= 1 else value
-        written += f' {key.replace("_", "-")}="{html.escape(str(value))}"'
+        if isinstance(value, str):
+            value = html.escape(value)
+        elif isinstance(value, float) and abs(value) >= 1:
+            value = f"{round(value, 1):g}"
+        written += f' {key.replace("_", "-")}="{value}"'
     return f"<{name}{written}>{inner}</{name}>" if inner else f"<{name}{written}/>"
 
 
