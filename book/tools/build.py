@@ -29,6 +29,7 @@ from book.tools.recipes import ELEMENT, add_recipes, answer_recipe, as_python
 from book.tools.terms import link_terms
 from mlirlab.classroom.course import lessons
 from mlirlab_widgets.core.widget import EMBED
+from mlirlab_widgets.frontend import script
 
 BOOK = Path(__file__).resolve().parent.parent
 
@@ -131,8 +132,16 @@ def executed(notebook: nbformat.NotebookNode, name: str, computes: bool) -> nbfo
             raise SystemExit(f"A cell of {name} failed.\n{failure}") from None
     if computes:
         add_recipes(notebook)
+    keep_one_script(notebook)
     notebook.metadata.mystnb = {"execution_mode": "off"}
     return notebook
+
+
+def keep_one_script(notebook: nbformat.NotebookNode) -> None:
+    """Each widget brings the front end's script, and a page needs it once."""
+    shown = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
+    for data in [data for data in shown if script() in data.get("text/html", "")][1:]:
+        data["text/html"] = data["text/html"].replace(script(), "")
 
 
 def contents(source: Path) -> dict[str, object]:

@@ -161,12 +161,17 @@ class Face:
         values, marks = numbers(contents.values, addresses), contents.marks[addresses].tolist()
         is_frozen, rows = cells.kind in ("tensor", "constant"), [""] * (self.layers * self.rows)
         for number, (address, value, bits) in enumerate(zip(addresses, values, marks, strict=True)):
-            spot, (row, column) = spots[address], divmod(number, self.columns)
+            row, column = divmod(number, self.columns)
+            spot = Box(column * self.pitch, 0, self.across, self.down)
             shown = short_number(value, self.facts.digits) if contents.exists else None
             rows[row] += _cell(spot, shown, bits, is_frozen, self.font)
             if self.gutter and not column and (len(cells.shape) == 1 or not row % self.rows):
                 label = f"[{address}]" if len(cells.shape) == 1 else self._layer_text(row // self.rows)
                 rows[row] += aside(label, spot.x - 3, spot.y + self.down / 2 + 4.5, "end")
+        for row, address in enumerate(addresses[:: max(1, self.columns)]):  # alike rows compress well
+            rows[row] = tag(
+                "g", rows[row], transform=f"translate({spots[address].x:.0f},{spots[address].y:.0f})"
+            )
         note = self.note if self.is_whole else self._window_text(self._corner(contents.focus))
         labels = self._labels(box, body, faces_down, note)
         labels += self._brackets(brackets, spots, body, faces_down) if self.has_brackets else ""

@@ -28,7 +28,7 @@ def soup(path):
 
 @pytest.mark.browser
 def test_a_link_opens_a_figure_at_its_version_and_step(tab, site):
-    address = (site / "notebooks" / "03-shared-outputs.html").as_uri()
+    address = (site / "lessons" / "03-shared-outputs.html").as_uri()
     tab.page.goto(f"{address}#figure=figure&version=2&step=3")
     widget = tab.page.locator(WIDGET).first
     expect(widget.locator(".caption")).to_contain_text("Thread 1 reads 2")

@@ -13,7 +13,13 @@ from support.pictures import PROGRAMS, pictures
 
 
 def tree_of(pieces):
-    return ElementTree.fromstring(f"<g>{''.join(pieces)}</g>")
+    """Each text has its place in the whole picture."""
+    tree = ElementTree.fromstring(f"<g>{''.join(pieces)}</g>")
+    for row in tree.iterfind(".//g[@transform]"):
+        for axis, shift in zip("xy", re.findall(r"-?\d+", row.get("transform")), strict=True):
+            for text in row.iter("text"):
+                text.set(axis, str(float(text.get(axis)) + int(shift)))
+    return tree
 
 
 def box_of(text):
@@ -74,7 +80,7 @@ def doubled(shape):
 def test_an_array_of_64_elements_keeps_its_numbers(shape, width):
     picture = pictures(doubled(shape))[0]
     (film,) = films(picture, [width])
-    cells = tree_of(film.moments[-1]).findall("g[@data-name='%r']/g/text")
+    cells = tree_of(film.moments[-1]).findall("g[@data-name='%r']/g/g/text")
     (result,) = picture.replay.run.outcome.results
     assert [int(cell.text) for cell in cells] == result.data.ravel().tolist()
     assert film.width == width
@@ -86,5 +92,5 @@ def test_a_larger_array_has_a_window_whose_label_names_its_elements():
     (label,) = (it.text for it in tree.findall("g[@data-name='%r']/text[@class='aside']"))
     rows, columns = map(int, re.fullmatch(r"\[0, 0:(\d), 0:(\d)\]", label).groups())
     (result,) = picture.replay.run.outcome.results
-    shown = [float(cell.text) for cell in tree.findall("g[@data-name='%r']/g/text")]
+    shown = [float(cell.text) for cell in tree.findall("g[@data-name='%r']/g/g/text")]
     assert shown == result.data[0, :rows, :columns].ravel().tolist()

@@ -42,7 +42,9 @@ def scene(
     inner = element("div", prose(said), "caption", aria_live="polite")
     inner += element("pre", listing, "summary", tabindex=0)
     inner += "".join(element("span", "", "drop", click=click, hidden="hidden") for _, click in others)
-    figure = element("figure", inner, "scene", data_scene=json.dumps(data, separators=(",", ":")))
+    # Only what an attribute needs is escaped. Escaping every bracket would double the size of a book's page.
+    attribute = json.dumps(data, separators=(",", ":")).replace("&", "&amp;").replace('"', "&quot;")
+    figure = f'<figure class="scene" data-scene="{attribute}">{inner}</figure>'
     return column(Panel(figure, said), verdict(replay))
 
 
@@ -76,7 +78,7 @@ def _data(picture: Picture, can_open: bool) -> dict[str, Any]:
         "steps": steps,
         "wide": WIDE,
         "films": reels,
-        "pieces": list(pieces),
+        "pieces": [piece.replace('"', "'") for piece in pieces],  # JSON would escape each double quote
         "file": document("<!---->", drawn[0].width, height, "A step of a program"),
         "opensThreads": can_open and {"label": "Show one thread at a time", "click": {"opened": "threads"}},
     }
