@@ -55,7 +55,7 @@ def test_real_mlir_gets_it_right_after_fix(name, mlir_opt):
     module = program(name)
     result = mlirlab.fix(module, **OPTIONS)
     assert result.evidence.unrepaired == []
-    assert "MLIR no longer miscompiles the program" in repr(result.evidence)
+    assert "MLIR can no longer miscompile the program" in repr(result.evidence)
     assert mlirlab.check(module, mlir_opt().bufferize(result.module, Options(**OPTIONS))).ok
 
 

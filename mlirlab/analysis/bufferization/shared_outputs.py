@@ -5,18 +5,20 @@ threads write. The two agree only on the slice that the thread itself inserts. A
 and is right only if it takes the loop's init, which the analysis then keeps apart from the loop's buffer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.interfaces.ops import IterArg, is_parallel_loop, loop_of
-from mlirlab.interfaces.subsets import Slice, extracts_from, is_parallel_insert
-from mlirlab.ir import Op, Use, Value
+from mlirlab.interfaces.subsets import EXTRACTION, Slice, extracts_from, is_parallel_insert
+from mlirlab.ir import Op, ShapedType, Use, Value
 
 
 def strays(state: OneShotAnalysisState, shared: Value) -> list[Use]:
     """The uses of a shared output's block argument that may see or spoil what is not the thread's own."""
     destinations = [use for use in shared.uses if is_parallel_insert(use.op) and state.writes(use)]
     own = [Slice.of(use.op) for use in destinations]
+    if _has_it_all_to_itself(shared, own):
+        return []
     others_write = bool(own) and state.bufferizable(shared.owner).is_parallel_region(shared.owner)
     found = []
     for use in shared.uses:
@@ -26,6 +28,19 @@ def strays(state: OneShotAnalysisState, shared: Value) -> list[Use]:
         if state.leads_to_write(use) or (others_write and state.counts_as_read(use)):
             found.append(use)
     return found
+
+
+def _has_it_all_to_itself(shared: Value, own: list[Slice]) -> bool:
+    """Whether the loop has one thread, and that inserts all of the shared output."""
+    loop = loop_of(shared.owner)
+    if any(count != 1 for count in loop.trip_counts()) or not isinstance(shared.type, ShapedType):
+        return False
+    maker = next(entry.init.value.producer for entry in loop.iter_args if entry.argument is shared)
+    sizes: Sequence[int | Value] = [size for size in shared.type.shape if size is not None]
+    if len(sizes) < shared.type.rank and maker and maker in EXTRACTION:
+        sizes = Slice.of(maker).sizes
+    whole = Slice([0] * len(sizes), sizes, [1] * len(sizes))
+    return any(window.same_as(whole) for window in own)
 
 
 def _touched(use: Use) -> Slice | None:

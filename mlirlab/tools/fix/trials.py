@@ -94,7 +94,7 @@ def new_layouts(before: Account, after: Account) -> Iterator[str]:
 def effect(before: Account, after: Account) -> str:
     parts = ["MLIR now accepts the program"] if before.cost.refused and not after.cost.refused else []
     if before.faults and not after.faults:
-        parts.append("MLIR no longer miscompiles the program")
+        parts.append("MLIR can no longer miscompile the program")
     for name, old, new in (
         ("copies", before.copied, after.copied),
         ("allocations", before.allocated, after.allocated),
