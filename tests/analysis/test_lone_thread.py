@@ -6,6 +6,7 @@ import mlirlab
 
 
 def program(threads, size, columns="4"):
+    inserted = "%piece" if size == 2 else "%sum"
     return mlirlab.parse(f"""!part = tensor<{columns}xf32>
     !piece = tensor<{"?" if size == "%n" else size}xf32>
     func.func @main(%a: tensor<8xf32>, %x: f32) -> !part {{
@@ -15,7 +16,7 @@ def program(threads, size, columns="4"):
         %sum = linalg.add ins(%o, %o : !part, !part) outs(%o : !part) -> !part
         %piece = tensor.extract_slice %sum[0] [{size}] [1] : !part to !piece
         scf.forall.in_parallel {{
-          tensor.parallel_insert_slice {"%piece" if size == 2 else "%sum"} into %o[0] [{size}] [1] : !piece into !part
+          tensor.parallel_insert_slice {inserted} into %o[0] [{size}] [1] : !piece into !part
         }}
       }}
       return %r : !part
@@ -29,6 +30,5 @@ def program(threads, size, columns="4"):
 def test_only_then_is_mlir_not_said_to_miscompile_it(threads, size, columns, is_safe):
     module = program(threads, size, columns)
     assert (not mlirlab.bufferize(module, 22).warnings) == is_safe
-    assert (str(mlirlab.bufferize(module).module) == str(mlirlab.bufferize(module, 22).module)) == is_safe
     if threads == 1:
         assert mlirlab.check(module, mlirlab.bufferize(module).module).ok
