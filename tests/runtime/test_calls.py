@@ -36,7 +36,8 @@ def test_sizes_and_indices_keep_an_access_in_bounds(shape, position):
       %x = tensor.extract %t[{position}] : tensor<{shape}xf32>
       return %x : f32
     }}""")
-    assert mlirlab.run(module, "f", *make_call(module).arguments)[0] in (1, 2, 3)
+    numbers, index = make_call(module).arguments
+    assert mlirlab.run(module, "f", numbers, index)[0] == numbers[40 if position == "%far" else index]
 
 
 def test_an_argument_that_does_not_fit_is_refused_or_named():
