@@ -59,6 +59,25 @@ def test_real_mlir_gets_it_right_after_fix(name, mlir_opt):
     assert mlirlab.check(module, mlir_opt().bufferize(result.module, Options(**OPTIONS))).ok
 
 
+@pytest.mark.parametrize("maker", ["tensor.from_elements %x, %x", "tensor.splat %x"])
+def test_a_tensor_of_scalars_is_made_in_the_loop_and_not_copied(maker, mlir_opt):
+    module = mlirlab.parse(f"""func.func @main(%x: i32, %y: i32, %out: memref<2xi32>) {{
+      %c0 = arith.constant 0 : index
+      %t = {maker} : tensor<2xi32>
+      affine.for %i = 0 to 2 {{
+        %new = tensor.insert %y into %t[%i] : tensor<2xi32>
+        %first = tensor.extract %new[%c0] : tensor<2xi32>
+        memref.store %first, %out[%i] : memref<2xi32>
+      }}
+      return
+    }}""")
+    before, after = (
+        mlir_opt().bufferize(it, Options(**OPTIONS)) for it in (module, mlirlab.fix(module).module)
+    )
+    assert (mlirlab.check(module, before).ok, mlirlab.check(module, after).ok) == (False, True)
+    assert "memref.copy" not in str(after)
+
+
 TIME_STEPS = """!t = tensor<4xf32>
 func.func @main(%t: !t) -> !t {
   %c0 = arith.constant 0 : index

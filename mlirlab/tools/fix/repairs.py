@@ -24,6 +24,8 @@ def missing_copies(account: Account, _: Sequence[Item]) -> Iterator[Edit]:
         shared = next((one for one in shared_outputs(state, loop) if one.argument is use.value), None)
         if shared:
             yield _take_old_contents, use, shared.init in state.in_place
+        elif _can_be_made_at(use):
+            yield _make_at, use
         else:
             keeps_contents = state.counts_as_read(use) or state.bufferizable(use.op).leaves_elements(use)
             keeps_contents &= bool(state.definitions(use.value))
@@ -52,6 +54,20 @@ def _can_be_copied(state: OneShotAnalysisState, use: Use) -> bool:
     return isinstance(use.value.type, TensorType) and not (is_fixed and state.writes(use))
 
 
+def _can_be_made_at(use: Use) -> bool:
+    """Whether it is the only use of a tensor that another block makes out of scalars."""
+    maker = use.value.producer
+    if not maker or maker.name not in ("tensor.from_elements", "tensor.splat"):
+        return False
+    return len(use.value.uses) == 1 and maker.block is not place_before(use.op).block
+
+
+def _make_at(use: Use) -> None:
+    """It then gets a new buffer each time, and needs no copy."""
+    assert use.value.producer
+    Builder.before(place_before(use.op)).insert(use.value.producer.detach())
+
+
 def _copy(use: Use, state: OneShotAnalysisState, keeps_contents: bool, space: str | None) -> None:
     use.set(new_buffer(state, Builder.before(place_before(use.op)), use.value, keeps_contents, space))
 
@@ -71,6 +87,7 @@ def _take_old_contents(use: Use, init_is_overwritten: bool) -> None:
 
 REPAIR = Rewrite(
     "Add the copy or the new buffer that MLIR misses",
-    "A bufferization.alloc_tensor always gets a buffer of its own, so nothing else is overwritten.",
+    "A bufferization.alloc_tensor always gets a buffer of its own, and so does a tensor that is made "
+    "where it is written. Then nothing else is overwritten.",
     missing_copies,
 )
