@@ -150,6 +150,13 @@ def test_an_error_in_a_cell_shows_its_place_and_no_traceback(tab, scratch):
     assert shown[1:3] == ["  %y = arith.addi %x, %typo : i32", " " * 22 + "^"]
 
 
+def test_a_diagram_on_its_own_can_be_downloaded(tab, scratch):
+    shown = scratch(f"import mlirlab\nmlirlab.draw(mlirlab.parse({PROGRAM!r}))")
+    with tab.page.expect_download() as download:
+        shown.get_by_role("button", name="SVG").click()
+    assert "arith.addi" in download.value.path().read_text(encoding="utf-8")
+
+
 def edit(widget, text):
     widget.get_by_role("button", name="Edit the IR").click()
     widget.get_by_role("textbox").fill(text)

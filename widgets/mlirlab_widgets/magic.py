@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from typing import Any
 
+from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.dominance import draw_dominance
 from mlirlab.ir import Error, Module, Source
 from mlirlab.ir.errors import DominanceError
@@ -13,6 +14,7 @@ from mlirlab.syntax.pieces import pieces
 from mlirlab.syntax.text import clean
 from mlirlab.tools import real
 from mlirlab_widgets.core.programs import sources, useful_piece
+from mlirlab_widgets.panels import column, picture, problem
 from mlirlab_widgets.views.exercise import answer
 from mlirlab_widgets.views.explorer import Explorer
 
@@ -67,7 +69,13 @@ def load_ipython_extension(shell: Any) -> None:
     shell.register_magic_function(answer, "cell")
 
 
+def _as_panel(diagram: Diagram) -> str:
+    """A diagram on its own gets the zoom, the scroll cue and the downloads that it has in a widget."""
+    return column(picture(diagram), problem(str(diagram.error)) if diagram.error else None)._repr_html_()
+
+
 def register_if_in_notebook() -> None:
     ipython = sys.modules.get("IPython")  # a script should not pay for importing it
     if ipython and (shell := ipython.get_ipython()):
         load_ipython_extension(shell)
+        shell.display_formatter.formatters["text/html"].for_type(Diagram, _as_panel)
