@@ -1,6 +1,9 @@
 # The public surface, for type checkers and for `__init__.py` alike.
+from . import queries as queries
 from .analysis.dominance import dominance as dominance
+from .analysis.verifier import verify as verify
 from .drawing import draw as draw
+from .interfaces.patterns import pattern as pattern
 from .ir import Error as Error
 from .ir.limits import limits as limits
 from .parsing import parse as parse
@@ -23,6 +26,7 @@ from .transforms.gpu.edits import add_attribution as add_attribution
 from .transforms.gpu.mapping import map_to_gpu as map_to_gpu
 from .transforms.gpu.staging import stage as stage
 from .transforms.outline import outline as outline
+from .transforms.rewriting import rewrite as rewrite
 from .transforms.tiling import fuse as fuse
 from .transforms.tiling import fuse_into as fuse_into
 from .transforms.tiling import tile as tile

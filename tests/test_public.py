@@ -27,12 +27,15 @@ SIGNATURES = {
     "map_to_gpu": "module",
     "outline": "module release sink",
     "parse": "text name",
+    "pattern": "op_names",
     "races": "module function arguments",
     "release": "which",
+    "rewrite": "module patterns",
     "run": "module function arguments schedule reference",
     "stage": "module buffers",
     "tile": "module target sizes interchange release rewire",
     "tile_forall": "module target sizes threads mapping",
+    "verify": "module",
     "what_if": "analysis uses",
 }
 TAKE_A_MODULE = [
@@ -41,7 +44,7 @@ TAKE_A_MODULE = [
 
 
 def test_every_public_name_is_listed():
-    assert {*SIGNATURES, "limits"} == set(mlirlab.__all__)
+    assert {*SIGNATURES, "limits", "queries"} == set(mlirlab.__all__)
 
 
 @pytest.mark.parametrize("name", SIGNATURES)

@@ -6,7 +6,6 @@ import ast
 import dataclasses
 import inspect
 import re
-import sys
 import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
@@ -54,7 +53,7 @@ def _entry(name: str, thing: Any) -> str:
 
 def _returns(function: Any) -> str:
     """A link to the kind of result. If the page does not describe that kind, the build fails."""
-    scope = vars(sys.modules[function.__module__])
+    scope = inspect.unwrap(function).__globals__
     (definition,) = ast.parse(inspect.getsource(function)).body
     assert isinstance(definition, ast.FunctionDef)
     annotation = ast.unparse(definition.returns) if definition.returns else ""

@@ -4,12 +4,13 @@ There are four rounds, and each may rely on those before it: every op fits its d
 keeps its own rules, every value is defined before it is used, and every symbol exists.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from mlirlab.analysis.dominance import Dominance, isolating_op, lift, path_to
 from mlirlab.interfaces.ods import require
 from mlirlab.interfaces.ops import VERIFY, VERIFY_SYMBOLS
 from mlirlab.ir import (
+    DEFINITIONS,
     DYNAMIC,
     SEGMENTS,
     Block,
@@ -24,53 +25,75 @@ from mlirlab.ir import (
     Use,
     Value,
     count,
+    require_module,
 )
 from mlirlab.ir.errors import DominanceError
+from mlirlab.ir.views import Operands
 from mlirlab.syntax.names import Names
 
 LONGEST_PATH = 8
 """A message names this many blocks of a path."""
 
 
-def verify(root: Op, dominance: Dominance | None = None) -> None:
-    """Raise an `Error` at the first fault in `root` or inside it. A learner may bring the `dominance`."""
-    ops = list(root.walk())
+def verify(module: Op, dominance: Dominance | None = None) -> None:
+    """Raise the `Error` that `parse` would, at the first fault in a module. Return nothing if it is valid.
+
+    A `dominance` of your own takes the place of mlirlab's.
+    """
+    require_module(module)
+    ops, declared = list(module.walk()), set[Hashable]()
     for op in ops:
-        if definition := op.definition:
-            _verify_declaration(op, definition)
+        if definition := DEFINITIONS.get(op.name):
+            _verify_declaration(op, definition, declared)
         if op.regions:
             _verify_regions(op)
     for op in ops:
-        if rules := VERIFY.get(op):
-            rules(op)
-    dominance, tables = dominance or Dominance(root), SymbolTables()
+        if op.name in VERIFY.table:
+            VERIFY[op](op)
+    dominance, tables = dominance or Dominance(module), SymbolTables()
     for op in ops:
         _verify_uses(op, dominance)
     for op in ops:
-        if op.has(Trait.SYMBOL_TABLE):
+        if op.regions and op.has(Trait.SYMBOL_TABLE):
             _verify_unique_symbols(op)
-        if symbol_rules := VERIFY_SYMBOLS.get(op):
-            symbol_rules(op, tables)
+        if op.name in VERIFY_SYMBOLS.table:
+            VERIFY_SYMBOLS[op](op, tables)
+
+
+def fault_in(module: Op) -> Error | None:
+    try:
+        verify(module)
+    except Error as fault:
+        return fault
+    return None
 
 
 # Round one: declarations and structure
 
 
-def _verify_declaration(op: Op, definition: Definition) -> None:
+def _verify_declaration(op: Op, definition: Definition, declared: set[Hashable]) -> None:
+    """`declared` remembers which ops with which types have passed, as most ops are like an earlier one."""
     if definition.regions not in (None, len(op.regions)) or len(op.successors) != definition.successors:
         raise op.error(f"requires {definition.regions} regions and {definition.successors} successors")
     if definition.parents and not (op.parent and op.parent.name in definition.parents):
         raise op.error(f"expects parent op {' or '.join(map(repr, definition.parents))}")
     if op.next and Trait.TERMINATOR in definition.traits:
-        raise op.error("must be the last operation in the parent block")
+        error = op.error("must be the last operation in the parent block")
+        raise error.note(f"'{op.next.name}' comes after it")
     for name, property in definition.properties.items():
         if name in op.attrs and not property.accepts(op.attrs[name]):
             raise op.error(f"attribute '{name}' failed to satisfy constraint: {property.description}")
         if property.required and name not in op.attrs:
             raise op.error(f"requires attribute '{name}'")
-    values = _operand_groups(op, definition) | _result_groups(op, definition)
-    _verify_types(op, "operand", definition.operands, values)
-    _verify_types(op, "result", definition.results, values)
+    try:
+        likeness = (op.name, len(op.results), *[id(value.type) for value in (*op.operands, *op.results)])
+    except AttributeError:
+        raise op.error("has an operand that is no value") from None
+    if likeness not in declared or definition.has_segments or definition.statics:
+        values = _operand_groups(op, definition) | _result_groups(op, definition)
+        _verify_types(op, "operand", definition.operands, values)
+        _verify_types(op, "result", definition.results, values)
+        declared.add(likeness)
 
 
 def _operand_groups(op: Op, definition: Definition) -> dict[str, Sequence[Value]]:
@@ -128,6 +151,8 @@ def _verify_regions(op: Op) -> None:
         may_be_open = single and (op.has(Trait.NO_TERMINATOR) or not op.definition)
         for block in region.blocks:
             _verify_block(op, block, needs_terminator=not may_be_open)
+            if any(target.region is not region for target in block.successors):
+                raise block.terminator.error("branches to a block that is not in its own region")
             if region.blocks[0] in block.successors:
                 raise op.error("entry block of region may not have predecessors")
 
@@ -140,7 +165,10 @@ def _verify_block(owner: Op, block: Block, needs_terminator: bool) -> None:
     if needs_terminator and last is None:
         raise Error("empty block: expect at least a terminator", block.span or owner.span)
     if needs_terminator and last and last.definition and not last.has(Trait.TERMINATOR):
-        raise Error(f"block with no terminator, has '{last.name}' as its last op", last.span)
+        error = Error(f"block with no terminator, has '{last.name}' as its last op", last.span)
+        raise error.note(
+            f"each block of '{owner.name}' must end with an op such as a return, a yield or a branch"
+        )
 
 
 # Round three: uses. Like MLIR, it does not look at the order of things in a block that never runs.
@@ -150,11 +178,16 @@ def _verify_uses(op: Op, dominance: Dominance) -> None:
     block = op.block
     if not op.operands or not block or not block.region:
         return
+    if type(op.operands) is not Operands:
+        raise op.error(f"has been given another list of operands. {Operands.advice}")
     for number, value in enumerate(op.operands):
         producer = value.producer
-        if producer and producer.block is None:
-            raise Error(f"operand #{number} is the result of an op that has been erased", op.span)
-        if value.block is block and (producer is None or producer.is_before(op)):
+        if producer and producer.block is block and producer.is_before(op) and value in producer.results:
+            continue
+        if _is_gone(value, op):
+            kind = "the result of an op" if producer else "a block argument"
+            raise op.error(f"uses {value!r} as operand #{number}, which is {kind} that has been erased")
+        if value.block is block and producer is None:
             continue
         if _is_undominated(value, op, dominance):
             raise dominance_error(Use(op, number))
@@ -162,6 +195,21 @@ def _verify_uses(op: Op, dominance: Dominance) -> None:
             error = Error(f"'{op.name}' op using value defined outside the region", op.span)
             error.note(f"{value!r} is defined here", value.span)
             raise error.note("required by region isolation constraints", wall.span)
+
+
+def _is_gone(value: Value, user: Op) -> bool:
+    """Whether the value is no longer in the program that `user` is in."""
+    if value.producer:
+        is_listed = value.producer.block is not None and value in value.producer.results
+    else:
+        is_listed = value in value.block.arguments
+    region = value.block.region if is_listed else None
+    if region is None or region.op is None:
+        return True
+    if value.block is user.block or region.op.contains(user):
+        return False
+    *_, outermost = user.ancestors()
+    return not outermost.contains(region.op)
 
 
 def _is_undominated(value: Value, user: Op, dominance: Dominance) -> bool:

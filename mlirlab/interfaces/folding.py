@@ -1,28 +1,23 @@
-"""Folds: local rewrites that leave a program simpler and its results as they are."""
+"""Folds: patterns that leave a program simpler and its results as they are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from mlirlab.interfaces.layouts import can_cast, can_cast_tensor
 from mlirlab.interfaces.ops import constant_int, shape_of
+from mlirlab.interfaces.patterns import Function, Pattern
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.tiling import cast, extent
 from mlirlab.interfaces.value_bounds import known
-from mlirlab.ir import Builder, Interface, Op, ShapedType, Trait, Value, is_memref
+from mlirlab.ir import Op, Rewriter, ShapedType, Trait, Value, is_memref
 
-Replacement = Sequence[Value] | None
-Fold = Callable[[Op, Builder], Replacement]
-
-FOLDS: Interface[list[Fold]] = Interface("how it simplifies")
-"""A fold gives the values that replace the op's results, or None if it does not apply and has changed
-nothing. It makes new ops with the builder. The first line of its docstring is the reason that is shown."""
+FOLDS: list[Pattern] = []
 
 
-def fold(*names: str) -> Callable[[Fold], Fold]:
-    """A decorator that adds one more fold to these ops."""
+def fold(*names: str) -> Callable[[Function], Function]:
+    """Like `mlirlab.pattern`, and `canonicalize` applies it."""
 
-    def register(function: Fold) -> Fold:
-        for name in names:
-            FOLDS.table.setdefault(name, []).append(function)
+    def register(function: Function) -> Function:
+        FOLDS.append(Pattern(function, names))
         return function
 
     return register
@@ -61,29 +56,30 @@ def is_whole(op: Op, whole: Value, part: Value) -> bool:
     return whole.type == part.type and None not in shape and Slice.of(op).same_as(everything)
 
 
-def known_dimension(op: Op, builder: Builder) -> Replacement:
+def known_dimension(op: Op, rewriter: Rewriter) -> None:
     """The size is in the type, or is one that the value was made from."""
     source, dimension = op.operands[0], constant_int(op.operands[1])
     if dimension is None or not 0 <= dimension < len(shape_of(source)):
-        return None
+        return
     mark = op.previous
-    size = extent(builder, source, dimension)
+    size = extent(rewriter, source, dimension)
     if op.previous and size in op.previous.results and op.previous.operands[:1] == [source]:
         while op.previous and op.previous is not mark:  # it is the same question again
-            op.previous.erase()
-        return None
-    return [builder.index(size)]
+            rewriter.erase_op(op.previous)
+        return
+    rewriter.replace_op(op, rewriter.index(size))
 
 
-def same_type(op: Op, builder: Builder) -> Replacement:
+def same_type(op: Op, rewriter: Rewriter) -> None:
     """A cast to the same type does nothing."""
-    return op.operands if op.operands[0].type == op.result.type else None
+    if op.operands[0].type == op.result.type:
+        rewriter.replace_op(op, op.operands)
 
 
-def cast_of_cast(op: Op, builder: Builder) -> Replacement:
+def cast_of_cast(op: Op, rewriter: Rewriter) -> None:
     """Two casts in a row are one, if the first only forgets sizes."""
     source, type = before_cast(op.operands[0]), op.result.type
     compatible = can_cast if is_memref(type) else can_cast_tensor
     if source is op.operands[0] or not compatible(source.type, type):
-        return None
-    return [cast(builder, source, type)]
+        return
+    rewriter.replace_op(op, cast(rewriter, source, type))

@@ -202,6 +202,7 @@ def keyword_for(choices: Mapping[str, Attribute]) -> Spelled:
         grammar="(NAME | STRING)",
         read=lambda token: choices.get(token.value.strip('"')),
         write=words.__getitem__,
+        choices=choices,
     )
 
 

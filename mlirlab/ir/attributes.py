@@ -11,10 +11,12 @@ import re
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import TypeAlias
 
 from mlirlab.ir.affine import AffineMap
-from mlirlab.ir.types import F64, I1, I64, FloatType, ShapedType, StridedLayout, Type
+from mlirlab.ir.location import Error
+from mlirlab.ir.types import F64, I1, I64, FloatType, IndexType, IntType, ShapedType, StridedLayout, Type
 
 DYNAMIC = -(2**63)
 """In a list of static offsets or sizes, this entry stands for "the next operand"."""
@@ -156,6 +158,22 @@ Attribute: TypeAlias = (
     " | DenseAttr | IntArray | DictAttr | SymbolRef | OpaqueAttr"
 )
 """An op's definition says which kind each of its attributes is, and the verifier checks that."""
+KINDS = (
+    *(bool, str, tuple, Type, AffineMap, StridedLayout, UnitAttr, IntAttr, FloatAttr),
+    *(DenseAttr, IntArray, DictAttr, SymbolRef, OpaqueAttr),
+)
+
+
+def number_attribute(number: float, type: Type | None) -> IntAttr | FloatAttr:
+    """A Python number as an attribute of a scalar type."""
+    if isinstance(type, FloatType) and isinstance(number, Real):
+        return FloatAttr.of(float(number), type)
+    if not (isinstance(type, IntType | IndexType) and isinstance(number, Integral)):
+        raise Error(f"a constant needs a number and a scalar type that fit, not {number!r} and {type}")
+    whole, half = int(number), 2 ** (type.width - 1)
+    if not -half <= whole < 2 * half:
+        raise Error(f"{whole} does not fit in the type {type}")
+    return IntAttr(whole - 2 * half if whole >= half and type != I1 else whole, type)
 
 
 def ints(attribute: Sequence[IntAttr]) -> list[int]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from mlirlab.ir.attributes import Attribute, DenseAttr, FloatAttr, IntAttr
+from mlirlab.ir.attributes import Attribute, DenseAttr, FloatAttr, IntAttr, number_attribute
 from mlirlab.ir.core import Block, Op, Region, flatten_groups
 from mlirlab.ir.definition import DEFINITIONS, Definition
 from mlirlab.ir.location import Error, Span
@@ -27,24 +27,24 @@ class Builder:
     replaces: Op | None = None
     """The op that the new ones stand for. They get its identity."""
 
-    @staticmethod
-    def replacing(op: Op) -> Builder:
+    @classmethod
+    def replacing(cls, op: Op) -> Self:
         assert op.block
-        return Builder(op.block, op, op.span, replaces=op)
+        return cls(op.block, op, op.span, replaces=op)
 
-    @staticmethod
-    def before(op: Op) -> Builder:
+    @classmethod
+    def before(cls, op: Op) -> Self:
         assert op.block
-        return Builder(op.block, op, op.span)
+        return cls(op.block, op, op.span)
 
-    @staticmethod
-    def after(op: Op) -> Builder:
+    @classmethod
+    def after(cls, op: Op) -> Self:
         assert op.block
-        return Builder(op.block, op.next, op.span)
+        return cls(op.block, op.next, op.span)
 
-    @staticmethod
-    def at_start(block: Block, span: Span | None = None) -> Builder:
-        return Builder(block, block.first, span)
+    @classmethod
+    def at_start(cls, block: Block, span: Span | None = None) -> Self:
+        return cls(block, block.first, span)
 
     def insert(self, op: Op) -> Op:
         return self.block.insert(op, self.anchor)
@@ -68,7 +68,8 @@ class Builder:
         if definition is None:
             raise Error(f"there is no op '{op_name}'", self.span)
         if unknown := operands.keys() - definition.operands.keys():
-            raise Error(f"'{op_name}' has no operand called '{min(unknown)}'", self.span)
+            known = ", ".join(definition.operands) or "none"
+            raise Error(f"'{op_name}' has no operand called '{min(unknown)}'; it has {known}", self.span)
         attributes = dict(attrs or {})
         values = flatten_groups(definition, operands, attributes)
         types = _implied_types(definition, operands) if types is None else types
@@ -79,12 +80,20 @@ class Builder:
             result.name = f"{name}#{result.index}" if name and len(op.results) > 1 else name
         return self.insert(op)
 
-    def constant(self, value: IntAttr | FloatAttr | DenseAttr, name: str | None = None) -> Value:
+    def constant(
+        self,
+        value: float | IntAttr | FloatAttr | DenseAttr,
+        type: Type | None = None,
+        name: str | None = None,
+    ) -> Value:
+        """The result of a new `arith.constant`. A plain number needs its `type`."""
+        if not isinstance(value, IntAttr | FloatAttr | DenseAttr):
+            value = number_attribute(value, type)
         return self.create("arith.constant", [value.type], attrs={"value": value}, name=name).result
 
     def index(self, value: int | Value) -> Value:
         """A number as a value of type `index`. A value stays as it is."""
-        return self.constant(IntAttr(value, INDEX), f"c{value}") if isinstance(value, int) else value
+        return self.constant(value, INDEX, f"c{value}") if isinstance(value, int) else value
 
 
 def _implied_types(definition: Definition, operands: Mapping[str, Any]) -> list[Type]:
@@ -97,5 +106,5 @@ def _implied_types(definition: Definition, operands: Mapping[str, Any]) -> list[
         elif constraint.fixed:
             types.append(constraint.fixed)
         else:
-            raise Error(f"'{definition.name}' needs its result types")
+            raise Error(f"'{definition.name}' needs its result types, as in types=[value.type]")
     return types

@@ -8,16 +8,18 @@ from typing import Any, Self
 
 from mlirlab.ir.attributes import DYNAMIC, Attribute, IntArray
 from mlirlab.ir.definition import DEFINITIONS, Definition, Trait
-from mlirlab.ir.location import Diagnostic, Error, Source, Span
+from mlirlab.ir.location import Diagnostic, Error, Source, Span, count
 from mlirlab.ir.types import I32, Type
 from mlirlab.ir.values import BlockArgument, Result, Use, Value
+from mlirlab.ir.views import Operands, Ops
 
 SEGMENTS = "operandSegmentSizes"
 _IDENTITIES = itertools.count()
+_NO_OPERANDS = Operands[Value]()
 
 
 class Op:
-    """One operation. Change its operands through `use(n).set` or `set_group`, to keep use lists right."""
+    """One operation. A `Rewriter` changes it, through the methods here that keep the lists of uses right."""
 
     def __init__(
         self,
@@ -30,7 +32,7 @@ class Op:
         span: Span | None = None,
     ) -> None:
         self.name = name
-        self.operands: list[Value] = []
+        self.operands: list[Value] = _NO_OPERANDS
         self.results = [Result(self, index, type) for index, type in enumerate(result_types)]
         self.attrs: dict[str, Any] = dict(attrs or {})  # each is the kind of `Attribute` that its name says
         self.regions = list(regions)
@@ -44,7 +46,8 @@ class Op:
         self.previous: Op | None = None
         self.next: Op | None = None
         self._position = 0.0
-        self.set_operands(operands)
+        if operands:
+            self.set_operands(operands)
         for region in self.regions:
             region.op = self
 
@@ -60,13 +63,17 @@ class Op:
 
     @property
     def result(self) -> Result:
-        (result,) = self.results
-        return result
+        if len(self.results) != 1:
+            raise self.error(f"has {count(len(self.results), 'result')}, and not exactly one; use .results")
+        return self.results[0]
 
     @property
     def body(self) -> Block:
         """The entry block of the first region."""
-        return self.regions[0].blocks[0]
+        try:
+            return self.regions[0].blocks[0]
+        except IndexError:
+            raise self.error("has no body") from None
 
     @property
     def blocks(self) -> list[Block]:
@@ -88,7 +95,7 @@ class Op:
         return Use(self, number)
 
     def uses(self, group: str | None = None) -> list[Use]:
-        numbers = self.groups()[group] if group else range(len(self.operands))
+        numbers = self._numbers(group) if group else range(len(self.operands))
         return [Use(self, number) for number in numbers]
 
     def groups(self) -> Mapping[str, range]:
@@ -97,11 +104,17 @@ class Op:
         return definition.groups(len(self.operands), self.attrs.get(SEGMENTS)) if definition else {}
 
     def group(self, name: str) -> list[Value]:
-        numbers = self.groups()[name]
+        numbers = self._numbers(name)
         return self.operands[numbers.start : numbers.stop]
 
+    def _numbers(self, name: str) -> range:
+        groups = self.groups()
+        if name not in groups:
+            raise self.error(f"has no operand called '{name}'; it has {', '.join(groups) or 'none'}")
+        return groups[name]
+
     def operand(self, name: str) -> Value:
-        return self.operands[self.groups()[name].start]
+        return self.operands[self._numbers(name).start]
 
     def mixed(self, name: str) -> list[int | Value]:
         """A list such as the offsets `[0, %i]`, in which each entry is a number or a value."""
@@ -110,7 +123,7 @@ class Op:
         return [next(values) if entry == DYNAMIC else entry for entry in static.values]
 
     def set_operands(self, values: Iterable[Value]) -> None:
-        values = list(values)
+        values = Operands(values)
         for number, value in enumerate(self.operands):
             del value.uses[Use(self, number)]
         self.operands, self.operand_spans = values, ()
@@ -143,8 +156,8 @@ class Op:
 
     def is_before(self, other: Op) -> bool:
         """Whether this op comes first in the block that the two share."""
-        assert self.block
-        assert self.block is other.block
+        if not self.block or self.block is not other.block:
+            raise self.error(f"is in another block than '{other.name}', so only dominance can order the two")
         self.block.number_ops()
         return self._position < other._position
 
@@ -184,18 +197,28 @@ class Op:
     def clone(self, mapping: dict[Any, Any] | None = None) -> Self:
         """A deep copy in no block. `mapping` replaces values, and learns each copied value, block and op."""
         mapping = {} if mapping is None else mapping
-        copy = self._copy_structure(mapping)
-        for old, new in zip(self.walk(), copy.walk(), strict=True):  # a use may come before its definition
-            new.set_operands(mapping.get(value, value) for value in old.operands)
-            new.successors = [mapping.get(block, block) for block in old.successors]
-            new.operand_spans = old.operand_spans
+        originals: list[Op] = []
+        copy = self._copy_structure(mapping, originals)
+        for old in originals:  # only now, as a use may come before its definition
+            new = mapping[old]
+            if old.operands:
+                new.set_operands(map(mapping.get, old.operands, old.operands))
+                new.operand_spans = old.operand_spans
+            if old.successors:
+                new.successors = [mapping.get(block, block) for block in old.successors]
         return copy
 
-    def _copy_structure(self, mapping: dict[Any, Any]) -> Self:
-        regions = [Region(block.copy_structure(mapping) for block in old.blocks) for old in self.regions]
-        copy = type(self)(self.name, (), [result.type for result in self.results], self.attrs, regions)
+    def _copy_structure(self, mapping: dict[Any, Any], originals: list[Op]) -> Self:
+        originals.append(self)
+        regions = []
+        for region in self.regions:
+            regions.append(Region(block.copy_structure(mapping, originals) for block in region.blocks))
+        copy = type(self)(self.name, (), (), self.attrs, regions)
+        for result in self.results:
+            new = mapping[result] = Result(copy, result.index, result.type)
+            new.name, new.span = result.name, result.span
+            copy.results.append(new)
         copy.span, copy.identity, copy.inherent = self.span, self.identity, self.inherent
-        _pair_values(self.results, copy.results, mapping)
         mapping[self] = copy
         return copy
 
@@ -208,7 +231,7 @@ class Op:
         return Diagnostic("warning", message, self.span)
 
     def __str__(self) -> str:
-        from mlirlab.syntax.printer import print_op  # the one import that runs upward
+        from mlirlab.syntax.printer import print_op  # this import runs upward
 
         return print_op(self)
 
@@ -234,7 +257,7 @@ class Block:
         while op:
             ops.append(op)
             op = op.next
-        return ops
+        return Ops(ops)
 
     @property
     def terminator(self) -> Op:
@@ -292,12 +315,18 @@ class Block:
                 op._position = position
             self._numbered = True
 
-    def copy_structure(self, mapping: dict[Any, Any]) -> Block:
+    def copy_structure(self, mapping: dict[Any, Any], originals: list[Op]) -> Block:
         copy = mapping[self] = Block([argument.type for argument in self.arguments], self.name)
         copy.span = self.span
-        _pair_values(self.arguments, copy.arguments, mapping)
+        for old, new in zip(self.arguments, copy.arguments, strict=True):
+            new.name, new.span, mapping[old] = old.name, old.span, new
+        last = None
         for op in self.ops:
-            copy.insert(op._copy_structure(mapping))
+            added = op._copy_structure(mapping, originals)
+            added.block = copy
+            copy.link(last, added)
+            last = added
+        copy.last = last
         return copy
 
     def __repr__(self) -> str:
@@ -331,12 +360,6 @@ def require_module(given: object) -> None:
     if not isinstance(given, Op):
         kind = type(given).__name__
         raise Error(f"expected a module (from mlirlab.parse, or a result's .module), not {kind}")
-
-
-def _pair_values(old: Sequence[Value], new: Sequence[Value], mapping: dict[Any, Any]) -> None:
-    for original, copy in zip(old, new, strict=True):
-        copy.name, copy.span = original.name, original.span
-        mapping[original] = copy
 
 
 def flatten_groups(

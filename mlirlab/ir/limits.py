@@ -23,6 +23,8 @@ class Limits:
     """Threads of one parallel loop or kernel launch."""
     steps: int = 5_000_000
     """Ops that one run executes."""
+    rewrites: int = 20_000
+    """Changes that patterns make in one pass, beyond twenty for each op of the program."""
     native_seconds: int = 60
     """How long `mlir-runner` may take for one run, with `--real`."""
     call_depth: int = 64

@@ -35,7 +35,7 @@ class Use(NamedTuple):
 
     def set(self, value: Value) -> None:
         del self.value.uses[self]
-        self.op.operands[self.number] = value
+        list.__setitem__(self.op.operands, self.number, value)
         value.uses[self] = None
 
     def remove(self) -> None:
@@ -86,7 +86,7 @@ class Result(Value):
     __slots__ = ("index", "op")
 
     def __init__(self, op: Op, index: int, type: Type) -> None:
-        super().__init__(type)
+        self.type, self.name, self.span, self.uses = type, None, None, {}
         self.op = op
         self.index = index
 

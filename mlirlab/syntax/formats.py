@@ -13,8 +13,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -51,6 +51,8 @@ class Spelled(Property):
     write: Callable[[Any], str] = attribute_text
     unless_given: Attribute | None = None
     """What is written if the op lacks the property, and the format needs one."""
+    choices: Mapping[str, Attribute] | None = field(default=None, compare=False)
+    """The attribute for each word, if it is one of some words."""
 
 
 class Element(NamedTuple):

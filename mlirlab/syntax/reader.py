@@ -52,6 +52,25 @@ def read(source: Source) -> Module:
     return module
 
 
+def read_ops(source: Source, given: Mapping[str, Value | Block]) -> list[Op]:
+    """The ops of a piece of text, in which some names, such as `%x` or `^exit`, stand for `given` things."""
+    reader, block = Reader(), Block()
+    for name, thing in given.items():
+        if isinstance(thing, Block):
+            reader.labels[name] = thing
+        else:
+            reader.values[name] = [thing]
+    try:
+        for parsed in Parser(source).parse():
+            reader.op(parsed, block, "func")
+        reader.require_definitions(since=0)
+    except Error:
+        for op in block.ops:  # or the given values would keep these uses
+            op.erase()
+        raise
+    return block.ops
+
+
 class Operand(NamedTuple):
     value: Value
     span: Span
@@ -141,7 +160,7 @@ class Reader:
                     raise Error("expected block arguments such as '%x: f32'", label.span if label else None)
                 self.define(name, [block.add_argument(type)])
             for op in ops:
-                self._op(op, block, dialect)
+                self.op(op, block, dialect)
         self.expired.update((name, self.values.pop(name)) for name in self.defined_here)
         self.defined_here, self.labels = outer
         return region
@@ -154,7 +173,7 @@ class Reader:
             block.name, block.span = label.value[1:], label.span
         return block
 
-    def _op(self, parsed: ParsedOp, block: Block, dialect: str) -> None:
+    def op(self, parsed: ParsedOp, block: Block, dialect: str) -> None:
         if parsed.head.type == "STRING":
             op = _read_generic(Draft(self, unquote(parsed.head), parsed.span), *parsed.parts)
         else:

@@ -6,11 +6,12 @@ from typing import Any
 
 from mlirlab import dialects
 from mlirlab.analysis.dominance import Dominance
-from mlirlab.dialects.tensor.folds import rank_reduce_insert
+from mlirlab.dialects.tensor.folds import INSERTS, rank_reduce_insert
 from mlirlab.interfaces.folding import FOLDS
 from mlirlab.interfaces.ops import STRUCTURED, effects
-from mlirlab.interfaces.subsets import INSERTION
-from mlirlab.ir import Block, Builder, Module, Op, Region, Trait, Value, count
+from mlirlab.interfaces.patterns import Pattern
+from mlirlab.ir import Block, Module, Op, Region, Rewriter, Trait, Value, count
+from mlirlab.transforms.greedy import applications
 from mlirlab.transforms.steps import Recorder, Transformed
 
 dialects.load("folds")
@@ -42,9 +43,8 @@ def drop_unit_dimensions(module: Module) -> Transformed[None]:
     """Let each insert, parallel or not, take a source without its dimensions of size 1."""
 
     def rewrite(module: Module, recorder: Recorder) -> None:
-        for op in module.walk():
-            if op in INSERTION and rank_reduce_insert(op, Builder.before(op)) is not None:
-                recorder.step(f"Drop unit dimensions from {op.name}", rank_reduce_insert.__doc__ or "")
+        for each in applications(module, [Pattern(rank_reduce_insert, INSERTS)]):
+            recorder.step(f"Drop unit dimensions from {each.op.name}", each.pattern.reason)
 
     return Transformed(module, rewrite)
 
@@ -76,14 +76,13 @@ def _does_nothing(op: Op) -> bool:
 
 def remove_unused(suspects: Iterable[Op]) -> int:
     """Erase those that are unused, then whatever only they used, and say how many ops that was."""
-    pending, erased, removed = list(suspects), set[Op](), 0
+    pending, removed = list(suspects), 0
     while pending:
         op = pending.pop()
-        if op not in erased and is_unused(op):
-            inside = list(op.walk())
-            pending += (value.producer for inner in inside for value in inner.operands if value.producer)
-            erased.update(inside)
-            op.erase()
+        if is_unused(op):
+            rewriter = Rewriter.before(op)
+            rewriter.erase_op(op)
+            pending += rewriter.neighbours
             removed += 1
     return removed
 
@@ -92,26 +91,16 @@ def remove_unused(suspects: Iterable[Op]) -> int:
 
 
 def fold_everything(module: Op, recorder: Recorder) -> bool:
-    """One sweep in program order, so that an op sees its operands already folded. True if it changed any."""
+    """True if any fold has applied."""
     changed = False
-    for op in list(module.walk()):
-        changed |= module.contains(op) and _fold(op, recorder)
+    for application in applications(module, FOLDS):
+        recorder.step(f"Fold {application.op.name}", application.pattern.reason)
+        changed = True
     if gather_constants(module):
         recorder.step(
             "Gather the constants", "Each constant is needed only once, at the start of its function."
         )
     return changed
-
-
-def _fold(op: Op, recorder: Recorder) -> bool:
-    for fold in FOLDS.get(op) or ():
-        replacement = fold(op, Builder.before(op))
-        if replacement is not None:
-            if replacement is not op.results:  # otherwise the op itself was changed
-                op.replace_with(list(replacement))
-            recorder.step(f"Fold {op.name}", (fold.__doc__ or "").partition("\n")[0])
-            return True
-    return False
 
 
 def gather_constants(root: Op, movable: Callable[[Op], bool] = lambda op: True) -> bool:
@@ -126,11 +115,11 @@ def gather_constants(root: Op, movable: Callable[[Op], bool] = lambda op: True) 
         gathered, key = homes.setdefault(home, {}), frozenset(op.attrs.items())
         in_place = op.block is home and op.previous is ends.get(home)
         if key in gathered and movable(op):
-            op.replace_with(gathered[key].results)
+            Rewriter.before(op).replace_op(op, gathered[key])
             changed = True
         elif in_place or movable(op):
             if not in_place:
-                home.insert(op, ends[home].next if home in ends else home.first)
+                Rewriter(home, ends[home].next if home in ends else home.first).insert(op)
             gathered.setdefault(key, op)
             ends[home], changed = op, changed or not in_place
     return changed
@@ -184,7 +173,7 @@ def merge_duplicates(root: Op, removable: Callable[[Op], bool] = lambda op: True
                     table[key] = op
                     added += [key] if table is known else []
                 elif removable(op):
-                    op.replace_with(table[key].results)
+                    Rewriter.before(op).replace_op(op, table[key])
                     removed += 1
         return added
 

@@ -1,15 +1,11 @@
 """The cell magics `%%mlir` and `%%answer`."""
 
-import contextlib
 import keyword
 import sys
-from dataclasses import replace
 from typing import Any
 
 from mlirlab.diagrams.diagram import Diagram
-from mlirlab.diagrams.dominance import draw_dominance
 from mlirlab.ir import Error, Module, Source
-from mlirlab.ir.errors import DominanceError
 from mlirlab.syntax.pieces import pieces
 from mlirlab.syntax.text import clean
 from mlirlab.tools import real
@@ -31,15 +27,6 @@ def read_cell(cell: str, with_mlir_opt: bool = False, cell_lines: bool = False) 
     return real.read(piece.source, real.require() if with_mlir_opt else None), piece.label, len(found)
 
 
-def _display_picture(error: DominanceError) -> None:
-    """The error itself follows, when IPython catches it."""
-    from IPython.display import display
-
-    with contextlib.suppress(Error):  # too large to draw
-        if error.module:
-            display(replace(draw_dominance(error.module), error=None))
-
-
 def load_ipython_extension(shell: Any) -> None:
     """Add `%%mlir` and `%%answer` to an IPython shell. `%load_ext mlirlab_widgets` calls this."""
 
@@ -53,11 +40,7 @@ def load_ipython_extension(shell: Any) -> None:
         if name and (not name.isidentifier() or keyword.iskeyword(name)):
             raise Error(f"%%mlir takes one Python name to keep the module under, or nothing, not '{name}'")
         shell.user_ns.pop(name, None)  # if the cell is refused, no widget may go on with the old program
-        try:
-            module, label, count = read_cell(cell, "--real" in line.split(), "--cell-lines" in line.split())
-        except DominanceError as error:
-            _display_picture(error)
-            raise
+        module, label, count = read_cell(cell, "--real" in line.split(), "--cell-lines" in line.split())
         if not name:
             return Explorer(module)
         if count > 1:

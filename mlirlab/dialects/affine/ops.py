@@ -5,9 +5,10 @@ from typing import Any
 from mlirlab.dialects.affine import loops as loops
 from mlirlab.dialects.affine.access import with_values
 from mlirlab.interfaces.ods import AN_INDEX, INDICES, MAP, define, flag, maybe, mixed, require
-from mlirlab.interfaces.ops import VERIFY
+from mlirlab.interfaces.ops import VERIFY, always
+from mlirlab.interfaces.traps import TRAPS
 from mlirlab.interfaces.value_bounds import FORMULA, Formula
-from mlirlab.ir import INDEX, AffineMap, Op, Trait
+from mlirlab.ir import INDEX, AffineMap, Const, Op, Trait
 from mlirlab.syntax.forms import Form
 from mlirlab.syntax.printer import Printer
 from mlirlab.syntax.reader import Draft
@@ -43,6 +44,12 @@ for name, operands in (("apply", "mapOperands"), ("min", "operands"), ("max", "o
     )
 
 
+@TRAPS.register("affine.apply", "affine.min", "affine.max")
+def may_divide_badly(op: Op) -> bool:
+    divisors = [divisor for result in op.attrs["map"].results for divisor in result.divisors()]
+    return not all(isinstance(divisor, Const) and divisor.value > 0 for divisor in divisors)
+
+
 @VERIFY.register("affine.apply", "affine.min", "affine.max")
 def verify(op: Op) -> None:
     map = op.attrs["map"]
@@ -75,6 +82,9 @@ define(
     results={"multi_index": INDICES},
     traits=[Trait.PURE],
 )
+
+
+TRAPS.register("affine.linearize_index", "affine.delinearize_index")(always(True))
 
 
 @VERIFY.register("affine.linearize_index", "affine.delinearize_index")

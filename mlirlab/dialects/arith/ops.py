@@ -22,6 +22,7 @@ from mlirlab.interfaces.ods import (
     same_as,
 )
 from mlirlab.interfaces.ops import VERIFY, always
+from mlirlab.interfaces.traps import TRAPS, bad_divisor
 from mlirlab.interfaces.value_bounds import FORMULA, Formula
 from mlirlab.ir import (
     I1,
@@ -166,6 +167,8 @@ binary("addi subi muli shli", INT_LIKE, OVERFLOW)
 binary("divsi divui shrsi shrui", INT_LIKE, EXACT)
 binary("ceildivsi ceildivui floordivsi remsi remui minsi maxsi minui maxui andi ori xori", INT_LIKE, {})
 binary("addf subf mulf divf remf minimumf maximumf minnumf maxnumf", FLOAT_LIKE, FASTMATH)
+for division in ["divsi", "divui", "ceildivsi", "ceildivui", "floordivsi", "remsi", "remui"]:
+    TRAPS.register(f"arith.{division}")(bad_divisor)
 comparison("cmpi", INT_LIKE, INT_PREDICATES, {})
 comparison("cmpf", FLOAT_LIKE, FLOAT_PREDICATES, FASTMATH)
 cast("index_cast", INDEX_CASTABLE, INDEX_CASTABLE, one_is_index)

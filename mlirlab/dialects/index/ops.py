@@ -2,6 +2,7 @@
 
 from mlirlab.dialects.arith.ops import INT_PREDICATES, one_is_index
 from mlirlab.interfaces.ods import A_BOOL, AN_INDEX, define, define_cast, keyword_for, number
+from mlirlab.interfaces.traps import TRAPS, bad_divisor
 from mlirlab.interfaces.value_bounds import FORMULA
 from mlirlab.ir import INDEX, IndexType, IntType, OpaqueAttr, Trait, TypeConstraint
 
@@ -29,6 +30,7 @@ for name, twin in TWINS.items():
     )
     if formula := FORMULA.table.get(f"arith.{twin}"):
         FORMULA.register(f"index.{name}")(formula)
+TRAPS.register("index.divs", "index.divu", "index.rems", "index.remu")(bad_divisor)
 for name in CASTS:
     define_cast(f"index.{name}", {"input": INTEGRAL}, {"output": INTEGRAL}, one_is_index, traits=[Trait.PURE])
 define(

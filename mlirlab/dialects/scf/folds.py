@@ -3,123 +3,120 @@
 from collections.abc import Sequence
 
 from mlirlab.dialects.scf.forall import BOUNDS
-from mlirlab.interfaces.folding import Replacement, fold
+from mlirlab.interfaces.folding import fold
 from mlirlab.interfaces.ops import LOOP, constant_int, loop_of
 from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.value_bounds import expand, known
-from mlirlab.ir import I1, Block, Builder, IntAttr, Op, Value
+from mlirlab.ir import I1, Block, Op, Rewriter, Value
 
 
-def _inline(block: Block, arguments: Sequence[Value], builder: Builder) -> Op:
-    """Move a block's ops to the builder, and give its terminator, which stays behind."""
-    for argument, value in zip(block.arguments, arguments, strict=True):
-        argument.replace_uses(value)
-    for op in block.ops[:-1]:
-        builder.insert(op)
-    return block.terminator
+def _replace_by_block(op: Op, block: Block, arguments: Sequence[Value], rewriter: Rewriter) -> None:
+    """The block's ops take the place of `op`, and what it yields takes the place of the results."""
+    end = block.terminator
+    rewriter.inline_block_before(block, op, arguments)
+    rewriter.replace_op(op, end.operands)
+    rewriter.erase_op(end)
 
 
 @fold("scf.if")
-def decided(op: Op, builder: Builder) -> Replacement:
+def decided(op: Op, rewriter: Rewriter) -> None:
     """The condition is a constant, so only one branch can run."""
     condition = constant_int(op.operands[0])
     if condition is None:
-        return None
+        return
     blocks = op.regions[0 if condition else 1].blocks
-    return list(_inline(blocks[0], [], builder).operands) if blocks else []
+    if blocks:
+        _replace_by_block(op, blocks[0], [], rewriter)
+    else:
+        rewriter.erase_op(op)
 
 
 @fold("scf.for", "scf.forall")
-def never_runs(op: Op, builder: Builder) -> Replacement:
+def never_runs(op: Op, rewriter: Rewriter) -> None:
     """The loop never runs, so its results are what it starts with."""
     loop = loop_of(op)
     lengths = [(expand(upper) - expand(lower)).number for lower, upper, _ in loop.bounds.values()]
     if "unsignedCmp" not in op.attrs and any(length is not None and length <= 0 for length in lengths):
-        return [entry.init.value for entry in loop.iter_args]
-    return None
+        rewriter.replace_op(op, [entry.init.value for entry in loop.iter_args])
+        return
 
 
 @fold("scf.for")
-def runs_once(op: Op, builder: Builder) -> Replacement:
+def runs_once(op: Op, rewriter: Rewriter) -> None:
     """The loop runs once, so its body can stand alone."""
     if loop_of(op).trip_counts() != [1] or "unsignedCmp" in op.attrs:
-        return None
-    return list(_inline(op.body, [op.operands[0], *op.group("initArgs")], builder).operands)
+        return
+    _replace_by_block(op, op.body, [op.operands[0], *op.group("initArgs")], rewriter)
 
 
 @fold("scf.forall")
-def one_thread(op: Op, builder: Builder) -> Replacement:
+def one_thread(op: Op, rewriter: Rewriter) -> None:
     """With a single thread that is mapped to no hardware, the inserts are ordinary ones."""
     loop = loop_of(op)
     if set(loop.trip_counts()) != {1} or op.attrs.get("mapping"):
-        return None
+        return
     results = [entry.init.value for entry in loop.iter_args]
     shared: list[Value] = [entry.argument for entry in loop.iter_args]
     numbers = [shared.index(insert.operand("dest")) for insert in op.body.terminator.body.ops]
-    terminator = _inline(op.body, [*map(builder.index, op.mixed("dynamicLowerBound")), *results], builder)
+    terminator = op.body.terminator
+    rewriter.inline_block_before(op.body, op, [*map(rewriter.index, op.mixed("dynamicLowerBound")), *results])
     for number, insert in zip(numbers, terminator.body.ops, strict=True):
         window = Slice.of(insert)._asdict()
         source, dest = insert.operands[0], results[number]
-        results[number] = builder.create("tensor.insert_slice", source=source, dest=dest, **window).result
-    return results
+        results[number] = rewriter.create("tensor.insert_slice", source=source, dest=dest, **window).result
+    rewriter.erase_op(terminator)
+    rewriter.replace_op(op, results)
 
 
 @fold("scf.forall")
-def constant_bounds(op: Op, builder: Builder) -> Replacement:
+def constant_bounds(op: Op, rewriter: Rewriter) -> None:
     """Constant bounds are written as numbers."""
     bounds = {name: [known(entry) for entry in op.mixed(name)] for name in BOUNDS}
     if all(entries == op.mixed(name) for name, entries in bounds.items()):
-        return None
-    for name, entries in bounds.items():
-        op.set_group(name, entries)
-    return op.results
+        return
+    with rewriter.modify_op_in_place(op):
+        for name, entries in bounds.items():
+            op.set_group(name, entries)
 
 
 @fold("scf.for")
-def handed_on_unchanged(op: Op, builder: Builder) -> Replacement:
+def handed_on_unchanged(op: Op, rewriter: Rewriter) -> None:
     """Each round yields what the loop started with."""
-    changed = False
     for entry, yielded in zip(loop_of(op).iter_args, list(op.body.terminator.operands), strict=True):
-        if yielded in (entry.argument, entry.init.value) and (entry.argument.uses or entry.result.uses):
-            entry.argument.replace_uses(entry.init.value)
-            entry.result.replace_uses(entry.init.value)
-            changed = True
-    return op.results if changed else None
+        if yielded in (entry.argument, entry.init.value):
+            rewriter.replace_all_uses_with(entry.argument, entry.init.value)
+            rewriter.replace_all_uses_with(entry.result, entry.init.value)
 
 
 @fold("scf.if")
-def same_in_both(op: Op, builder: Builder) -> Replacement:
+def same_in_both(op: Op, rewriter: Rewriter) -> None:
     """Both branches yield the same value."""
-    changed = False
     for result in op.results:
         first, second = (region.blocks[0].terminator.operands[result.index] for region in op.regions)
-        if first is second and result.uses:
-            result.replace_uses(first)
-            changed = True
-    return op.results if changed else None
+        if first is second:
+            rewriter.replace_all_uses_with(result, first)
 
 
 @fold("scf.execute_region")
-def one_block(op: Op, builder: Builder) -> Replacement:
+def one_block(op: Op, rewriter: Rewriter) -> None:
     """A region with no branches can stand alone."""
     if len(op.regions[0].blocks) > 1 or "no_inline" in op.attrs:
-        return None
-    return list(_inline(op.body, [], builder).operands)
+        return
+    _replace_by_block(op, op.body, [], rewriter)
 
 
 @fold("scf.if")
-def known_condition(op: Op, builder: Builder) -> Replacement:
+def known_condition(op: Op, rewriter: Rewriter) -> None:
     """Inside a branch, the condition is known."""
     condition = op.operands[0]
     inside = [use for use in condition.uses if use.op is not op and op.contains(use.op)]
     for use in inside:
         branch = next(outer for outer in use.op.ancestors() if outer.parent is op)
-        use.set(builder.constant(IntAttr(int(branch.block is op.body), I1)))
-    return op.results if inside else None
+        rewriter.set_operand(use.op, use.number, rewriter.constant(branch.block is op.body, I1))
 
 
 @fold("scf.if", "scf.for", "scf.execute_region")
-def unused_results(op: Op, builder: Builder) -> Replacement:
+def unused_results(op: Op, rewriter: Rewriter) -> None:
     """Nothing needs one of the results."""
     ends = [block.terminator for block in op.blocks if not block.successors]
     carried = loop_of(op).iter_args if op in LOOP else []
@@ -129,17 +126,16 @@ def unused_results(op: Op, builder: Builder) -> Replacement:
         if result.uses or is_used_inside:
             continue
         for end in ends:
-            end.use(index).remove()
+            rewriter.erase_operand(end.use(index))
         if carried:
-            op.body.remove_argument(carried[index].argument)
-            carried[index].init.remove()
-        result.remove()
-        return op.results
-    return None
+            rewriter.erase_argument(carried[index].argument)
+            rewriter.erase_operand(carried[index].init)
+        rewriter.erase_result(result)
+        return
 
 
 @fold("scf.while")
-def passed_through(op: Op, builder: Builder) -> Replacement:
+def passed_through(op: Op, rewriter: Rewriter) -> None:
     """A value goes round the loop unchanged."""
     before, after = (region.blocks[0] for region in op.regions)
     passed, replacements = before.terminator.operands[1:], dict[Value, Value]()
@@ -150,26 +146,23 @@ def passed_through(op: Op, builder: Builder) -> Replacement:
     for value, argument, result in zip(passed, after.arguments, op.results, strict=True):
         if not op.contains(value.owner):
             replacements[argument] = replacements[result] = value
-    changed = any(old.uses for old in replacements)
     for old, new in replacements.items():
-        old.replace_uses(new)
-    return op.results if changed else None
+        rewriter.replace_all_uses_with(old, new)
 
 
 @fold("scf.while")
-def unused_in_while(op: Op, builder: Builder) -> Replacement:
+def unused_in_while(op: Op, rewriter: Rewriter) -> None:
     """Nothing needs one of the values that the loop carries."""
     before, after = (region.blocks[0] for region in op.regions)
     for argument in before.arguments:
         if not argument.uses:
-            op.use(argument.index).remove()
-            after.terminator.use(argument.index).remove()
-            before.remove_argument(argument)
-            return op.results
+            rewriter.erase_operand(op.use(argument.index))
+            rewriter.erase_operand(after.terminator.use(argument.index))
+            rewriter.erase_argument(argument)
+            return
     for argument, result in zip(after.arguments, op.results, strict=True):
         if not argument.uses and not result.uses:
-            before.terminator.use(result.index + 1).remove()
-            after.remove_argument(argument)
-            result.remove()
-            return op.results
-    return None
+            rewriter.erase_operand(before.terminator.use(result.index + 1))
+            rewriter.erase_argument(argument)
+            rewriter.erase_result(result)
+            return

@@ -1,18 +1,19 @@
 """Moving a slice above the slice or reshape that it is cut from, so that fusion can reach further."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.dialects.tensor.folds import static_slice
-from mlirlab.interfaces.folding import Replacement
+from mlirlab.dialects.tensor.folds import more_static_slice
 from mlirlab.interfaces.ops import shape_of
 from mlirlab.interfaces.shapes import reassociation
 from mlirlab.interfaces.subsets import Slice, kept_axes, static
 from mlirlab.interfaces.tiling import OffsetsAndSizes, cast, take
 from mlirlab.interfaces.value_bounds import Entry, Sum, known
-from mlirlab.ir import Builder, Op, TensorType, element_type
+from mlirlab.ir import Builder, Op, TensorType, Value, element_type
 
 Span = tuple[Entry, Entry]
+Replacement = Sequence[Value] | None
 
 
 def hoist(op: Op, builder: Builder) -> tuple[Op, Replacement] | None:
@@ -108,7 +109,7 @@ def _split(span: Span, lengths: list[int | None]) -> list[Span] | None:
 
 
 _RULES = {
-    "tensor.cast": lambda op, above, builder: static_slice(op, builder),
+    "tensor.cast": lambda op, above, builder: more_static_slice(op, builder),
     "tensor.extract_slice": _past_slice,
     "tensor.expand_shape": _past_expand,
     "tensor.collapse_shape": _past_collapse,

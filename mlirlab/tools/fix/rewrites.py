@@ -113,7 +113,9 @@ def _fill_again(use: Use, space: str | None) -> None:
         fill = builder.insert(old.clone({old.operands[1]: use.value}))
     else:
         element = (
-            old.operands[0] if old.operands else builder.constant(old.attrs["value"].elements[0], "element")
+            old.operands[0]
+            if old.operands
+            else builder.constant(old.attrs["value"].elements[0], name="element")
         )
         fill = builder.create("linalg.fill", [use.value.type], inputs=[element], outputs=[use.value])
         bodies.build(fill, bodies.copy)

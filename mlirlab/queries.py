@@ -1,0 +1,91 @@
+"""What a pass can ask about an op or a value. mlirlab's own passes ask the same."""
+
+from mlirlab.analysis.dominance import Dominance
+from mlirlab.interfaces.ops import LOOP, STRUCTURED, VIEW, LoopLike, effects
+from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice
+from mlirlab.interfaces.traps import may_trap
+from mlirlab.ir import AffineMap, FloatAttr, IntAttr, Op, Trait, Value
+from mlirlab.ir.rewriter import as_value
+
+__all__ = [
+    "can_use",
+    "constant_value",
+    "dominates",
+    "effects",
+    "indexing_maps",
+    "loop_of",
+    "may_alias",
+    "may_trap",
+    "slice_of",
+    "values_from_outside",
+]
+
+
+def constant_value(value: Value | int) -> int | float | None:
+    """The number that a value is known to be, or `None`. A plain number stays as it is."""
+    if isinstance(value, int):
+        return value
+    op = as_value(value).producer
+    if op and op.has(Trait.CONSTANT) and isinstance(op.attrs["value"], IntAttr | FloatAttr):
+        return op.attrs["value"].value
+    return None
+
+
+def slice_of(op: Op) -> Slice | None:
+    """The `offsets`, `sizes` and `strides` of an op that takes or inserts a slice, or else `None`.
+
+    Each entry is a number or a value. `a.same_as(b)` and `a.contains(b)` compare two slices.
+    """
+    return Slice.of(op) if op in EXTRACTION or op in INSERTION else None
+
+
+def loop_of(op: Op) -> LoopLike | None:
+    """The parts of a counted loop, such as `scf.for` or `scf.forall`, or else `None`.
+
+    It has the lists `induction_variables`, `lower`, `upper` and `steps`, with an entry for each dimension.
+    `trip_counts()` gives how often each dimension runs, or `None` where that is not known. Each of its
+    `iter_args` has `init` (a use), `argument` and `result`. `parallel` says whether it has threads.
+    """
+    return LOOP[op](op) if op in LOOP else None
+
+
+def indexing_maps(op: Op) -> list[AffineMap] | None:
+    """For each operand of a linalg op, the map from its loop counters to an element; or else `None`."""
+    return list(STRUCTURED[op](op).maps) if op in STRUCTURED else None
+
+
+def values_from_outside(op: Op) -> list[Value]:
+    """The values that the ops inside `op` use, and that are defined outside of it. Each is listed once."""
+    inside = [inner for inner in op.walk() if inner is not op]
+    used = dict.fromkeys(value for inner in inside for value in inner.operands)
+    return [value for value in used if not op.contains(value.owner)]
+
+
+def dominates(a: Op, b: Op) -> bool:
+    """Whether control has always passed `a` when it gets to `b`."""
+    return Dominance(a).dominates(a, b)
+
+
+def can_use(value: Value, op: Op) -> bool:
+    """Whether `op`, or a new op just in front of it, may use `value`."""
+    return Dominance(op).can_use(as_value(value), op)
+
+
+def may_alias(a: Value, b: Value) -> bool:
+    """Whether two memrefs may share memory. A view shares it with its source, and two arguments may too."""
+    first, second = _viewed(as_value(a)), _viewed(as_value(b))
+    if first is second:
+        return True
+    return {_origin(first), _origin(second)} not in ({"new"}, {"new", "argument"})
+
+
+def _origin(buffer: Value) -> str:
+    if buffer.owner.name in ("memref.alloc", "memref.alloca"):
+        return "new"
+    return "argument" if buffer.owner.name == "func.func" and buffer.block is buffer.owner.body else "unknown"
+
+
+def _viewed(value: Value) -> Value:
+    while value.producer and (value.producer in VIEW or value.producer.has(Trait.CAST)):
+        value = value.producer.operands[0]
+    return value
