@@ -14,6 +14,7 @@ from .runtime import run as run
 from .tools.account.account import account as account
 from .tools.bisect import bisect as bisect
 from .tools.check import check as check
+from .tools.check_pass import check_pass as check_pass
 from .tools.fix import fix as fix
 from .tools.script import apply_script as apply_script
 from .tools.what_if import what_if as what_if

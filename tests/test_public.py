@@ -18,6 +18,7 @@ SIGNATURES = {
     "canonicalize": "module",
     "capture": "module",
     "check": "before after function inputs seed",
+    "check_pass": "a_pass programs seed",
     "cse": "module",
     "dominance": "module",
     "draw": "module view options",

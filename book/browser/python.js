@@ -30,6 +30,9 @@ function hear(message) {
   } else if (message.running) {
     calls.slice(1).forEach((call) => call.report("Waiting for Python, which is busy with another part of this page."));
     calls[0].report("Computing…");
+  } else if ("progress" in message) {
+    const { progress } = message;
+    calls[0].report(progress ? `${progress[0].toUpperCase()}${progress.slice(1)}…` : "Computing…");
   } else if (message.failure) {
     fail(calls[0], message.failure);
   } else {

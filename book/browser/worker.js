@@ -4,7 +4,9 @@ let started;
 async function start() {
   const { loadPyodide } = await import("./start.mjs");
   const pyodide = await loadPyodide({ stdin: () => null }, (share) => postMessage({ share }));
-  return pyodide.pyimport("mlirlab_widgets.core.browser");
+  const python = pyodide.pyimport("mlirlab_widgets.core.browser");
+  python.report_progress_to((progress) => postMessage({ progress }));
+  return python;
 }
 
 onmessage = async ({ data: { name, values } }) => {

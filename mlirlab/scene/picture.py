@@ -87,6 +87,8 @@ class Picture:
         last = numbers[-1] if replay.ending.mismatches else len(self.steps)
         self.at = len(numbers) - 1 if at_end else numbers.index(max(1, min(wanted or last, numbers[-1])))
         """The moment that it opens on. With nothing wrong, that is the last step."""
+        if replay.blame:
+            self.moments[self.at].caption += f" {replay.blame}"
 
     def _first_trouble(self) -> int | None:
         """The number of the step at which this version goes wrong, or else another."""

@@ -58,6 +58,8 @@ class Replay:
         """A run that stops early has not seen all its races, so it can be given those of the whole run."""
         self.others: Sequence[Replay] = ()
         """Other versions. One that is right, and more like this one, can stand for `meaning`."""
+        self.blame = ""
+        """A sentence on what made this version wrong, for the caption that the scene opens on."""
 
     @cached_property
     def ending(self) -> Ending:

@@ -1,15 +1,19 @@
-"""The scene of a program that comes with no versions and no arguments of its own."""
+"""The scenes of a program that comes with no versions or arguments of its own, and of a counterexample."""
 
 from functools import partial
 from typing import Any
 
+from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.ir import Error, Module, is_tensor
 from mlirlab.releases import Release
 from mlirlab.runtime import Schedule
+from mlirlab.runtime.arguments import functions
 from mlirlab.scene import standalone
-from mlirlab.scene.replay import Version, replays
+from mlirlab.scene.pairing import Pairing
+from mlirlab.scene.replay import Replay, Version, replays
 from mlirlab.scene.run import Run
 from mlirlab.tools.check.inputs import Call, make_call
+from mlirlab.tools.check.verdicts import Counterexample
 from mlirlab.transforms.bufferize import bufferize
 from mlirlab.transforms.steps import Transformed
 
@@ -49,3 +53,17 @@ def on_buffers(module: Module, release: int | Release) -> Transformed[Any]:
 
 def run_of(call: Call, module: Module, schedule: Schedule) -> Run:
     return Run(call.trace(module, schedule, events=True))
+
+
+def replay_of(found: Counterexample, before: Module, version: Version) -> Replay | None:
+    """None if a scene cannot repeat the run, or does not show what was found, as with a tolerance."""
+    first, second = (with_made_up_constants(module)[0] for module in (before, version.module))
+    name = found.function if found.function in functions(second) else next(iter(functions(second)))
+    if found.circumstances or len(functions(second)[name].body.arguments) != len(found.arguments):
+        return None
+    meaning = run_of(Call(found.function, found.arguments), first, Schedule())
+    run = run_of(Call(name, found.arguments), second, found.schedule)
+    replay = Replay(version, run, meaning, Pairing([first, second]))
+    if found.wrong is not None and not any(output.is_wrong for output in replay.ending.outputs):
+        return None
+    return None if replay.is_cleared else replay

@@ -23,10 +23,11 @@ class Application(NamedTuple):
 
     @property
     def change(self) -> str:
-        """Such as "moved `%x = memref.load`". New ops are named only if nothing else has happened."""
+        """Such as "moved `%x = memref.load`". It leaves out what only follows from that."""
         deeds = self.rewriter.deeds
-        old = [op for op in deeds if deeds[op] != "created"]
-        told = [f"{deeds[op]} {label(op)}" for op in (old or list(deeds))]
+        telling = [op for op in deeds if deeds[op] not in ("created", "changed")]
+        telling = telling or [op for op in deeds if deeds[op] == "changed"] or list(deeds)
+        told = [f"{deeds[op]} {label(op)}" for op in telling]
         return listed(told if len(told) <= 3 else [*told[:2], f"touched {count(len(told) - 2, 'more op')}"])
 
 

@@ -88,9 +88,8 @@ def run_pass(a_pass: Pass, module: Module) -> Transformed[Any]:
     """What any pass makes of a copy of `module`. If it gives a plain module, that is one step."""
     if isinstance(a_pass, Pattern):
         return rewrite(module, a_pass)
-    if not callable(a_pass):
-        raise Error(f"a pass is a function from a module to a module, and not a {type(a_pass).__name__}")
-    name = name_of(a_pass)
+    require_pass(a_pass)
+    name = f"the pass '{name_of(a_pass)}'" if name_of(a_pass) else "the pass"
     try:
         made = a_pass(module.clone())
     except Error:
@@ -107,9 +106,16 @@ def run_pass(a_pass: Pass, module: Module) -> Transformed[Any]:
     if isinstance(made, Transformed):
         return made
     reason = Pattern(a_pass, ()).reason  # type: ignore[arg-type]
-    return Transformed.in_one_step(module, made, name.removeprefix("the pass ").strip("'"), reason)
+    return Transformed.in_one_step(module, made, name_of(a_pass) or "The pass", reason)
+
+
+def require_pass(given: object) -> None:
+    if not callable(given):
+        error = Error(f"a pass is a function from a module to a module, and not a {type(given).__name__}")
+        raise error.note("give the function itself, as in lambda module: mlirlab.rewrite(module, my_pattern)")
 
 
 def name_of(a_pass: Pass) -> str:
+    """A lambda has none."""
     name = a_pass.name if isinstance(a_pass, Pattern) else getattr(a_pass, "__name__", "")
-    return f"the pass '{name}'" if name.isidentifier() else "the pass"
+    return name if name.isidentifier() else ""

@@ -7,8 +7,8 @@ import pytest
 import mlirlab
 from mlirlab.analysis.bufferization.places import places
 from mlirlab.analysis.bufferization.rules import RULES
+from mlirlab.tools.random_programs.tensors import tensor_program
 from support.corpus import case
-from support.random_programs import tensor_program
 
 T, HALF = "tensor<4xf32>", "tensor<2xf32>"
 READ, WRITE = f"%old = tensor.extract %t[%i] : {T}", f"%new = tensor.insert %x into %t[%i] : {T}"

@@ -9,8 +9,9 @@ from functools import partial
 import pytest
 
 import mlirlab
-from support.differential import AGREEMENTS, KINDS, UNJUDGED, compare, compare_default, compare_fixes, shrink
-from support.random_programs import tensor_program
+from mlirlab.tools.check_pass.shrinking import shrink
+from mlirlab.tools.random_programs.tensors import tensor_program
+from support.differential import AGREEMENTS, KINDS, UNJUDGED, compare, compare_default, compare_fixes
 
 
 @pytest.mark.parametrize("programs", ["plain", "varied"])

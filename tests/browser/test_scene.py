@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
+from mlirlab.tools.random_programs.tensors import tensor_program
 from mlirlab_widgets import MemoryView, Scene, ThreadView, TileView, page
 from support.browsing import WIDGET
 from support.kernels import kernel
 from support.lessons import run_lesson
-from support.random_programs import tensor_program
 
 pytestmark = pytest.mark.browser
 

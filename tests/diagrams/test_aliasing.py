@@ -5,9 +5,9 @@ import pygraphviz
 import pytest
 
 import mlirlab
+from mlirlab.tools.random_programs.tensors import tensor_program
 from support.corpus import case
 from support.lessons import run_lesson
-from support.random_programs import tensor_program
 
 
 def boxes(graph):

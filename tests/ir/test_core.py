@@ -6,7 +6,7 @@ import pytest
 import mlirlab
 from mlirlab.analysis.verifier import verify
 from mlirlab.ir import I32, Builder, Dim, IntAttr
-from support.random_programs import tensor_program
+from mlirlab.tools.random_programs.tensors import tensor_program
 
 TEXT = """
 func.func @main(%x: i32) -> i32 {

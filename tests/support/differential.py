@@ -16,13 +16,13 @@ import numpy as np
 import mlirlab
 from mlirlab.analysis.verifier import verify
 from mlirlab.interfaces.options import Options
-from mlirlab.ir import Source, Trait, is_tensor
+from mlirlab.ir import Source, is_tensor
 from mlirlab.tools import real
 from mlirlab.tools.fix.arguments import mark_writable
+from mlirlab.tools.random_programs.tensors import tensor_program
+from mlirlab.tools.random_programs.treacherous import treacherous_program
+from mlirlab.tools.random_programs.varied import varied_program
 from mlirlab.tools.real.opinion import TIDY, real_count
-from support.random_programs import tensor_program
-from support.treacherous_programs import treacherous_program
-from support.varied_programs import varied_program
 
 KINDS = {
     "plain": lambda seed: (tensor_program(seed), {}),
@@ -221,43 +221,6 @@ def overwritten(buffers):
             return {(number, branch) for number in range(3) for branch in (False, True)}
         found |= {(n, branch) for n in range(3) if not np.array_equal(before[n], after[n])}
     return found
-
-
-def shrink(module, still_fails):
-    """Remove ops for as long as the program stays valid and `still_fails`."""
-    while True:
-        for smaller in _smaller(module):
-            try:
-                verify(smaller)
-                if still_fails(mlirlab.parse(str(smaller))):
-                    module = smaller
-                    break
-            except mlirlab.Error:
-                continue
-        else:
-            return mlirlab.parse(str(module))
-
-
-def _smaller(module):
-    for op in reversed(list(module.walk(post_order=True))[:-1]):
-        if (
-            op.has(Trait.TERMINATOR)
-            or op.name == "func.func"
-            or (op.parent.name == "scf.while" and op.name.startswith("arith"))
-        ):
-            continue
-        copies = {}
-        copy = module.clone(copies)
-        twin = copies[op]
-        function = list(twin.ancestors())[-2]
-        offers = [*reversed(twin.operands), *function.body.arguments]
-        stand_ins = [next((v for v in offers if v.type == result.type), None) for result in twin.results]
-        needed = [(r, v) for r, v in zip(twin.results, stand_ins, strict=True) if r.uses]
-        if all(value and str(value.type) != "index" for _, value in needed):
-            for result, value in needed:
-                result.replace_uses(value)
-            twin.erase()
-            yield copy
 
 
 def _outcome(kind, judge, seed):

@@ -15,9 +15,10 @@ import mlirlab
 from mlirlab.ir import Error, ShapedType, element_type
 from mlirlab.runtime import trace
 from mlirlab.runtime.arguments import entry_points, find_function
+from mlirlab.tools.random_programs.chains import random_chain
+from mlirlab.tools.random_programs.kernels import kernel_program
+from mlirlab.tools.random_programs.varied import varied_program
 from mlirlab.transforms.tiling import tileable_ops
-from support.chains import random_chain
-from support.varied_programs import varied_program
 
 PREDICATES = {
     "cmpi": ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "uge"],
@@ -78,34 +79,7 @@ def bufferized(rng):
 
 
 def kernel(rng):
-    """Threads pass numbers round through workgroup memory, with barriers and a guard."""
-    threads, shift = rng.choice([3, 4, 8]), rng.choice([1, 2])
-    module = mlirlab.parse(f"""
-    func.func @main(%data: memref<?x{threads}xi32>, %rounds: index, %active: index) {{
-      %c0 = arith.constant 0 : index
-      %c1 = arith.constant 1 : index
-      %n = arith.constant {threads} : index
-      %rows = memref.dim %data, %c0 : memref<?x{threads}xi32>
-      gpu.launch blocks(%bx, %by, %bz) in (%gx = %rows, %gy = %c1, %gz = %c1)
-                 threads(%tx, %ty, %tz) in (%sx = %n, %sy = %c1, %sz = %c1)
-                 workgroup(%tile : memref<{threads}xi32, #gpu.address_space<workgroup>>) {{
-        scf.for %round = %c0 to %rounds step %c1 {{
-          %x = memref.load %data[%bx, %tx] : memref<?x{threads}xi32>
-          memref.store %x, %tile[%tx] : memref<{threads}xi32, #gpu.address_space<workgroup>>
-          gpu.barrier
-          %from = affine.apply affine_map<(i) -> ((i + {shift}) mod {threads})>(%tx)
-          %y = memref.load %tile[%from] : memref<{threads}xi32, #gpu.address_space<workgroup>>
-          %inside = arith.cmpi {rng.choice(["slt", "ult", "sge"])}, %tx, %active : index
-          scf.if %inside {{
-            %z = arith.{rng.choice(["subi", "addi", "maxsi"])} %x, %y : i32
-            memref.store %z, %data[%bx, %tx] : memref<?x{threads}xi32>
-          }}
-          gpu.barrier
-        }}
-        gpu.terminator
-      }}
-      return
-    }}""")
+    module = mlirlab.parse(kernel_program(rng))
     return module, mlirlab.outline(module)
 
 

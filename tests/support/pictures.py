@@ -7,9 +7,9 @@ from mlirlab.runtime import Schedule
 from mlirlab.scene.picture import Picture
 from mlirlab.scene.replay import Version, replays
 from mlirlab.tools.check.inputs import make_call
+from mlirlab.tools.random_programs.tensors import tensor_program
 from mlirlab.tools.scenes import run_of
 from support.kernels import KERNELS, kernel
-from support.random_programs import tensor_program
 
 PROGRAMS = {f"random-{seed}": tensor_program(seed) for seed in range(12)} | {
     path.stem: kernel(path.stem) for path in sorted(KERNELS.glob("*.mlir"))

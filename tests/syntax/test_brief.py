@@ -10,10 +10,10 @@ from mlirlab.ir import Trait
 from mlirlab.scene.listing import summary
 from mlirlab.syntax.printer import Printer
 from mlirlab.tools.check.inputs import make_call
+from mlirlab.tools.random_programs.mixed import mixed_program
+from mlirlab.tools.random_programs.tensors import tensor_program
+from mlirlab.tools.random_programs.varied import varied_program
 from support.corpus import FILES
-from support.mixed_programs import mixed_program
-from support.random_programs import tensor_program
-from support.varied_programs import varied_program
 
 PARAMETERS = r"<(?:->|[^<>]|<(?:->|[^<>])*>)*>"
 TYPE = rf"(?:(?:tensor|memref|vector|complex|![\w.]+){PARAMETERS}|![\w.]+|index|[su]?i\d+|b?f\d+)"

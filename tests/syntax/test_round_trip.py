@@ -6,8 +6,8 @@ import mlirlab
 from mlirlab.ir import Source
 from mlirlab.syntax import print_op
 from mlirlab.syntax.pieces import programs
+from mlirlab.tools.random_programs.tensors import tensor_program
 from support.corpus import FILES
-from support.random_programs import tensor_program
 
 TEXTS = {name: path.read_text() for name, path in FILES.items()}
 TEXTS |= {f"seed {seed}": tensor_program(seed) for seed in range(6)}

@@ -10,8 +10,8 @@ import mlirlab
 from mlirlab.cli.main import main
 from mlirlab.tools import explanation
 from mlirlab.tools.account.lifetimes import Lifetimes
+from mlirlab.tools.random_programs.tensors import tensor_program
 from support.differential import AGREEMENTS, KINDS, compare_costs, compare_fixes, with_permission
-from support.random_programs import tensor_program
 
 T = "tensor<4xf32>"
 HEAD = f"""!t = {T}

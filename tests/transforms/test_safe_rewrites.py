@@ -7,9 +7,9 @@ import mlirlab
 from mlirlab.cli.main import main
 from mlirlab.ir import Source
 from mlirlab.tools import what_if
+from mlirlab.tools.random_programs.mixed import mixed_program
+from mlirlab.tools.random_programs.tensors import tensor_program
 from support.differential import overwritten
-from support.mixed_programs import mixed_program
-from support.random_programs import tensor_program
 
 TYPES = "!t = tensor<4xf32>\n!m = memref<4xf32>\n!s = memref<4xf32, strided<[?], offset: ?>>\n"
 HEAD = TYPES + 'memref.global "private" @g : !m = dense<1.0>\nfunc.func @main(%a: !t, %x: f32, %i: index)'

@@ -4,7 +4,7 @@ import pytest
 
 import mlirlab
 from mlirlab.cli.main import main
-from support.chains import script, transform
+from mlirlab.tools.random_programs.chains import script, transform
 from support.tiling import MATMUL, answer, ask, square, wiring
 
 TIDY = "--cse", "--canonicalize", "--cse", "--canonicalize"

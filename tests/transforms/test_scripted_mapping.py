@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mlirlab
-from support.chains import script, transform
+from mlirlab.tools.random_programs.chains import script, transform
 from support.kernels import as_printed, launch
 
 GRID = "memref<2x4xindex>"

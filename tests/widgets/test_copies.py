@@ -4,10 +4,10 @@ import pytest
 
 import mlirlab
 from mlirlab.interfaces.options import Options
+from mlirlab.tools.random_programs.tensors import tensor_program
 from mlirlab_widgets import ConflictInspector, ScheduleExplorer
 from mlirlab_widgets.core.embed import record
 from support.lessons import run_lesson
-from support.random_programs import tensor_program
 from support.scenes import Shown
 
 

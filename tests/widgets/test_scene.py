@@ -14,13 +14,13 @@ from mlirlab.runtime.schedule import SCHEDULES
 from mlirlab.scene.captions import numbers_text
 from mlirlab.scene.cells import numbers
 from mlirlab.tools.check.inputs import make_call
+from mlirlab.tools.random_programs.tensors import tensor_program
 from mlirlab.tools.scenes import run_of
 from mlirlab_widgets import MemoryView, Scene, panels
 from mlirlab_widgets.core.programs import text_of
 from mlirlab_widgets.views.exercise import feedback_panel
 from support.corpus import FILES
 from support.lessons import run_lesson
-from support.random_programs import tensor_program
 from support.scenes import Shown
 
 

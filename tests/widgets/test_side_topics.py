@@ -16,10 +16,10 @@ from book.tools.terms import link_terms, taught_in, terms
 from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.classroom.course import lessons
 from mlirlab.classroom.exercises.check_lines import file_check
+from mlirlab.tools.random_programs.chains import script, transform
 from mlirlab.transforms.respell import spell
 from mlirlab_widgets import CheckLines, Examples, Explorer, Prediction, Stepper
 from mlirlab_widgets.core.programs import parsed, text_of
-from support.chains import script, transform
 from support.lessons import run_lesson
 from support.runner import real_outputs
 

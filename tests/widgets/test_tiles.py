@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import mlirlab
+from mlirlab.tools.random_programs.chains import random_case
 from mlirlab_widgets import TileView, panels
 from mlirlab_widgets.core.embed import record
-from support.chains import random_case
 from support.scenes import Shown
 from support.tiling import MATMUL, named, square
 

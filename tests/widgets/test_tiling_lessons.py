@@ -4,9 +4,9 @@ import pytest
 
 import mlirlab
 from mlirlab.cli.main import main
+from mlirlab.tools.random_programs.chains import script, transform
 from mlirlab_widgets import Prediction, Stepper, TileView
 from mlirlab_widgets.core.programs import text_of
-from support.chains import script, transform
 from support.lessons import run_lesson
 from support.tiling import answer, ask, depth, named, wiring
 

@@ -10,7 +10,7 @@ import mlirlab
 from mlirlab.classroom.course import lessons
 from mlirlab.interfaces.options import Options
 from mlirlab.ir import Source
-from support.chains import script, transform
+from mlirlab.tools.random_programs.chains import script, transform
 from support.lessons import run_lesson
 from support.runner import real_outputs
 from support.scenes import Shown

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 import mlirlab
+from mlirlab.tools.random_programs.tensors import tensor_program
 from mlirlab.transforms.cleanup import drop_unit_dimensions
-from support.random_programs import tensor_program
 from support.tiling import answer, named
 
 

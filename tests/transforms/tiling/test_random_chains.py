@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import mlirlab
+from mlirlab.tools.random_programs.chains import random_case, random_chain
+from mlirlab.tools.random_programs.varied_chains import buffer_case, varied_case
 from mlirlab.tools.script import apply_script
 from mlirlab.transforms.cleanup import canonicalize, cse
 from mlirlab.transforms.tiling import fuse
-from support.chains import random_case, random_chain
-from support.varied_chains import buffer_case, varied_case
 
 COUNT = int(os.environ.get("MLIRLAB_CHAINS", "60"))
 SPLIT = "// -----\n"

@@ -4,7 +4,7 @@ import pytest
 
 import mlirlab
 from mlirlab.releases import SWITCHES
-from support.chains import generic, script, transform
+from mlirlab.tools.random_programs.chains import generic, script, transform
 from support.tiling import answer, ask, square, wiring
 
 ADD = "%s = arith.addf %e0, %e1 : f32 linalg.yield %s : f32"

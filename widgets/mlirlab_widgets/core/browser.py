@@ -3,8 +3,10 @@
 import ast
 import base64
 import json
+from collections.abc import Callable
 from functools import cache
 
+from mlirlab.runtime.progress import Progress
 from mlirlab.syntax.text import decode
 from mlirlab_widgets.core.frames import Renderer, answer
 
@@ -17,6 +19,10 @@ def revive(recipe: str) -> Renderer:
     exec(compile(ast.Module(steps, []), "<lesson>", "exec"), names)
     widget: Renderer = eval(ast.unparse(last), names)
     return widget
+
+
+def report_progress_to(listener: Callable[[str], None]) -> None:
+    Progress.listener = listener
 
 
 def frame(recipe: str, state: str) -> str:

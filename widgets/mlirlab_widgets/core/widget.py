@@ -85,14 +85,14 @@ class Widget:
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         if os.environ.get(EMBED):
             return {"text/html": self.html()}, {}
-        if _runs_unattended():
+        if runs_unattended():
             first = self.render({})
             still = frontend.player(frontend.pack([first.data()], {"{}": 0}), repr(first))
             return {"text/plain": repr(first), "text/html": still + frontend.small_script()}, {}
         return self.live()._repr_mimebundle_()
 
 
-def _runs_unattended() -> bool:
+def runs_unattended() -> bool:
     """Whether a tool such as nbconvert runs this cell. It says that nobody is there to answer `input()`.
 
     Its kernel is gone before anyone looks, and a live widget's page would need scripts from the network.

@@ -1,11 +1,10 @@
 """A test in LLVM's style, held against a pass with and without its fix."""
 
 import re
-from collections.abc import Callable
 
 from mlirlab.classroom.exercises.check_lines import file_check, renamed
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Module
+from mlirlab.transforms.rewriting import Pass, run_pass
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program, parsed, text_of
 from mlirlab_widgets.core.widget import Widget
@@ -17,9 +16,7 @@ class CheckLines(Widget):
 
     title = "Run the test"
 
-    def __init__(
-        self, program: Program, checks: str, old: Callable[[Module], Module], new: Callable[[Module], Module]
-    ) -> None:
+    def __init__(self, program: Program, checks: str, old: Pass, new: Pass) -> None:
         self.program, self.checks, self.old, self.new = program, checks.strip() + "\n", old, new
 
     def frame(self, ui: Controls) -> Panel:
@@ -27,10 +24,10 @@ class CheckLines(Widget):
         has_bug = ui.toggle("bug", "Bring the bug back")
         other_names = ui.toggle("rename", "Rename the values")
         module = parsed(text_of(self.program))
-        output = self.once(self.old if has_bug else self.new, module)
+        output = self.once(run_pass, self.old if has_bug else self.new, module).module
         text = str(renamed(output) if other_names else output)
         complaint = file_check(checks, text)
-        if complaint and has_bug and file_check(checks, str(self.once(self.new, module))):
+        if complaint and has_bug and file_check(checks, str(self.once(run_pass, self.new, module).module)):
             said = "**The test fails**, but it also fails without the bug, so it proves nothing."
             verdict = note(said, "wrong")
         elif complaint and has_bug:

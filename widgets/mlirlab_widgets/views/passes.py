@@ -1,11 +1,14 @@
 """The passes of a pipeline in a row, each with its verdict, its diff, and its allocations and copies."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module
-from mlirlab.tools.bisect import Bisection, PassResult
+from mlirlab.tools.bisect import Bisection, PassResult, bisect
+from mlirlab.transforms.rewriting import Pass, name_of, run_pass
 from mlirlab_widgets.core.controls import Controls
+from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, details, diff, note, problem, table
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
@@ -14,18 +17,24 @@ from mlirlab_widgets.views.parts.verdicts import verdict_panel
 class Passes(Widget):
     """What `mlirlab.bisect` found, as in `Passes(mlirlab.bisect(module, dumps))`.
 
+    `Passes(program, first, second)` runs passes of your own, one after the other.
     Each pass has its verdict, its diff, and its allocations and copies.
     """
 
     title = "Which pass broke it?"
 
-    def __init__(self, bisection: Bisection) -> None:
-        if not isinstance(bisection, Bisection):
-            raise Error(f"expected the result of mlirlab.bisect, not {type(bisection).__name__}")
-        self.bisection = bisection
+    def __init__(self, bisection: Bisection | Program, *passes: Pass) -> None:
+        if isinstance(bisection, Bisection) == bool(passes):
+            kind = type(bisection).__name__
+            raise Error(f"expected the result of mlirlab.bisect, or a program and passes, not a lone {kind}")
+        self.given, self.passes = bisection, passes
 
     def frame(self, ui: Controls) -> Panel:
-        found, suspects = self.bisection, self.bisection.suspects
+        if isinstance(self.given, Bisection):
+            found = self.given
+        else:
+            found = self.once(_bisect_own, ui.source(self.given), self.passes)
+        suspects = found.suspects
         stops = {f"{result.number}: {result.flag}": result for result in found.passes}
         current = ui.slider("pass", "Pass", stops, default=suspects[-1] if suspects else None)
         rows: list[list[object]] = [["the input", "", *_costs(found.program)]]
@@ -44,6 +53,14 @@ class Passes(Widget):
             details(f"What the program computes after {current.flag}", self.once(_verdict, current)),
             change,
         )
+
+
+def _bisect_own(program: Module, passes: Sequence[Pass]) -> Bisection:
+    dumps, module = [], program
+    for number, a_pass in enumerate(passes, 1):
+        module, name = run_pass(a_pass, module).module, name_of(a_pass) or f"pass-{number}"
+        dumps.append(f"// -----// IR Dump After {name} ({name}) //----- //\n{module}")
+    return bisect(program, "\n".join(dumps))
 
 
 def _status(result: PassResult, found: Bisection) -> Panel:

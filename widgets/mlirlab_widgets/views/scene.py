@@ -1,7 +1,7 @@
 """The figure: a program's run as cells and arrows, with a switch between its versions."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from mlirlab.scene import standalone
 from mlirlab.scene.replay import Replay, Version, replays
 from mlirlab.tools.check.inputs import Call
 from mlirlab.tools.scenes import run_of, usual_versions
+from mlirlab.transforms.rewriting import Pass, run_pass
 from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.frames import Frame
@@ -21,7 +22,6 @@ from mlirlab_widgets.panels import Panel, column, details, listing
 from mlirlab_widgets.panels.scene import race_verdict, scene
 from mlirlab_widgets.views.parts.inputs import Running
 
-Change = Callable[[Module], Module | Transformed[Any]]
 Versions = tuple[tuple[str, Version], ...]
 """Each with the label of its position on the switch."""
 
@@ -40,8 +40,8 @@ WITH_PICTURE = "MLIRLAB_WITH_PICTURE"
 class Scene(Running):
     """Who reads and writes which memory, step by step, and where that differs from what the program means.
 
-    `versions` gives each position of the switch a function that makes that version of the program, such
-    as `mlirlab.bufferize`. `label` is the text before the switch, and `schedule` the order of the threads.
+    `versions` gives each position of the switch a pass that makes that version of the program, such as
+    `mlirlab.bufferize`. `label` is the text before the switch, and `schedule` the order of the threads.
     `arguments` are what `function` runs on; any that are missing are made up.
     """
 
@@ -51,7 +51,7 @@ class Scene(Running):
         self,
         program: Program,
         *arguments: Any,
-        versions: Mapping[str, Change] | None = None,
+        versions: Mapping[str, Pass] | None = None,
         title: str | None = None,
         label: str = "It runs",
         schedule: Schedule | None = None,
@@ -78,7 +78,7 @@ class Scene(Running):
 
     def make_versions(self, module: Module) -> Versions:
         if self.versions:
-            return as_versions({label: change(module) for label, change in self.versions.items()})
+            return as_versions({label: run_pass(change, module) for label, change in self.versions.items()})
         return as_versions(usual_versions(module))
 
     def render(self, state: Mapping[str, str], live: bool = True) -> Frame:

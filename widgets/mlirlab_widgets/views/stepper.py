@@ -1,9 +1,9 @@
 """A transformation, one step at a time."""
 
-from collections.abc import Callable
 from typing import Any
 
-from mlirlab.ir import Error, Module
+from mlirlab.ir import Error
+from mlirlab.transforms.rewriting import Pass, run_pass
 from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
@@ -15,8 +15,8 @@ from mlirlab_widgets.panels.prose import say
 class Stepper(Widget):
     """Each step of a transformation as a difference, with its reason.
 
-    `Stepper(program, mlirlab.capture)` lets the learner edit the program. `Stepper(result)` shows a
-    transformation that has run already.
+    `Stepper(program, mlirlab.capture)` lets the learner edit the program, and takes any pass.
+    `Stepper(result)` shows a transformation that has run already.
     """
 
     title = "Step by step"
@@ -24,7 +24,7 @@ class Stepper(Widget):
     def __init__(
         self,
         program: Program | Transformed[Any],
-        transformation: Callable[[Module], Transformed[Any]] | None = None,
+        transformation: Pass | None = None,
     ) -> None:
         if isinstance(program, Transformed) == (transformation is not None):
             raise Error("a Stepper takes a program and a transformation, or the result of a transformation")
@@ -34,7 +34,7 @@ class Stepper(Widget):
         if isinstance(self.program, Transformed):
             return steps(ui, self.program)
         assert self.transformation
-        return steps(ui, self.once(self.transformation, ui.source(self.program)))
+        return steps(ui, self.once(run_pass, self.transformation, ui.source(self.program)))
 
 
 def steps(ui: Controls, result: Transformed[Any]) -> Panel:
@@ -51,6 +51,7 @@ def steps(ui: Controls, result: Transformed[Any]) -> Panel:
     if number > total:
         return column(note("**After** the last step.", "good"), *warnings, code(result.steps[-1].after))
     step = result.steps[number - 1]
-    reason = say(f"**{step.title.rstrip('.')}.** {step.reason}", "focus")
+    change = f" It {step.change}." if step.change else ""
+    reason = say(f"**{step.title.rstrip('.')}.** {step.reason}{change}", "focus")
     shown = code(step.after) if step.before == step.after else diff(step.before, step.after)
     return column(reason, *warnings, shown)

@@ -2,8 +2,9 @@
 
 import random
 import re
+from collections.abc import Sequence
 
-from support.chains import KINDS, generic, random_op, script, transform
+from mlirlab.tools.random_programs.chains import KINDS, generic, random_op, script, transform
 
 ADD = "%s = arith.addf %e0, %e1 : f32 linalg.yield %s : f32"
 COPY = "linalg.yield %e0 : f32"
@@ -12,7 +13,7 @@ PARTIAL = [("i, i", "pr"), ("i, 0", "pr"), ("0, j", "rp"), ("i floordiv 2, j", "
 ODD_KINDS = ["divided", "partial", "window", "by_hand", "by_hand", "loaded"]
 
 
-def by_hand(rng, values, type, size, mark):
+def by_hand(rng: random.Random, values: Sequence[str], type: str, size: int, mark: str) -> str:
     """A loop over rows that may skip some, use strides, or read more of its own tensor than its tile."""
     rows, stride = rng.choice([(1, 1), (2, 1), (2, 1), (2, 2)])
     count = 2 if stride == 2 else size // rows - (rng.random() < 0.3)
@@ -38,7 +39,9 @@ def by_hand(rng, values, type, size, mark):
 THREE = "%p = arith.addf %e0, %e1 : f32 %s = arith.addf %p, %e2 : f32 linalg.yield %s : f32"
 
 
-def varied_op(kind, rng, values, type, size, mark):
+def varied_op(
+    kind: str, rng: random.Random, values: Sequence[str], type: str, size: int, mark: str
+) -> tuple[str, int]:
     """The op's text and its number of loops, which is 0 for a loop that is written out."""
     source, out = rng.choice(values[-2:]), rng.choice([values[-1], "%init"])
     if kind == "divided":
@@ -59,7 +62,7 @@ def varied_op(kind, rng, values, type, size, mark):
     return random_op(kind, rng, values, type, mark)
 
 
-def varied_program(rng, size):
+def varied_program(rng: random.Random, size: int) -> tuple[str, list[tuple[int, set[int]]]]:
     """The text, and for each op its number of loops and the earlier ops whose results it uses."""
     dynamic = rng.random() < 0.3
     type = "tensor<?x?xf32>" if dynamic else f"tensor<{size}x{size}xf32>"
@@ -84,7 +87,7 @@ def varied_program(rng, size):
     return "\n".join([*start, *lines, f"return {', '.join(returned)} : {types}", "}"]), ops
 
 
-def tiling(rng, handle, name, loops, ways):
+def tiling(rng: random.Random, handle: str, name: str, loops: int, ways: Sequence[str]) -> tuple[str, str]:
     """One step, and the handle of its innermost or outermost loop."""
     sizes = [rng.choice([0, 2, 2, 3, 4, 1, 9]) for _ in range(loops)]
     sizes[2:] = [size * (rng.random() < 0.5) for size in sizes[2:]]
@@ -101,7 +104,7 @@ def tiling(rng, handle, name, loops, ways):
     return transform(results, f"structured.{text}"), rng.choice(results[1:])
 
 
-def varied_case(seed):
+def varied_case(seed: int) -> tuple[str, list[tuple[int, int]]]:
     """A program with a script of several steps, and the shapes of its arguments."""
     rng = random.Random(seed)
     size = rng.choice([4, 5, 6, 7])
@@ -135,7 +138,7 @@ def varied_case(seed):
     return f"{text}\n{script(*lines)}\n", [(size, size)] * 3 + [(3 * size - 2, size)]
 
 
-def buffer_case(seed):
+def buffer_case(seed: int) -> tuple[str, list[tuple[int, int]]]:
     """One op on buffers, which may be the same buffer, tiled once or twice."""
     rng = random.Random(seed)
     size = rng.choice([4, 5, 6, 7])

@@ -1,12 +1,21 @@
 """Random chains of linalg ops with shared inits, and random ways to tile the last one."""
 
 import random
+from collections.abc import Sequence
 
 HANDLE = "!transform.any_op"
 KINDS = ["matmul", "matmul", "add", "fill", "transpose", "indexed", "row_sums", "two_results"]
 
 
-def generic(ins, outs, maps, iterators, body, type, mark):
+def generic(
+    ins: Sequence[str],
+    outs: Sequence[str],
+    maps: Sequence[str],
+    iterators: str,
+    body: str,
+    type: str,
+    mark: str,
+) -> str:
     names = ", ".join(f"%e{n}: f32" for n in range(len(ins) + len(outs)))
     dims = ", ".join("ijk"[: len(iterators)])
     kinds = ", ".join(f'"{"parallel" if kind == "p" else "reduction"}"' for kind in iterators)
@@ -19,7 +28,7 @@ def generic(ins, outs, maps, iterators, body, type, mark):
     )
 
 
-def random_op(kind, rng, values, type, mark):
+def random_op(kind: str, rng: random.Random, values: Sequence[str], type: str, mark: str) -> tuple[str, int]:
     """The op's text and its number of loops. Operands favour the latest values, and the first init."""
     a, b = values[-1], rng.choice(values)
     a, b = (a, b) if rng.random() < 0.7 else (b, a)
@@ -46,7 +55,9 @@ def random_op(kind, rng, values, type, mark):
     return generic([a], [out, b], ["i, j", "i, j", "j, i"], "pp", body, type, mark), 2
 
 
-def random_chain(rng, size, dynamic=False, mark="last", kinds=KINDS):
+def random_chain(
+    rng: random.Random, size: int, dynamic: bool = False, mark: str = "last", kinds: Sequence[str] = KINDS
+) -> tuple[str, int]:
     """The function's text, and the number of loops of its last op, which has the attribute `mark`."""
     type = "tensor<?x?xf32>" if dynamic else f"tensor<{size}x{size}xf32>"
     values, lines, count = ["%A", "%B", "%init"], [], rng.randint(1, 4)
@@ -63,13 +74,13 @@ def random_chain(rng, size, dynamic=False, mark="last", kinds=KINDS):
     return "\n".join(lines), loops
 
 
-def transform(results, text, operands=1):
+def transform(results: Sequence[str], text: str, operands: int = 1) -> str:
     names = f"{', '.join(results)} = " if results else ""
     types = [", ".join([HANDLE] * count) for count in (operands, len(results))]
     return f"{names}transform.{text} : ({types[0]}) -> ({types[1]})"
 
 
-def script(*lines):
+def script(*lines: str) -> str:
     return "\n".join(
         [
             "module attributes {transform.with_named_sequence} {",
@@ -80,17 +91,17 @@ def script(*lines):
     )
 
 
-def random_case(seed):
+def random_case(seed: int) -> tuple[str, int]:
     """A program with its script, and the size of its square tensors."""
     rng = random.Random(seed)
     size = rng.choice([4, 5, 6, 7])
     text, loops = random_chain(rng, size, dynamic=rng.random() < 0.3)
     lines = [transform(["%op"], "structured.match attributes {last} in %root")]
 
-    def sizes():
+    def sizes() -> list[int]:
         return [rng.choice([2, 3, 4, 1, 9]), *(rng.choice([0, 0, 2, 3, 5]) for _ in range(loops - 1))]
 
-    def sequential(name, handle, suffix, options=""):
+    def sequential(name: str, handle: str, suffix: str, options: str = "") -> str:
         chosen, order = sizes(), rng.sample(range(loops), loops)
         results = [f"%tiled{suffix}", *(f"%loop{suffix}{n}" for n, entry in enumerate(chosen) if entry)]
         interchange = f"interchange {'=' * (name != 'fuse')} {order}"

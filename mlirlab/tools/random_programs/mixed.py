@@ -6,13 +6,16 @@ T, M = "tensor<4xf32>", "memref<4xf32>"
 STRIDED = "memref<4xf32, strided<[?], offset: ?>>"
 
 
-def mixed_program(seed):
+def mixed_program(seed: int) -> str:
     """@main(%a, %x, %i, %d) returns a tensor and the sum of all that it has read. It stops if %d is 0."""
     rng = random.Random(seed)
-    tensors, buffers, viewed, sums = {"%a": None}, [], {}, ["%x"]  # a tensor's value is the buffer under it
+    tensors: dict[str, str | None] = {"%a": None}  # a tensor's value is the buffer under it
+    viewed: dict[str, str | None] = {}
+    buffers: list[str] = []
+    sums = ["%x"]
     lines = [f"%c{n} = arith.constant {n} : index" for n in range(4)]
 
-    def read(name, text):
+    def read(name: str, text: str) -> None:
         lines.extend([f"{name} = {text}", f"{name}_sum = arith.addf {sums[-1]}, {name} : f32"])
         sums.append(f"{name}_sum")
 
