@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mlirlab.diagrams.layout import lay_out
+from mlirlab.diagrams.markup import escaped
 from mlirlab.diagrams.palette import FAINT_INK, INK
 from mlirlab.ir import Error
 
@@ -50,14 +51,14 @@ class Diagram:
         width, height = map(float, re.findall(r'viewBox="\S+ \S+ (\S+) (\S+)"', svg)[0])
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-            f'viewBox="0 0 {width} {height}" role="img" aria-label="{html.escape(self.description)}" '
+            f'viewBox="0 0 {width} {height}" role="img" aria-label="{escaped(self.description)}" '
             f'font-family="{_FONTS}" style="{style}">{body}'
         )
 
     def _keys_for_id(self, match: re.Match[str]) -> str:
         """Ids would clash between two pictures on one page, so they give way to keys."""
         keys = " ".join(self.keys.get(match[1], ()))
-        return f' data-keys="{html.escape(keys)}"' if keys else ""
+        return f' data-keys="{escaped(keys)}"' if keys else ""
 
     def __repr__(self) -> str:
         return f"{self.description}\n{self.error}" if self.error else self.description

@@ -4,10 +4,9 @@ Colours are plain attributes, so that any program can show the file. Fills are t
 page's own colour, so the same picture works on a light and on a dark page.
 """
 
-import html
-import re
 from typing import NamedTuple
 
+from mlirlab.diagrams.markup import escaped
 from mlirlab.diagrams.palette import LINE, PALETTE
 
 READ, WRITE, WRONG = PALETTE["read"].hex, PALETTE["write"].hex, PALETTE["wrong"].hex
@@ -74,7 +73,7 @@ def tag(name: str, inner: str = "", classes: str = "", **attributes: object) -> 
     written = f' class="{classes}"' if classes else ""
     for key, value in attributes.items():
         if isinstance(value, str):
-            value = html.escape(value)
+            value = escaped(value)
         elif isinstance(value, float) and abs(value) >= 1:
             value = f"{round(value, 1):g}"
         written += f' {key.replace("_", "-")}="{value}"'
@@ -88,11 +87,6 @@ def rect(box: Box, radius: float = 0, classes: str = "", **style: object) -> str
 def text(words: str, x: float, y: float, size: float = SMALL, classes: str = "", **style: object) -> str:
     """`x` is its middle, and `y` its baseline."""
     return tag("text", escaped(words), classes, x=x, y=y, font_size=size, **style) if words else ""
-
-
-def escaped(words: str) -> str:
-    """XML allows no control character."""
-    return html.escape(re.sub(r"[\x00-\x1f]", " ", words))
 
 
 def aside(words: str, x: float, y: float, anchor: str = "middle") -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from mlirlab.diagrams.markup import escaped
 from mlirlab.diagrams.palette import INK
 from mlirlab.ir import Error
 from mlirlab.scene import shapes
@@ -114,7 +115,7 @@ def caption_under(film: Film, said: str) -> tuple[str, float]:
 
 def document(inner: str, width: float, height: float, description: str) -> str:
     width, height = round(width + 2 * _MARGIN), round(height + 2 * _MARGIN)
-    paper = tag("title", shapes.escaped(description)) + tag("rect", width=width, height=height, fill="#fff")
+    paper = tag("title", escaped(description)) + tag("rect", width=width, height=height, fill="#fff")
     return tag(
         "svg",
         paper + tag("g", inner, transform=f"translate({_MARGIN},{_MARGIN})"),

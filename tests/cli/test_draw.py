@@ -1,4 +1,5 @@
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -68,3 +69,15 @@ def test_a_scene_is_the_one_that_python_draws(capsys, flags):
 def test_an_option_of_another_view_is_refused(capsys, flags, message):
     assert main(["draw", "in.mlir", *flags]) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("view", ["ops", "dominance", "aliasing", "memory", "scene"])
+def test_a_name_with_control_characters_gives_valid_xml(tmp_path, view):
+    (tmp_path / "odd.mlir").write_text(r"""
+    func.func @"a\01\1B\00\FF\EF\BF\BEb"(%t: tensor<2xi32>, %x: i32) -> (tensor<2xi32>, tensor<2xi32>) {
+      %i = arith.constant 0 : index
+      %u = tensor.insert %x into %t[%i] : tensor<2xi32> loc("n\02me")
+      return %t, %u : tensor<2xi32>, tensor<2xi32>
+    }""")
+    assert main(["draw", str(tmp_path / "odd.mlir"), "--view", view, "-o", str(tmp_path / "odd.svg")]) == 0
+    assert ElementTree.parse(tmp_path / "odd.svg").getroot().tag.endswith("svg")
