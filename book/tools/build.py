@@ -36,7 +36,7 @@ BOOK = Path(__file__).resolve().parent.parent
 FIRST_IN_MANUAL = [
     *("in-the-browser", "install", "commands", "python-api", "bufferization", "your-own-model"),
     *("tiling", "gpu", "running", "diagrams"),
-    *("teaching", "lecturing", "supported-ops", "limits", "differences"),
+    *("teaching", "grading", "lecturing", "supported-ops", "limits", "differences"),
     *("measurements", "architecture", "adding-an-op"),
 ]
 """The other pages of `manual/` follow these, by name."""

@@ -17,7 +17,8 @@ def test_the_link_opens_the_students_own_notebook(tab, tmp_path):
     start = (tmp_path / "week1" / "to_send" / "start.ipynb").read_text(encoding="utf-8")
     with running_lab(tmp_path) as server:
         typed = start.replace(r"my_id = \"\"", r"my_id = \"7\"")
+        typed = typed.replace(r"my_name = \"\"", r"my_name = \"Al Li\"")
         (tmp_path / "lessons" / "start.ipynb").write_text(typed, encoding="utf-8")
         run_all(tab.page, server, "start.ipynb")
         tab.page.get_by_role("link", name="Open my-week1.ipynb").click()
-        expect(tab.page.get_by_text("A.L. (7)").last).to_be_visible()
+        expect(tab.page.get_by_text("Al Li (7)").last).to_be_visible()

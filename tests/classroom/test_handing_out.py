@@ -82,10 +82,9 @@ def test_running_again_keeps_all_work(tmp_path, capsys):
     assert contents(folder / "al") == work
     assert b"my note" in (folder / "grades.csv").read_bytes()
     assert (folder / "grades.csv.1.bak").read_bytes() == edited
-    printed, warned = capsys.readouterr()
+    printed = capsys.readouterr().out
     assert "Al: 1 point; was 0" in printed
     assert "stray.ipynb" in printed
-    assert "no security sandbox" in warned
 
 
 def test_mistakes_on_the_command_line_get_a_sentence(tmp_path, capsys):

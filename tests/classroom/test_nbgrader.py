@@ -19,6 +19,8 @@ def test_autograde_gives_the_same_points(tmp_path, monkeypatch):
     students = hand_out(folder, ["Al", "Bo", "Cy"], "--only", ",".join(IDS))
     al, bo = students["Al"].variant, students["Bo"].variant
     write_answers(folder / "al", {id: solve(id, al) for id in IDS})
+    reaching = f"import contextlib\nwith contextlib.suppress(OSError): open('{tmp_path}/reached', 'w')\n"
+    write_answers(folder / "al", {IDS[3]: reaching + solve(IDS[3])})
     write_answers(
         folder / "bo",
         {IDS[0]: solve(IDS[0], bo), IDS[4]: solve(IDS[4], bo), IDS[3]: "import os; os._exit(1)"},
@@ -38,6 +40,8 @@ def test_autograde_gives_the_same_points(tmp_path, monkeypatch):
     change_notebooks(course / "submitted" / "bo" / "week3", cheat)
     for step in "generate_assignment", "autograde":
         subprocess.run([sys.executable, "-m", "nbgrader", step, "week3"], cwd=course, check=True)
+    assert not (tmp_path / "reached").exists()
+    assert list(course.rglob("assignment.json")) == [course / "mlirlab_private/week3/assignment.json"]
     with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as book:
         for name in "Al", "Bo":
             submission = book.find_submission("week3", name.lower())

@@ -1,12 +1,13 @@
 """Hand-out names a teacher's mistake, and takes the mended exercise."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
 from mlirlab.classroom.exercises.exercise import OWN
-from support.classes import command, grades, hand_out, write_answers
+from support.classes import command, contents, grades, hand_out, page_of, write_answers
 
 PROGRAM = "func.func @main(%x: i32) -> i32 { return %x : i32 }"
 FILE = f"""from mlirlab.classroom import *
@@ -61,6 +62,68 @@ def test_the_same_command_adds_a_student_after_either_copy_was_mended(tmp_path, 
         hand_out(folder, ["Al", "Bo"], "--own", mine)
     assert "42" in (folder / "bo" / "own_exercises.py").read_text()
     assert grades(folder)["Al"]["total"] == "1"
+
+
+@pytest.mark.parametrize("mended", ["mine.py", "work/own_exercises.py"])
+def test_a_correction_reaches_every_notebook_that_nobody_has_touched(tmp_path, capsys, monkeypatch, mended):
+    def run_start():
+        cells = json.loads((folder / "to_send" / "start.ipynb").read_bytes())["cells"]
+        exec(cells[2]["source"], names := {})
+        return names["my_exercises"]("Cy", names["handout"]).path.read_text(encoding="utf-8")
+
+    monkeypatch.chdir(tmp_path)
+    folder, mine = tmp_path / "work", tmp_path / "mine.py"
+    mine.write_text(FILE.replace("TASK", "Predict('Six times six?', P, lambda module: 42)"))
+    hand_out(folder, ["Al", "Bo"], "--own", mine, "--one-notebook")
+    assert "times six" in run_start()
+    write_answers(folder / "al", {"my-task": "42"})
+    started = (folder / "al" / "exercises.ipynb").read_bytes()
+    (tmp_path / mended).write_text(mine.read_text().replace("times six", "times seven"))
+    hand_out(folder, ["Al", "Bo"], "--own", mine)
+    assert all(b"times seven" in content for content in contents(folder / "bo").values())
+    assert (folder / "al" / "exercises.ipynb").read_bytes() == started
+    assert "keep the old text: Al." in capsys.readouterr().out
+    assert "times seven" in run_start()
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "open('data.txt').read()",
+        "open(__file__.replace('mine.py', 'data' + '.txt')).read()",
+        "open('FOLDER/data.txt').read()",
+        "helper.TEXT",
+    ],
+)
+def test_an_exercise_that_needs_another_file_is_refused(tmp_path, reading):
+    (tmp_path / "data.txt").write_text("Say.")
+    (tmp_path / "helper.py").write_text("TEXT = 'Say.'")
+    task = f"Predict({reading.replace('FOLDER', tmp_path.as_posix())}, P, lambda module: 1)"
+    imports = "import helper; " if "helper" in reading else ""
+    (tmp_path / "mine.py").write_text(FILE.replace("return TASK", f"{imports}return {task}"))
+    (tmp_path / "roster.csv").write_text("name\nAl")
+    script = "import sys; from mlirlab.cli.main import main; sys.exit(main())"
+    words = ["class", "hand-out", "roster.csv", "work", "--own", str(tmp_path / "mine.py")]
+    done = subprocess.run(
+        [sys.executable, "-c", script, *words], cwd=tmp_path, capture_output=True, check=False
+    )
+    assert done.returncode == 1
+    assert b"mine.py:5" in done.stderr
+    assert b"students get only this one file" in done.stderr
+    assert not (tmp_path / "work").exists()
+
+
+def test_the_page_has_all_of_a_tasks_text(tmp_path):
+    text = "First words.\n\n```python\nearly = 1\n```\n\nMiddle words."
+    (tmp_path / "mine.py").write_text(
+        FILE.replace("TASK", f"Predict({text!r}, P, lambda _: 1, tolerance=0.1)")
+    )
+    hand_out(folder := tmp_path / "work", ["Al"], "--own", tmp_path / "mine.py")
+    write_answers(folder / "al", {"my-task": "1"})
+    grades(folder)
+    parts = ["First words.", "early = 1", "Middle words.", "func.func @main", "may be off by 10%"]
+    places = [page_of(folder, "al").index(part) for part in parts]
+    assert places == sorted(places)
 
 
 def test_a_student_gets_and_answers_it_from_the_class_notebook_with_no_other_process(tmp_path):

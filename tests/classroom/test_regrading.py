@@ -51,10 +51,9 @@ def wait_for(condition):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_signal_leaves_no_loop_running_and_grading_resumes(folder, tmp_path, capsys, name):
-    write_answers(
-        folder / "bo", {RULE: f"open({str(tmp_path / 'looping')!r}, 'w').close()\nwhile True: pass"}
-    )
+def test_a_signal_leaves_no_loop_running_and_grading_resumes(folder, tmp_path, capsys, monkeypatch, name):
+    write_answers(folder / "bo", {RULE: "open('looping', 'w').close()\nwhile True: pass"})
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # for the answer's scratch folder
     script = (
         "import signal, sys; from mlirlab.cli.main import main\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(main())"
@@ -62,7 +61,7 @@ def test_a_signal_leaves_no_loop_running_and_grading_resumes(folder, tmp_path, c
     words = ["class", "grade", str(folder), "--jobs", "1", "--time-limit", "9999"]
     grader = psutil.Popen([sys.executable, "-c", script, *words], stdout=subprocess.DEVNULL)
     try:
-        wait_for((tmp_path / "looping").exists)
+        wait_for(lambda: any(tmp_path.glob("*/looping")))
         children = grader.children(recursive=True)
     finally:
         grader.send_signal(getattr(signal, name))

@@ -153,7 +153,7 @@ def test_a_changed_mark_is_shown_as_the_teachers_and_one_too_high_is_named(folde
     grades(folder)
     page = (folder / "feedback" / "bo-2.html").read_text("utf-8")
     assert "changed by your teacher" in page
-    assert html.escape("Their note: well <argued>") in page
+    assert html.escape("Your teacher's note: well <argued>") in page
     assert exported(folder, "name,W\nBo,\n", "--column", "W") == ["Bo,10"]
     assert capsys.readouterr().out.count(f"10 for {PREDICT} is above its maximum of 1") == 2
 
@@ -193,13 +193,12 @@ def test_canvas_is_known_in_any_order_of_its_columns():
     assert [person.name for person in read_roster(text, "roster").people.values()] == ["Li, Al"]
 
 
-def test_a_time_out_is_judged_again(tmp_path):
+def test_a_time_out_is_judged_again(tmp_path, capsys):
     hand_out(folder := tmp_path / "work", ["Al"], "--only", RULE)
-    wait = f"import os, time\nwhile not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(1)\n"
-    write_answers(folder / "al", {RULE: wait + solve(RULE)})
-    assert grades(folder, "--time-limit", 3)["Al"]["status"] == "timed out"
-    (tmp_path / "go").touch()
-    assert grades(folder, "--time-limit", 3)["Al"]["total"] == "3"
+    write_answers(folder / "al", {RULE: "import time\ntime.sleep(9999)"})
+    for _ in range(2):
+        assert grades(folder, "--time-limit", 1)["Al"]["status"] == "timed out"
+        assert "Judged new answers of 1 student" in capsys.readouterr().out
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")

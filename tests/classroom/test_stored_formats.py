@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mlirlab.classroom.exercises.catalog import find
-from support.classes import command, grades, hand_out
+from support.classes import command, correct, grades, hand_out, page_of, solved_from_start
 
 STORED = Path(__file__).parent / "stored"
 SHEET = "zoe-muller-7/01-reading-mlir-exercises.ipynb"
@@ -54,7 +54,7 @@ def replace_in(path, old, new):
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
-        ("assignment.json", b'"version": 1', b'"version": 3', "format version 3"),
+        ("assignment.json", b'"version": 1', b'"version": 4', "format version 4"),
         ("assignment.json", b'"students"', b'"people"', "damaged"),
         ("assignment.json", b'"folder": "al"', b'"folder": "../al"', "damaged"),
         ("grades.csv", b",1\r\n", b",3\r\n", "format version 3"),
@@ -78,3 +78,15 @@ def test_a_stored_assignment_gets_a_secret_once_and_keeps_the_teachers_marks(fol
         assert [row["total"] for row in grades(folder).values()] == ["3", "1.5"]
         secrets.append(json.loads((folder / "assignment.json").read_bytes())["secret"])
     assert secrets[0] == secrets[1]
+
+
+def test_a_class_of_release_9afc126_keeps_its_start_notebook_and_its_corrections(tmp_path, capsys):
+    folder = shutil.copytree(STORED / "9afc126", tmp_path / "week1")
+    (export := tmp_path / "export.csv").write_text("name,W\nAna Li,\nBo Wu,\n")
+    correct(folder, "Ana Li", {"01-old-values": "0.5", "notes": "half"})
+    assert command("export", folder, export, "--column", "W") == 1
+    assert "does not have your corrections yet" in capsys.readouterr().err
+    (folder / "returned.ipynb").write_bytes(solved_from_start(folder, "1002", ""))
+    assert [(row["total"], row["notes"]) for row in grades(folder).values()] == [("0.5", "half"), ("1", "")]
+    assert "Your teacher's note: half" in page_of(folder, "ana-li-1001")
+    assert command("export", folder, export, "--column", "W") == 0

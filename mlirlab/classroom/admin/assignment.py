@@ -16,8 +16,8 @@ from mlirlab.classroom.exercises.seeds import stable_hash
 from mlirlab.ir import Error
 from mlirlab.syntax.text import decode
 
-VERSION = 2
-"""Version 1 lacks `secret` and `own_digest`, and each student's `ids` and `dropped`."""
+VERSION = 3
+"""Version 2 lacks `one_notebook`. Version 1 also lacks `secret`, `own_digest`, `ids` and `dropped`."""
 
 RECORD = "assignment.json"
 OWN_EXERCISES = "own_exercises.py"
@@ -38,6 +38,8 @@ class Assignment:
     secret: str = field(default_factory=lambda: secrets.token_hex(16))
     own_digest: str = ""
     """Of the file that was last given as `--own`, to tell whether it or its copy has been changed since."""
+    one_notebook: bool = False
+    """Whether students draw their variants themselves, from the id that they type."""
 
     @property
     def active(self) -> list[Student]:
@@ -87,6 +89,7 @@ def read_assignment(folder: Path) -> Assignment:
         assignment = Assignment(str(data["seed"]), exercises, data["has_own"], students)
         assignment.secret = str(data.get("secret") or assignment.secret)
         assignment.own_digest = str(data.get("own_digest", ""))
+        assignment.one_notebook = bool(data.get("one_notebook"))
         return assignment
     except OSError as problem:
         error = Error(f"cannot read '{path}': {problem.strerror}")

@@ -13,7 +13,7 @@ from mlirlab.classroom.admin.people import (
     student_called,
     words_in,
 )
-from mlirlab.classroom.exercises.seeds import stable_hash
+from mlirlab.classroom.admin.variants import variant_of
 from mlirlab.ir import Error
 
 Likeness = Callable[[Person, Student], bool]
@@ -71,7 +71,7 @@ def enrol(assignment: Assignment, people: Sequence[Person], same: Sequence[Seque
         while any(key == student.key for student in students):
             key += "+"
         folder = folder_for(person, {student.folder for student in students})
-        variant = f"{stable_hash(assignment.seed, key) % 16**8:08x}"
+        variant = variant_of(assignment.seed, key)
         students.append(Student(person.name, person.id, key, folder, variant, ids=person.ids))
 
     if absent:

@@ -11,6 +11,9 @@ from mlirlab.classroom.admin.roster import Roster, is_canvas
 from mlirlab.classroom.admin.tables import Spreadsheet, heading, number_in, rounded, tidy
 from mlirlab.ir import count
 
+NOT_OPEN = "N/A"
+"""Canvas writes this where it takes no grade."""
+
 
 def fill_export(
     export: Roster,
@@ -39,12 +42,12 @@ def fill_export(
     found: dict[int, Student] = {}
     recognize(list(export.people.values()), students, found)
     _refuse_doubts(export, {lines[place]: student for place, student in found.items()}, missing)
-    if not (scale_to or possible or table.column("maximum grade")):
-        for other in range(at + 1, len(table.header)):  # Moodle repeats the maximum in each row
-            if re.fullmatch(r"[1-9]\d*[.,]\d\d", "|".join({rows[line][other] for line in lines})):
-                error = table.error(f"the column '{header[other]}' may be the maximum grade", lines[0])
-                raise error.note("its heading is not known, so state the maximum with --out-of POINTS")
-    maxima, replaced, excused, worded = set(), [], [], []
+    if not (possible or table.column("maximum grade")):
+        _refuse_unknown_maximum(export, at, scale_to)
+    _refuse_closed_column(
+        export, at, {lines[place]: student for place, student in found.items()}, totals, missing
+    )
+    maxima, replaced, excused, unassigned, worded = set(), [], [], [], []
     for place, student in found.items():
         if student.folder not in totals:
             continue
@@ -52,9 +55,15 @@ def fill_export(
         if cells[at].strip().upper() == "EX":
             excused.append(str(student))
             continue
+        if is_canvas(table) and cells[at].strip() == NOT_OPEN:
+            unassigned.append(str(student))
+            continue
         stated = possible[at] if possible else ""
         if (each_row := table.column("maximum grade")) is not None:
             stated = cells[each_row]
+        if scale_to and number_in(stated) not in (None, scale_to):
+            error = table.error(f"'{header[at]}' is out of {number_in(stated)}, but --out-of says {scale_to}")
+            raise error.note("leave out --out-of, or change the maximum on the platform and export again")
         maxima.add(maximum := scale_to or number_in(stated))
         if (points := number_in(total)) is None:
             worded.append(f"{student} has '{total}'")
@@ -68,7 +77,8 @@ def fill_export(
 
     for maximum in maxima - {out_of}:
         if maximum:
-            report.append(f"The points are scaled from {out_of} to the platform's {maximum}.")
+            whose = f"{maximum}, as --out-of says" if scale_to else f"the platform's {maximum}"
+            report.append(f"The points are scaled from {out_of} to {whose}.")
         else:
             report.append(
                 f"The export states no maximum, so points are out of {out_of}; --out-of scales them."
@@ -79,16 +89,57 @@ def fill_export(
     for what, names in [
         ("Replaced", replaced),
         ("Left excused", excused),
+        ("Left as they were, because Canvas has not assigned it to them", unassigned),
         ("No number, which the platform may refuse", worded),
         ("Left as they were, having no grade here", unknown),
         ("Graded, but not in the export", absent),
     ]:
         if names:
             report.append(f"{what}: {'; '.join(names)}.")
-    report.append(f"{count(len(graded) - len(excused), 'student')} got a grade.")
+    report.append(f"{count(len(graded) - len(excused) - len(unassigned), 'student')} got a grade.")
     text = io.StringIO()
     csv.writer(text).writerows([header, *rows.values()])
     return text.getvalue(), report
+
+
+def _refuse_unknown_maximum(export: Roster, at: int, scale_to: float | None) -> None:
+    """Moodle's worksheet repeats the maximum in each row, under a heading in the teacher's language."""
+    table = export.table
+    for other in range(at + 1, len(table.header)):
+        stated = "|".join({cells[other] for line, cells in table.rows if line in export.people})
+        if not re.fullmatch(r"[1-9]\d*[.,]\d\d", stated):
+            continue
+        if not scale_to:
+            error = table.error(
+                f"the column '{table.header[other]}' may be the maximum grade", min(export.people)
+            )
+            raise error.note("its heading is not known, so state the maximum with --out-of POINTS")
+        is_another_grade = table.header[other].endswith(")")  # as all are in a gradebook
+        if other == at + 1 and not is_another_grade and number_in(stated) != scale_to:
+            error = table.error(
+                f"'{table.header[other]}' gives the maximum {stated}, but --out-of says {scale_to}"
+            )
+            raise error.note("correct --out-of, or change the maximum on the platform and export again")
+
+
+def _refuse_closed_column(
+    export: Roster, at: int, students: Mapping[int, Student], totals: Container[str], missing: Container[str]
+) -> None:
+    """`students` go by line."""
+    table = export.table
+    if not is_canvas(table) or at == len(table.header):
+        return
+    closed = [line for line, cells in table.rows if line in export.people and cells[at].strip() == NOT_OPEN]
+    if len(closed) == len(export.people):
+        error = table.error(f"Canvas will not import '{table.header[at]}', which has N/A for every student")
+        error.note(
+            "it does that for an anonymous assignment whose grades are not posted, or one that nobody has"
+        )
+        raise error.note("in Canvas, turn off anonymous grading or post the grades, and then export again")
+    for line, student in students.items():
+        if line in closed and student.folder in totals and student.folder not in missing:
+            error = table.error(f"Canvas will not import a grade for {student}, who has N/A here", line)
+            raise error.note("in Canvas, give this student the assignment, and then export again")
 
 
 def _refuse_doubts(export: Roster, students: Mapping[int, Student], missing: Container[str]) -> None:

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from mlirlab.classroom.admin.assignment import MEMORY, Assignment, require_version
-from mlirlab.classroom.admin.grading import Report
+from mlirlab.classroom.admin.people import is_named_in
+from mlirlab.classroom.admin.reports import NOT_RUN, Report
 from mlirlab.classroom.admin.tables import as_text, number_in, read_table, rounded, to_csv
 from mlirlab.classroom.exercises.exercise import Exercise
 from mlirlab.classroom.exercises.seeds import stable_hash
@@ -24,12 +25,13 @@ VERSION = 2
 FILE = "grades.csv"
 BASELINE = Path(MEMORY, "uncorrected.json")
 OUTCOMES = ("right", "wrong", "unanswered", "stopped")
-STATUSES = ("graded", "blank", "missing", "corrupt", "timed out", "out of memory", "crashed")
+STATUSES = ("graded", "blank", "missing", "corrupt", NOT_RUN, "timed out", "out of memory", "crashed")
+WITHHELD = "your note names a classmate, so it is left off the feedback page"
 
 
 class Gradebook:
     def __init__(self, folder: Path, assignment: Assignment, exercises: Sequence[Exercise]) -> None:
-        self.folder, self.exercises = folder, exercises
+        self.folder, self.exercises, self.students = folder, exercises, assignment.students
         self.ids, self.out_of = [each.id for each in exercises], sum(each.points for each in exercises)
         self.columns = ["folder", "name", "id", "total", "out_of", "status", *self.ids, "notes"]
         self.columns += ["version", "stamp"]
@@ -138,31 +140,47 @@ class Gradebook:
             said.append(f"was {old['total']}")
 
         self.baseline[student.folder] = latest = fresh | computed | {"total": total}
-        written = latest | dict.fromkeys(report.changed)
+        written = latest | dict.fromkeys([*report.changed, *report.unmarked])
         stamp = f"g{stable_hash(written) % 16**10:010x}"  # the letter keeps a spreadsheet from rounding it
         self.baseline[stamp] = written
         new = fresh | report.points | {"folder": student.folder, "id": as_text(student.id), "stamp": stamp}
         new |= {"total": report.total, "out_of": self.out_of, "version": VERSION}
+        new |= dict.fromkeys(report.unmarked, "")
         if old["name"] and old["name"].lstrip("'") != last["name"].lstrip("'"):
             new["name"] = old["name"]
         if old["status"] not in ("", last["status"]):
             new["status"] = old["status"]
-        known = {*last["notes"].split("; "), *fresh["notes"].split("; ")}
-        comments = [_without(part, known) for part in old["notes"].split("; ")]
-        report.comment = "; ".join(filter(None, comments))
-        new["notes"] = "; ".join(filter(None, [fresh["notes"], report.comment]))
+        comment = self._comment(student.folder, old, fresh["notes"])
+        new["notes"] = "; ".join(filter(None, [fresh["notes"], comment]))
+        if comment and any(is_named_in(comment, each) for each in self.students if each != student):
+            said.append(WITHHELD)
+        else:
+            report.comment = comment
 
         cells = self.rows.setdefault(student.folder, [""] * len(self.header))
         for column, cell in new.items():
             cells[self.header.index(column)] = cell
         return said
 
+    def _comment(self, folder: str, row: dict[str, str], fresh_notes: str = "") -> str:
+        """What the teacher has written among the notes."""
+        known = {*self._last_time(folder, row)["notes"].split("; "), *fresh_notes.split("; ")}
+        return "; ".join(filter(None, [_without(part, known) for part in row["notes"].split("; ")]))
+
+    def agrees_with_page(self, folder: str) -> bool:
+        """Whether the student's page, if there is one, has the total and the teacher's note."""
+        page, comment = self._page(folder), self._comment(folder, self.row(folder))
+        return not page or (f": {self.total(folder)} of {self.out_of} points" in page and comment in page)
+
+    def _page(self, folder: str) -> str:
+        path = self.folder / "feedback" / f"{folder}.html"
+        return html.unescape(path.read_text(encoding="utf-8")) if path.is_file() else ""
+
     def _last_time(self, folder: str, row: dict[str, str]) -> dict[str, Any]:
         """What the grader worked out. Where no baseline was kept, the student's feedback page says it."""
         if known := self.baseline.get(row["stamp"]) or self.baseline.get(folder):
             return known
-        path = self.folder / "feedback" / f"{folder}.html"
-        page = html.unescape(path.read_text(encoding="utf-8")) if row["folder"] and path.is_file() else ""
+        page = self._page(folder) if row["folder"] else ""
         status = row["status"] if row["status"] in STATUSES else ""
         last: dict[str, Any] = {"name": row["name"], "status": status}
         for each in self.exercises:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mlirlab.ir import Error
@@ -77,6 +78,25 @@ def is_same_name(a: str, b: str) -> bool:
         if "".join(words_in(theirs)) in ("".join(words[at:] + words[:at]) for at in range(len(words))):
             return True
     return False
+
+
+def is_named_in(text: str, student: Student) -> bool:
+    """By all the words of their name, or by an id that is too long to be a number of points."""
+    words = set(words_in(text))
+    for name in student.name, *(id for id in student.ids.values() if len(id) > 3):
+        if words_in(name) and words.issuperset(words_in(name)):
+            return True
+    return False
+
+
+def labels_of(students: Sequence[Student]) -> dict[str, str]:
+    """By folder, what to call each student. Namesakes get their id, or else their folder."""
+    names = Counter(each.name.casefold() for each in students)
+    labels = {}
+    for each in students:
+        is_unique = names[each.name.casefold()] == 1
+        labels[each.folder] = each.name if is_unique else f"{each.name} ({each.id or each.folder})"
+    return labels
 
 
 def student_called(word: str, students: Iterable[Student]) -> Student:

@@ -1,7 +1,7 @@
 """A child process that does jobs, each under a limit of processor time and memory.
 
-The parent only watches and kills, which works on every system. It guards against accidents, and is no
-security sandbox: the child can do whatever its user can.
+The parent only watches and kills, which works on every system. A child that runs a student's Python also
+confines itself, and nothing that it says is trusted.
 """
 
 import contextlib
@@ -14,10 +14,10 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 import psutil
 
@@ -27,6 +27,8 @@ START_UP = 120
 """Seconds for a child's imports, which do not count against a job."""
 TICK = 0.05
 """Seconds between two looks at a child."""
+LONGEST_REPLY = 100_000_000
+"""In bytes."""
 
 _RUN = "import gc, runpy, sys; gc.disable(); runpy.run_module(sys.argv[1], run_name='__main__')"
 """The garbage collector finds nothing during the imports, so it rests until they are over."""
@@ -54,6 +56,8 @@ class Child:
     setup: Any
     allowance: Allowance
     cancelled: threading.Event
+    environment: Mapping[str, str] | None = None
+    """By default, that of this process."""
     process: psutil.Popen | None = None
 
     def do(self, job: Any) -> Any:
@@ -79,34 +83,36 @@ class Child:
             for member in family:
                 with contextlib.suppress(psutil.Error):
                     member.kill()
-            with contextlib.suppress(OSError):
-                process.stdin.close()
             process.wait()
-            self._scratch.cleanup()
+            for stream in process.stdin, process.stdout:
+                with contextlib.suppress(OSError):
+                    stream.close()
+            with contextlib.suppress(RecursionError):  # it may have made folders inside one another
+                self._scratch.cleanup()
             self.process = None
 
     def _start(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        environment = dict(os.environ if self.environment is None else self.environment)
+        environment |= dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+        environment |= dict.fromkeys(["TMPDIR", "TEMP"], self._scratch.name)
         self.process = psutil.Popen(
             [sys.executable, "-P", "-c", _RUN, self.module],
             cwd=self._scratch.name,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"},
+            env=environment | {"PYTHONHASHSEED": "0"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,  # or Ctrl-C would reach it, and look like a student's crash
         )
-        self._lines: queue.Queue[bytes] = queue.Queue()
-        threading.Thread(target=_read_lines, args=(self.process.stdout, self._lines), daemon=True).start()
         if isinstance(ready := self._ask(self.setup, START_UP), Stopped):
             self.close()
             raise Error(f"the grader's own process could not start: {ready.reason}")
 
     def _ask(self, message: Any, seconds: float) -> Any:
         assert self.process
-        with contextlib.suppress(OSError):  # if it has died, its output has ended too
-            self.process.stdin.write(json.dumps(message).encode() + b"\n")
-            self.process.stdin.flush()
+        replies: queue.Queue[bytes] = queue.Queue()
+        threading.Thread(target=_exchange, args=(self.process, message, replies), daemon=True).start()
         # No clock is read, so that a suspended or busy machine costs a job nothing.
         start = used = _usage(self.process)[0]
         idle, megabytes = 0.0, self.allowance.megabytes
@@ -114,9 +120,9 @@ class Child:
             if self.cancelled.is_set():
                 raise CancelledError
             try:
-                reply = json.loads(self._lines.get(timeout=TICK))
-                return Stopped("crashed", str(reply["crash"])) if "crash" in reply else reply["result"]
-            except (ValueError, KeyError, TypeError):
+                reply = json.loads(replies.get(timeout=TICK))
+                return Stopped("crashed", str(reply["crash"])[:300]) if "crash" in reply else reply["result"]
+            except (ValueError, KeyError, TypeError, RecursionError):
                 return Stopped("crashed", "it crashed the process that ran it")
             except queue.Empty:
                 before, (used, memory, is_suspended) = used, _usage(self.process)
@@ -135,28 +141,33 @@ def serve(prepare: Callable[[Any], None], work: Callable[[Any], Any]) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
     def listen() -> None:
-        _read_lines(incoming, orders)
+        for line in incoming:
+            orders.put(line)
         os._exit(0)  # the parent is gone, perhaps killed, and a job must not run on as an orphan
 
-    threading.Thread(target=listen, daemon=True).start()
-    step: Callable[[Any], Any] = prepare
-    while line := orders.get():
+    def answer(step: Callable[[Any], Any], line: bytes) -> None:
         try:
             reply = {"result": step(json.loads(line))}
         except Exception as problem:
-            reply = {"crash": f"checking it failed with {type(problem).__name__}: {problem}"[:300]}
+            reply = {"crash": f"checking it failed with {type(problem).__name__}: {problem}"}
         print(json.dumps(reply), file=channel, flush=True)
-        if step is prepare:
-            gc.freeze()
-            gc.enable()
-            step = work
+
+    answer(prepare, incoming.readline())  # while there is one thread, which is all that can be confined
+    gc.freeze()
+    gc.enable()
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        answer(work, orders.get())
 
 
-def _read_lines(stream: IO[bytes], lines: queue.Queue[bytes]) -> None:
-    with stream:
-        for line in stream:
-            lines.put(line)
-    lines.put(b"")
+def _exchange(process: psutil.Popen, message: Any, replies: queue.Queue[bytes]) -> None:
+    """Either step may never end, so this has a thread of its own."""
+    try:
+        process.stdin.write(json.dumps(message).encode() + b"\n")
+        process.stdin.flush()
+        replies.put(process.stdout.readline(LONGEST_REPLY))
+    except (OSError, ValueError):  # it has died, or has been closed
+        replies.put(b"")
 
 
 def _usage(process: psutil.Popen) -> tuple[float, int, bool]:

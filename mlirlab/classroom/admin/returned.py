@@ -24,7 +24,7 @@ LARGEST_ARCHIVE = 1_000_000_000
 MOST_FILES = 20_000
 DEEPEST = 3
 """Archives inside one another."""
-
+HIDDEN = "it is hidden, as checkpoints are"
 
 _MAGIC = re.compile(r"\s*%%answer[ \t]+(\S+)[ \t]*(\S*).*\n?")
 
@@ -36,6 +36,14 @@ class AnswerCell(NamedTuple):
     """What the cell claims. It is judged as the student's own variant all the same."""
 
 
+class Origin(NamedTuple):
+    """Of a notebook that the class's notebook wrote: what was typed, and a random mark that a copy keeps."""
+
+    id: str
+    name: str
+    mark: str
+
+
 @dataclass(eq=False)
 class ReturnedFile:
     parts: tuple[str, ...]
@@ -44,7 +52,9 @@ class ReturnedFile:
     """The time that the outermost archive states for it."""
     modified: float = 0
     cells: list[AnswerCell] = field(default_factory=list)
+    origin: Origin | None = None
     was_run: bool = False
+    has_new_cells: bool = False
     is_corrupt: bool = False
     outcome: str = ""
     """That it was graded, or why not."""
@@ -87,7 +97,7 @@ def _examine(
 ) -> Iterator[ReturnedFile]:
     name = file.parts[-1].lower()
     if any(part.startswith(("__MACOSX", ".")) and part not in (".", "..") for part in file.parts):
-        file.outcome = "it is hidden, as checkpoints are"
+        file.outcome = HIDDEN
     elif not re.search(r"\.ipynb|\.(zip|json|txt)$|^[^.]*$", name):
         file.outcome = "it is no notebook and no zip archive"
     else:
@@ -155,10 +165,12 @@ def _read_notebook(file: ReturnedFile, data: bytes) -> None:
     """Only the text of the answer cells is kept, and nothing is run."""
     try:
         notebook = json.loads(decode(data, file.name))
-        version = notebook.get("metadata", {}).get("mlirlab", {}).get("sheet_version", sheets.VERSION)
-        require_version(version, sheets.VERSION, "it")
-        if "start_version" in notebook.get("metadata", {}).get("mlirlab", {}):
-            file.outcome = "it is the class's notebook, and not the student's own, which that one writes"
+        ours = notebook.get("metadata", {}).get("mlirlab", {})
+        require_version(ours.get("sheet_version", sheets.VERSION), sheets.VERSION, "it")
+        if "start_version" in ours:
+            file.outcome = "it is start.ipynb, and not the notebook with the exercises, which that one writes"
+        if isinstance(origin := ours.get("origin"), dict):
+            file.origin = Origin(*(str(origin.get(name, ""))[:100] for name in Origin._fields))
         cells = [(str(cell.get("id")), clean("".join(cell.get("source", "")))) for cell in notebook["cells"]]
         file.was_run = any(cell.get("execution_count") or cell.get("outputs") for cell in notebook["cells"])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -168,3 +180,7 @@ def _read_notebook(file: ReturnedFile, data: bytes) -> None:
             file.cells.append(AnswerCell(magic[1], source[magic.end() :], magic[2]))
         elif id.startswith("answer-"):  # its first line has been typed over
             file.cells.append(AnswerCell(id.removeprefix("answer-"), source, ""))
+        elif source.strip() and not sheets.is_our_cell(id):
+            file.has_new_cells = True
+    if not any(sheets.is_our_cell(id) for id, _ in cells):  # some editors give every cell a new id
+        file.has_new_cells = False

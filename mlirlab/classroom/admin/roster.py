@@ -45,6 +45,7 @@ def read_roster(data: bytes, name: str, name_column: str = "", id_column: str = 
             left_out.append(f"Left out line {line}, {reason}: {_brief(cells)}")
         else:
             rows.append((line, cells))
+    left_out += [f"Left out line {line}, below the table: {_brief(cells)}" for line, cells in table.footers]
     if not rows:
         raise table.error("the roster has no students")
 
@@ -152,6 +153,8 @@ def _why_no_student(table: Spreadsheet, cells: list[str], names: list[int], kind
     ids = {kind: cells[at] for kind, at in kinds.items() if cells[at]}
     if cells == list(map(tidy, table.header)):
         return "the header again"
+    if re.fullmatch(r"[-=_*:| ]{3,}", "".join(cells)):
+        return "which only separates rows"
     if not ids and (heading(name) in _ABOUT_COLUMNS or (not name.strip() and is_canvas(table))):
         return "which describes the columns"
     is_called_test = sorted(words_in(name)) == ["student", "test"] and "number" not in ids

@@ -56,7 +56,7 @@ def sheets(exercises: Sequence[Exercise], student: Student | None) -> dict[str, 
     return notebooks
 
 
-def sheet(title: str, exercises: Sequence[Exercise], whom: str, variant: str) -> str:
+def sheet(title: str, exercises: Sequence[Exercise], whom: str, variant: str, **ours: object) -> str:
     whose = f"For `{whom.replace('`', chr(39))}`. The numbers are your own. " if whom else ""
     imports = ["from mlirlab_widgets import points"]
     if not all(is_built_in(exercise.build) for exercise in exercises):
@@ -70,10 +70,31 @@ def sheet(title: str, exercises: Sequence[Exercise], whom: str, variant: str) ->
         id = f"points-{exercise.id}"
         locked = _nbgrader(id, solution=False, points=exercise.points) | {"editable": False}
         cells += [task, answer, new_cell(id, f'points("{exercise.id}")', code=True, **locked)]
-    return notebook_of(cells, sheet_version=VERSION)
+    return notebook_of(cells, sheet_version=VERSION, **ours)
 
 
-def notebook_of(cells: Sequence[Cell], **ours: int) -> str:
+def is_our_cell(id: str) -> bool:
+    return id in ("title", "setup") or id.startswith(("task-", "answer-", "points-"))
+
+
+def is_untouched(notebook: bytes, exercises: Sequence[Exercise], variant: str) -> bool:
+    """Whether writing this sheet again would lose nothing. `exercises` has each version of each exercise."""
+    tasks = [each.task(variant) for each in exercises]
+    try:
+        for cell in json.loads(notebook)["cells"]:
+            id, source = cell["id"], "".join(cell["source"])
+            if not is_our_cell(id) or cell.get("outputs") or cell.get("execution_count"):
+                return False
+            if id.startswith("task-") and not any(source.endswith(task.statement) for task in tasks):
+                return False
+            if id.startswith("answer-") and source.partition("\n")[2] not in [task.starter for task in tasks]:
+                return False
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return False
+    return True
+
+
+def notebook_of(cells: Sequence[Cell], **ours: object) -> str:
     kernel = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
     metadata = {"kernelspec": kernel, "language_info": {"name": "python"}, "mlirlab": ours}
     notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}

@@ -9,16 +9,20 @@ from typing import NamedTuple
 
 from mlirlab.classroom.admin.assignment import DOWNLOADS, MEMORY, OWN_EXERCISES, RECORD, TO_SEND, Assignment
 from mlirlab.classroom.admin.people import Student, is_same_name
-from mlirlab.classroom.admin.returned import AnswerCell, ReturnedFile, files_in
+from mlirlab.classroom.admin.returned import HIDDEN, AnswerCell, ReturnedFile, files_in
 from mlirlab.classroom.admin.senders import sender_of
+from mlirlab.classroom.admin.variants import Variants
 from mlirlab.classroom.exercises.exercise import Exercise
 
 GRADED, UNTOUCHED = "graded", "it is the hand-out, untouched"
 OUR_FILE = "it is the copy of the exercises that was handed out"
-_OURS = re.compile(
+REPLACED = "other answers were graded in its place"
+OURS = re.compile(
     rf"{RECORD}|{OWN_EXERCISES}(\.\d+\.bak)?|{TO_SEND}|{MEMORY}|feedback|summary\.html|files\.csv"
     r"|grades(\.csv(\.\d+\.bak)?|-to-import\.csv)|__pycache__"
 )
+_LEFTOVER = re.compile(rf"([^/]+/)?\.[^/]+\.\d+\.tmp|{DOWNLOADS}/\.\w{{8}}/.*|(~\$|\.~lock\.)[^/]*")
+"""The drafts of a command that was killed, and the lock of an open spreadsheet."""
 
 
 @dataclass
@@ -28,15 +32,22 @@ class Submission:
     """For each exercise whose cell has been changed."""
     seen: set[str] = field(default_factory=set)
     """The exercises that have a cell in a notebook that was worked on."""
+    variants: dict[str, str] = field(default_factory=dict)
+    """For each answer, the variant that it is judged as."""
     notes: list[str] = field(default_factory=list)
+    """For the teacher."""
+    explanations: list[str] = field(default_factory=list)
+    """For the student. They name nobody else."""
 
 
 def collect(
     folder: Path, assignment: Assignment, exercises: Sequence[Exercise]
 ) -> tuple[dict[str, Submission], list[ReturnedFile]]:
     """Each student's submission, by folder, and every file with its outcome."""
-    paths = [path for path in sorted(folder.iterdir()) if not _OURS.fullmatch(path.name)]
+    paths = [path for path in sorted(folder.iterdir()) if not OURS.fullmatch(path.name)]
     files = list(chain.from_iterable(files_in(path, folder) for path in paths))
+    files = [file for file in files if not _LEFTOVER.fullmatch(file.name)]
+    variants = Variants(assignment)
     submissions = {student.folder: Submission() for student in assignment.students}
     doubtful = []
     for file in files:
@@ -46,20 +57,18 @@ def collect(
         elif not file.cells and not file.outcome:
             file.outcome = "it holds no answer cell of this assignment"
         file.sender = sender_of(file.parts, assignment.students)
-        variants = {cell.variant for cell in file.cells}
-        claimed = [student for student in assignment.students if student.variant in variants]
+        claimed = variants.claimed_by(file)
         named = _named_by(file, assignment.students)
         if len(named) > 1:
             named = [student for student in named if student in claimed]
         if len(named) == 1:
             _give(file, named[0], submissions[named[0].folder])
-            if claimed and named[0] not in claimed:
-                note = f"'{file.name}' has another variant, that of {claimed[0]}"
-                submissions[named[0].folder].notes.append(f"{note}, and was judged as this student's")
         elif len(claimed) == 1:
             doubtful.append((file, claimed[0]))
         elif not file.outcome:
             file.outcome = "cannot tell whose it is; put it into its student's folder"
+            if file.origin:
+                file.outcome += f" (it was made for the id '{file.origin.id}')"
     _place_by_variant(doubtful, submissions)
 
     earlier = list(chain.from_iterable(assignment.earlier_versions(folder).values()))
@@ -68,7 +77,13 @@ def collect(
             for file in submissions.pop(student.folder).files:
                 file.outcome = "its student has been dropped"
         else:
-            _choose_answers(submissions[student.folder], exercises, earlier, student)
+            found = submissions[student.folder]
+            accepted = {file: variants.accepted(file, student, files) for file in found.files}
+            _choose_answers(found, exercises, earlier, student, accepted)
+            _forgive_replaced_files(found, exercises)
+            for file in found.files:
+                found.notes += _about_variant(file, student, variants, accepted[file], files)
+            _explain(found, exercises, student)
     return submissions, files
 
 
@@ -155,19 +170,26 @@ def _oldest_first(files: Sequence[ReturnedFile]) -> list[tuple[_Order, ReturnedF
 
 
 def _choose_answers(
-    found: Submission, exercises: Sequence[Exercise], older: Sequence[Exercise], student: Student
+    found: Submission,
+    exercises: Sequence[Exercise],
+    older: Sequence[Exercise],
+    student: Student,
+    accepted: Mapping[ReturnedFile, set[str]],
 ) -> None:
     """Of several answers to one exercise, the last in the latest file counts."""
-    starters = [(each.id, each.task(student.variant).starter.split()) for each in (*exercises, *older)]
+    variants = {student.variant}
+    for file in found.files:
+        variants |= accepted[file] & {cell.variant for cell in file.cells}
+    starters = [
+        (each.id, each.task(one).starter.split()) for each in (*exercises, *older) for one in variants
+    ]
     chosen: dict[str, tuple[AnswerCell, _Order, ReturnedFile]] = {}
     rivals: dict[str, _Order] = {}
     for order, file in _oldest_first(found.files):
-        if file.is_corrupt:
-            found.notes.append(f"'{file.name}': {file.outcome}")
         if file.outcome:
             continue
         changed = [cell for cell in file.cells if (cell.exercise, cell.text.split()) not in starters]
-        if not file.was_run and not changed:
+        if not (file.was_run or changed or file.has_new_cells):
             file.outcome = UNTOUCHED
             continue
         file.outcome = "none of its exercises is answered"
@@ -175,10 +197,10 @@ def _choose_answers(
             found.seen.add(cell.exercise)
             if cell not in changed or not cell.text.strip():
                 continue
-            file.outcome = "other answers were graded in its place"
+            file.outcome = REPLACED
             if cell.exercise in chosen:
-                earlier, earlier_order, _ = chosen[cell.exercise]
-                if earlier.variant == student.variant != cell.variant:
+                earlier, earlier_order, earlier_file = chosen[cell.exercise]
+                if earlier.variant in accepted[earlier_file] and cell.variant not in accepted[file]:
                     continue  # such as a lesson, returned beside the sheet
                 if earlier.text.split() != cell.text.split():
                     rivals[cell.exercise] = earlier_order
@@ -186,7 +208,10 @@ def _choose_answers(
 
     for id, (cell, _, file) in chosen.items():
         found.answers[id], file.outcome = cell.text, GRADED
-    found.notes += _remarks(found, chosen, rivals, student)
+        # A cell whose first line was typed over has the variant of the rest of its notebook.
+        named = [cell.variant] if cell.variant else [each.variant for each in file.cells]
+        found.variants[id] = next((each for each in named if each in accepted[file]), student.variant)
+    found.notes += _remarks(found, chosen, rivals)
     printed = {cell.exercise for file in found.files for cell in file.cells}
     if found.seen and (lost := [each.id for each in exercises if each.id not in printed]):
         found.notes.append(f"no cell was found for {', '.join(lost)}")
@@ -196,7 +221,6 @@ def _remarks(
     found: Submission,
     chosen: Mapping[str, tuple[AnswerCell, _Order, ReturnedFile]],
     rivals: Mapping[str, _Order],
-    student: Student,
 ) -> Iterator[str]:
     several: dict[str, list[str]] = {}
     for id, rival in rivals.items():
@@ -207,9 +231,82 @@ def _remarks(
         several.setdefault(how, []).append(id)
     for how, ids in several.items():
         yield f"{', '.join(ids)}: of several answers, {how}"
-    foreign = [id for id, (cell, _, _) in chosen.items() if cell.variant not in (student.variant, "")]
-    if foreign and not any("another variant" in note for note in found.notes):
+    if foreign := [id for id, (cell, _, _) in chosen.items() if cell.variant not in (found.variants[id], "")]:
+        found.explanations.append(
+            f"Your answers to {', '.join(foreign)} were written for other numbers than yours. They were "
+            "checked against your own exercises, which are shown below."
+        )
         yield f"another variant than the student's is named in {', '.join(foreign)}"
     senders = [file.sender for _, _, file in chosen.values()]
     if any(sender and sender.is_late for sender in senders):
         yield "the platform marks it as late"
+
+
+def _forgive_replaced_files(found: Submission, exercises: Sequence[Exercise]) -> None:
+    """A corrupt file no longer counts once the same sheet, or all of the work, has come again."""
+    ordered = _oldest_first(found.files)
+    good = [(order, file) for order, file in ordered if file.outcome in (GRADED, REPLACED)]
+    for order, file in ordered:
+        if not file.is_corrupt:
+            continue
+        # What the teacher has put into the student's folder came by another way, after the upload failed.
+        later = [other for at, other in good if at >= order or (file.sender and not other.sender)]
+        if sheet := re.search(r"\d\d-[a-z-]+-exercises", file.parts[-1]):
+            is_replaced = any(sheet[0] in other.parts[-1] for other in later)
+        else:
+            is_replaced = False
+        if is_replaced or (later and len(found.seen) == len(exercises)):
+            file.is_corrupt, file.outcome = False, f"{REPLACED}, and {file.outcome}"
+        else:
+            found.notes.append(f"'{file.name}': {file.outcome}")
+
+
+def _about_variant(
+    file: ReturnedFile,
+    student: Student,
+    variants: Variants,
+    accepted: set[str],
+    files: Sequence[ReturnedFile],
+) -> Iterator[str]:
+    """A slip and a friend's id look the same, so the teacher is told of each."""
+    others = {cell.variant for cell in file.cells if cell.variant} - variants.own[student.folder]
+    if not others:
+        return
+    whose = [each for each in variants.students if variants.own[each.folder] & others]
+    if not others & accepted:
+        if whose:
+            yield f"'{file.name}' has another variant, that of {whose[0]}, and was judged as this student's"
+        return
+    sharing = {other.owner for other in files if others & {cell.variant for cell in other.cells}}
+    whose += [each for each in variants.students if each.folder in sharing and each not in (student, *whose)]
+    typed = f"the id '{file.origin.id}'" if file.origin else "an id"
+    note = f"'{file.name}' was made for {typed}, which the roster does not have for this student"
+    yield f"{note}, and was judged as it was made" + (
+        f", but {whose[0]} has the same variant" if whose else ""
+    )
+
+
+def _explain(found: Submission, exercises: Sequence[Exercise], student: Student) -> None:
+    """Tell the student why work of theirs may not have counted."""
+    has_gaps = len(found.answers) < len(exercises)
+    for file in found.files:
+        is_theirs = not file.sender or file.sender.among([student])  # or its name is someone else's
+        name = f"Your file '{file.name.rpartition('/')[2]}'" if is_theirs else "One of your files"
+        was_never_sent = file.outcome == UNTOUCHED and file.parts[0] == student.folder
+        if file.is_corrupt:
+            found.explanations.append(f"{name} could not be read, so nothing in it was graded.")
+        elif not has_gaps or was_never_sent:
+            continue
+        elif file.cells and file.has_new_cells:
+            found.notes.append(f"'{file.name}' has new cells, which may hold answers and were not graded")
+            found.explanations.append(
+                f"{name} has new cells, which were not graded. An answer counts only in the cell that "
+                "starts with %%answer, under its exercise."
+            )
+        elif not file.outcome.startswith((GRADED, REPLACED, OUR_FILE, HIDDEN)):
+            found.explanations.append(f"{name} was not graded, because {file.outcome}.")
+    if not found.seen:
+        found.explanations.append(
+            "No notebook with your answers arrived. Save the notebook with your exercises, and hand in "
+            "that .ipynb file."
+        )

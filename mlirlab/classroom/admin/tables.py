@@ -15,6 +15,8 @@ from mlirlab.syntax.text import decode
 Line = tuple[int, list[str]]
 """A row's number in its file, and its cells."""
 
+_FENCE = re.compile(r"`{3,}|~{3,}")
+
 
 @dataclass(frozen=True)
 class Spreadsheet:
@@ -25,6 +27,8 @@ class Spreadsheet:
     """Those below the header that hold anything. None is shorter than the header."""
     titles: list[Line]
     """Those above it."""
+    footers: list[Line]
+    """A closing Markdown fence, and what follows it."""
 
     def column(self, *names: str) -> int | None:
         """The first of `names` that the header has, whatever its case, spaces and punctuation."""
@@ -71,12 +75,14 @@ def _known_in(cells: Sequence[str], known: Callable[[str], bool]) -> int:
 def _table(source: Source, rows: list[Line], known: Callable[[str], bool]) -> Spreadsheet:
     rows = [(line, cells) for line, cells in rows if "".join(cells).strip(" \t\n,;\N{NO-BREAK SPACE}")]
     if not rows:
-        return Spreadsheet(source, [], 1, [], [])
+        return Spreadsheet(source, [], 1, [], [], [])
     line, header = max(rows[:30], key=lambda row: _known_in(row[1], known))
     if not _known_in(header, known):
         line, header = max(rows[:30], key=lambda row: len(list(filter(None, row[1]))))
     below = [(at, cells + [""] * (len(header) - len(cells))) for at, cells in rows if at > line]
-    return Spreadsheet(source, header, line, below, [row for row in rows if row[0] < line])
+    fences = [place for place, (_, cells) in enumerate(below) if _FENCE.fullmatch("".join(cells).strip())]
+    end = min(fences, default=len(below))
+    return Spreadsheet(source, header, line, below[:end], [row for row in rows if row[0] < line], below[end:])
 
 
 Reading = tuple[Source, list[Line], tuple[int, str] | None]

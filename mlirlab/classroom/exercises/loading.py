@@ -1,7 +1,11 @@
 """A teacher's own exercises: loading them, and trying them before a student has to."""
 
+import ast
 import contextlib
+import os
 import runpy
+import shutil
+import tempfile
 import traceback
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -15,6 +19,7 @@ from mlirlab.ir import Error
 
 MOST_VARIANTS = 500
 """Of an exercise that has more, only those that are handed out are tried."""
+ONE_FILE = "students get only this one file, so put into it the data and the code that it needs"
 
 
 def load(path: Path) -> list[Exercise]:
@@ -32,8 +37,46 @@ def load(path: Path) -> list[Exercise]:
     return defined
 
 
-def try_out(path: Path, exercise: Exercise, handed_out: Sequence[str]) -> str:
-    """Raise the first mistake in any variant, or else say what was tried."""
+def try_out(path: Path, handed_out: Sequence[str]) -> list[str]:
+    """Raise the first mistake in any variant, or else say what was tried.
+
+    The file is tried as students will have it, alone in a folder.
+    """
+    _refuse_other_files(path)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(shutil.copy(path, folder))
+        try:
+            with contextlib.chdir(folder):
+                report = [_try_variants(copy, each, handed_out) for each in load(copy)]
+        except Error as error:
+            error.message = error.message.replace(str(copy), str(path)).replace(folder + os.sep, "")
+            raise
+    load(path)
+    return report
+
+
+def _refuse_other_files(path: Path) -> None:
+    """A trial misses a file that is named by its full path, is read late, or has been imported already."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        for name in _files_named_by(node):
+            with contextlib.suppress(OSError, ValueError):  # most texts are no file's name
+                if (path.parent / name).is_file() and not path.samefile(path.parent / name):
+                    place = f"{path}:{getattr(node, 'lineno', 1)}"
+                    raise Error(f"{place}: this needs the file '{name}'").note(ONE_FILE)
+
+
+def _files_named_by(node: ast.AST) -> list[str]:
+    match node:
+        case ast.Constant(str(text)) if set(text) & set("./\\"):
+            return [text]
+        case ast.Import(names):
+            return [f"{each.name}.py" for each in names]
+        case ast.ImportFrom(module):
+            return [f"{module}.py"]
+    return []
+
+
+def _try_variants(path: Path, exercise: Exercise, handed_out: Sequence[str]) -> str:
     names, total = list(exercise.parameters), prod(map(len, exercise.parameters.values()))
     if total <= MOST_VARIANTS:
         variants = [dict(zip(names, each, strict=True)) for each in product(*exercise.parameters.values())]
@@ -73,4 +116,7 @@ def _blaming(path: Path, headline: str) -> Iterator[None]:
             cause = problem.message
             if problem.line:
                 cause += f" (line {problem.line} of its program)"
-        raise Error(f"{headline.replace('{place}', place)}: {cause}") from None
+        error = Error(f"{headline.replace('{place}', place)}: {cause}")
+        if isinstance(problem, FileNotFoundError | ModuleNotFoundError):
+            error.note(ONE_FILE)
+        raise error from None

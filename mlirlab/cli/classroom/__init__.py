@@ -1,10 +1,13 @@
 """`mlirlab class`: hand out exercises to a class, and grade what comes back."""
 
 import argparse
+import contextlib
 import os
 from pathlib import Path
 
+from mlirlab.classroom.admin.assignment import DOWNLOADS, RECORD
 from mlirlab.classroom.admin.processes import Allowance
+from mlirlab.classroom.admin.submissions import OURS
 from mlirlab.classroom.exercises.catalog import SUPERSEDED, catalog
 from mlirlab.cli.classroom import grading, handing_out
 from mlirlab.ir import count
@@ -69,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         back.add_argument(
             flag, metavar=unit, type=_positive, default=default, help=f"{text} (default: {default})"
         )
-    back.epilog = grading.NO_SANDBOX
+    _add_unconfined(back)
 
     export = on_folder(
         "export", grading.export, "fill the grades into your platform's export, for its import"
@@ -80,7 +83,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     export.add_argument(
         "--column", metavar="NAME", default="", help="the assignment, as the platform calls it"
     )
-    export.add_argument("--out-of", metavar="POINTS", type=_positive, help="scale the points to this maximum")
+    export.add_argument(
+        "--out-of", metavar="POINTS", type=_positive, help="the maximum, if the export does not state it"
+    )
     export.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: DIR/grades-to-import.csv")
     _add_columns(export)
 
@@ -90,6 +95,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "to-nbgrader", grading.to_nbgrader, "copy an assignment and its answers into an nbgrader course"
     )
     copy.add_argument("course", metavar="COURSE", type=Path, help="notebooks that are there already are kept")
+    _add_unconfined(copy)
+
+
+def _add_unconfined(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--run-unconfined",
+        action="store_true",
+        help="where students' Python cannot be confined, run it with your own rights",
+    )
 
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:
@@ -104,8 +118,27 @@ def _positive(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    args.action(args)
-    return 0
+    """Whatever these commands write is for the teacher alone, until the teacher hands it on."""
+    umask = os.umask(0o077)
+    try:
+        if "folder" in args:
+            _make_private(args.folder)
+        status = args.action(args)
+        if "folder" in args:
+            _make_private(args.folder)  # it may only now have become an assignment
+        return status or 0
+    finally:
+        os.umask(umask)
+
+
+def _make_private(folder: Path) -> None:
+    """Even the names of the students' folders say who is in the class."""
+    if not (folder / RECORD).exists():
+        return
+    ours = [path for path in folder.iterdir() if OURS.fullmatch(path.name) or path.name == DOWNLOADS]
+    for path in folder, *ours:
+        with contextlib.suppress(OSError):  # some file systems have no modes
+            path.chmod(path.stat().st_mode & ~0o077)
 
 
 def list_exercises(_: argparse.Namespace) -> None:

@@ -5,7 +5,7 @@ import io
 import re
 import sys
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mlirlab.classroom.admin.assignment import (
@@ -20,9 +20,10 @@ from mlirlab.classroom.admin.assignment import (
 from mlirlab.classroom.admin.enrolment import enrol
 from mlirlab.classroom.admin.people import student_called
 from mlirlab.classroom.admin.roster import read_roster
-from mlirlab.classroom.admin.sheets import sheets
+from mlirlab.classroom.admin.sheets import is_untouched, sheets
 from mlirlab.classroom.exercises import loading
 from mlirlab.classroom.exercises.catalog import SUPERSEDED, built_in, find
+from mlirlab.classroom.exercises.exercise import Exercise
 from mlirlab.classroom.start import start_notebook
 from mlirlab.cli.files import write_new, write_output, write_with_backup
 from mlirlab.ir import Error, count
@@ -44,10 +45,11 @@ def hand_out(args: argparse.Namespace) -> None:
     chosen, shared = list(map(find, assignment.exercises)), {}
     if own_file:
         variants = [student.variant for student in assignment.active]
-        report += [loading.try_out(own_file, each, variants) for each in chosen if each.id not in built_in()]
+        report += loading.try_out(own_file, variants)
         shared[OWN_EXERCISES] = own_file.read_bytes()
     if args.own:
         assignment.own_digest = digest(args.own)
+    assignment.one_notebook |= args.one_notebook or (folder / START).exists()
     packs = {student.folder: sheets(chosen, student) | shared for student in assignment.active}
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -55,6 +57,8 @@ def hand_out(args: argparse.Namespace) -> None:
         write_with_backup(folder / OWN_EXERCISES, shared[OWN_EXERCISES])
         write_new(folder, {Path(MEMORY, f"{digest(own_file)[:16]}.py"): shared[OWN_EXERCISES]})
     write_output(folder / RECORD, assignment.to_json())
+    if own_file:
+        report += _refresh(folder, assignment, chosen, packs)
     files = {Path(home, name): content for home, pack in packs.items() for name, content in pack.items()}
     written = write_new(folder, files)
     report.append(
@@ -62,7 +66,7 @@ def hand_out(args: argparse.Namespace) -> None:
         f"({len(assignment.students) - before} new) in {folder}: {count(written, 'file')} written, "
         f"{len(files) - written} already there and left alone."
     )
-    if args.one_notebook or (folder / START).exists():
+    if assignment.one_notebook:
         (folder / TO_SEND).mkdir(exist_ok=True)
         source = decode(shared.get(OWN_EXERCISES, b""), OWN_EXERCISES)
         write_output(folder / START, start_notebook(assignment, folder.resolve().name, source))
@@ -79,6 +83,39 @@ def hand_out(args: argparse.Namespace) -> None:
     print(*report, f"Keep {RECORD} for grading, and show it to no student.", sep="\n")
 
 
+def _refresh(
+    folder: Path,
+    assignment: Assignment,
+    chosen: Sequence[Exercise],
+    packs: Mapping[str, Mapping[str, str | bytes]],
+) -> list[str]:
+    """Bring the students' folders up to date with a corrected exercise, where that loses no work."""
+    versions = assignment.earlier_versions(folder)
+    write_new(folder, {Path(MEMORY, f"{digest(path)[:16]}.py"): path.read_bytes() for path in versions})
+    outdated = set(map(digest, versions))
+    known = [*chosen, *(each for exercises in versions.values() for each in exercises)]
+    refreshed, started = 0, []
+    for student in assignment.active:
+        home, pack = folder / student.folder, packs[student.folder]
+        if not (home / OWN_EXERCISES).is_file() or digest(home / OWN_EXERCISES) not in outdated:
+            continue
+        for name in sheets([each for each in chosen if each.id not in built_in()], student):
+            if not (home / name).exists() or is_untouched((home / name).read_bytes(), known, student.variant):
+                write_output(home / name, pack[name])
+                refreshed += 1
+            else:
+                started.append(str(student))
+        write_output(home / OWN_EXERCISES, pack[OWN_EXERCISES])
+    report = []
+    if refreshed:
+        report.append(f"Your correction is now in {count(refreshed, 'untouched notebook')}.")
+    if started:
+        report.append(f"These have started, so their notebooks keep the old text: {'; '.join(started)}.")
+    if refreshed or started:
+        report.append("Send the new files to any student who has a copy of the old ones.")
+    return report
+
+
 def _own_file(given: Path | None, folder: Path, old: Assignment | None) -> Path | None:
     """The teacher's file or the grader's copy of it, whichever was changed."""
     copy = folder / OWN_EXERCISES
@@ -93,7 +130,7 @@ def _own_file(given: Path | None, folder: Path, old: Assignment | None) -> Path 
         print(f"Using {copy}, which was changed after it was copied from {given}.")
         return copy
     if digest(copy) in handed_out:
-        print(f"Using the changed {given}. Students who have their notebooks already still see the old one.")
+        print(f"Using the changed {given}.")
         return given
     raise Error(f"both '{given}' and '{copy}' were changed; copy the right one over the other")
 

@@ -98,7 +98,7 @@ def points(id: str) -> float:
     exercise = find(id)
     text, variant = _latest.get(id, ("", LESSON))
     if is_autograding():
-        return autograde(exercise, text)
+        return autograde(exercise, text, variant)
     task = exercise.task(variant)
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         if task.is_blank(text) or not task.mark(text).right:
