@@ -12,7 +12,7 @@ from pathlib import Path
 import mlirlab
 from benchmarks import programs
 from benchmarks.measuring import Ratio, Work, race
-from mlirlab.tools import explanation
+from mlirlab.tools import explanation, real
 
 
 def command(name: str, *arguments: object) -> Work:
@@ -24,7 +24,20 @@ def explain(text: str) -> list[str]:
     return list(explanation.explain(mlirlab.account(mlirlab.parse(text))))
 
 
+def weights() -> Iterator[Ratio]:
+    if not (mlir_opt := real.find()):
+        return
+    for inline, where in ((False, "resources"), (True, "`dense` constants")):
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "model.mlir")).write_text(programs.with_weights(45, 512, inline), "utf-8")
+            flags = "--one-shot-bufferize=bufferize-function-boundaries", "-o", str(Path(folder, "out.mlir"))
+            theirs = partial(subprocess.run, [mlir_opt.path, str(path), *flags], check=True)
+            what = f"`explain` with 94 MB of weights in {where}, against `mlir-opt` bufferizing"
+            yield race(what, command("mlirlab", "explain", path), theirs, target=4, rounds=2)
+
+
 def measure() -> Iterator[Ratio]:
+    yield from weights()
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "model.mlir")).write_text(programs.model(364), encoding="utf-8")
         text, page = command("mlirlab", "explain", path), Path(folder, "report.html")
@@ -41,6 +54,7 @@ def measure() -> Iterator[Ratio]:
         ("copies", programs.conflicts, 1_600),
         ("functions", programs.functions, 320),
         ("blocks", programs.blocks, 520),
+        ("blocks, which hand a tensor on", programs.handed_on, 300),
     ):
         large, small = (partial(explain, write(amount)) for amount in (10 * size, size))
         yield race(f"`explain` with ten times the {name}", large, small, target=15, rounds=1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterable
 
 T, HALF, SQUARE = "tensor<8xf32>", "tensor<4xf32>", "tensor<8x8xf32>"
@@ -185,3 +186,32 @@ def blocks(count: int) -> str:
         lines += [f"cf.br ^b{n}", f"^b{n}:"]
     head = "(%t0: !t, %i: index, %j: index) -> !t"
     return "!t = tensor<4xf32>\n" + function(head, [*lines, f"return %t{count} : !t"])
+
+
+def handed_on(count: int) -> str:
+    """The same, but each `cf.br` passes the tensor to the next block."""
+    lines = ["cf.br ^b0(%t : !t)"]
+    for n in range(count):
+        lines += [f"^b{n}(%t{n}: !t):", f"%x{n} = tensor.extract %t{n}[%i] : !t"]
+        lines += [f"%u{n} = tensor.insert %x{n} into %t{n}[%j] : !t", f"cf.br ^b{n + 1}(%u{n} : !t)"]
+    lines += [f"^b{count}(%r: !t):", "return %r : !t"]
+    return "!t = tensor<4xf32>\n" + function("(%t: !t, %i: index, %j: index) -> !t", lines)
+
+
+def with_weights(layers: int, width: int, inline: bool) -> str:
+    """Matrix products that start from one fill. The weights are resources, or else `inline` in their ops."""
+    lines = ["%zero = arith.constant 0.0 : f32", "%empty = tensor.empty() : !row"]
+    lines.append("%zeros = linalg.fill ins(%zero : f32) outs(%empty : !row) -> !row")
+    resources = []
+    for n in range(layers):
+        digits = random.Random(n).randbytes(4 * width * width).hex().upper()
+        resources += [] if inline else [f'w{n}: "0x04000000{digits}"']
+        value = f'dense<"0x{digits}">' if inline else f"dense_resource<w{n}>"
+        lines.append(f"%w{n} = arith.constant {value} : !square")
+        lines.append(
+            f"%x{n + 1} = linalg.matmul ins(%x{n}, %w{n} : !row, !square) outs(%zeros : !row) -> !row"
+        )
+    text = f"!row = tensor<1x{width}xf32>\n!square = tensor<{width}x{width}xf32>\n"
+    text += function("(%x0: !row) -> !row", [*lines, f"return %x{layers} : !row"])
+    blobs = ",\n".join(resources)
+    return text if inline else f"{text}\n{{-# dialect_resources: {{ builtin: {{\n{blobs}\n}} }} #-}}\n"

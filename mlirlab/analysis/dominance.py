@@ -30,6 +30,14 @@ def reverse_post_order(roots: Sequence[Block], successors: Edges) -> list[Block]
     return order[::-1]
 
 
+def in_running_order(region: Region) -> list[Block]:
+    """All blocks, each after those that dominate it. Those that cannot run come last."""
+    if len(region.blocks) < 2:
+        return region.blocks
+    reachable = reverse_post_order(region.blocks[:1], lambda block: block.successors)
+    return list(dict.fromkeys(reachable + region.blocks))
+
+
 def immediate_dominators(root: Block, successors: Edges) -> dict[Block, Block]:
     """Each reachable block's nearest strict dominator, by the method of Cooper, Harvey and Kennedy.
 

@@ -104,13 +104,21 @@ def times_run(op: Op, cyclic: Container[Block | None], given: Mapping[Value, int
                 size = sizes_in(use.value)[axis]
                 amount *= Amount(n[0]) if size is not None and (n := value_at([size], given)) else unknown
         elif outer.name == "gpu.launch":
-            numbers = value_at(sizes_of(outer, GRID + BLOCK), given)
-            amount *= Amount(math.prod(numbers)) if numbers else unknown
+            amount *= threads_of(outer, given)
         elif outer.has(Trait.REPEATS):
             amount *= unknown
         if inner.block in cyclic:
             amount *= Amount(1, (f"the runs of {inner.block!r}",))
     return amount
+
+
+def threads_of(op: Op, given: Mapping[Value, int] | None = None) -> Amount:
+    """How many threads run what the op starts. That is one, unless it launches a kernel."""
+    if op.name not in ("gpu.launch", "gpu.launch_func"):
+        return Amount()
+    if numbers := value_at(sizes_of(op, GRID + BLOCK), given or {}):
+        return Amount(math.prod(numbers))
+    return Amount(1, (f"the runs of {op.name}{f' on line {op.span.line}' if op.span else ''}",))
 
 
 def _trips(lower: Entry, upper: Entry, step: Entry) -> str:

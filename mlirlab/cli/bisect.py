@@ -3,10 +3,13 @@
 import argparse
 
 import mlirlab
-from mlirlab.cli.check import add_search_arguments, search_options
+from mlirlab.cli.check import add_search_arguments, announced, search_options
 from mlirlab.cli.files import read_source, write_output
-from mlirlab.cli.programs import read_to_run
+from mlirlab.cli.programs import read_program
 from mlirlab.ir import Error
+from mlirlab.syntax.dumps import has_dumps
+from mlirlab.syntax.scripts import without_script
+from mlirlab.tools import real
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.program == args.dumps == "-":
         raise Error("only one of the two files can come from standard input")
-    program = read_to_run(args.program, args.real)
-    found = mlirlab.bisect(program, read_source(args.dumps), args.function, **search_options(args))
+    source, program = read_source(args.program), None
+    if not has_dumps(source):
+        program = read_program(without_script(source), real.require() if args.real else None)
+    dumps = read_source(args.dumps)
+    if program is None and source.text != dumps.text:
+        raise Error(f"{source.name} is a log; give the program that went in, or else the same log twice")
+    with announced(args.real, *filter(None, [program])):
+        found = mlirlab.bisect(program, dumps, args.function, **search_options(args))
     print(found)
     if args.output:
         from mlirlab_widgets import Passes, page  # text alone should not wait for the widgets

@@ -6,12 +6,11 @@ import shutil
 import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
-from functools import partial
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from mlirlab.ir import Error, Source
+from mlirlab.ir import Error, LimitError, Source
 from mlirlab.ir.limits import limits
 from mlirlab.syntax.text import decode
 
@@ -20,15 +19,29 @@ CHUNK = 1 << 20
 
 def read_source(path: str | Path) -> Source:
     """The text of a file however it was saved; `-` is standard input."""
-    most = limits.file_size * 4 + 1  # no character takes more than four bytes
     name = "<stdin>" if str(path) == "-" else str(path)
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
-            # One read of `most` bytes would reserve them all, however short the file is.
-            chunks = islice(iter(partial(file.read, CHUNK), b""), most // CHUNK + 1)
-            return Source(decode(b"".join(chunks), name), name)
+            return Source(decode(_within_the_limit(file, name), name), name)
     except OSError as problem:
         raise Error(f"cannot read '{name}': {problem.strerror}") from None
+
+
+def _within_the_limit(file: BinaryIO, name: str) -> bytes:
+    """A file tells its size before it is read. A pipe is read until it ends or has given too much."""
+    too_long = LimitError(f"'{name}' is too long: {limits.describe('file_size')}")
+    size = file.seek(0, os.SEEK_END) if name != "<stdin>" and file.seekable() else 0
+    if size > limits.file_size:
+        raise too_long
+    if size:
+        file.seek(0)
+    chunks, total = [], 0
+    while chunk := file.read(max(size, CHUNK)):
+        chunks.append(chunk)
+        total, size = total + len(chunk), 0
+        if total > limits.file_size:
+            raise too_long
+    return b"".join(chunks)
 
 
 def read_arrays(path: str) -> list[Any]:

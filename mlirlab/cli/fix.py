@@ -2,17 +2,27 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 import mlirlab
-from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.cli.files import read_source, write_output, write_with_backup
 from mlirlab.cli.passes import parse_options
-from mlirlab.cli.programs import add_bufferize_options, add_files, add_real_option
+from mlirlab.cli.programs import (
+    add_bufferize_options,
+    add_files,
+    add_real_option,
+    lacks_its_script,
+    read_program,
+)
 from mlirlab.ir import Error, Source
 from mlirlab.syntax.pieces import SPLIT_MARKER, programs
-from mlirlab.tools import real
+from mlirlab.syntax.scripts import scripts_in, with_script
+from mlirlab.tools import explanation, real
 from mlirlab.transforms.respell import spell
+
+KEPT_SCRIPT = "The transform script is kept, and was not applied. It may also match ops that fix has added."
+UNCHECKED_SCRIPT = f"{KEPT_SCRIPT} mlirlab cannot read it, so it did not check what MLIR makes of it."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,15 +41,18 @@ def run(args: argparse.Namespace) -> int:
     mlir_opt = real.require(args.mlir_release) if args.real else None
     source, is_changed = read_source(args.file), False
     for piece in programs(source, input_of="one-shot-bufferize"):
-        result = mlirlab.fix(real.read(piece, mlir_opt), args.mlir_release, **options)
-        texts.append(spell(result.module, args.mlir_release, locations=True))
+        module = read_program(piece, mlir_opt)
+        result = mlirlab.fix(module, args.mlir_release, **options)
+        spelled = partial(spell, release=args.mlir_release, locations=True)
+        is_set_aside = lacks_its_script(module, piece)
+        texts.append(with_script(result.module, piece, spelled) if is_set_aside else spelled(result.module))
         print(result.evidence, file=sys.stderr)
         is_changed |= bool(result.evidence.trials)
         if result.evidence.unrepaired or result.evidence.checked.differs:
             status = 1
-        if mlir_opt and "loc(" in piece.text and "loc(" not in texts[-1]:
-            print("The locations are lost, because mlir-opt had to read the program.", file=sys.stderr)
-        for error in yield_errors(result.evidence.after.analysis):
+        if is_set_aside or scripts_in(module):
+            print(UNCHECKED_SCRIPT if is_set_aside else KEPT_SCRIPT, file=sys.stderr)
+        for error in explanation.refusals(result.evidence.after.analysis):
             print(f"MLIR still refuses the program:\n{error}", file=sys.stderr)
             status = 1
         if any("--cse" in trial.rewrite.reason for trial in result.evidence.trials):

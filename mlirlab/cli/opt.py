@@ -40,6 +40,7 @@ SWITCHES = {
     "split-input-file": f"treat the pieces between '{SPLIT_MARKER}' lines as separate files",
     "allow-unregistered-dialect": "accept ops from dialects that MLIR does not have",
     "mlir-print-op-generic": "print the generic form",
+    "mlir-print-debuginfo": "print the loc(...) that each op was read with, or was made from",
     "mlir-print-ir-after-all": "print the program to standard error after each pass",
 }
 
@@ -122,9 +123,10 @@ def _process(
         for name, run_pass in passes:
             module = run_pass(module, warnings)
             if args.mlir_print_ir_after_all:
-                text = spell(module, release.number, args.mlir_print_op_generic)
+                text = spell(module, release.number, args.mlir_print_op_generic, args.mlir_print_debuginfo)
                 print(f"// -----// IR Dump After {name} ({name}) //----- //\n{text}", file=sys.stderr)
-        return spell(module, release.number, args.mlir_print_op_generic) + "\n", warnings
+        text = spell(module, release.number, args.mlir_print_op_generic, args.mlir_print_debuginfo)
+        return text + "\n", warnings
     except Error as error:
         return "", [*warnings, Diagnostic("error", error.message, error.span), *error.notes]
 

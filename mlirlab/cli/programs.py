@@ -8,7 +8,7 @@ from mlirlab.releases import RELEASES
 from mlirlab.syntax.dumps import has_dumps
 from mlirlab.syntax.parser import UnknownOp
 from mlirlab.syntax.pieces import programs
-from mlirlab.syntax.scripts import without_script
+from mlirlab.syntax.scripts import scripts_in, without_script
 from mlirlab.tools import real
 
 
@@ -19,6 +19,15 @@ def add_files(parser: argparse.ArgumentParser, output: str = "write here, not to
 
 def add_real_option(parser: argparse.ArgumentParser, work: str = "read ops that we do not know") -> None:
     parser.add_argument("--real", action="store_true", help=f"let an installed MLIR {work}")
+
+
+def add_launch_options(parser: argparse.ArgumentParser) -> None:
+    def sizes(text: str) -> list[int]:
+        return [int(size) for size in text.split(",")]
+
+    for flag, what in (("--grid", "blocks (default: 1)"), ("--block", "threads in each block")):
+        summary = f"for a kernel that nothing launches: how many {what}"
+        parser.add_argument(flag, type=sizes, metavar="X[,Y[,Z]]", help=summary)
 
 
 def read_to_run(path: str, with_mlir: bool) -> Module:
@@ -37,6 +46,11 @@ def read_program(source: Source, mlir_opt: real.MlirOpt | None) -> Module:
         if not mlir_opt and isinstance(error, UnknownOp):
             error.note("with --real, an installed mlir-opt reads such ops for you")
         raise
+
+
+def lacks_its_script(module: Module, source: Source) -> bool:
+    """Whether `read_program` had to leave it out."""
+    return not scripts_in(module) and without_script(source) is not source
 
 
 def add_bufferize_options(parser: argparse.ArgumentParser) -> None:

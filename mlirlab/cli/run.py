@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.cli.check import announced
 from mlirlab.cli.files import read_arrays, write_output
-from mlirlab.cli.programs import add_files, add_real_option, read_to_run
+from mlirlab.cli.programs import add_files, add_launch_options, add_real_option, read_to_run
 from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error, Op, count
@@ -22,6 +23,7 @@ from mlirlab.runtime.running import Outcome
 from mlirlab.tools import real
 from mlirlab.tools.check.comparison import Side
 from mlirlab.tools.check.inputs import make_call
+from mlirlab.tools.launches import with_launches
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--function", metavar="NAME", help="default: main, or else a public function")
     add_real_option(parser, "read and run what mlirlab cannot")
+    add_launch_options(parser)
     parser.epilog = (
         "Exit status: 1 if the program fails, has a race, or has an undefined element to be saved."
     )
@@ -42,13 +45,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output and not args.output.endswith((".npy", ".npz")):
         raise Error(f"cannot tell the format of '{args.output}': end it in .npy or .npz")
-    module, elided = with_made_up_constants(read_to_run(args.file, args.real))
+    program = with_launches(read_to_run(args.file, args.real), args.grid, args.block)
+    module, elided = with_made_up_constants(program)
     call = make_call(module, args.function, [array for word in args.arguments for array in _load(word)])
     if elided:
         _note(f"the file lacks the bytes of {count(elided, 'constant')}, so they were made up")
     if call.made_up:
         _note(f"@{call.function} runs on made-up numbers for {', '.join(call.made_up)}")
-    outcome, has_raced = _outcome(find_function(module, call.function), call.arguments, args.real)
+    with announced(args.real, module):
+        outcome, has_raced = _outcome(find_function(module, call.function), call.arguments, args.real)
     outputs = {(f"out{number}", f"result {number}"): array for number, array in enumerate(outcome.returned())}
     for number, contents in outcome.buffers.items():
         parameter = outcome.function.body.arguments[number]

@@ -20,6 +20,7 @@ from mlirlab.ir import (
     FunctionType,
     Interface,
     Op,
+    Region,
     Result,
     SymbolTables,
     Type,
@@ -67,6 +68,7 @@ class AnalysisState(Protocol):
 
     def aliases(self, use: Use) -> list[Alias]: ...
     def sources(self, value: Value) -> list[Alias]: ...
+    def incoming(self, argument: Value) -> list[Alias]: ...
     def is_read(self, value: Value) -> bool: ...
     def is_written(self, value: Value) -> bool: ...
     def sharing(self, value: Value) -> list[Value]: ...
@@ -232,6 +234,11 @@ class Destination(BufferizableOpInterface):
         pairs = zip(DESTINATIONS[use.op](use.op), use.op.results, strict=False)
         return [Alias(use, result) for destination, result in pairs if destination == use]
 
+    def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
+        """As by default, but only the destinations need to be asked."""
+        uses = DESTINATIONS[value.owner](value.owner)
+        return [alias for use in uses for alias in self.aliases(use, state) if alias.value is value]
+
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         drop_results(op, [use.value for use in DESTINATIONS[op](op)])
 
@@ -330,8 +337,16 @@ def branch_edges(op: Op) -> list[Alias]:
     return [Alias(use, argument, definite=False) for use, argument in pairs]
 
 
+def edges_in(region: Region) -> dict[Value, list[Alias]]:
+    """What the branches of a region pass to each block argument."""
+    edges: dict[Value, list[Alias]] = {}
+    for block in region.blocks:
+        for edge in branch_edges(block.terminator):
+            edges.setdefault(edge.value, []).append(edge)
+    return edges
+
+
 def incoming(argument: BlockArgument) -> list[Alias]:
-    """What the branches of a region pass to one block argument."""
+    """The same for one argument, in a region that is being changed."""
     assert argument.block.region
-    edges = (edge for block in argument.block.region.blocks for edge in branch_edges(block.terminator))
-    return [edge for edge in edges if edge.value is argument]
+    return edges_in(argument.block.region).get(argument, [])

@@ -21,6 +21,8 @@ T = TypeVar("T")
 class Trait(enum.Enum):
     """A yes-or-no fact that passes and the verifier can use without knowing the op."""
 
+    __hash__ = object.__hash__  # an enum's own is slow, and traits are looked up all the time
+
     PURE = "It neither reads nor writes memory, so it can be dropped, moved or merged."
     RECURSIVE_EFFECTS = "It does to memory only what the ops in its regions do."
     CONSTANT = "Its result is its `value` attribute."

@@ -14,7 +14,7 @@ class Limits:
     """The current limits. Assign to a field to change one."""
 
     file_size: int = 250_000_000
-    """Characters in one input."""
+    """Bytes in one file, or characters in one text."""
     nesting: int = 100
     """Brackets or regions inside one another."""
     tensor_size: int = 50_000_000
@@ -29,6 +29,8 @@ class Limits:
     """How long `mlir-runner` may take for one run, with `--real`."""
     call_depth: int = 64
     """Calls inside one another."""
+    fused_tiles: int = 512
+    """Tiles of one producer that are fused into one loop."""
     diagram_size: int = 1_000
     """Nodes in one diagram."""
     alias_size: int = 20_000_000

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,7 +23,10 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+        starts = [0]
+        while start := self.text.find("\n", starts[-1]) + 1:  # a pattern would crawl through weights
+            starts.append(start)
+        return starts
 
     def line_number(self, index: int) -> int:
         """The number in the file of this text's line `index`, counted from 0."""

@@ -41,7 +41,7 @@ class _Symbol(NamedTuple):
 
 
 def has_dumps(source: Source) -> bool:
-    return bool(HEADER.search(source.text))
+    return "// -----// IR Dump " in source.text and bool(HEADER.search(source.text))
 
 
 def stages(log: str) -> list[Dump]:

@@ -6,7 +6,7 @@ is one word or three by context. So this lexer is ours, and lark parses what it 
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from mlirlab.ir import Error, LimitError, Source, Span
@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     | (?P<opaque> (?:affine_set|sparse|dense_resource|distinct\[\d+\]|complex|tuple) (?=\s*<) )
     | (?P<location> loc (?=\s*\() )
     | (?P<word> [A-Za-z_][\w$.]* )
-    | (?P<resources> \{{-\# (?>(?:[^\#]++|\#(?!-\}}))*) \#-\}} )
+    | (?P<resources> \{{-\# )
     | (?P<mark> -> | :: | [-+*?=:,<>(){{}}\[\]] )
     | (?P<FLOAT> \d+\.\d*(?:[eE][-+]?\d+)? )
     | (?P<INTEGER> 0x[0-9a-fA-F]+ | \d+ )
@@ -37,6 +37,8 @@ _TOKEN = re.compile(
 )
 _PLAIN_TYPE = re.compile(r"(?:[fi](?:16|32|64)|i[18]|bf16|index)>")
 _BRACKET = re.compile(rf"{_STRING}|//.*|->|>=|<=|[<>()\[\]{{}}]")
+LONGEST_KNOWN = 400
+"""A dictionary with more characters is read anew each time."""
 _CLOSERS = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _LOOK_ALIKES = {'"': "“”„‟″«»‘’", " ": "\u00a0\u2007\u202f\u2009\u3000", "-": "–—−‑", "x": "×", "->": "→"}
 
@@ -49,10 +51,13 @@ class Token(NamedTuple):
     span: Span
 
 
-def tokens(source: Source, whole_types: bool = False) -> Iterator[tuple[str, int, int]]:
+def tokens(
+    source: Source, whole_types: bool = False, known: Container[str] = ()
+) -> Iterator[tuple[str, int, int]]:
     """The kind, start and end of each token, up to one of the kind `end`.
 
-    With `whole_types`, a type as plain as `tensor<4x8xf32>` is one token. Models repeat a few of those.
+    With `whole_types`, a type as plain as `tensor<4x8xf32>` is one token. Models repeat a few of those,
+    and a few dictionaries of attributes too. So each of these that is `known` is one token as well.
     """
     text, position, depth = source.text, 0, 0
     while True:
@@ -62,10 +67,19 @@ def tokens(source: Source, whole_types: bool = False) -> Iterator[tuple[str, int
         start, position = match.span(kind)
         if whole_types and kind == "SHAPE" and (rest := _PLAIN_TYPE.match(text, position)):
             kind, position = "whole_type", rest.end()
+        elif known and text.startswith("{", start) and (same := _known_at(text, start, known)):
+            kind, position = "known_dictionary", start + len(same)
         elif kind in ("mark", "SHAPE"):
             depth += 1 if kind == "SHAPE" or text[start] in "<([{" else -(text[start] in ">)]}")
             if depth > limits.nesting:
                 raise too_deep(Span(source, start, position))
+        elif kind == "resources":
+            position = text.find("#-}", position)
+            if position < 0:
+                raise Error("this section is never closed with '#-}'", Span(source, start, start + 3))
+            position += len("#-}")
+        elif kind == "DENSE" and (end := _end_of_bytes(text, position)):
+            position = end
         elif kind in ("DENSE", "opaque", "location") or (kind == "sigil" and text.startswith("<", position)):
             position = _skip_brackets(source, position, comparisons=text.startswith("affine_set", start))
         elif kind == "stray":
@@ -77,6 +91,20 @@ def tokens(source: Source, whole_types: bool = False) -> Iterator[tuple[str, int
 
 def too_deep(span: Span) -> LimitError:
     return LimitError(f"too deeply nested: {limits.describe('nesting')}", span)
+
+
+def _known_at(text: str, start: int, known: Container[str]) -> str | None:
+    up_to_brace = text[start : text.find("}", start, start + LONGEST_KNOWN) + 1]
+    return up_to_brace if up_to_brace in known else None
+
+
+def _end_of_bytes(text: str, start: int) -> int | None:
+    """Where `<"0x...">` ends. It may hold megabytes of weights, through which a pattern would crawl."""
+    if not text.startswith('<"0x', start):
+        return None
+    quote = text.find('"', start + 2)
+    is_plain = text.startswith('">', quote) and text.find("\n", start, quote) < 0 and text[quote - 1] != "\\"
+    return quote + 2 if is_plain else None
 
 
 def _skip_brackets(source: Source, start: int, comparisons: bool) -> int:

@@ -1,5 +1,6 @@
 """The values of literals: numbers, shapes and `dense<...>` constants."""
 
+import binascii
 import functools
 import re
 from collections.abc import Sequence
@@ -152,19 +153,23 @@ def _dense_from_bytes(body: str, type: ShapedType, span: Span) -> Attribute:
     """mlir-opt prints a large constant as its bytes: `dense<"0x0000803F...">`. It stays that way."""
     element = type.element
     assert isinstance(element, IntType | IndexType | FloatType)
-    if not re.fullmatch(r'"0x[0-9a-fA-F]*+"', body) or len(body) % 2:
+    try:
+        data = binascii.unhexlify(body[3:-1]) if body.startswith('"0x') and body.endswith('"') else None
+    except ValueError:
+        data = None
+    if data is None:
         raise Error("expected string containing hex digits starting with `0x`", span)
-    size, length = element.width // 8, len(body) // 2 - 2
+    size, length = element.width // 8, len(data)
     if element.width in (8, 16, 32, 64):
         if length == size:
-            bits = int.from_bytes(bytes.fromhex(body[3:-1]), "little")
+            bits = int.from_bytes(data, "little")
             if isinstance(element, FloatType):
                 return DenseAttr((FloatAttr(f"0x{bits:X}", element),), type)
             return DenseAttr((_integer_from_bits(bits, element),), type)
         if length != size * (type.element_count or 0):
             raise Error(f"elements hex data size is invalid for provided type '{type}'", span)
-    if element == I1 and body.upper() in ('"0X00"', '"0XFF"'):
-        return DenseAttr((IntAttr(int(body != '"0x00"'), I1),), type)
+    if element == I1 and data in (b"\x00", b"\xff"):
+        return DenseAttr((IntAttr(int(data != b"\x00"), I1),), type)
     return OpaqueAttr(f"dense<{body}>", type)
 
 

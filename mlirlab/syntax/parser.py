@@ -79,7 +79,7 @@ class Parser:
         self._check_size(Span(self.source, 0, 0))
         reset = FILE.set(self.file)
         try:
-            for kind, start, end in tokens(self.source, whole_types=True):
+            for kind, start, end in tokens(self.source, whole_types=True, known=self.file.dictionaries):
                 if token := self._classify(kind, Span(self.source, start, end)):
                     if kind == "VALUE" and lacks_comma(self.fed[-2:], token):
                         self._feed(Token("COMMA", ",", token.span))
@@ -110,6 +110,11 @@ class Parser:
                     head, element = re.split(r"(?=b?f\d|i\d|index)", text[:-1], maxsplit=1)
                     self.types[text] = shaped_type(head, scalar_type(element) or INDEX, (), span)
                 return Token("TYPE", self.types[text], span)
+            case "known_dictionary":
+                for alias in filter(None, _ALIAS_USE.findall(text)):
+                    self.expanded += self.alias_lengths.get(alias, 0)
+                self._check_size(span)
+                return Token("DICTIONARY", self.file.dictionaries[text], span)
             case "word":
                 return self._word(text, span)
             case "sigil":

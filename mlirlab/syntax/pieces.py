@@ -116,6 +116,8 @@ def programs(source: Source, input_of: str | None = None) -> list[Source]:
 
     That is the last, or the one that the pass called `input_of` was given.
     """
+    if SPLIT_MARKER not in source.text:
+        return [source]
     found = pieces(source)
     if has_dumps(source):
         found = [given_to(input_of, found) if input_of else found[-1]]
@@ -137,4 +139,4 @@ def split(source: Source, dumps: bool = True) -> list[Source]:
 
 
 def is_blank(source: Source) -> bool:
-    return not re.sub(r"//.*", "", source.text).strip()
+    return not re.search(r"^[^\S\n]*+(?!//)\S", source.text, re.MULTILINE)

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
-from mlirlab.ir import SEGMENTS, FunctionType, Module, Op, Region, Value
+from mlirlab.ir import SEGMENTS, FunctionType, Module, Op, OpaqueAttr, Region, Value
 from mlirlab.ir.attributes import dictionary_text, quoted
 from mlirlab.ir.types import result_list, type_list
 from mlirlab.syntax.forms import FORMS, IMPLIED
+from mlirlab.syntax.frames import location_of
 from mlirlab.syntax.names import Names
 
 RESOURCES = " resources"
@@ -23,6 +24,11 @@ def print_op(op: Op, generic: bool = False, release: int = 22, locations: bool =
     if RESOURCES in op.attrs:
         text += f"\n\n{op.attrs[RESOURCES]}"
     return text + "\n" if isinstance(op, Module) else text
+
+
+def print_without_weights(module: Module) -> str:
+    """For a person to read. It lacks the resources, and the bytes of large constants."""
+    return _WithoutWeights(module).op(module) + "\n"
 
 
 class Printer:
@@ -50,7 +56,12 @@ class Printer:
 
     def location(self, part: Op | Value) -> str:
         """The `loc(...)` that followed an op or an argument in its text, if locations are wanted."""
-        found = self.locations and part.span and part.span.source.locations.get(part.span.end)
+        if not self.locations:
+            return ""
+        if isinstance(part, Op):
+            location = location_of(part)
+            return f" {location[1]}" if location else ""
+        found = part.span and part.span.source.locations.get(part.span.end)
         return f" {found}" if found else ""
 
     def _results(self, op: Op) -> str:
@@ -138,3 +149,12 @@ class Printer:
             lines += [self.indent + self.op(op) for op in shown]
             self.indent = outer
         return "\n".join([" {", *lines, outer + "}"])
+
+
+class _WithoutWeights(Printer):
+    LONGEST = 10_000
+
+    def op(self, op: Op) -> str:
+        if any(isinstance(it, OpaqueAttr) and len(it.text) > self.LONGEST for it in op.attrs.values()):
+            return f"{self._results(op)}{op.name} ...{self.colon(self.types(op.results))}"
+        return super().op(op)

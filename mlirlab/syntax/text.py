@@ -2,8 +2,6 @@
 
 import re
 
-import charset_normalizer
-
 from mlirlab.ir import Error
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -13,6 +11,10 @@ def decode(data: bytes, name: str) -> str:
     """UTF-8, UTF-16 or UTF-32, with or without a byte order mark, or else Windows-1252."""
     if data.startswith(b"ML\xefR"):
         raise Error(f"'{name}' is MLIR bytecode; turn it into text with mlir-opt first")
+    if data.isascii() and b"\0" not in data:  # a guess would be slow on a model's weights
+        return clean(data.decode("ascii"))
+    import charset_normalizer
+
     text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
     if text is None:
         raise Error(f"'{name}' is not text in UTF-8, UTF-16, UTF-32 or Windows-1252")
@@ -21,4 +23,8 @@ def decode(data: bytes, name: str) -> str:
 
 def clean(text: str) -> str:
     """Without a byte order mark or a terminal's colour codes, and with one kind of line end."""
-    return re.sub(r"\r+\n|\r", "\n", re.sub(r"\x1b\[[\d;]*m", "", text).lstrip("\ufeff"))
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)
+    if "\r" in text:
+        text = re.sub(r"\r+\n|\r", "\n", text)
+    return text.lstrip("\ufeff")

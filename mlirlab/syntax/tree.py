@@ -36,7 +36,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.limits import limits
 from mlirlab.syntax import literals
-from mlirlab.syntax.lexer import Token, too_deep, unquote
+from mlirlab.syntax.lexer import LONGEST_KNOWN, Token, too_deep, unquote
 
 Children = list[Any]
 
@@ -46,6 +46,8 @@ class File:
     """What the parser knows about the file in hand."""
 
     aliases: dict[str, Attribute] = field(default_factory=dict)
+    dictionaries: dict[str, dict[str, Attribute]] = field(default_factory=dict)
+    """By their text."""
     last: Any = None
     """The span of the last token taken. When a rule is complete, that is where it ends."""
 
@@ -205,7 +207,14 @@ class TreeBuilder(Transformer[Any, Any]):
             if (name := unquote(key)) in entries or not name:
                 raise Error(f"empty or duplicate key '{name}' in dictionary attribute", key.span)
             entries[name] = value
+        if children:
+            first, file = children[0][0].span, FILE.get()
+            if file.last.end - first.start < LONGEST_KNOWN:
+                file.dictionaries[first.source.text[first.start - 1 : file.last.end]] = dict(entries)
         return entries
+
+    def known_dictionary(self, children: Children) -> dict[str, Attribute]:
+        return dict(children[0].value)
 
     def dictionary_attribute(self, children: Children) -> DictAttr:
         return DictAttr.of(children[0])

@@ -3,6 +3,7 @@
 They are tried in order, and not by halves, because a later pass may hide what an earlier one broke.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +13,10 @@ from typing import Any
 from mlirlab.ir import Error, Module, Source, Unsupported
 from mlirlab.ir.errors import DominanceError
 from mlirlab.parsing import parse
+from mlirlab.syntax import print_op, read
 from mlirlab.syntax.diff import diff, hunks
 from mlirlab.syntax.parser import UnknownOp
-from mlirlab.syntax.pieces import Piece, after_each_pass
+from mlirlab.syntax.pieces import Piece, after_each_pass, pieces
 from mlirlab.syntax.printer import RESOURCES
 from mlirlab.syntax.scripts import without_script
 from mlirlab.syntax.text import clean
@@ -22,6 +24,8 @@ from mlirlab.tools import real
 from mlirlab.tools.check import Incomparable, check
 from mlirlab.tools.check.verdicts import Verdict
 from mlirlab.tools.real.entries import with_entries
+
+_GENERIC = re.compile(r'^ *"(builtin.module|func.func)"\(', re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +40,10 @@ class PassResult:
     """What it was compared with: the program that went in, unless a pass has changed the functions' types."""
     verdict: Verdict | None = None
     skipped: Error | None = None
+    is_invalid: bool = False
+    """Whether the pass has left a program that MLIR's verifier refuses. `skipped` then says why."""
+    is_start: bool = False
+    """Whether this dump is all that is known of the program, so that the pass cannot be judged."""
 
     @property
     def is_cleared(self) -> bool:
@@ -46,13 +54,14 @@ class PassResult:
         return self.verdict is not None and not self.verdict.ok
 
     @property
-    def is_invalid(self) -> bool:
-        """Whether it breaks the rule of dominance, which is the same in every release of MLIR."""
-        return isinstance(self.skipped, DominanceError)
+    def is_generic(self) -> bool:
+        """An op that breaks its own rules may have no custom form."""
+        return self.is_invalid and not isinstance(self.skipped, DominanceError)
 
     @cached_property
     def text(self) -> str:
-        return _without_names(self.module) if self.module else self.dump.text
+        module = self.module or (_unverified(self.dump, self.skipped) if self.is_invalid else None)
+        return _without_names(module, self.is_generic) if module else self.dump.text
 
     def __repr__(self) -> str:
         return f"{self.flag} (pass {self.number})"
@@ -69,7 +78,7 @@ class Bisection:
         """The first pass whose output differs or is invalid, with the skipped ones just before it."""
         found: list[PassResult] = []
         for result in self.passes:
-            found = [] if result.is_cleared else [*found, result]
+            found = [] if result.is_cleared or result.is_start else [*found, result]
             if result.differs or result.is_invalid:
                 return found
         return []
@@ -82,10 +91,18 @@ class Bisection:
     def is_cleared(self) -> bool:
         """No pass made a difference, and the last dump was compared with the program itself."""
         last = self.passes[-1]
-        return not self.suspects and last.is_cleared and last.reference is self.program
+        return (
+            not self.suspects
+            and not self.passes[0].is_start
+            and last.is_cleared
+            and last.reference is self.program
+        )
 
     def text_before(self, result: PassResult) -> str:
-        return self.passes[result.number - 2].text if result.number > 1 else _without_names(self.program)
+        if result.number == 1:
+            return _without_names(self.program, result.is_generic)
+        earlier = self.passes[result.number - 2]
+        return _without_names(earlier.module, True) if result.is_generic and earlier.module else earlier.text
 
     def headline(self) -> str:
         suspects, total = self.suspects, len(self.passes)
@@ -102,20 +119,24 @@ class Bisection:
         compared = total - len(self.unchecked)
         if not compared:
             return "no dump could be compared with the program"
+        if self.unchecked == [self.passes[0]] and self.passes[0].is_start:
+            return f"no difference after the first dump, but {self.passes[0]!r} could not be checked"
         if self.is_cleared:
             return f"no difference after the last pass, but only {compared} of the {total} were checked"
         return f"the last pass could not be compared with the program ({compared} of {total} were checked)"
 
     def __repr__(self) -> str:
         suspects, parts = self.suspects, [self.headline()]
-        if suspects and suspects[-1].is_invalid:
-            parts.append(str(suspects[-1].skipped))
-        elif suspects:
+        if suspects:
             first, last = suspects[0], suspects[-1]
             shown = [f"--- before {first.flag}", f"+++ after {last.flag}"]
             for hunk in hunks(diff(self.text_before(first), last.text), context=3):
                 shown += [f"@@ line {hunk[0].index + 1} @@", *(line.sign + line.text for line in hunk)]
-            parts += [repr(last.verdict), "\n".join(shown)]
+            parts += [str(last.skipped) if last.is_invalid else repr(last.verdict), "\n".join(shown)]
+            if isinstance(last.skipped, DominanceError):
+                parts.append(
+                    "With -o PAGE.html, bisect also draws the use that its definition does not dominate."
+                )
         for result in self.unchecked:
             if not suspects or result.number < suspects[-1].number:
                 parts.append(f"skipped {result!r}: " + str(result.skipped).partition("\n")[0])
@@ -134,7 +155,7 @@ class Bisection:
 
 
 def bisect(
-    module: Module,
+    module: Module | None,
     dumps: str | Source,
     function: str | None = None,
     *,
@@ -145,21 +166,32 @@ def bisect(
     """Find the first pass after which `module` means something else.
 
     `dumps` is what `mlir-opt --mlir-print-ir-after-all` printed for it. The rest is as for `check`,
-    and so are the `options`: `arguments`, `tolerance` and `real`.
+    and so are the `options`: `arguments`, `tolerance` and `real`. With no `module`, the log's first
+    program is taken.
     """
     options |= {"inputs": inputs, "seed": seed}
+    if not isinstance(dumps, str | Source):
+        raise Error(f"expected the text of the dumps, not a {type(dumps).__name__}")
+    log = Source(clean(dumps), "<dumps>") if isinstance(dumps, str) else dumps
+    starts_late = False
+    if module is None:
+        first = pieces(log)[0]
+        module = real.read(without_script(first.source), real.require() if options.get("real") else None)
+        starts_late = first.when == "after"
     own = check(module, module, function, **options)
     if own.counterexample:
         example = repr(own.counterexample).replace("the second program", "it")
         raise Error("the program does not agree with itself, so no pass can be blamed").note(example)
-    if not isinstance(dumps, str | Source):
-        raise Error(f"expected the text of the dumps, not a {type(dumps).__name__}")
-    log = Source(clean(dumps), "<dumps>") if isinstance(dumps, str) else dumps
     found = after_each_pass(log, str(module))
     if not found:
         error = Error(f"{log.name} holds no dump after a pass")
         raise error.note("mlir-opt --mlir-print-ir-after-all prints them to standard error; add 2> FILE")
     results = list(_compared(module, found, function, options))
+    if starts_late:
+        unknown = Error(
+            "the log lacks the program before this pass; give it, or use --mlir-print-ir-before-all"
+        )
+        results[0] = replace(results[0], verdict=None, skipped=unknown, is_start=True)
     return Bisection(module, _with_counterexample_replayed(results, options), bool(options.get("real")))
 
 
@@ -172,7 +204,7 @@ def _compared(
         result = PassResult(number, dump.flag or "a pass with no flag", dump.source)
         try:
             if dump.label.endswith(" failed"):
-                raise _failure(dump)
+                raise Error("the pass failed, and may have left its work half done")
             if not dump.lines:
                 raise Error("the log ends before this pass's output; use --mlir-print-ir-after-all")
             module = with_entries(real.read(without_script(dump.source), mlir_opt), module)
@@ -191,18 +223,42 @@ def _compared(
             result, reference = replace(result, skipped=error), module  # later passes can still be judged
             options = options | {"arguments": None}
         except Error as error:
-            result = replace(result, skipped=error)
+            fault = None if result.module else _fault_in(dump, dumps[: number - 1])
+            result = replace(result, skipped=fault or error, is_invalid=fault is not None)
         yield (last := result)
 
 
-def _failure(dump: Piece) -> Error:
-    """MLIR also says that a pass has failed if the verifier refuses its output."""
+def _fault_in(dump: Piece, earlier: Sequence[Piece]) -> Error | None:
+    """Why the dump is no valid program, if that is certain. One that we merely cannot read has no fault.
+
+    The rule of dominance is the same in every release. For the other rules we need MLIR's word: it says that
+    the pass has failed, or it falls back on the generic form, in which it prints whatever is invalid.
+    """
+    source = without_script(dump.source)
+    has_failed, is_generic = dump.label.endswith(" failed"), _GENERIC.search(source.text) is not None
+    turned_generic = is_generic and not any(_GENERIC.search(other.source.text) for other in earlier[-1:])
     try:
-        parse(without_script(dump.source))
+        parse(source)
+    except DominanceError as error:
+        return error
+    except (UnknownOp, Unsupported):
+        pass
     except Error as error:
-        if isinstance(error, DominanceError):
+        if (has_failed or turned_generic) and _unverified(source, error):
             return error
-    return Error("the pass failed, and may have left its work half done")
+    complaints = re.findall(r"^\S+: error: (.*)", dump.file.text, re.MULTILINE)
+    if has_failed and turned_generic and complaints:
+        return Error(f"MLIR says: {complaints[-1]}")
+    return None
+
+
+def _unverified(dump: Source, error: Error | None) -> Module | None:
+    if isinstance(error, DominanceError):
+        return error.module
+    try:
+        return read(without_script(dump))
+    except Error:
+        return None
 
 
 def _with_counterexample_replayed(results: list[PassResult], options: dict[str, Any]) -> list[PassResult]:
@@ -221,7 +277,7 @@ def _with_counterexample_replayed(results: list[PassResult], options: dict[str, 
     return results
 
 
-def _without_names(module: Module) -> str:
+def _without_names(module: Module, generic: bool = False) -> str:
     """MLIR numbers the values afresh, which would make every line of a diff differ."""
     copy = module.clone()
     for op in copy.walk():
@@ -229,4 +285,4 @@ def _without_names(module: Module) -> str:
             block.name = None
         for value in op.defined_values():
             value.name = None
-    return str(copy)
+    return print_op(copy, generic)

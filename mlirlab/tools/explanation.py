@@ -1,20 +1,34 @@
 """The account of a program in words: totals first, and then the causes. `mlirlab explain` prints this."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
 from mlirlab.analysis.bufferization.decisions import mention
-from mlirlab.analysis.bufferization.evidence import Analysis
+from mlirlab.analysis.bufferization.evidence import TO_LINALG, Analysis
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.analysis.sizes import bytes_text
 from mlirlab.ir import Diagnostic, Error, Span, Trait, Unsupported, count
+from mlirlab.syntax.scripts import scripts_in
 from mlirlab.tools.account.account import Account, Item, Total
-from mlirlab.tools.account.causes import ALIASING, LESSONS, NEW_TENSOR, SECTION
+from mlirlab.tools.account.causes import ALIASING, LESSONS, REMEDIES, SECTION
 from mlirlab.tools.account.lifetimes import Heap, heap
+from mlirlab.tools.fix.arguments import describe, mark_writable, overwritten
+from mlirlab.tools.fix.effects import effect
 from mlirlab.tools.fix.repairs import faults_of_script
-from mlirlab.tools.fix.trials import Advice, advise, advise_together, compare, effect, repairs, side_effects
+from mlirlab.tools.fix.trials import (
+    Advice,
+    Trial,
+    advise,
+    advise_together,
+    compare,
+    edited,
+    other_pipelines,
+    repairs,
+    side_effects,
+)
 from mlirlab.tools.what_if import is_quick, what_if
 from mlirlab.transforms.bufferize.hazards import hazards
 
@@ -23,6 +37,11 @@ TOP = 5
 EXAMPLES = 2
 """Of each cause, so many of the largest items."""
 DIFF_LINES, WIDTH = 8, 110
+PROTECTION = "{bufferization.writable = false}"
+UNAPPLIED_SCRIPT = (
+    "The file has a transform script, which was not applied, so this is the account of the program as it is "
+    "written. To apply the script first, give `mlirlab explain` the flag --transform-interpreter."
+)
 ADVISED_OPS = 1_500
 """Each trial costs another account, so a larger program gets just one, for all its causes together."""
 
@@ -44,15 +63,23 @@ def problems(analysis: Analysis) -> list[Error | Diagnostic]:
     return [*hazards(analysis), *_obstacles(analysis)]
 
 
+def refusals(analysis: Analysis) -> list[Error]:
+    """Why MLIR would not bufferize the program at all."""
+    problem = f"was not bufferized, as MLIR cannot bufferize arithmetic on tensors; run {TO_LINALG} first"
+    return [*(op.error(problem) for op in analysis.refused_ops()), *yield_errors(analysis)]
+
+
 def _obstacles(analysis: Analysis) -> list[Error | Diagnostic]:
+    refused = set(analysis.refused_ops())
     unknown = [
         op.warning(
             f"mlirlab does not know how {op.name} treats buffers. As under allow-unknown-ops, it is assumed "
             "to read and write all its tensors; real MLIR may know better"
         )
         for op in analysis.unknown_ops()
+        if op not in refused
     ]
-    return [*yield_errors(analysis), *unknown]
+    return [*refusals(analysis), *unknown]
 
 
 def miscompile(account: Account, top: int | None = TOP) -> str:
@@ -80,6 +107,12 @@ def miscompile(account: Account, top: int | None = TOP) -> str:
 
 
 def headline(account: Account) -> str:
+    if names := sorted({op.name for op in account.refused_ops}):
+        text = (
+            f'MLIR refuses this program ("op was not bufferized"), because it has {", ".join(names)} on '
+            f"tensors. Run mlir-opt {TO_LINALG} first, and explain its output."
+        )
+        return text + (f" The other ops would leave {account!r}." if account.items else "")
     no_copy = "no copy, and " if account.items and not account.copies else ""
     text = f"Bufferization leaves {no_copy}{account!r}."
     if names := sorted({op.name for op in account.unknown_ops}):
@@ -102,6 +135,8 @@ def deallocated(account: Account) -> tuple[Heap, list[Diagnostic]]:
 
 def _memory(account: Account, top: int | None) -> Iterator[str]:
     """What the headline leaves out."""
+    if account.refused_ops:
+        return
     entry, best, (late, clones) = account.meter.calls.entry, heap(account)[0], deallocated(account)
     if entry and late.peak and best.peak:
         text = f"In one call of @{entry.attrs['sym_name']}, the peak is {bytes_text(best.peak)}"
@@ -119,6 +154,28 @@ def _memory(account: Account, top: int | None) -> Iterator[str]:
         yield "The bytes are an upper bound, because every branch is counted as if it were taken."
 
 
+def _arguments(account: Account, top: int | None, small: bool) -> Iterator[str]:
+    """A write in place costs no copy, but the caller may not expect it."""
+    arguments = [] if account.refused_ops else overwritten(account)
+    if not arguments:
+        return
+    shown = arguments[: None if top is None else max(top, TOP)]
+    names = [describe(argument) for argument in shown]
+    if len(shown) < len(arguments):
+        names.append(f"{len(arguments) - len(shown):,} more, which --all lists")
+    text = (
+        f"The program overwrites the caller's buffer for {', and '.join(names)}. "
+        f"To keep an argument as it is, mark it {PROTECTION}."
+    )
+    if small:
+        after = edited(account, [(mark_writable, it.owner, it.index, False) for it in arguments])
+        if after is account:
+            text += " That was tried, and MLIR could then not bufferize the program."
+        else:
+            text += f" With that mark{' on each' * (len(arguments) > 1)}: {effect(account, after)}."
+    yield text
+
+
 def has_branches(account: Account) -> bool:
     sites = chain((item.op for item in account.items), *account.meter.calls.sites.values())
     around = (op for site in sites if account.items for op in site.ancestors())
@@ -132,11 +189,17 @@ def is_small(account: Account) -> bool:
 
 
 def explain(
-    account: Account, *, top: int | None = TOP, whole: Account | None = None, opinion: Sequence[str] = ()
+    account: Account,
+    *,
+    top: int | None = TOP,
+    whole: Account | None = None,
+    opinion: Sequence[str] = (),
+    with_rules: bool = False,
 ) -> Iterator[str]:
     """Paragraph by paragraph. With no `top`, nothing is left out.
 
     `whole` is what `account` is a part of, and `opinion` is what real MLIR says to the counts.
+    `with_rules` is for a reader who does not have the lessons at hand.
     """
     analysis, causes = account.analysis, list(account.by_cause().items())
     small, whole = is_small(account), whole or account
@@ -144,29 +207,99 @@ def explain(
         yield warning
     first = headline(account) if analysis.decisions or account.items else summary(analysis)
     yield "\n".join([first, *opinion])
-    if notes := [textwrap.fill(note, WIDTH, break_on_hyphens=False) for note in _memory(account, top)]:
-        yield "\n".join(notes)
+    notes = [UNAPPLIED_SCRIPT] if scripts_in(analysis.module) else []
+    notes += [*_memory(account, top), *_arguments(whole, top, small)]
+    if notes:
+        yield "\n".join(map(_wrapped, notes))
     harmless = [fault.warning for fault in whole.doubts if not fault.does_harm]
     found = [*_obstacles(analysis), *harmless]
     yield from map(str, found[:top])
     if top is not None and len(found) > top:
         yield f"There are {len(found) - top:,} more warnings; --all shows them."
     together = {} if small else advise_together(whole, dict(causes[:top]))
+    pipelines = other_pipelines(whole) if causes[:top] and (small or top is None) else []
     for rank, (cause, part) in enumerate(causes[:top], 1):
         lines = [f"{rank}. {cause[0].upper() + cause[1:] if ' ' in cause else cause}: {part!r}"]
         lines += _items(part, None if top is None else EXAMPLES, details=small)
         lines += _what_if(part) if small else ()
-        lines += advice_lines(together.get(cause) or advise(whole, part.items), cause != NEW_TENSOR, small)
-        file, title = LESSONS.get(cause, ALIASING)
-        yield "\n".join([*lines, _entry("lesson", f"“{SECTION}” in “{title}” ({file}.ipynb)")])
+        advice = together.get(cause) or advise(whole, part.items)
+        useful = [trial for trial in pipelines if _helps_against(trial, cause)]
+        pipelines = [trial for trial in pipelines if trial not in useful]
+        lines += _ways_out(cause, advice, useful, small)
+        lesson = LESSONS.get(cause, ALIASING)
+        if with_rules:
+            lines.append(_entry("the rule", f"{lesson.rule} (From the lesson “{lesson.title}”.)"))
+        else:
+            lines.append(_entry("lesson", f"“{SECTION}” in “{lesson.title}” ({lesson.file}.ipynb)"))
+        yield "\n".join(lines)
     if rest := [item for _, part in causes[len(causes) if top is None else top :] for item in part.items]:
         yield f"The other causes: {replace(account, items=tuple(rest))!r}. --top or --all shows them."
+    for other in pipelines:
+        outcome = f"{other.effect}" if other.helps else "it does not help"
+        yield _wrapped(f"This change of pipeline was tried too: {_in_a_sentence(other)}; {outcome}.")
     if trial := next((advice.way_out for advice in together.values() if advice.way_out), None):
-        yield "\n".join([f"These ways out were tried together: {trial.effect}.", *side_effects(trial)])
+        sentences = [f"These ways out were tried together: {trial.effect}.", *side_effects(trial)]
+        yield "\n".join(map(_wrapped, sentences))
     if causes[:top] and not small:
-        yield "The program is large, so it got one trial and was not run. `mlirlab fix` tries every rewrite."
+        yield _wrapped(
+            "The program is large, so it got one trial and was not run. `mlirlab fix` tries every rewrite"
+            + ("." if top is None else ", and --all tries each change of pipeline alone.")
+        )
+    if causes[:top] and has_locations(account):
+        yield by_source(account, top, examples=0)
     if top is None:
+        from mlirlab.tools.account.timeline import alive_at_peak  # text alone should not wait for Graphviz
+
+        if alive := alive_at_peak(account):
+            yield "\n  ".join(["Alive at the peak:", *alive])
         yield from _safe_writes(account)
+
+
+def has_locations(account: Account) -> bool:
+    return any(item.frame for item in account.items)
+
+
+def by_source(account: Account, top: int | None = TOP, examples: int | None = EXAMPLES) -> str:
+    """The costs of each line of the model, each with so many of its largest items."""
+    if not has_locations(account):
+        return "No allocation or copy has a loc(...) with a file and a line. Export the model with locations."
+    groups = list(account.by_source().items())
+    lines = ["By line of the model:"]
+    for frame, part in groups[:top]:
+        lines.append(f"{frame or 'no location'}: {part!r}")
+        if examples != 0:
+            lines += _items(part, examples, details=False)
+    if top is not None and len(groups) > top:
+        lines.append(f"and {count(len(groups) - top, 'more line')}; --group-by source --all shows them")
+    return ("\n" if examples != 0 else "\n  ").join(lines)
+
+
+def _helps_against(trial: Trial, cause: str) -> bool:
+    before, after = trial.before.by_cause().get(cause), trial.after.by_cause().get(cause)
+    shrinks = before is not None and (after is None or len(after.items) < len(before.items))
+    return shrinks and trial.helps and not trial.checked.differs
+
+
+def _in_a_sentence(trial: Trial) -> str:
+    return trial.rewrite.title[0].lower() + trial.rewrite.title[1:]
+
+
+def _ways_out(cause: str, advice: Advice, pipelines: Sequence[Trial], small: bool) -> Iterator[str]:
+    """A change of the program, a change of the pipeline, and what is beyond mlirlab."""
+    yield from advice_lines(advice, expected=not pipelines and cause not in REMEDIES, alone=small)
+    for trial in pipelines:
+        yield _entry("pipeline", f"{trial.rewrite.title}. {trial.rewrite.reason}")
+        lost = [f"The program then overwrites {describe(argument)}." for argument in trial.arguments]
+        yield _entry("effect", "\n".join([f"{trial.effect}.", *lost, trial.checked.sentence]))
+    if cause in REMEDIES and not (advice.way_out or pipelines):
+        yield _entry("not tried", REMEDIES[cause])
+
+
+def _wrapped(text: str) -> str:
+    """An attribute in braces stays on one line, so that it can be copied."""
+    kept_together = re.sub(r"\{[^{}]*\}", lambda braces: braces[0].replace(" ", "\0"), text)
+    lines = textwrap.fill(kept_together, WIDTH, break_on_hyphens=False, break_long_words=False)
+    return lines.replace("\0", " ")
 
 
 def largest_first(part: Account) -> list[Item]:
@@ -180,6 +313,8 @@ def _items(part: Account, most: int | None, details: bool) -> Iterator[str]:
     items = largest_first(part)
     for number, item in enumerate(items[:most]):
         yield _entry(f"line {item.line}", repr(item))
+        if item.frame:
+            yield f"  {'from:':13}{item.frame}"
         conflict = item.copy and part.analysis.by_use[item.copy.use].conflict
         if conflict and details and number == 0:
             yield _entry("definition", _line(conflict.definition.span or conflict.definition.owner.span))
@@ -209,8 +344,10 @@ def advice_lines(advice: Advice, expected: bool, alone: bool = True) -> Iterator
             yield _entry("way out", no_way_out(advice))
         return
     if not alone:
-        places = count(len(trial.edits), "place")
-        yield _entry("way out", f"{trial.rewrite.title}, at {places}. {trial.rewrite.reason}")
+        places = f", at {count(len(trial.edits), 'place')}" if trial.edits else ""
+        yield _entry(
+            "way out" if places else "pipeline", f"{trial.rewrite.title}{places}. {trial.rewrite.reason}"
+        )
         return
     diff = [line[:2] + textwrap.shorten(line[2:], 150, placeholder=" ...") for line in trial.diff()]
     if len(diff) > DIFF_LINES:
@@ -241,7 +378,11 @@ def _entry(label: str, text: str) -> str:
     lines = []
     for line in text.splitlines():
         is_code = line.startswith((" ", "+ ", "- ", "line "))
-        lines += [line] if is_code else textwrap.wrap(line, WIDTH - 15, break_on_hyphens=False)
+        lines += (
+            [line]
+            if is_code
+            else textwrap.wrap(line, WIDTH - 15, break_on_hyphens=False, break_long_words=False)
+        )
     return f"  {label + ':':13}" + ("\n" + " " * 15).join(lines)
 
 

@@ -17,6 +17,7 @@ import mlirlab
 from mlirlab.analysis.verifier import verify
 from mlirlab.interfaces.options import Options
 from mlirlab.ir import Source, is_tensor
+from mlirlab.ir.rewriter import Rewriter
 from mlirlab.tools import real
 from mlirlab.tools.fix.arguments import mark_writable
 from mlirlab.tools.random_programs.tensors import tensor_program
@@ -205,7 +206,7 @@ def with_permission(module):
     function = copy.body.ops[-1]
     for argument in function.body.arguments:
         if is_tensor(argument.type):
-            mark_writable(function, argument.index, True)
+            mark_writable(Rewriter.before(function), function, argument.index, True)
     return copy
 
 

@@ -136,7 +136,7 @@ def test_a_tile_size_that_is_known_only_at_run_time(step, offset, size, moves, m
 
 def test_each_cause_links_to_a_heading_that_exists(tmp_path):
     notebooks = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in lessons()}
-    for file, title in (causes.ALIASING, *causes.LESSONS.values()):
+    for file, title, _ in (causes.ALIASING, *causes.LESSONS.values()):
         lines = {line.strip() for cell in notebooks[file]["cells"] for line in cell["source"]}
         assert {f"# {title}", f"## {causes.SECTION}"} <= lines
     text = "\n".join(explanation.explain(mlirlab.account(program(COPIES_LEFT["one loop"][0]))))

@@ -136,8 +136,12 @@ def by_start(timed: Timed) -> int:
 def overlapping(reads: list[Timed], writes: list[Timed]) -> Iterator[tuple[Use, Use]]:
     """The pairs of a read and a write whose times overlap. Both lists are sorted by their starts."""
     few, many = sorted((reads, writes), key=len)
+    over = 0  # so many have ended before this one starts, and so before all later ones
     for one in few:
-        for other in many:
+        while over < len(many) and many[over].end < one.start:
+            over += 1
+        for number in range(over, len(many)):
+            other = many[number]
             if other.start > one.end:
                 break
             if other.end >= one.start:
@@ -150,6 +154,8 @@ class Timeline:
     def __init__(self, root: Op, state: OneShotAnalysisState, timed: bool) -> None:
         self.state = state
         self.times: dict[Op, tuple[int, int]] = {}
+        self.entered: dict[Block, int] = {}
+        """The earliest time at which a block may get its arguments."""
         self._clock = itertools.count() if timed else itertools.repeat(0)
         self._number(root)
 
@@ -159,7 +165,7 @@ class Timeline:
         earliest = dict.fromkeys(op.blocks, start)
         in_order: dict[Block, bool] = straight_blocks(op.regions[0]) if len(op.regions) == 1 else {}
         for block, runs_once in in_order.items():
-            earliest[block] = since
+            earliest[block] = self.entered[block] = since
             if runs_once:
                 for inner in block.ops:
                     self._number(inner)
@@ -180,5 +186,10 @@ class Timeline:
                 loop.contains(value.block.owner) for value in definitions
             ):
                 last = loop  # this loop repeats the read, and not the definition
-        starts = [self.times[definition.owner][0] for definition in definitions]
+        starts = map(self._start_of, definitions)
         return Timed(min(starts, default=self.times[use.op][0]), self.times[last][1], use)
+
+    def _start_of(self, definition: Value) -> int:
+        if definition.producer is None and definition.block in self.entered:
+            return self.entered[definition.block]
+        return self.times[definition.owner][0]

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from mlirlab.analysis.bufferization.alias_sets import Timeline, by_start, overlapping
 from mlirlab.analysis.bufferization.conflicts import clearing_rule
 from mlirlab.analysis.bufferization.decisions import Decision, Rule, mention
 from mlirlab.analysis.bufferization.hand_overs import risky_yields
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around
 from mlirlab.interfaces.bufferizable import BUFFERIZABLE, tensor_uses, tensors_of
 from mlirlab.interfaces.ops import STRUCTURED
-from mlirlab.ir import Module, Op, Result, TensorType, Use, Value
+from mlirlab.ir import Module, Op, Result, TensorType, Trait, Use, Value
 
+TO_LINALG = "--convert-elementwise-to-linalg"
+"""The pass of MLIR that turns arithmetic on tensors into ops that it can bufferize."""
 NEAREST = 16
 """A buffer can have thousands of reads. So many before a write, and after it, are accounted for.
 So is every read that MLIR can misjudge: of a block argument, in a cycle, or in an unseen loop."""
@@ -82,8 +85,8 @@ class Analysis:
             return []
         first = state.sharing(write.value)[0]
         reads = self._reads[first]
-        at = bisect.bisect(reads, self._position[write.op], key=lambda read: self._position[read.op])
-        far = self._doubtful_reads.get(first, []) if self.may_be_misjudged(write.op) else []
+        at = bisect.bisect(reads, self.position[write.op], key=lambda read: self.position[read.op])
+        far = self._doubtful_reads.get(write, []) if self.may_be_misjudged(write.op) else []
         chosen = dict.fromkeys([*reads[max(0, at - NEAREST) : at + NEAREST], *far])
         found = [(read, clearing_rule(state, read, write, self.rules)) for read in chosen]
         return [Clearance(read, write, rule) for rule in self.rules for read, used in found if used is rule]
@@ -94,20 +97,23 @@ class Analysis:
         return bool(branching_around(op)) or any(map(self.state.is_overlooked_loop, around))
 
     @cached_property
-    def _position(self) -> dict[Op, int]:
+    def position(self) -> dict[Op, int]:
+        """In the order of the text, with inner ops first."""
         return {op: number for number, op in enumerate(self.module.walk(post_order=True))}
 
     @cached_property
     def _reads(self) -> dict[Value, list[Use]]:
         """In the order of the text, by the first value of their alias set."""
         reads = defaultdict(list)
-        for use in (use for op in self._position for use in tensor_uses(op)):
+        for use in (use for op in self.position for use in tensor_uses(op)):
             if self.state.counts_as_read(use):
                 reads[self.state.sharing(use.value)[0]].append(use)
         return reads
 
     @cached_property
-    def _doubtful_reads(self) -> dict[Value, list[Use]]:
+    def _doubtful_reads(self) -> dict[Use, list[Use]]:
+        """For each write in place, the reads in its time whose order MLIR may misjudge."""
+
         def crosses(read: Use) -> bool:
             definitions = self.state.definitions(read.value)
             may_repeat = not all(self.state.is_straight(op.block) for op in read.op.ancestors() if op.block)
@@ -116,7 +122,14 @@ class Analysis:
             in_unseen_loop = any(map(self.state.is_overlooked_loop, loops))
             return in_unseen_loop or any(may_repeat or not it.producer for it in elsewhere)
 
-        return {first: list(filter(crosses, reads)) for first, reads in self._reads.items()}
+        found, timeline = defaultdict(list), Timeline(self.module, self.state, timed=True)
+        for first, all_reads in self._reads.items():
+            reads = sorted(map(timeline.read, filter(crosses, all_reads)), key=by_start)
+            uses = (use for value in self.state.sharing(first) for use in value.uses)
+            writes = sorted(map(timeline.write, filter(self.state.writes_in_place, uses)), key=by_start)
+            for read, write in overlapping(reads, writes):
+                found[write].append(read)
+        return found
 
     def why(self, use: Use) -> str:
         """The reason for one decision, in a sentence."""
@@ -144,7 +157,7 @@ class Analysis:
         moved = [decision.use for decision in self.decisions if not decision.in_place]
         copies = [self._copy(use) for use in moved if self.state.bufferizable(use.op).copy_before(use)]
         copies += self._loop_copies({copy.value for copy in copies if copy.value is not copy.use.value})
-        return tuple(sorted(copies, key=lambda copy: (self._position[copy.use.op], copy.use.number)))
+        return tuple(sorted(copies, key=lambda copy: (self.position[copy.use.op], copy.use.number)))
 
     def _copy(self, use: Use) -> Copy:
         state, value = self.state, use.value
@@ -174,6 +187,12 @@ class Analysis:
         """The ops on tensors that have no buffer behaviour. Function boundaries left alone do not count."""
         strangers = (op for op in self.module.walk() if op not in BUFFERIZABLE and op not in STRUCTURED)
         return [op for op in strangers if tensor_uses(op) or tensors_of(op)]
+
+    def refused_ops(self) -> list[Op]:
+        """Arithmetic on whole tensors. Real MLIR has no buffer behaviour for it either."""
+        if self.state.options.allow_unknown_ops:
+            return []
+        return [op for op in self.unknown_ops() if op.has(Trait.ELEMENTWISE)]
 
     def __repr__(self) -> str:
         lines = [f"{copy.headline}: {copy.reason}" for copy in self.copies]

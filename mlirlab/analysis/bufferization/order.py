@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around
-from mlirlab.analysis.dominance import OpOrBlock, lift, reverse_post_order, straight_blocks
+from mlirlab.analysis.dominance import OpOrBlock, lift
 from mlirlab.ir import Block, Op, Region, Use, Value
 
 
@@ -46,40 +46,23 @@ def on_a_cycle(state: OneShotAnalysisState, region: Region, a: Op, b: Op, defini
     first, second, home = (_block_in(region, place) for place in (a, b, definition.block))
     if first is None or second is None or state.is_straight(first) or state.is_straight(second):
         return False
-    return _reaches(first, second, home) and _reaches(second, first, home)
+    paths = state.paths(region)
+    return paths.reaches(first, second, avoiding=home) and paths.reaches(second, first, avoiding=home)
 
 
-def destroys_from_later_block(write: Op, argument: Value, read: Op) -> bool:
+def destroys_from_later_block(state: OneShotAnalysisState, write: Op, argument: Value, read: Op) -> bool:
     """Whether a path leaves the argument's block, passes `write`, and then gets to `read`."""
     home = argument.block
     writer, reader = lift(write, home.region), lift(read, home.region)
     if not (isinstance(writer, Op) and isinstance(reader, Op) and writer.block and reader.block):
         return False
-    if not _reaches(home, writer.block, avoiding=home):
+    paths = state.paths(home.region)
+    if not paths.reaches(home, writer.block, avoiding=home):
         return False
     follows = writer.block is reader.block and not reader.is_before(writer)
-    return follows or _reaches(writer.block, reader.block, avoiding=home)
-
-
-def _reaches(start: Block, goal: Block, avoiding: Block | None) -> bool:
-    def successors(block: Block) -> list[Block]:
-        return [successor for successor in block.successors if successor is not avoiding]
-
-    return goal in reverse_post_order(successors(start), successors)
+    return follows or paths.reaches(writer.block, reader.block, avoiding=home)
 
 
 def _block_in(region: Region | None, place: OpOrBlock) -> Block | None:
     outer = lift(place, region)
     return outer.block if isinstance(outer, Op) else outer
-
-
-def blocks_in_cycles(root: Op) -> set[Block]:
-    found = set()
-    for region in (region for op in root.walk() for region in op.regions if len(region.blocks) > 1):
-        blocks = straight_blocks(region)
-        position = {block: number for number, block in enumerate(blocks)}
-        for block in blocks:
-            for head in (other for other in block.successors if position[other] <= position[block]):
-                between = list(blocks)[position[head] : position[block] + 1]
-                found |= {block, *(inner for inner in between if _reaches(inner, block, avoiding=None))}
-    return found

@@ -96,7 +96,7 @@ def write_precedes_definition(state: OneShotAnalysisState, read: Use, write: Use
 
 def overlooks_argument(state: OneShotAnalysisState, read: Use, write: Use) -> bool:
     arguments = (definition for definition in state.definitions(read.value) if not definition.producer)
-    return any(destroys_from_later_block(write.op, argument, read.op) for argument in arguments)
+    return any(destroys_from_later_block(state, write.op, argument, read.op) for argument in arguments)
 
 
 # Rules that MLIR has, although they are not always true. A switch of the release turns each of them off.

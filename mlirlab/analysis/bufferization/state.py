@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from mlirlab import dialects
-from mlirlab.analysis.dominance import Dominance, straight_blocks
+from mlirlab.analysis.dominance import Dominance
 from mlirlab.analysis.liveness import live_uses
+from mlirlab.analysis.paths import Paths
 from mlirlab.interfaces.bufferizable import (
     BUFFERIZABLE,
     STRUCTURED_OP,
@@ -13,6 +14,7 @@ from mlirlab.interfaces.bufferizable import (
     Alias,
     BufferizableOpInterface,
     Summary,
+    edges_in,
 )
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, is_parallel_loop, loop_of
 from mlirlab.interfaces.options import Options
@@ -54,7 +56,8 @@ class OneShotAnalysisState:
         self._definitions: dict[Value, list[Value]] = {}
         self._is_read: dict[Value, bool] = {}
         self._constants: dict[Value, Value | None] = {}
-        self._straight_blocks = cache(straight_blocks)
+        self.paths = cache(Paths)
+        self._edges_in = cache(edges_in)
         self._live_uses = cache(live_uses)
 
     # What the ops say
@@ -80,6 +83,9 @@ class OneShotAnalysisState:
 
     def sources(self, value: Value) -> list[Alias]:
         return self.bufferizable(value.owner).sources(value, self)
+
+    def incoming(self, argument: Value) -> list[Alias]:
+        return self._edges_in(argument.block.region).get(argument, [])
 
     def is_writable(self, value: Value) -> bool:
         behaviour = self.bufferizable(value.owner)
@@ -108,9 +114,25 @@ class OneShotAnalysisState:
 
     def is_read(self, value: Value) -> bool:
         """Whether some op reads the value, directly or through views of it."""
-        if value not in self._is_read:
-            self._is_read[value] = any(map(self.reads, self._uses_through_views(value)))
-        return self._is_read[value]
+        if value in self._is_read:
+            return self._is_read[value]
+        pending, came_from = [value], dict[Value, Value]()
+        while pending:
+            view = pending.pop()
+            if self._is_read.get(view) is False:
+                continue
+            if view in self._is_read or any(map(self.reads, view.uses)):
+                while view is not value:  # remember it for the whole way, or a long one is walked many times
+                    self._is_read[view] = True
+                    view = came_from[view]
+                self._is_read[value] = True
+                return True
+            for alias in (it for use in view.uses if not self.writes(use) for it in self.aliases(use)):
+                if alias.value is not value and alias.value not in came_from:
+                    came_from[alias.value] = view
+                    pending.append(alias.value)
+        self._is_read.update(dict.fromkeys([value, *came_from], False))
+        return False
 
     def _uses_through_views(self, value: Value) -> Iterator[Use]:
         pending, seen = [value], {value}
@@ -230,7 +252,7 @@ class OneShotAnalysisState:
 
     def is_straight(self, block: Block) -> bool:
         """Whether no branch of its region leads past the block, or back to it."""
-        return self._straight_blocks(block.region).get(block, False)
+        return self.paths(block.region).is_straight.get(block, False)
 
     def threads_around(self, region: Region | None) -> Op | None:
         """The innermost parallel loop that the region is part of."""

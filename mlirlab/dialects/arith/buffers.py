@@ -38,7 +38,8 @@ class Select(View):
 
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         if op.operands[0].type != I1:
-            raise op.error("only i1 condition values are supported; write it as a linalg op")
+            error = op.error("only i1 condition values are supported; write it as a linalg op")
+            raise error.note("mlir-opt --convert-elementwise-to-linalg does that")
         rewriter.retype(op)
         for use in op.uses()[1:]:
             rewriter.convert(use, op.result.type)

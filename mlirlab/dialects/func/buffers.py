@@ -16,7 +16,6 @@ from mlirlab.interfaces.bufferizable import (
     Rewriter,
     Summary,
     bufferizable,
-    incoming,
 )
 from mlirlab.ir import (
     AffineMap,
@@ -127,7 +126,7 @@ class Function(BufferizableOpInterface):
 
     def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
         assert isinstance(value, BlockArgument)
-        return [] if value.block is value.owner.body else incoming(value)
+        return [] if value.block is value.owner.body else state.incoming(value)
 
     def is_writable(self, value: Value) -> bool:
         """The caller is expected to make a copy if it still needs its tensor."""

@@ -118,7 +118,8 @@ def _verify_extents(nest: Structured) -> None:
                 low, high = sorted([expr.evaluate(first), expr.evaluate(last)])
             except ZeroDivisionError:
                 raise nest.op.error(f"divides by zero in indexing_map #{use.number}") from None
-            require(low >= 0, nest.op, f"unexpected result less than 0 at expression #{dimension} in {map}")
+            if low < 0:
+                raise nest.op.error(f"unexpected result less than 0 at expression #{dimension} in {map}")
             fits = high + 1 == size if isinstance(expr, Dim) else high < size
             if not fits:
                 raise nest.op.error(

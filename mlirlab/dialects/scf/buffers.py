@@ -16,7 +16,6 @@ from mlirlab.interfaces.bufferizable import (
     Rewriter,
     bufferizable,
     drop_results,
-    incoming,
     tensor_uses,
 )
 from mlirlab.interfaces.ods import require
@@ -66,7 +65,7 @@ class ExecuteRegion(BufferizableOpInterface):
 
     def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
         if isinstance(value, BlockArgument):
-            return incoming(value)
+            return state.incoming(value)
         assert isinstance(value, Result)
         return [alias for end in _yields(value.op) for alias in state.aliases(end.use(value.index))]
 

@@ -7,19 +7,28 @@ to what made it.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from mlirlab import releases
 from mlirlab.analysis.bufferization.evidence import Analysis, Copy
 from mlirlab.analysis.bufferization.yields import stray_yields, yield_errors
 from mlirlab.analysis.sizes import Amount, bytes_text
-from mlirlab.ir import Diagnostic, Module, Op, Value, count
+from mlirlab.interfaces.ops import STRUCTURED
+from mlirlab.ir import Diagnostic, Module, Op, Value, count, is_memref
 from mlirlab.ir.collector import collector_paused
+from mlirlab.syntax.frames import Frame, frames_of, own_frame
 from mlirlab.tools.account.calls import Meter, function_of
-from mlirlab.tools.account.causes import WRITTEN, cause_of_copy, cause_of_op
+from mlirlab.tools.account.causes import (
+    NEW_TENSOR,
+    WRITTEN,
+    cause_of_copy,
+    cause_of_new_tensor,
+    cause_of_op,
+    writer_of,
+)
 from mlirlab.transforms.bufferize import analyze
 from mlirlab.transforms.bufferize.buffer_types import InferredTypes
 from mlirlab.transforms.bufferize.copies import insert_copies
@@ -28,9 +37,11 @@ from mlirlab.transforms.bufferize.rewriter import BufferRewriter
 from mlirlab.transforms.cleanup import simplify
 from mlirlab.transforms.steps import Recorder
 
+Key = TypeVar("Key")
 JSON_VERSION = 1
 IS_COPY = {"memref.alloc": [False], "memref.copy": [True], "bufferization.clone": [False, True]}
 """The ops that are listed. Each has one item for each entry here."""
+BLANKS = ("tensor.empty", "bufferization.alloc_tensor")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +63,21 @@ class Item:
     """In one call of the entry function."""
     total: Amount
     """The bytes of all those runs."""
+    writer: Op | None = None
+    """For a `tensor.empty` and its like, the op of the tensor program whose result goes there."""
+
+    @property
+    def frame(self) -> Frame | None:
+        """The line of the model that it is there for, if the program has locations."""
+        return (self.writer and own_frame(self.writer)) or own_frame(self.origin)
 
     @property
     def line(self) -> int | None:
         return self.origin.span.line if self.origin.span else None
+
+    @property
+    def place(self) -> str:
+        return f"line {self.line}" + (f" ({self.frame})" if self.frame else "")
 
     @property
     def bytes(self) -> int | None:
@@ -70,6 +92,10 @@ class Item:
         return {
             **{name: getattr(self, name) for name in ("line", "function", "cause", "reason", "bytes")},
             "op": self.origin.name,
+            "writer": self.writer
+            and {"op": self.writer.name, "line": self.writer.span and self.writer.span.line},
+            "location": self.frame and self.frame._asdict(),
+            "frames": [frame._asdict() for frame in frames_of(self.writer or self.origin)],
             "bytes_formula": str(self.size),
             "times": self.runs.number,
             "times_formula": str(self.runs),
@@ -137,6 +163,8 @@ class Account:
     everything: tuple[Item, ...]
     """The same, or more if this is a part of an account."""
     meter: Meter
+    heaps: dict[bool, Any] = field(default_factory=dict, compare=False)
+    """What `lifetimes.heap` has worked out so far."""
 
     @cached_property
     def item_of(self) -> dict[Op, Item]:
@@ -160,8 +188,24 @@ class Account:
 
     def written_by(self, name: str) -> Total:
         """A `linalg.fill` or a `linalg.copy` takes no less time than a copy for writing the same bytes."""
-        ops = [op for op in self.buffers.walk() if op.name == name]
+        ops = [op for op in self._writers if op.name == name]
         return Total.of(self.meter.measure(op, op.operands[1:])[2] for op in ops)
+
+    @cached_property
+    def written(self) -> Total:
+        """What the copies and the linalg ops write, in one call. Stores of single elements are left out."""
+        outputs = [use for op in self._writers for use in STRUCTURED[op](op).outputs]
+        results = (self.meter.measure(use.op, [use.value])[2] for use in outputs if is_memref(use.value.type))
+        return Total.of([*results, *(item.total for item in self.copies)])
+
+    @cached_property
+    def _writers(self) -> list[Op]:
+        return [op for op in self.buffers.walk() if op in STRUCTURED]
+
+    @cached_property
+    def refused_ops(self) -> list[Op]:
+        """With any of these, MLIR does not bufferize the program."""
+        return self.analysis.refused_ops() if self.unknown_ops else []
 
     @cached_property
     def spaces(self) -> dict[Value, str | None]:
@@ -207,10 +251,17 @@ class Account:
 
     def by_cause(self) -> dict[str, Account]:
         """The causes with the most bytes come first."""
+        return self._grouped(lambda item: item.cause)
+
+    def by_source(self) -> dict[Frame | None, Account]:
+        """The same for each line of the model. The items that have no location are under None."""
+        return self._grouped(lambda item: item.frame and item.frame._replace(column=None))
+
+    def _grouped(self, key: Callable[[Item], Key]) -> dict[Key, Account]:
         groups = defaultdict(list)
         for item in self.items:
-            groups[item.cause].append(item)
-        parts = {cause: replace(self, items=tuple(items)) for cause, items in groups.items()}
+            groups[key(item)].append(item)
+        parts = {name: replace(self, items=tuple(items)) for name, items in groups.items()}
         return dict(sorted(parts.items(), key=lambda part: -part[1].copied.weight - part[1].allocated.weight))
 
     def data(self) -> dict[str, Any]:
@@ -218,6 +269,7 @@ class Account:
         return {
             "version": JSON_VERSION,
             "complete": not self.unknown_ops,
+            "refused": bool(self.refused_ops or self.cost.refused),
             "copies": [item.data() for item in self.copies],
             "allocations": [item.data() for item in self.allocations],
         }
@@ -253,13 +305,23 @@ def account_of(analysis: Analysis, entry: str | None = None) -> Account:
         if op.name not in IS_COPY:
             continue
         maker, why = rewriter.origins.get(op, (op, ""))
+        writer = None
         if copy := inserted.get(maker):
             origin, (cause, reason) = copy.use.op, cause_of_copy(analysis, copy)
+            writer = origin if copy.use.value.owner.name in BLANKS else None
         elif maker is op:
             origin, cause, reason = originals[op], WRITTEN, f"the program has a {op.name}"
         else:
             origin = originals[maker]
             cause, reason = cause_of_op(analysis, origin, why, op.name == "memref.copy")
+            if (
+                cause == NEW_TENSOR
+                and origin.name in BLANKS
+                and (writer := writer_of(analysis, origin.result))
+            ):
+                cause, reason = cause_of_new_tensor(origin, writer)
         amounts = meter.measure(op, [*op.results, *op.operands] if op.name != "memref.alloc" else op.results)
-        items += [Item(op, origin, copy, cause, reason, is_copy, *amounts) for is_copy in IS_COPY[op.name]]
+        items += [
+            Item(op, origin, copy, cause, reason, is_copy, *amounts, writer) for is_copy in IS_COPY[op.name]
+        ]
     return Account(analysis, buffers, tuple(items), tuple(items), meter)

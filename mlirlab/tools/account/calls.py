@@ -2,38 +2,41 @@
 
 from collections.abc import Sequence
 
-from mlirlab.analysis.bufferization.order import blocks_in_cycles
-from mlirlab.analysis.sizes import Amount, bytes_of, times_run
+from mlirlab.analysis.paths import blocks_in_cycles
+from mlirlab.analysis.sizes import Amount, bytes_of, threads_of, times_run
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, loop_of, sizes_in
 from mlirlab.ir import INDEX, Module, Op, SymbolTables, Value
 from mlirlab.transforms.tiling.coverage import iterations
 
+CALLEE = {"func.call": "callee", "gpu.launch_func": "kernel"}
+"""The ops that start a function, and the attribute that names it."""
+
 
 class Calls:
-    def __init__(self, module: Module, entry: str | None = None) -> None:
+    def __init__(self, module: Op, entry: str | None = None) -> None:
         self.cyclic, symbols = blocks_in_cycles(module), SymbolTables()
         self.sites: dict[Op, dict[Op, Op]] = {}
-        """For each function with a body, its calls of such functions, and their callees."""
+        """For each function with a body, its calls and launches of such functions, and their callees."""
         for op in module.walk():
-            if op.name == "func.func" and op.regions[0].blocks:
+            if op.name in ("func.func", "gpu.func") and op.regions[0].blocks:
                 self.sites[op] = {}
-            elif op.name == "func.call":
-                caller, callee = function_of(op), symbols.lookup(op, op.attrs["callee"])
-                if caller in self.sites and callee and callee.regions[0].blocks:
+            elif op.name in CALLEE:
+                caller, callee = function_of(op), symbols.lookup(op, op.attrs[CALLEE[op.name]])
+                if caller in self.sites and callee and callee.blocks:
                     self.sites[caller][op] = callee
         called = {callee for f, calls in self.sites.items() for callee in calls.values() if callee is not f}
         self.entries = [function for function in self.sites if function not in called]
 
         def rank(function: Op) -> tuple[bool, ...]:
             name, is_private = function.attrs["sym_name"], function.attrs.get("sym_visibility") == "private"
-            return name != entry, name != "main", is_private, function in called
+            return name != entry, name != "main", function.name == "gpu.func", is_private, function in called
 
         self.recursive: set[Op] = set()
         self.entry = min(self.sites, key=rank, default=None)
 
     def runs(self, entries: list[Op]) -> dict[Op, Amount]:
         """Of each function that these reach, if each of them is called once. Callers come first."""
-        runs, pending = dict.fromkeys(entries, Amount()), list(entries)
+        runs, pending = {entry: _runs_as_entry(entry) for entry in entries}, list(entries)
         waiting = dict.fromkeys(entries, 0)  # how many calls of each are not counted yet
         while pending:
             for callee in self.sites[pending.pop()].values():
@@ -42,12 +45,18 @@ class Calls:
         order = [function for function in entries if not waiting[function]]
         for caller in order:
             for call, callee in self.sites[caller].items():
-                runs[callee] = runs.get(callee, Amount(0)) + runs[caller] * times_run(call, self.cyclic)
+                times = times_run(call, self.cyclic) * threads_of(call)
+                runs[callee] = runs.get(callee, Amount(0)) + runs[caller] * times
                 waiting[callee] -= 1
                 order += [] if waiting[callee] else [callee]
         self.recursive.update(function for function in waiting if waiting[function])
         unknown = {f: Amount(1, (f"the calls of @{f.attrs['sym_name']}",)) for f in waiting if waiting[f]}
         return {function: runs[function] for function in order} | unknown
+
+
+def _runs_as_entry(function: Op) -> Amount:
+    is_kernel = "gpu.kernel" in function.attrs
+    return Amount(1, (f"the threads of @{function.attrs['sym_name']}",)) if is_kernel else Amount()
 
 
 class Meter:

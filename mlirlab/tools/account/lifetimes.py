@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from mlirlab.analysis.sizes import Amount, bytes_of
-from mlirlab.interfaces.bufferizable import incoming
+from mlirlab.interfaces.bufferizable import edges_in
 from mlirlab.interfaces.ops import repeats
 from mlirlab.ir import BlockArgument, Op, Trait, Use, Value, is_memref
 from mlirlab.tools.account.account import Account, Item, Total
@@ -48,6 +49,7 @@ class Lifetimes:
         self.briefly: list[tuple[int, Amount]] = []
         """What else is alive at a time: the buffers inside a callee, and the clones that are returned."""
         self.returned: dict[Use, list[Lifetime]] = {}
+        self._edges_in = cache(edges_in)
         for argument in function.body.arguments:
             self._start(argument, None)
         for op in function.walk(post_order=True):
@@ -111,12 +113,20 @@ class Lifetimes:
         """A block argument may be anything that its op, or a branch, was given so far."""
         if value not in self.homes and isinstance(value, BlockArgument) and is_memref(value.type):
             self.homes[value] = []
-            given = [*value.owner.operands, *(edge.use.value for edge in incoming(value))]
+            given = [
+                *value.owner.operands,
+                *(edge.use.value for edge in self._edges_in(value.block.region).get(value, ())),
+            ]
             self.homes[value] = self._homes_of_any(given)
         return self.homes.get(value, [])
 
     def _homes_of_any(self, values: Sequence[Value]) -> list[Lifetime]:
         return list(dict.fromkeys(life for value in values for life in self.homes_of(value)))
+
+    def alive_at(self, time: int) -> list[Lifetime]:
+        """Those that were allocated, the largest first."""
+        alive = [life for life in self.buffers if life.owned and life.first <= time <= life.last]
+        return sorted(alive, key=lambda life: -life.size.guess)
 
     def peak(self) -> tuple[int, Total]:
         """When the most allocated bytes are alive, and how many."""
@@ -151,6 +161,17 @@ class Heap(NamedTuple):
 
 def heap(account: Account, late: bool = False) -> tuple[Heap, dict[Use, Amount]]:
     """With `late`, after `--buffer-deallocation-pipeline`; the clones that this makes are given too."""
+    if late not in account.heaps:
+        account.heaps[late] = _heap(account, late)
+    found: tuple[Heap, dict[Use, Amount]] = account.heaps[late]
+    return found
+
+
+def peak_of(account: Account) -> int | None:
+    return heap(account)[0].peak
+
+
+def _heap(account: Account, late: bool) -> tuple[Heap, dict[Use, Amount]]:
     meter = account.meter
     if meter.calls.entry is None:
         return Heap(0, 0, 0), {}

@@ -12,7 +12,7 @@ from mlirlab.diagrams.index import Focus, Index, Part
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module, Op, Use, count
 from mlirlab.releases import Release
-from mlirlab.tools.account.account import Account, Item, account
+from mlirlab.tools.account.account import Account, Item, Total, account
 from mlirlab.tools.account.calls import function_of
 from mlirlab.tools.account.lifetimes import Lifetime, Lifetimes
 
@@ -61,7 +61,7 @@ def draw_timeline(
     name = function if function in functions else next(iter(functions))
     lives = Lifetimes(account, functions[name])
     time, peak = lives.peak()
-    at_peak = [life for life in lives.buffers if life.owned and life.first <= time <= life.last]
+    at_peak = set(lives.alive_at(time))
     ends = {item: [*item.op.operands, *item.op.results][:2] for _, item in lives.copies}
     copied = {life for values in ends.values() for value in values for life in lives.homes_of(value)}
     wanted = [life for life in lives.buffers if life.owned or life in copied]
@@ -88,7 +88,8 @@ def draw_timeline(
         tone: Tone = "muted" if not life.owned else "copy" if life.item and life.item.copy else "write"
         graph.bar(x(life.first), x(life.last + 1), rows[life], height, keys_of(life.item), tone)
         amount = f"{life.size} bytes" if life.size.number is None else bytes_text(life.size.number)
-        label = f"{_name(life)[:22]}, {amount}"[:LINE_WIDTH]
+        name_of_buffer = _name(life) if len(_name(life)) <= 22 else f"{_name(life)[:21]}…"
+        label = f"{name_of_buffer}, {amount}"[:LINE_WIDTH]
         name_row(rows[life], Line(label, faint=life not in at_peak, bold=life in at_peak), life.item)
     others = bottom + LINE / 2
     if len(shown) < len(wanted):
@@ -122,9 +123,25 @@ def draw_timeline(
         text += f" The peak is {peak.size}. {below}"
     else:
         below = "Nothing is allocated." if shown else "Nothing is allocated or copied."
-    lines = [Line(line) for line in textwrap.wrap(below, int(WIDTH / LETTER))]
+    lines = [Line(line) for line in textwrap.wrap(below, LINE_WIDTH, break_on_hyphens=False)]
     graph.pin(WIDTH / 2, bottom + LINE * (1.5 + len(lines) / 2), lines)
     return graph.finish(f"Memory timeline. {text}")
+
+
+def alive_at_peak(account: Account, function: str | None = None) -> list[str]:
+    """A line for each buffer, the largest first. The function is the one that `draw_timeline` shows."""
+    functions, lines = functions_by_bytes(account), []
+    if not functions:
+        return []
+    lives = Lifetimes(account, functions[function if function in functions else next(iter(functions))])
+    time, _ = lives.peak()
+    for life in lives.alive_at(time):
+        place = f", {life.item.place}" if life.item else ""
+        lines.append(f"{_name(life)}: {Total.of([life.size]).size}{place}")
+    for moment, size in lives.briefly:
+        if moment == time and size.factor:
+            lines.append(f"inside the call: {Total.of([size]).size}")
+    return lines
 
 
 def _name(life: Lifetime) -> str:

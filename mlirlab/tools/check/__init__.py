@@ -27,6 +27,7 @@ from mlirlab.tools.check.comparison import Comparison
 from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.check.search import Search
 from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.tools.launches import HOW, idle_kernels, with_launches
 from mlirlab.tools.real import require
 from mlirlab.tools.real.entries import with_entries
 
@@ -45,6 +46,8 @@ def check(
     arguments: Sequence[Any] | None = None,
     tolerance: float | None = None,
     real: bool = False,
+    grid: Sequence[int] | None = None,
+    block: Sequence[int] | None = None,
 ) -> Verdict:
     """Look for an input on which `after` does not do what `before` does.
 
@@ -53,7 +56,8 @@ def check(
     Where `before` has a tensor, `after` may have a memref, and may overwrite it.
 
     Your own `arguments` for the entry function are tried first. A relative `tolerance` replaces ours.
-    With `real`, an installed MLIR runs what the interpreter cannot.
+    With `real`, an installed MLIR runs what the interpreter cannot. A kernel that nothing launches is
+    run on a `grid` of blocks, each with `block` threads.
     """
     for name, value, least in (("inputs", inputs, 1), ("seed", seed, 0)):
         if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
@@ -64,6 +68,9 @@ def check(
     require_module(after)
     mlir_opt = require() if real else None
     notes = [*_dump_read(before, "first"), *_dump_read(after, "second")]
+    before, after = with_launches(before, grid, block), with_launches(after, grid, block)
+    for kernel in idle_kernels(after):
+        notes.append(f"nothing launches the kernel @{kernel.attrs['sym_name']}, so it was not run; {HOW}")
     ours, theirs = _elided(before), _elided(after)
     if ours | theirs:
         notes.append("some constants have no bytes in the file, so made-up ones took their place")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.analysis.sizes import times_run
+from mlirlab.analysis.sizes import Amount, times_run
 from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.ir import LimitError, Op, Unsupported
 from mlirlab.ir.limits import limits
@@ -17,6 +17,7 @@ from mlirlab.runtime.racing import Race, races_in, with_schedules
 from mlirlab.runtime.record import Detail, Record
 from mlirlab.runtime.running import Outcome, execute
 from mlirlab.runtime.schedule import Schedule
+from mlirlab.tools.account.calls import Calls, function_of
 from mlirlab.tools.check.coverage import Coverage
 from mlirlab.tools.check.verdicts import Counterexample, circumstances
 from mlirlab.tools.real import MlirOpt
@@ -25,6 +26,8 @@ from mlirlab.tools.real.native import execute_natively
 _STEPS_TO_START = 20
 _STEPS_TO_GIVE_UP = 30_000
 """All that the interpreter gets for a program that looks too long for it, if a native run can take over."""
+SLOW_STEPS = 500_000
+"""With more in one run, a check in the interpreter takes a minute or longer."""
 _NOT_WRITTEN = 77
 _MOST_RACES = 8
 """For so many races of one run, a schedule is sought that changes the result."""
@@ -44,7 +47,7 @@ class Side:
         self.module = function.parent or function
         self.coverage = Coverage(self.module)
         self.series = Series()
-        self.looks_too_long = mlir_opt is not None and _guessed_steps(self.module) > limits.steps
+        self.looks_too_long = mlir_opt is not None and _is_for_a_native_run(self.module)
 
     def run(
         self, arguments: Sequence[Any], schedule: Schedule | None = None, detail: Detail = Detail.BLOCKS
@@ -73,10 +76,26 @@ class Side:
         return outcome
 
 
-def _guessed_steps(module: Op) -> int:
-    """The body of a linalg op runs on whole arrays at once, so it does not count."""
+def _steps_of(module: Op) -> list[Amount]:
+    """How often each op runs. The body of a linalg op runs on whole arrays at once, so it does not count."""
     outside = [op for op in module.walk() if not any(outer in STRUCTURED for outer in op.ancestors())]
-    return sum(times_run(op, ()).guess for op in outside)
+    calls = Calls(module)
+    runs = calls.runs(calls.entries)
+    return [runs.get(function_of(op) or op, Amount()) * times_run(op, ()) for op in outside]
+
+
+def has_kernels(module: Op) -> bool:
+    """`mlir-runner` cannot run those."""
+    return any(op.name in ("gpu.launch", "gpu.launch_func") for op in module.walk())
+
+
+def is_slow(module: Op) -> bool:
+    return sum(steps.number or 0 for steps in _steps_of(module)) > SLOW_STEPS
+
+
+def _is_for_a_native_run(module: Op) -> bool:
+    may_not_finish = sum(steps.guess for steps in _steps_of(module)) > limits.steps
+    return may_not_finish or (is_slow(module) and not has_kernels(module))
 
 
 class Comparison:

@@ -10,16 +10,16 @@ from mlirlab.ir import Diagnostic, Module
 from mlirlab.ir.collector import collector_paused
 from mlirlab.tools.account.account import Account, account
 from mlirlab.tools.fix.arguments import describe, is_permitted
+from mlirlab.tools.fix.edits import Rewrite, apply
+from mlirlab.tools.fix.effects import effect, little_gain
 from mlirlab.tools.fix.repairs import faults_of_script
-from mlirlab.tools.fix.rewrites import REWRITES, Rewrite
+from mlirlab.tools.fix.rewrites import REWRITES
 from mlirlab.tools.fix.trials import (
     PERMISSION,
     Checked,
     Trial,
-    apply,
     attempts,
     checked_against,
-    effect,
     new_layouts,
     repairs,
 )
@@ -54,6 +54,7 @@ class Fixes:
             )
         if len(self.trials) > 1:
             lines.append(f"In all: {effect(self.before, self.after)}.")
+        lines += little_gain(self.before, self.after)
         if self.unhelpful:
             titles = "; ".join(self.unhelpful).lower()
             lines.append(f"These were tried on what is left, and did not help: {titles}.")

@@ -8,11 +8,12 @@ from collections import Counter
 
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.func.buffers import WRITABLE, argument_attribute
-from mlirlab.ir import BlockArgument, DictAttr, Op, Span, Value, is_tensor
+from mlirlab.ir import BlockArgument, DictAttr, Op, Value, is_tensor
+from mlirlab.ir.rewriter import Rewriter
 from mlirlab.tools.account.account import Account
 
-Write = tuple[Span | None, str, int]
-"""An op's place in the text, its name, and the number of the operand that it writes."""
+Write = tuple[int, int]
+"""An op's identity, and the number of the operand that it writes."""
 
 
 def newly_written(before: Account, after: Account) -> list[BlockArgument]:
@@ -27,6 +28,14 @@ def newly_written(before: Account, after: Account) -> list[BlockArgument]:
     return found
 
 
+def overwritten(account: Account) -> list[BlockArgument]:
+    """The tensor arguments in whose buffers the program writes, so that the caller loses their contents."""
+    state, found = account.analysis.state, []
+    for function in _public_functions(account) if state.options.bufferize_function_boundaries else ():
+        found += [it for it in function.body.arguments if is_tensor(it.type) and _writes_into(state, it)]
+    return found
+
+
 def is_permitted(argument: BlockArgument) -> bool:
     return argument_attribute(argument.owner, argument.index, WRITABLE) is True
 
@@ -35,10 +44,10 @@ def describe(argument: Value) -> str:
     return f"the argument {argument!r} of @{argument.owner.attrs['sym_name']}"
 
 
-def mark_writable(function: Op, index: int, writable: bool) -> None:
+def mark_writable(rewriter: Rewriter, function: Op, index: int, writable: bool) -> None:
     attributes = list(function.attrs.get("arg_attrs", [DictAttr()] * len(function.body.arguments)))
     attributes[index] = DictAttr.of({**dict(attributes[index].entries), WRITABLE: writable})
-    function.attrs["arg_attrs"] = tuple(attributes)
+    rewriter.set_attribute(function, "arg_attrs", tuple(attributes))
 
 
 def _public_functions(account: Account) -> list[Op]:
@@ -58,7 +67,7 @@ def _writes_into(state: OneShotAnalysisState, argument: Value) -> Counter[Write]
             continue
         seen.add(sharing[0])
         for use in (use for value in sharing for use in value.uses if state.writes_in_place(use)):
-            writes[use.op.span, use.op.name, use.number] += 1
+            writes[use.op.identity, use.number] += 1
             results = [alias.value for alias in state.aliases(use)]
             pending += [inner for inner, it in state.bufferizable(use.op).entries(use.op) if it in results]
             callee = "callee" in use.op.attrs and state.symbols.lookup(use.op, use.op.attrs["callee"])

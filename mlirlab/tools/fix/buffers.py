@@ -4,13 +4,13 @@
 then happens through the memref. So a rewrite must not change which ops on the two sides affect each other.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import product
+from functools import cache
 from typing import NamedTuple
 
 from mlirlab.dialects.memref.views import only_reads, viewed
-from mlirlab.interfaces.bufferizable import tensor_uses, tensors_of
+from mlirlab.interfaces.bufferizable import tensors_of
 from mlirlab.interfaces.ops import VIEW, effects, repeats
 from mlirlab.ir import Op, Span, Trait, Value, is_memref
 from mlirlab.tools.account.account import Account
@@ -42,30 +42,34 @@ def keeps_buffers(before: Account, after: Account) -> bool:
 
 
 def _clashes(account: Account) -> Iterator[Clash]:
-    state, names = account.analysis.state, {op.name for op in account.analysis.module.walk()}
-    if not names & {TO_TENSOR, TO_BUFFER}:
-        return
-    roots = Calls(account.analysis.module).entries
-    for function in (op for op in account.analysis.module.walk() if op.name == "func.func"):
-        order = {op: number for number, op in enumerate(function.walk(post_order=True))}
-        is_entry = function in roots
-        for start, tensor, buffer in _crossings(account, function, is_entry):
-            memory, sharing = buffer and _memory(buffer, is_entry), set(state.sharing(tensor))
-            same = state.equivalence_sets[tensor]
-            uses = [use for op in order for use in tensor_uses(op) if use.value in sharing]
-            others = [(op, writes) for op in order for writes in _accesses(op, memory, is_entry)]
-            if not isinstance(memory, Value):
-                others.append((function, False))  # the caller may read it
-            name = memory if isinstance(memory, str) else "a buffer that may be its caller's"
-            for use, (op, changes) in product(uses, others):
-                writes = state.writes_in_place(use)
-                sees_op = changes and _follows(order, start, op) and _follows(order, op, use.op)
-                stays = use in state.in_place and use.op.name == TO_BUFFER  # its memref sees later changes
+    module = account.analysis.module
+    if any(op.name in (TO_TENSOR, TO_BUFFER) for op in module.walk()):
+        entries = Calls(module).entries
+        for function in (op for op in module.walk() if op.name == "func.func"):
+            yield from _clashes_in(account, function, function in entries)
+
+
+def _clashes_in(account: Account, function: Op, is_entry: bool) -> Iterator[Clash]:
+    state, order = account.analysis.state, _Order(function)
+    accesses = _accesses(function, is_entry)
+    for start, tensor, buffer in _crossings(account, function, is_entry):
+        memory, same = buffer and _memory(buffer, is_entry), state.equivalence_sets[tensor]
+        uses = [use for value in state.sharing(tensor) for use in value.uses if use.op is not start]
+        touched = accesses if memory is None else (memory, None)
+        others = [access for each in touched for access in accesses.get(each, ())]
+        if not isinstance(memory, Value):
+            others.append((function, False))  # the caller may read it
+        name = memory if isinstance(memory, str) else "a buffer that may be its caller's"
+        for use in uses:
+            writes = state.writes_in_place(use)
+            needs_contents = writes or state.counts_as_read(use)
+            stays = use in state.in_place and use.op.name == TO_BUFFER  # its memref sees later changes
+            for op, changes in others:
                 matters = writes or (stays and changes)
-                seen_by_op = matters and _follows(order, start, use.op) and _follows(order, use.op, op)
+                seen_by_op = matters and order.in_turn(start, use.op, op)
+                sees_op = changes and needs_contents and order.in_turn(start, op, use.op)
                 is_there = op.name == MATERIALIZE and op.operands[1] is buffer and op.operands[0] in same
-                clashes = seen_by_op or (sees_op and (writes or state.counts_as_read(use)))
-                if clashes and use.op is not start and not is_there:
+                if (seen_by_op or sees_op) and not is_there:
                     span = None if op is function and is_entry else op.span
                     yield Clash((use.op.span, use.op.name, use.number), span, name)
 
@@ -90,22 +94,36 @@ def _memory(buffer: Value, is_entry: bool) -> Memory:
     return root if root.owner.name in ("memref.alloc", "memref.alloca", TO_BUFFER) else None
 
 
-def _accesses(op: Op, memory: Memory, is_entry: bool) -> list[bool]:
-    """For each way in which the op may touch the memory, whether it may change or free it."""
-    if not op.regions and effects(op) >= {"write", "free"}:  # a call, or an op that we do not know
-        return [True]
-    uses = [] if op in VIEW or op.has(Trait.DIM) else op.uses()
-    return [
-        not only_reads(use)
-        for use in uses
-        if is_memref(use.value.type) and (memory is None or _memory(use.value, is_entry) in (memory, None))
-    ]
+def _accesses(function: Op, is_entry: bool) -> dict[Memory, list[tuple[Op, bool]]]:
+    """For each memory, the ops that touch it, and whether they may change or free it."""
+    found: dict[Memory, list[tuple[Op, bool]]] = defaultdict(list)
+    for op in function.walk():
+        if not op.regions and effects(op) >= {"write", "free"}:  # a call, or an op that we do not know
+            found[None].append((op, True))
+        elif op not in VIEW and not op.has(Trait.DIM):
+            for number, value in enumerate(op.operands):
+                if is_memref(value.type):
+                    found[_memory(value, is_entry)].append((op, not only_reads(op.use(number))))
+    return found
 
 
-def _follows(order: dict[Op, int], first: Op, second: Op) -> bool:
-    """Whether `second` may run after `first`. As `first`, a function means its start."""
-    for outer in first.ancestors():
-        may_repeat = repeats(outer) or any(len(region.blocks) > 1 for region in outer.regions)
-        if (may_repeat or (outer is first and first.regions)) and outer.contains(second):
-            return True
-    return order[first] < order[second]
+class _Order:
+    """Which ops of a function may run after which."""
+
+    def __init__(self, function: Op) -> None:
+        self.number = {op: number for number, op in enumerate(function.walk(post_order=True))}
+        self._earliest = cache(self._earliest_follower)
+
+    def in_turn(self, first: Op, second: Op, third: Op) -> bool:
+        """Whether each may run after the one before it. As `first`, a function means its start."""
+        return self._earliest(first) <= self.number[second] and self._earliest(second) <= self.number[third]
+
+    def _earliest_follower(self, op: Op) -> int:
+        """All that is inside the op, or inside a loop around it, may come after it."""
+        outermost = op if op.regions else None
+        for outer in op.ancestors():
+            if repeats(outer) or any(len(region.blocks) > 1 for region in outer.regions):
+                outermost = outer
+        if outermost is None:
+            return self.number[op] + 1
+        return self.number.get(next(outermost.walk(post_order=True)), 0)

@@ -10,15 +10,21 @@ from mlirlab.ir import Op, Result, Trait, Use, Value
 from mlirlab.transforms.capture import judge
 
 
+def step_back(use: Use) -> Use | None:
+    """From a result to the destination or init that it was built on, if it has one."""
+    value = use.value
+    if not isinstance(value, Result):
+        return None
+    if value.op in DESTINATIONS:
+        return DESTINATIONS[value.op](value.op)[value.index]
+    entry = _iter_arg(value)
+    return entry.init if entry and _builds_on_its_argument(entry) else None
+
+
 def start_of(use: Use) -> Use:
-    """Follow a tensor back, from each result to its destination or init, to where it starts."""
-    while isinstance(value := use.value, Result):
-        if value.op in DESTINATIONS:
-            use = DESTINATIONS[value.op](value.op)[value.index]
-        elif (entry := _iter_arg(value)) and _builds_on_its_argument(entry):
-            use = entry.init
-        else:
-            break
+    """Follow a tensor back to where it starts."""
+    while earlier := step_back(use):
+        use = earlier
     return use
 
 

@@ -6,9 +6,10 @@ from mlirlab.analysis.bufferization.shared_outputs import shared_outputs
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.interfaces.ops import loop_of
 from mlirlab.interfaces.subsets import is_parallel_insert, place_before
-from mlirlab.ir import Builder, Diagnostic, Error, TensorType, Use
+from mlirlab.ir import Diagnostic, Error, TensorType, Use
+from mlirlab.ir.rewriter import Rewriter
 from mlirlab.tools.account.account import Account, Item
-from mlirlab.tools.fix.rewrites import Edit, Rewrite
+from mlirlab.tools.fix.edits import Edit, Rewrite
 from mlirlab.transforms.bufferize.copies import new_buffer
 
 
@@ -42,10 +43,11 @@ def faults_of_script(account: Account) -> list[Diagnostic]:
 
     release = account.analysis.state.release
     try:
-        warnings = apply_script(module, release).warnings
+        result = apply_script(module, release)
     except Error:
         return []  # `opt` says what is wrong with the script
-    return [warning for warning in warnings if warning.severity == "warning"]
+    pads = {op.span for op in module.walk() if op.name == "tensor.pad"}  # those warnings are about mlirlab
+    return [it for it in result.warnings if it.severity == "warning" and it.span not in pads]
 
 
 def _can_be_copied(state: OneShotAnalysisState, use: Use) -> bool:
@@ -62,27 +64,29 @@ def _can_be_made_at(use: Use) -> bool:
     return len(use.value.uses) == 1 and maker.block is not place_before(use.op).block
 
 
-def _make_at(use: Use) -> None:
+def _make_at(rewriter: Rewriter, use: Use) -> None:
     """It then gets a new buffer each time, and needs no copy."""
     assert use.value.producer
-    Builder.before(place_before(use.op)).insert(use.value.producer.detach())
+    rewriter.move_before(use.value.producer, place_before(use.op))
 
 
-def _copy(use: Use, state: OneShotAnalysisState, keeps_contents: bool, space: str | None) -> None:
-    use.set(new_buffer(state, Builder.before(place_before(use.op)), use.value, keeps_contents, space))
+def _copy(
+    rewriter: Rewriter, use: Use, state: OneShotAnalysisState, keeps_contents: bool, space: str | None
+) -> None:
+    rewriter.set_operand(use.op, use.number, new_buffer(state, rewriter, use.value, keeps_contents, space))
 
 
-def _take_old_contents(use: Use, init_is_overwritten: bool) -> None:
+def _take_old_contents(rewriter: Rewriter, use: Use, init_is_overwritten: bool) -> None:
     """A copy made before the loop lets the loop itself stay in place, which a loop around it may need."""
     loop = use.value.owner
     old = next(shared.init.value for shared in loop_of(loop).iter_args if shared.argument is use.value)
     if init_is_overwritten:
         snapshot = loop.previous
         if not (snapshot and snapshot.name == "bufferization.alloc_tensor" and snapshot.operands == [old]):
-            builder = Builder.before(loop)
-            snapshot = builder.create("bufferization.alloc_tensor", [old.type], copy=old, name="before_loop")
+            rewriter.set_insertion_point(loop)
+            snapshot = rewriter.create("bufferization.alloc_tensor", [old.type], copy=old, name="before_loop")
         old = snapshot.result
-    use.set(old)
+    rewriter.set_operand(use.op, use.number, old)
 
 
 REPAIR = Rewrite(

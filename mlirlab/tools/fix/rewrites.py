@@ -1,49 +1,43 @@
-"""The rewrites that may remove an allocation or a copy. Each keeps the meaning; whether it helps is tried.
+"""The rewrites that may remove an allocation or a copy. Each keeps the meaning; whether it helps is tried."""
 
-A rewrite looks at some items of an account, and proposes edits. An edit is made on a copy of the program:
-it is a function, and the ops and operands whose copies that function is given.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, product
-from typing import Any, NamedTuple
 
 from mlirlab.analysis.bufferization.decisions import Conflict, Kind
-from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.analysis.bufferization.yields import stray_yields
 from mlirlab.dialects.linalg import bodies
 from mlirlab.dialects.memref.views import only_reads
 from mlirlab.interfaces.ops import (
     DESTINATIONS,
     LOOP,
-    STRUCTURED,
     VIEW,
-    effects,
     loop_of,
     made_by,
-    repeats,
     shape_of,
 )
-from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice, is_parallel_insert
+from mlirlab.interfaces.subsets import INSERTION, is_parallel_insert
 from mlirlab.interfaces.tiling import extent
-from mlirlab.ir import UNIT, Builder, DenseAttr, Op, OpaqueAttr, TensorType, Trait, Use, Value
+from mlirlab.ir import UNIT, DenseAttr, Op, OpaqueAttr, TensorType, Trait, Use, Value
+from mlirlab.ir.rewriter import Rewriter
 from mlirlab.tools.account.account import Account, Item
 from mlirlab.tools.account.causes import write_in_callee
 from mlirlab.tools.fix.buffers import MATERIALIZE
+from mlirlab.tools.fix.edits import (
+    Edit,
+    Rewrite,
+    build_on_destination,
+    in_their_loops,
+    may_move,
+    move_up,
+    only_writes,
+    replace_operand,
+)
 from mlirlab.tools.fix.loops import has_shape_of, is_own_slice, is_untouched, start_of
-from mlirlab.transforms.bufferize.empties import build_in_place, can_build_in_place, empties_behind
-from mlirlab.transforms.cleanup import remove_unused
+from mlirlab.tools.fix.tiles import rewire_chain, share_outside_tensor
+from mlirlab.tools.fix.weights import read_in_stored_order
+from mlirlab.transforms.bufferize.empties import empties_behind
 
 UNDONE_BY_CSE = "Do not run --cse before bufferization, as it would merge them again."
-
-Edit = tuple[Callable[..., object], Use | Op, *tuple[Any, ...]]
-"""A function and its operands, ops and other arguments. The first is its place, which gets only one edit."""
-
-
-class Rewrite(NamedTuple):
-    title: str
-    reason: str
-    propose: Callable[[Account, Sequence[Item]], Iterator[Edit]]
 
 
 def _conflicts(account: Account, items: Sequence[Item]) -> dict[Use, Conflict]:
@@ -63,32 +57,22 @@ def _operands(account: Account, items: Sequence[Item]) -> Iterator[list[Use]]:
 
 
 def fresh_destination(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
-    for use in filter(_only_writes, chain(*_operands(account, items))):
+    for use in filter(only_writes, chain(*_operands(account, items))):
         yield _give_empty, use, account.spaces.get(use.value)
 
 
-def _only_writes(use: Use) -> bool:
-    nest = STRUCTURED[use.op](use.op) if use.op in STRUCTURED else None
-    return bool(nest and use in nest.outputs and not nest.reads(use) and nest.maps[use.number].is_permutation)
-
-
-def _give_empty(use: Use, space: str | None) -> None:
-    builder, old = Builder.before(use.op), use.value
+def _give_empty(rewriter: Rewriter, use: Use, space: str | None) -> None:
+    old = use.value
+    rewriter.set_insertion_point(use.op)
     dynamic = [axis for axis, size in enumerate(shape_of(old)) if size is None]
-    sizes = [builder.index(extent(builder, old, axis)) for axis in dynamic]
+    sizes = [rewriter.index(extent(rewriter, old, axis)) for axis in dynamic]
     if space:  # a tensor.empty cannot name a memory space
         attrs = {"memory_space": OpaqueAttr(space)}
-        new = builder.create("bufferization.alloc_tensor", [old.type], attrs=attrs, dynamic_sizes=sizes)
+        new = rewriter.create("bufferization.alloc_tensor", [old.type], attrs=attrs, dynamic_sizes=sizes)
     else:
-        new = builder.create("tensor.empty", [old.type], dynamicSizes=sizes)
+        new = rewriter.create("tensor.empty", [old.type], dynamicSizes=sizes)
     new.result.name = "fresh"
-    _replace(use, new.result)
-
-
-def _replace(use: Use, value: Value) -> None:
-    old = use.value.owner
-    use.set(value)
-    remove_unused([old])
+    replace_operand(rewriter, use, new.result)
 
 
 # A tensor that is the same everywhere is cheap to make again.
@@ -107,21 +91,20 @@ def fill_for_constant(account: Account, items: Sequence[Item]) -> Iterator[Edit]
             yield _fill_again, use, None
 
 
-def _fill_again(use: Use, space: str | None) -> None:
-    builder, old = Builder.before(use.op), use.value.owner
+def _fill_again(rewriter: Rewriter, use: Use, space: str | None) -> None:
+    old = use.value.owner
     if old.name == "linalg.fill":
-        fill = builder.insert(old.clone({old.operands[1]: use.value}))
+        fill = rewriter.clone(old, {old.operands[1]: use.value})
     else:
-        element = (
-            old.operands[0]
-            if old.operands
-            else builder.constant(old.attrs["value"].elements[0], name="element")
-        )
-        fill = builder.create("linalg.fill", [use.value.type], inputs=[element], outputs=[use.value])
+        if old.name == "tensor.splat":
+            element = old.operands[0]
+        else:
+            element = rewriter.constant(old.attrs["value"].elements[0], name="element")
+        fill = rewriter.create("linalg.fill", [use.value.type], inputs=[element], outputs=[use.value])
         bodies.build(fill, bodies.copy)
     fill.result.name = f"own_{use.value.name}".replace("#", "_") if use.value.name else "own"
-    use.set(fill.result)
-    _give_empty(fill.use(1), space)
+    rewriter.set_operand(use.op, use.number, fill)
+    _give_empty(rewriter, fill.use(1), space)
 
 
 # A read that is over before the write starts is no conflict. Only an op with no effects of its own moves.
@@ -138,7 +121,7 @@ def _in_one_block(account: Account, items: Sequence[Item]) -> Iterator[tuple[Con
 
 def read_earlier(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     for _, writer, reader in _in_one_block(account, items):
-        yield _move_up, reader, writer
+        yield move_up, reader, writer
 
 
 def write_later(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
@@ -149,44 +132,15 @@ def write_later(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
             yield _move_down, conflict.definition.owner
 
 
-def _may_move(op: Op) -> bool:
-    return not effects(op) and not op.has(Trait.TERMINATOR)
-
-
-def _may_stop(op: Op) -> bool:
-    """A division or an index may be valid only because an assertion, a call or a loop before it came back."""
-    stops = any(inner.name == "cf.assert" or inner.has(Trait.REPEATS) for inner in op.walk())
-    return stops or effects(op) >= {"write", "free"}
-
-
-def _move_up(reader: Op, writer: Op) -> None:
-    """With whatever it is computed from, unless that includes the writer."""
-    moved, pending = {reader}, [reader]
-    while pending:
-        op = pending.pop()
-        if op is writer or op.is_before(writer) or not _may_move(op):
-            return
-        for needed in {value.producer for inner in op.walk() for value in inner.operands} - moved:
-            if needed and needed.block is writer.block and not needed.is_before(writer):
-                moved.add(needed)
-                pending.append(needed)
-    passed = [writer]
-    while passed[-1] is not reader and passed[-1].next:
-        passed.append(passed[-1].next)
-    if not any(map(_may_stop, passed[:-1])):
-        for op in filter(moved.__contains__, passed):
-            Builder.before(writer).insert(op)
-
-
-def _move_down(writer: Op) -> None:
+def _move_down(rewriter: Rewriter, writer: Op) -> None:
     """To just before the first op that needs it."""
     assert writer.block
     first = writer.block.terminator
     for user in (outer for result in writer.results for op in result.users for outer in op.ancestors()):
         if user.block is writer.block and user.is_before(first):
             first = user
-    if _may_move(writer):
-        Builder.before(first).insert(writer)
+    if may_move(writer):
+        rewriter.move_before(writer, first)
 
 
 # What is built on a tensor.empty can be built anywhere.
@@ -195,22 +149,7 @@ def _move_down(writer: Op) -> None:
 def compute_in_place(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     for insert in (item.origin for item in items if item.is_copy and not item.copy):
         for use in empties_behind(account.analysis.state, insert):
-            yield _build_in_place, use, insert, account.analysis.state
-
-
-def _build_in_place(use: Use, insert: Op, state: OneShotAnalysisState) -> None:
-    if insert.block is None or not can_build_in_place(state, use, insert):
-        return
-    old = use.value.owner
-    build_in_place(use, insert)
-    new = use.value.owner
-    for other in insert.operands[1].users:  # MLIR would take two slices for two different places
-        same = new in EXTRACTION and other in EXTRACTION and Slice.of(other).same_as(Slice.of(new))
-        if same and other is not new and other.block is new.block and other.result.type == new.result.type:
-            first, second = (other, new) if other.is_before(new) else (new, other)
-            second.replace_with(first.results)
-            break
-    remove_unused([old])
+            yield build_on_destination, use, insert, account.analysis.state
 
 
 def scratch_in_own_slice(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
@@ -220,22 +159,15 @@ def scratch_in_own_slice(account: Account, items: Sequence[Item]) -> Iterator[Ed
         for insert, number in (use for entry in entries for use in entry.argument.uses):
             fits = insert in INSERTION and number == 1 and insert.operands[0].type == empty.result.type
             if fits and len(empty.result.uses) == 1:
-                yield _build_in_place, next(iter(empty.result.uses)), insert, account.analysis.state
+                yield build_on_destination, next(iter(empty.result.uses)), insert, account.analysis.state
 
 
 # A loop builds its result in its block argument, so that is where its body should work.
 
 
-def _in_their_loops(items: Sequence[Item]) -> Iterator[Op]:
-    """All of each outermost loop that has one of the items."""
-    nests = ([op for op in item.origin.ancestors() if repeats(op)] for item in items)
-    for loop in {nest[-1]: None for nest in nests if nest}:
-        yield from loop.walk()
-
-
 def use_block_argument(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     state = account.analysis.state
-    for insert in (op for op in _in_their_loops(items) if op in INSERTION):
+    for insert in (op for op in in_their_loops(items) if op in INSERTION):
         use, dest = start_of(insert.use(0)), insert.operands[1]
         tile = use.value
         is_another_whole = tile is not dest and tile.type == dest.type
@@ -243,18 +175,18 @@ def use_block_argument(account: Account, items: Sequence[Item]) -> Iterator[Edit
             if state.dominance.is_defined_at(dest, tile.owner):
                 yield _slice_destination, tile.owner.use(0), insert
             else:  # the slice was taken outside the loop
-                yield _build_in_place, use, insert, state
+                yield build_on_destination, use, insert, state
         elif use.op is not insert and is_another_whole and is_untouched(tile, insert):
-            yield _build_in_place, use, insert, state
+            yield build_on_destination, use, insert, state
 
 
-def _slice_destination(use: Use, insert: Op) -> None:
-    _replace(use, insert.operands[1])
+def _slice_destination(rewriter: Rewriter, use: Use, insert: Op) -> None:
+    replace_operand(rewriter, use, insert.operands[1])
 
 
 def _strays(account: Account, items: Sequence[Item]) -> Iterator[tuple[Use, int]]:
     """Each yielded tensor that is in another buffer than its block argument, and that argument's number."""
-    for op in _in_their_loops(items):
+    for op in in_their_loops(items):
         for use, argument in stray_yields(account.analysis.state, op):
             if argument and has_shape_of(use, argument):
                 yield use, argument.block.arguments.index(argument)  # type: ignore[arg-type]
@@ -263,13 +195,13 @@ def _strays(account: Account, items: Sequence[Item]) -> Iterator[tuple[Use, int]
 def compute_in_iter_arg(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     for yielded, number in _strays(account, items):
         use = start_of(yielded)
-        if use.op.block is yielded.op.block and (_only_writes(use) or use.value.owner.name == "tensor.empty"):
+        if use.op.block is yielded.op.block and (only_writes(use) or use.value.owner.name == "tensor.empty"):
             yield _take_argument, use, number
 
 
-def _take_argument(use: Use, number: int) -> None:
+def _take_argument(rewriter: Rewriter, use: Use, number: int) -> None:
     assert use.op.block
-    _replace(use, use.op.block.arguments[number])
+    replace_operand(rewriter, use, use.op.block.arguments[number])
 
 
 def copy_into_iter_arg(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
@@ -279,18 +211,19 @@ def copy_into_iter_arg(account: Account, items: Sequence[Item]) -> Iterator[Edit
         yield _materialize, use, number, any(a in state.sharing(use.value) for a in use.op.block.arguments)
 
 
-def _materialize(use: Use, number: int, save_first: bool) -> None:
+def _materialize(rewriter: Rewriter, use: Use, number: int, save_first: bool) -> None:
     """What lies in the buffer of a block argument is saved before any of those is overwritten."""
-    builder, types = Builder.before(use.op), [use.value.type]
+    types, dest = [use.value.type], rewriter.block.arguments[number]
     if save_first:
         first = use.op
         while first.previous and first.previous.name == MATERIALIZE and first.previous.span == use.op.span:
             first = first.previous
-        earlier = Builder.before(first)
-        saved = earlier.create("bufferization.alloc_tensor", types, copy=use.value, name="saved")
-        use.set(saved.result)
-    dest = builder.block.arguments[number]
-    use.set(builder.create(MATERIALIZE, types, source=use.value, dest=dest, name="in_iter_arg").result)
+        rewriter.set_insertion_point(first)
+        saved = rewriter.create("bufferization.alloc_tensor", types, copy=use.value, name="saved")
+        rewriter.set_operand(use.op, use.number, saved)
+        rewriter.set_insertion_point(use.op)
+    copied = rewriter.create(MATERIALIZE, types, source=use.value, dest=dest, name="in_iter_arg")
+    rewriter.set_operand(use.op, use.number, copied)
 
 
 # MLIR must assume that a buffer is written, unless it is told otherwise.
@@ -300,7 +233,7 @@ def read_only(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     for conflict in _conflicts(account, items).values():
         op = write_in_callee(account.analysis, conflict.write) or conflict.write.op
         if op.name == "bufferization.to_buffer" and _is_only_read(op.result):
-            yield (lambda op: op.attrs.update(read_only=UNIT)), op
+            yield Rewriter.set_attribute, op, "read_only", UNIT
 
 
 def _is_only_read(buffer: Value) -> bool:
@@ -312,6 +245,16 @@ REWRITES = [
         "Take the destination from the loop's block argument",
         "The loop builds its result there, and no other iteration writes that slice.",
         use_block_argument,
+    ),
+    Rewrite(
+        "Compute the whole chain in one slice of the loop's block argument",
+        "The first op works in the tile that is inserted, and each later op overwrites the result before it.",
+        rewire_chain,
+    ),
+    Rewrite(
+        "Make the outside tensor a shared output",
+        "Each thread keeps to its own slice of it, so no thread needs a private buffer.",
+        share_outside_tensor,
     ),
     Rewrite("Compute in the iter_arg", "The loop then yields the buffer that it got.", compute_in_iter_arg),
     Rewrite(
@@ -343,6 +286,11 @@ REWRITES = [
         "Use the iteration's own slice of the output as scratch",
         "That slice is overwritten in the end anyway.",
         scratch_in_own_slice,
+    ),
+    Rewrite(
+        "Read the constant in the order in which it is stored",
+        "The indexing map of its reader does the transposing or broadcasting, so no buffer is needed.",
+        read_in_stored_order,
     ),
     Rewrite(
         "Copy the result into the iter_arg",

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mlirlab.ir import Error, Module, Op, Use, Value
+from mlirlab.ir import Error, Module, Value
 from mlirlab.syntax.diff import diff, hunks
+from mlirlab.syntax.printer import print_without_weights
 from mlirlab.tools.account.account import Account, Item, account_of
+from mlirlab.tools.account.causes import LAYOUT
 from mlirlab.tools.fix.arguments import describe, mark_writable, newly_written
 from mlirlab.tools.fix.buffers import keeps_buffers
+from mlirlab.tools.fix.edits import Edit, Rewrite, apply
+from mlirlab.tools.fix.effects import effect, little_gain
+from mlirlab.tools.fix.pipelines import ELIMINATION, IDENTITY_LAYOUT, IDENTITY_OPTION, may_change_layout
 from mlirlab.tools.fix.repairs import REPAIR
-from mlirlab.tools.fix.rewrites import REWRITES, Edit, Rewrite
+from mlirlab.tools.fix.rewrites import REWRITES
 from mlirlab.tools.what_if import is_quick
 from mlirlab.transforms.bufferize import analyze
+from mlirlab.transforms.bufferize.empties import eliminate_empty_tensors, empties_behind
 
 ONE_BY_ONE = 3
 """If a rewrite does not help at all its places together, so many of them are tried one by one."""
@@ -49,15 +55,14 @@ class Trial:
     def checked(self) -> Checked:
         return checked_against(self.before, self.after)
 
-    @property
+    @cached_property
     def effect(self) -> str:
         return effect(self.before, self.after)
 
     def diff(self) -> list[str]:
         """The lines that go and those that come. Where they only move, their neighbours are shown too."""
         modules = self.before.analysis.module, self.after.analysis.module
-        before, after = (str(module).partition("\n\n{-#")[0] for module in modules)
-        lines = diff(before, after)
+        lines = diff(*map(print_without_weights, modules))
         gone, come = (sorted(line.text for line in lines if line.sign == sign) for sign in "-+")
         shown = hunks(lines, context=1 if gone == come else 0)
         return [f"{line.sign} {line.text.strip()}" for hunk in shown for line in hunk]
@@ -73,7 +78,8 @@ def _is_as_safe(before: Account, after: Account) -> bool:
 
 
 def side_effects(trial: Trial) -> Iterator[str]:
-    """What the caller of the new program must know, if arguments were allowed to be overwritten."""
+    """What the effect does not say. Arguments are taken to have been allowed to be overwritten."""
+    yield from little_gain(trial.before, trial.after)
     for argument in trial.arguments:
         yield (
             f"The new program overwrites {describe(argument)}, which the original left alone. "
@@ -89,20 +95,6 @@ def new_layouts(before: Account, after: Account) -> Iterator[str]:
         for number, (first, second) in enumerate(types):
             if first != second:
                 yield f"Result {number} of @{name} gets another layout: {second}, and not {first}."
-
-
-def effect(before: Account, after: Account) -> str:
-    parts = ["MLIR now accepts the program"] if before.cost.refused and not after.cost.refused else []
-    if before.faults and not after.faults:
-        parts.append("MLIR can no longer miscompile the program")
-    for name, old, new in (
-        ("copies", before.copied, after.copied),
-        ("allocations", before.allocated, after.allocated),
-        ("fills", before.written_by("linalg.fill"), after.written_by("linalg.fill")),
-    ):
-        if old != new or name != "fills":
-            parts.append(f"{name} {old.count:,} → {new.count:,} ({old.size} → {new.size})")
-    return ", ".join(parts)
 
 
 class Checked(NamedTuple):
@@ -133,42 +125,25 @@ def edits_for(rewrite: Rewrite, account: Account, items: Sequence[Item]) -> list
     return list({edit[1]: edit for edit in rewrite.propose(account, items)}.values())
 
 
-def apply(edits: Iterable[Edit], seen: Module, copy: Module) -> None:
-    """`copy` has the same ops as the program that the edits were proposed for."""
-    clones = dict(zip(seen.walk(), copy.walk(), strict=True))
-    for function, *parts in edits:
-        arguments: list[object] = []
-        ops: list[Op] = []
-        for part in parts:
-            if isinstance(part, Use):
-                ops.append(clones[part.op])
-                arguments.append(ops[-1].use(part.number))
-            elif isinstance(part, Op):
-                ops.append(clones[part])
-                arguments.append(ops[-1])
-            else:
-                arguments.append(part)
-        if all(map(copy.contains, ops)):  # an earlier edit may have removed one, or a loop around it
-            function(*arguments)
-
-
-def edited(account: Account, edits: Sequence[Edit]) -> Account:
+def edited(account: Account, edits: Sequence[Edit], **options: Any) -> Account:
     """The account of the edited program. If MLIR could not bufferize that, nothing is gained."""
     analysis, module = account.analysis, account.analysis.module.clone()
     apply(edits, analysis.module, module)
     try:
-        return account_of(analyze(module, **analysis.settings), account.meter.entry)
+        return account_of(analyze(module, **analysis.settings | options), account.meter.entry)
     except Error:
         return account
 
 
-def tried(rewrite: Rewrite, edits: Sequence[Edit], account: Account, may_overwrite: bool) -> Trial:
+def tried(
+    rewrite: Rewrite, edits: Sequence[Edit], account: Account, may_overwrite: bool, **options: Any
+) -> Trial:
     """An argument that the edits would newly overwrite is marked, so MLIR itself keeps to what is allowed."""
-    after, arguments = edited(account, edits), []
+    after, arguments = edited(account, edits, **options), []
     while more := [it for it in newly_written(account, after) if it not in arguments]:
         arguments += more
         edits = [*edits, *((mark_writable, it.owner, it.index, may_overwrite) for it in more)]
-        after = edited(account, edits)
+        after = edited(account, edits, **options)
     return Trial(rewrite, edits, account, after, arguments)
 
 
@@ -217,18 +192,40 @@ def advise(account: Account, items: Sequence[Item]) -> Advice:
     return Advice(None, unhelpful)
 
 
+def other_pipelines(account: Account) -> list[Trial]:
+    """The options and passes that leave the text as it is. Each is tried if it has anything to work on."""
+    analysis, trials = account.analysis, []
+    if may_change_layout(account) and any(item.cause == LAYOUT for item in account.items):
+        trials.append(Trial(IDENTITY_LAYOUT, (), account, edited(account, (), **IDENTITY_OPTION)))
+    if any(empties_behind(analysis.state, op) for op in analysis.module.walk()):
+        try:
+            module = eliminate_empty_tensors(analysis.module, analysis.state.release).module
+            after = account_of(analyze(module, **analysis.settings), account.meter.entry)
+        except Error:
+            after = account
+        trials.append(Trial(ELIMINATION, (), account, after, newly_written(account, after)))
+    return trials
+
+
 def advise_together(account: Account, parts: Mapping[str, Account]) -> dict[str, Advice]:
-    """For a large program: the first rewrite that has a place for each cause, all in a single trial."""
+    """For a large program: the first rewrite that has a place for each cause, all in a single trial.
+
+    Against copies for a layout, that trial has the identity layout too.
+    """
     chosen: dict[str, tuple[Rewrite, list[Edit]]] = {}
     for (cause, part), rewrite in itertools.product(parts.items(), REWRITES):
         if cause not in chosen and (edits := edits_for(rewrite, account, part.items)):
             chosen[cause] = rewrite, edits
     places = {edit[1]: edit for _, edits in chosen.values() for edit in edits}
-    together = tried(REWRITES[0], list(places.values()), account, may_overwrite=True) if places else None
+    options = {}
+    if LAYOUT in parts and LAYOUT not in chosen and may_change_layout(account):
+        chosen[LAYOUT], options = (IDENTITY_LAYOUT, []), IDENTITY_OPTION
+    together = tried(REWRITES[0], list(places.values()), account, True, **options) if chosen else None
     after = together.after if together else account
     advice, before, left = {cause: Advice(None, []) for cause in parts}, account.by_cause(), after.by_cause()
+    helps = together is not None and together.helps
     for cause, (rewrite, edits) in chosen.items():
         trial = Trial(rewrite, edits, account, after, together.arguments if together else ())
         shrinks = cause not in left or len(left[cause].items) < len(before[cause].items)
-        advice[cause] = Advice(trial, []) if shrinks and trial.helps else Advice(None, [rewrite.title])
+        advice[cause] = Advice(trial, []) if shrinks and helps else Advice(None, [rewrite.title])
     return advice

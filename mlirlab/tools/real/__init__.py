@@ -20,7 +20,6 @@ from mlirlab.transforms.respell import spell
 
 PATIENCE = 60
 """Seconds that one call may take."""
-INSTALL = "install MLIR with `apt install mlir-22-tools` on Debian, or `conda install -c conda-forge mlir`"
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,9 @@ class MlirOpt:
             raise self._complaint(done.stderr.decode(errors="replace"), source)
         return done.stdout.decode(errors="replace")
 
+    def has_pass(self, flag: str) -> bool:
+        return re.search(rf"^\s*{re.escape(flag)}\s", _answer(self.path, "--help"), re.MULTILINE) is not None
+
     def _complaint(self, messages: str, source: Source) -> Error:
         found = re.search(r"^<stdin>:(\d+):(\d+): error: (.*)", messages, re.MULTILINE)
         if not found:
@@ -54,12 +56,19 @@ class MlirOpt:
         offset = origins.offset_of(source, int(found[1]), int(found[2]))
         return Error(f"{self.name} says: {found[3]}", Span(source, offset, offset))
 
-    def bring_in(self, source: Source) -> Module:
-        """Read a program whatever its ops are, by way of the generic form. Names and lines are kept."""
-        flags = "--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope"
-        printed = self.run(replace(source, text=origins.without_locations(source.text)), *flags)
-        module = read_unverified(Source(printed, f"<as {self.name} prints it>"))
+    def bring_in(self, source: Source, *passes: str) -> Module:
+        """Read a program whatever its ops are, by way of the generic form. Names and places are kept."""
+
+        def printed(text: str) -> Module:
+            flags = "--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope"
+            output = self.run(replace(source, text=text), *passes, *flags)
+            return read_unverified(Source(output, f"<as {self.name} prints it>"))
+
+        bare = origins.without_locations(source.text)
+        module = printed(bare)
         origins.restore(module, source)
+        if bare != source.text:
+            origins.restore_locations(module, printed(source.text))
         if self.release < 22:
             renumber_atomic_kinds(module)
         verify(module)
@@ -112,9 +121,9 @@ def read(source: Source, mlir_opt: MlirOpt | None) -> Module:
 
 
 def find(release: int = 22) -> MlirOpt | None:
-    """`mlir-opt` of this release. For 22, any that is newer than 16 will do.
+    """`mlir-opt` of this release. For 22, any that is newer than 16 will do, and the nearest is taken.
 
-    The program that `MLIR_OPT` names is tried first, and then `mlir-opt-N` and `mlir-opt` on the path.
+    The program that `MLIR_OPT` names comes before `mlir-opt-N` and `mlir-opt` on the path.
     """
     chosen = os.environ.get("MLIR_OPT")
     if chosen and not _release_of(shutil.which(chosen) or chosen):
@@ -123,12 +132,30 @@ def find(release: int = 22) -> MlirOpt | None:
         )
     names = [chosen, f"mlir-opt-{release}", "mlir-opt"]
     if release > 16:
-        names += [f"mlir-opt-{number}" for number in (*range(21, 16, -1), *range(23, 30))]
-    for path in (shutil.which(name) for name in names if name):
+        names += [f"mlir-opt-{number}" for number in range(17, 30)]
+    fitting = []
+    for name in filter(None, names):
+        path = shutil.which(name)
         found = _release_of(path) if path else None
         if path and found and (found == release or min(found, release) > 16):
-            return MlirOpt(path, found)
-    return None
+            if name == chosen or found == release:
+                return MlirOpt(path, found)
+            fitting.append(MlirOpt(path, found))
+    return min(fitting, key=_distance_from_22, default=None)
+
+
+def _distance_from_22(mlir_opt: MlirOpt) -> tuple[bool, bool, int]:
+    """Releases before 20 have no `mlir-runner`, and those after 22 lack some of our ops."""
+    return mlir_opt.release < 20, mlir_opt.release > 22, abs(mlir_opt.release - 22)
+
+
+def how_to_install(release: int) -> str:
+    formula = "llvm" if release == 22 else f"llvm@{release}"
+    return (
+        f"install MLIR with `apt install mlir-{release}-tools` on Debian, "
+        f"with `conda install -c conda-forge mlir={release}`, or with `brew install {formula}` on macOS "
+        f"(and then set MLIR_OPT to $(brew --prefix {formula})/bin/mlir-opt)"
+    )
 
 
 def require(release: int = 22) -> MlirOpt:
@@ -138,15 +165,19 @@ def require(release: int = 22) -> MlirOpt:
         return found
     if chosen := os.environ.get("MLIR_OPT"):
         raise Error(f"MLIR_OPT is set to '{chosen}', which does not follow the rules of MLIR {release}")
-    how = INSTALL.replace("22", str(release))
-    raise Error(f"mlir-opt {release} was not found: {how}, or set MLIR_OPT to its path")
+    raise Error(f"mlir-opt {release} was not found: {how_to_install(release)}; or set MLIR_OPT to its path")
+
+
+def _release_of(path: str) -> int | None:
+    found = re.search(r"LLVM version (\d+)", _answer(path, "--version"))
+    return int(found[1]) if found else None
 
 
 @cache
-def _release_of(path: str) -> int | None:
+def _answer(path: str, flag: str) -> str:
+    """It is empty if the program does not run."""
     try:
-        done = subprocess.run([path, "--version"], capture_output=True, timeout=PATIENCE, check=False)
+        done = subprocess.run([path, flag], capture_output=True, timeout=PATIENCE, check=False)
     except (OSError, subprocess.TimeoutExpired):
-        return None
-    found = re.search(rb"LLVM version (\d+)", done.stdout)
-    return int(found[1]) if found else None
+        return ""
+    return done.stdout.decode(errors="replace")

@@ -149,7 +149,10 @@ class Harness:
         array = argument.buffer.data if is_view else Tensor.of(argument, exact_dtype(element)).data
         self.data += array.tobytes()
         held = MemRefType(array.shape, element)
-        value = self._add(f"memref.alloc() {{alignment = 64}} : {held}")
+        properties = "<{alignment = 64, operandSegmentSizes = array<i32: 0, 0>}>"
+        value = self._add(
+            f'"memref.alloc"() {properties} : () -> {held}'
+        )  # its custom form varies by release
         self._transfer("read", value, held, self._index(array.nbytes))
         if is_view:
             buffers.append((value, held))

@@ -27,7 +27,7 @@ from mlirlab.runtime.running import Outcome
 from mlirlab.runtime.schedule import Schedule
 from mlirlab.runtime.surroundings import OutsideCall, Surroundings
 from mlirlab.syntax.parser import TOSA_PASSES
-from mlirlab.tools.real import INSTALL, MlirOpt
+from mlirlab.tools.real import MlirOpt, how_to_install
 from mlirlab.tools.real.harness import ENTRY, Harness
 
 TO_LOOPS = (
@@ -84,10 +84,9 @@ def _runner(mlir_opt: MlirOpt) -> list[str]:
     libraries = sorted(folder.parent.glob("lib/libmlir_[cr]*unner_utils.*"))
     shared = dict.fromkeys(str(path.resolve()) for path in libraries if path.suffix != ".a")
     if not (folder / "mlir-runner").exists():
-        raise Unsupported(
-            f"{mlir_opt.path} can read programs, but has no mlir-runner beside it to run them: {INSTALL}"
-        )
-    options = ["-e", ENTRY, "--entry-point-result=void", f"--shared-libs={','.join(shared)}"]
+        problem = f"{mlir_opt.path} can read programs, but has no mlir-runner beside it to run them"
+        raise Unsupported(f"{problem}: {how_to_install(22)}")
+    options = ["-e", ENTRY, "--entry-point-result=void", *(f"--shared-libs={path}" for path in shared)]
     return [str(folder / "mlir-runner"), *options]
 
 

@@ -4,7 +4,7 @@ import re
 
 from mlirlab.ir import Module, Op, Source, Span, Value
 
-_PLACE = re.compile(r'loc\("<stdin>":(\d+):(\d+)\)')
+_PLACE = re.compile(r'"<stdin>":(\d+):(\d+)')
 _NAME = re.compile(r"%([\w$.-]+)")
 _TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*"|//.*|=\s*loc\(|\bloc\(|\S')
 
@@ -16,12 +16,15 @@ def offset_of(source: Source, line: int, column: int) -> int:
 
 def without_locations(text: str) -> str:
     """Blank out each op's own `loc(...)`, so that real MLIR tells where the op is in this text."""
-    letters, depth = list(text), 0
+    if "loc(" not in text:
+        return text
+    pieces, kept, depth = [], 0, 0
     for token in _TOKEN.finditer(text):
         if depth or token[0] == "loc(":
             depth += token[0].endswith("(") - (token[0] == ")")
-            letters[token.start() : token.end()] = " " * len(token[0])
-    return "".join(letters)
+            pieces += [text[kept : token.start()], " " * len(token[0])]
+            kept = token.end()
+    return "".join([*pieces, text[kept:]])
 
 
 def restore(module: Module, source: Source) -> None:
@@ -37,10 +40,18 @@ def restore(module: Module, source: Source) -> None:
             block.span = None
             for argument in block.arguments:
                 _name(argument, _NAME.match(source.text, place(argument)), source)
-        inner_ends = [inner.span.end for block in op.blocks for inner in block.ops if inner.span]
+        inner_ends = [inner.span.end + 1 for block in op.blocks for inner in block.ops if inner.span]
         _restore_op(op, starts[op], inner_ends, source)
     for op in module.walk():
         op.operand_spans = [_mention(value, starts[op], op) for value in op.operands]
+
+
+def restore_locations(module: Module, located: Module) -> None:
+    """`located` is the same program, as real MLIR printed it with the locations that the user gave."""
+    for op, twin in zip(module.walk(), located.walk(), strict=False):
+        written = twin.span and twin.span.source.locations.get(twin.span.end)
+        if op.span and written and op.name == twin.name and not _PLACE.search(written):
+            op.span.source.locations[op.span.end] = written
 
 
 def _restore_op(op: Op, start: int, inner_ends: list[int], source: Source) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from mlirlab import releases
 from mlirlab.analysis.bufferization import module_analysis
 from mlirlab.analysis.bufferization.decisions import Rule
-from mlirlab.analysis.bufferization.evidence import Analysis
+from mlirlab.analysis.bufferization.evidence import TO_LINALG, Analysis
 from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.analysis.bufferization.yields import yield_errors
 from mlirlab.interfaces.options import UNSUPPORTED, Options
@@ -148,6 +148,8 @@ def require_bufferizable(analysis: Analysis) -> None:
     if not analysis.state.options.allow_unknown_ops:
         for op in analysis.unknown_ops():
             error = op.error("was not bufferized: nothing is known of how it treats buffers")
+            if op in analysis.refused_ops():
+                error.note(f"mlir-opt {TO_LINALG} turns it into an op that can be bufferized")
             raise error.note(
                 "with allow-unknown-ops it stays on tensors, and is assumed to read and write them all"
             )

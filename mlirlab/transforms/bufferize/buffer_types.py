@@ -1,9 +1,9 @@
 """The memref type of each tensor. The layout is known for a new buffer, and follows from there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
-from mlirlab.interfaces.bufferizable import tensors_of
+from mlirlab.analysis.dominance import in_running_order
 from mlirlab.ir import (
     Error,
     MemRefType,
@@ -14,6 +14,7 @@ from mlirlab.ir import (
     UnrankedType,
     Value,
     element_type,
+    is_tensor,
 )
 
 
@@ -23,7 +24,7 @@ class InferredTypes(dict[Value, Type]):
     def __init__(self, root: Op, state: OneShotAnalysisState) -> None:
         super().__init__()
         self.state = state
-        tensors = [value for op in root.walk() for value in tensors_of(op)]
+        tensors = [value for value in _definitions_first(root) if is_tensor(value.type)]
         self._settle(tensors)
         if unreached := [value for value in tensors if value not in self]:  # on a cycle with no way in
             self.update((value, self.dynamic(value)) for value in unreached)
@@ -70,3 +71,14 @@ class InferredTypes(dict[Value, Type]):
         if len({self[source] for source in known}) > 1:
             return self.dynamic(value, self.space(known[0]))
         return self[known[0]] if known else None
+
+
+def _definitions_first(op: Op) -> Iterator[Value]:
+    """In this order, one round takes a type along a whole row of blocks."""
+    for region in op.regions:
+        for block in in_running_order(region):
+            yield from block.arguments
+            for inner in block.ops:
+                yield from inner.results
+                if inner.regions:
+                    yield from _definitions_first(inner)

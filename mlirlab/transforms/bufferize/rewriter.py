@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mlirlab.analysis.bufferization.evidence import Analysis
-from mlirlab.analysis.dominance import reverse_post_order
+from mlirlab.analysis.dominance import in_running_order
 from mlirlab.interfaces.bufferizable import UNKNOWN, tensor_uses, tensors_of
 from mlirlab.interfaces.layouts import can_cast
 from mlirlab.interfaces.shapes import dynamic_sizes
@@ -54,8 +54,7 @@ class BufferRewriter:
 
     def rewrite_inside(self, owner: Op) -> None:
         for region in owner.regions:
-            reachable = reverse_post_order(region.blocks[:1], lambda block: block.successors)
-            for op in (op for block in dict.fromkeys(reachable + region.blocks) for op in block.ops):
+            for op in (op for block in in_running_order(region) for op in block.ops):
                 behaviour = self.state.bufferizable(op)
                 if op in self.pending:
                     self.builder, self.in_hand = Builder.replacing(op), op

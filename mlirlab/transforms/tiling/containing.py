@@ -44,6 +44,7 @@ def fuse_into_op(session: Session, producers: Sequence[Op], container: Op) -> li
             )
             raise error.note("the containing op", container.span)
         uses = _uses_in(container, producer, skipped)
+        session.count_tile(producer, container)
         if len(uses) == 1:
             remaining.remove(producer)
         outcome = (
@@ -285,6 +286,10 @@ def _by_copying(session: Session, producer: Op, uses: list[Use], container: Op) 
         raise producer.error("could not be fused: it is the destination of a parallel insert")
     if session.release.respect_effects and (reason := memory_hazard(producer, container)):
         return Hazard(use, reason)
+    if producer.name == "tensor.pad" and extracts_from(use):
+        session.warn(
+            producer, "mlirlab cannot tile 'tensor.pad', so each iteration pads all; MLIR pads one tile"
+        )
     copy = Builder.before(anchor).insert(producer.clone())
     use.set(copy.results[use.value.index])
     if producer.definition and effects(producer) and not session.release.respect_effects:

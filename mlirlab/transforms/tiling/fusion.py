@@ -12,7 +12,6 @@ from mlirlab.interfaces.subsets import Slice
 from mlirlab.interfaces.tiling import OffsetsAndSizes, TilingInterface, TilingResult, cast, take
 from mlirlab.interfaces.value_bounds import known
 from mlirlab.ir import Builder, Op, Result, TensorType, Use, Value, count
-from mlirlab.ir.limits import limits
 from mlirlab.transforms.cleanup import is_unused
 from mlirlab.transforms.tiling.coverage import coverage, samples
 from mlirlab.transforms.tiling.effects import memory_hazard
@@ -21,8 +20,6 @@ from mlirlab.transforms.tiling.operands import make_tile
 from mlirlab.transforms.tiling.rewiring import rewire, wires
 from mlirlab.transforms.tiling.safety import warn_about_loops
 from mlirlab.transforms.tiling.session import Session, label
-
-_STEPS_PER_TILE = 100
 
 
 def tile_op(session: Session, op: Op, plan: Plan) -> Nest:
@@ -46,7 +43,7 @@ def tile_and_fuse(
     if not nest.loops:
         return nest
     _rewire(session, nest, is_final=False)
-    pending, producers, tiles = deque(nest.tile.slices.values()), dict[Op, bool](), 0
+    pending, producers = deque(nest.tile.slices.values()), dict[Op, bool]()
     while pending:
         slice = pending.popleft()
         if cleanup and _looked_through(session, nest, slice, pending):
@@ -57,11 +54,7 @@ def tile_and_fuse(
         if tile := _fuse(session, nest, slice, source, carried):
             pending += tile.slices.values()
             producers[source.op] = producers.get(source.op, True) and carried is not None
-            if (tiles := tiles + 1) * _STEPS_PER_TILE > limits.steps:
-                raise op.error(
-                    f"would get over {tiles:,} fused tiles, one for each path to a producer; "
-                    f"{limits.describe('steps')}"
-                )
+            session.count_tile(source.op, nest.loops[0])
     _rewire(session, nest)
     for producer, only_as_destination in producers.items():
         if only_as_destination and is_unused(producer):
@@ -136,6 +129,8 @@ def _fuse(
     session: Session, nest: Nest, slice: Op, source: Result, carried: int | None
 ) -> TilingResult | None:
     producer, tiling = source.op, tileable(source.op)
+    if producer.name == "tensor.pad":
+        session.leave_unfused(producer, "mlirlab cannot tile it; MLIR does fuse it, so its loops will differ")
     if tiling is None or any(known(stride) != 1 for stride in slice.mixed("strides")):
         return None
     was_destination = slice in nest.destinations

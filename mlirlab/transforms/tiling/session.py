@@ -1,5 +1,6 @@
 """What the tiling transformations share while they work on one module, and the evidence that they leave."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from mlirlab.analysis.verifier import verify
@@ -7,7 +8,8 @@ from mlirlab.dialects.linalg.tiling import tileable
 from mlirlab.interfaces.folding import is_whole
 from mlirlab.interfaces.subsets import EXTRACTION
 from mlirlab.interfaces.tiling import TilingInterface
-from mlirlab.ir import INDEX, Module, Op, is_tensor
+from mlirlab.ir import INDEX, LimitError, Module, Op, is_tensor
+from mlirlab.ir.limits import limits
 from mlirlab.releases import Release
 from mlirlab.transforms.cleanup import gather_constants, merge_duplicates, remove_unused
 from mlirlab.transforms.steps import Recorder
@@ -49,6 +51,7 @@ class Session:
         """Producers that may be unused by now. As in MLIR, the rest of a script still sees them."""
         self.ops = list(module.walk())
         """Those of the module as it was given."""
+        self._tiles: Counter[tuple[Op, Op]] = Counter()
         self._warned: set[tuple[object, str]] = set()
 
     def warn(self, op: Op, message: str) -> None:
@@ -56,6 +59,14 @@ class Session:
         if (op.span or op, message) not in self._warned:
             self._warned.add((op.span or op, message))
             self.recorder.warn(op, message)
+
+    def count_tile(self, producer: Op, loop: Op) -> None:
+        """As in MLIR, each path to a producer gets a tile. In a chain of `x + x`, each op doubles them."""
+        self._tiles[producer, loop] += 1
+        if self._tiles[producer, loop] > limits.fused_tiles:
+            problem = "would get too many fused tiles, one for each path from it to the tiled op"
+            error = producer.error(f"{problem}; {limits.describe('fused_tiles')}", LimitError)
+            raise error.note("fuse fewer producers, or merge them first with --linalg-fuse-elementwise-ops")
 
     def leave_unfused(self, producer: Op, reason: str) -> None:
         """Say that a producer stays where it is. The `reason` follows the word "because"."""

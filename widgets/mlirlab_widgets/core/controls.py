@@ -35,6 +35,8 @@ class Controls:
         """The text that messages mean when they name a line."""
         self.footnotes: list[Panel] = []
         """These stand under the frame, even if it ends in an error."""
+        self.result = ""
+        """The program that the learner can take away, if that is not the one listing on show."""
         self.solved = False
         """Whether the frame shows a right answer to an exercise. The book counts these."""
         self._wanted = wanted

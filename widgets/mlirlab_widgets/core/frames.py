@@ -83,7 +83,9 @@ def build_frame(
         panel = with_lines_marked(panel, source, cited)
         if source is ui.program:
             lines = cited
-    return Frame(title, ui.state, ui.shown, panel, error, covered, lines, ui.kept, ui.solved, result)
+    return Frame(
+        title, ui.state, ui.shown, panel, error, covered, lines, ui.kept, ui.solved, ui.result or result
+    )
 
 
 def answer(widget: Renderer, state: Mapping[str, str]) -> Frame:

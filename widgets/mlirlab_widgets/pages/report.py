@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from mlirlab.classroom.course import lessons
 from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account
 from mlirlab.tools.account.timeline import draw_timeline
@@ -17,7 +16,7 @@ from mlirlab_widgets.panels import Panel, column, details, legend, picture
 from mlirlab_widgets.panels.panel import element
 from mlirlab_widgets.panels.prose import say
 from mlirlab_widgets.views.inspector import ConflictInspector, inspect
-from mlirlab_widgets.views.timeline import MEANINGS, MemoryTimeline, timeline
+from mlirlab_widgets.views.timeline import MEANINGS, MemoryTimeline, peak_list, timeline
 
 DECISIONS, EFFORT = 12, 600
 """Every copy can be opened. So many decisions can be tried too, but no more than `EFFORT` divided by the
@@ -49,7 +48,9 @@ def _section(
     if heading:
         yield heading
     paragraphs = list(
-        explanation.explain(account, top=max(len(account.by_cause()), explanation.TOP), whole=whole)
+        explanation.explain(
+            account, top=max(len(account.by_cause()), explanation.TOP), whole=whole, with_rules=True
+        )
     )
     if whole.faults or faults_of_script(whole):
         yield preformatted(paragraphs.pop(0))
@@ -57,12 +58,18 @@ def _section(
         yield _Fixed(MemoryTimeline.title, partial(timeline, account=account))
     else:
         yield column(picture(draw_timeline({}, account)), legend(MEANINGS), title=MemoryTimeline.title)
+        if alive := peak_list(account):
+            yield alive
         yield say("The program is large, so this page has no listing and no inspector.", "muted")
     yield from (say(line, "focus") for line in answer)
-    yield preformatted("\n\n".join(paragraphs), _on_this_machine)
+    yield preformatted("\n\n".join(paragraphs))
+    if explanation.has_locations(account):
+        yield details(
+            "Every entry, by line of the model", preformatted(explanation.by_source(account, None, None))
+        )
     for cause, part in account.by_cause().items():
         lines = (
-            f"line {item.line}: {'copy' if item.is_copy else 'allocation'} of {item!r}" for item in part.items
+            f"{item.place}: {'copy' if item.is_copy else 'allocation'} of {item!r}" for item in part.items
         )
         yield details(f"Every entry for “{cause}”: {part!r}", preformatted("\n".join(lines)))
     if is_small:
@@ -70,18 +77,11 @@ def _section(
         yield _Fixed(ConflictInspector.title, partial(inspect, analysis=account.analysis, most=most))
 
 
-def _on_this_machine(lesson: str) -> str:
-    """The lesson's page if the book is built, and else its notebook."""
-    folder = lessons()[0].parent
-    built = folder.parent / "book/_build/html/lessons" / f"{lesson}.html"
-    return (built if built.exists() else folder / f"{lesson}.ipynb").as_uri()
-
-
-def preformatted(text: str, address: Callable[[str], str] = "lessons/{}.html".format) -> Panel:
-    """Each lesson that the text names is a link. By default it leads from the book's front pages."""
+def preformatted(text: str) -> Panel:
+    """Each lesson that the text names is a link, which leads from the book's front pages."""
     inner = re.sub(
         r"(?<=\()(\d\d-[a-z-]+)\.ipynb(?=\))",
-        lambda name: element("a", name[0], href=f"{address(name[1])}#the-rule"),
+        lambda name: element("a", name[0], href=f"lessons/{name[1]}.html#the-rule"),
         html.escape(text),
     )
     return Panel(element("pre", inner, "scrolls", style="white-space:pre-wrap", tabindex=0), text)

@@ -47,10 +47,13 @@ class Passes(Widget):
             change = note("This pass changed nothing.", "muted")
         else:
             change = diff(before, current.text, title=f"What `{current.flag}` changed")
+        verdict = self.once(_verdict, current)
         return column(
             note(f"**Result:** {headline}.", tone),
             table(["After", "Verdict", "Allocations", "Copies"], rows),
-            details(f"What the program computes after {current.flag}", self.once(_verdict, current)),
+            verdict
+            if current.is_invalid
+            else details(f"What the program computes after {current.flag}", verdict),
             change,
         )
 

@@ -6,14 +6,15 @@ import mlirlab
 from mlirlab.diagrams.index import Index
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Module
+from mlirlab.syntax import print_op
 from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account
-from mlirlab.tools.account.timeline import draw_timeline, functions_by_bytes
+from mlirlab.tools.account.timeline import alive_at_peak, draw_timeline, functions_by_bytes
 from mlirlab.tools.fix import Fixes
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
-from mlirlab_widgets.panels import Panel, column, legend, listing, note, picture
+from mlirlab_widgets.panels import Panel, column, details, legend, listing, note, picture, table
 from mlirlab_widgets.panels.prose import say
 
 MEANINGS: dict[Tone, str] = {
@@ -64,6 +65,7 @@ def timeline(widget: Widget, ui: Controls, account: Account) -> Panel:
         *words,
         picture(draw_timeline(index.keys, shown, function, beside=account)),
         legend(MEANINGS),
+        widget.once(peak_list, shown, function),
         listing(index, marks=marks, written=True, editor="source" if shown is account else None),
         note(
             "The peak counts what is allocated here, as if each buffer were freed after its last use.",
@@ -72,10 +74,21 @@ def timeline(widget: Widget, ui: Controls, account: Account) -> Panel:
     )
 
 
+def peak_list(account: Account, function: str | None = None) -> Panel | None:
+    """The picture has room for only a few names."""
+    lines = alive_at_peak(account, function)
+    rows = [line.split(": ", 1) for line in lines]
+    return (
+        details("Everything that is alive at the peak", table(["Buffer", "Size and place"], rows))
+        if rows
+        else None
+    )
+
+
 def after_fix(account: Account) -> tuple[Fixes, Account]:
     """The new program is read again from its text, so that lines are those of its own listing."""
     result = mlirlab.fix(account.analysis.module, **account.analysis.settings)
     if not result.evidence.trials:
         return result.evidence, account
-    module = mlirlab.parse(str(result.module), "<after fix>")
+    module = mlirlab.parse(print_op(result.module, locations=True), "<after fix>")
     return result.evidence, mlirlab.account(module, **account.analysis.settings)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 import mlirlab
-from mlirlab.ir import Error, Module
+from mlirlab.ir import Error, Module, Source
+from mlirlab.syntax import print_op
+from mlirlab.syntax.dumps import has_dumps
 from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account
 from mlirlab_widgets.core.controls import Controls
-from mlirlab_widgets.core.programs import text_of
+from mlirlab_widgets.core.programs import read, text_of
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.pages.report import preformatted
 from mlirlab_widgets.panels import Panel, code, column, listing, note, problem, row
@@ -16,7 +18,7 @@ from mlirlab_widgets.views.explorer import Explorer
 from mlirlab_widgets.views.inspector import ConflictInspector
 from mlirlab_widgets.views.parts.verdicts import verdict_panel
 from mlirlab_widgets.views.passes import Passes
-from mlirlab_widgets.views.stepper import Stepper
+from mlirlab_widgets.views.stepper import steps
 from mlirlab_widgets.views.timeline import MemoryTimeline, after_fix, timeline
 from mlirlab_widgets.views.verifier import Runner
 
@@ -39,7 +41,7 @@ class Workbench(Widget):
         tools: dict[str, Callable[[Controls], Panel]] = {
             "explain": partial(self._explain, example),
             "conflicts": self.once(ConflictInspector, example).frame,
-            "fix": self.once(Stepper, example, mlirlab.fix).frame,
+            "fix": partial(self._fix, example),
             "diagrams": self.once(Explorer, example).frame,
             "run": self.once(Runner, example).frame,
             "check": partial(self._check, example),
@@ -54,6 +56,12 @@ class Workbench(Widget):
         if ui.state.get("fixed"):
             account, title = view.once(after_fix, account)[1], "Why, after the fix"
         return column(shown, column(preformatted(self.once(_explained, account)), title=title))
+
+    def _fix(self, example: str, ui: Controls) -> Panel:
+        """Whichever step is on show, the result to take away has them all, and the locations too."""
+        result = self.once(mlirlab.fix, ui.source(example))
+        ui.result = print_op(result.module, locations=True)
+        return steps(ui, result)
 
     def _check(self, example: str, ui: Controls) -> Panel:
         text = ui.text(example, "second", "Edit the second program")
@@ -70,19 +78,23 @@ class Workbench(Widget):
 
     def _bisect(self, example: str, ui: Controls) -> Panel:
         dumps = ui.text(NO_DUMPS, "dumps", "Edit the dumps")
-        module = ui.source(example)
+        text = ui.text(example)
         given = row(
-            listing(module, written=True, editor="source", title="The program"),
-            code(dumps, editor="dumps", title="The dumps"),
+            code(text, editor="source", title="The program"), code(dumps, editor="dumps", title="The dumps")
         )
-        if dumps == NO_DUMPS:
+        is_log = has_dumps(Source(text))
+        if dumps == NO_DUMPS and not is_log:
             return column(note("Give the dumps too, to see which pass changed the meaning."), given)
-        return column(given, self.once(_passes, module, dumps).frame(ui))
+        if is_log or text == example:
+            said = note("You gave only a log, so its first program is taken to be right.", "muted")
+            log = text if dumps == NO_DUMPS else dumps
+            return column(given, said, self.once(_passes, None, log).frame(ui))
+        return column(given, self.once(_passes, read(ui.piece(text, None, example)), dumps).frame(ui))
 
 
 def _explained(account: Account) -> str:
     return "\n\n".join(explanation.explain(account, top=None))
 
 
-def _passes(module: Module, dumps: str) -> Passes:
+def _passes(module: Module | None, dumps: str) -> Passes:
     return Passes(mlirlab.bisect(module, dumps))
