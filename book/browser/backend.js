@@ -4,9 +4,16 @@ import { offerEarlierTexts } from "./earlier.js";
 import { offerLink } from "./link.js";
 import { offerNotebook } from "./notebook.js";
 import { callPython } from "./python.js";
-import { answerIn, load, PAGE, places, store } from "./storage.js";
+import { answerIn, load, PAGE, places, store, stored } from "./storage.js";
 
 const QUIET = 400; // milliseconds before a wait is mentioned
+
+// A right answer stays right until it is changed, or is checked again.
+function isSolved(cell, record, frame) {
+  if (frame.state.check && frame.state.answer === answerIn(record)) return Boolean(frame.solved);
+  const old = stored(PAGE, cell);
+  return Boolean(old?.solved) && answerIn(old.record) === answerIn(record);
+}
 
 class Backend {
   live = true;
@@ -21,10 +28,17 @@ class Backend {
     this.shelf = {
       load: () => load(cell),
       store: (record, frame) => {
-        if (!this.isStopped) store(cell, record, { solved: Boolean(frame.solved) && frame.state.answer === answerIn(record) });
+        if (!this.isStopped) store(cell, record, { solved: isSolved(cell, record, frame) });
       },
     };
+    this.button.onkeydown = (event) => event.repeat && event.preventDefault();
     element.backend = this;
+  }
+
+  // The button changes with its first click, so the second one of a double click must do nothing.
+  offer(label, action, hasFailed) {
+    Object.assign(this.button, { textContent: label, onclick: (event) => event.detail > 1 || action() });
+    this.status.classList.toggle("failed", hasFailed);
   }
 
   async loadEditor() {
@@ -45,6 +59,8 @@ class Backend {
       return recorded;
     }
     const frame = await this.call("frame", [this.recipe, JSON.stringify(state)], () => view.change(move));
+    // If Check was chosen twice, Stop ends both.
+    if (!frame) view.waiting = view.waiting.filter((other) => !(typeof other === "function" ? other() : other)?.check);
     return frame && JSON.parse(frame);
   }
 
@@ -52,7 +68,7 @@ class Backend {
   async call(name, values, again) {
     if (this.isStopped) return;
     const { result, cancel } = callPython(name, values, (text) => (this.words.textContent = text));
-    Object.assign(this.button, { textContent: "Stop", onclick: cancel });
+    this.offer("Stop", cancel, false);
     this.cancels.add(cancel);
     const slow = setTimeout(() => (this.status.hidden = false), QUIET);
     try {
@@ -61,7 +77,7 @@ class Backend {
       return value;
     } catch (error) {
       this.words.textContent = `${error.message} Your text is still here.`;
-      Object.assign(this.button, { textContent: "Try again", onclick: again });
+      this.offer("Try again", again, true);
       this.status.hidden = false;
     } finally {
       clearTimeout(slow);

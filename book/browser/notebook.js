@@ -4,6 +4,7 @@ import { make } from "./dom.js";
 import { offerEarlierTexts, textsAt } from "./earlier.js";
 import { downloadText } from "./history.js";
 import { historyOf, joined, textsOf } from "./keeping.js";
+import { savedInLite } from "./lite.js";
 import { answerIn, hasOnlyCopy, load, PAGE, places, ROOT, store, stored } from "./storage.js";
 import { addButtons, button, fileButton } from "./tools.js";
 
@@ -16,6 +17,7 @@ const hasWidget = (id) => widgets().some((widget) => widget.dataset.cell === id)
 const placesHere = () => places().filter(({ page }) => page === PAGE);
 const withoutWidget = () => placesHere().filter(({ cell }) => !hasWidget(cell));
 const sourceOf = (cell) => [cell.source].flat().join("");
+const answerOf = (cell) => sourceOf(cell).match(/^%%answer (\S+).*\n([^]*)/)?.slice(1) ?? []; // its id and its text
 const onlyHistory = (history) => ({ state: {}, edits: {}, history });
 let say, showEarlierTexts;
 
@@ -31,10 +33,15 @@ export function offerNotebook() {
   );
   const row = document.querySelector(".your-work");
   showEarlierTexts = offerEarlierTexts(row, "Your texts from widgets that this lesson no longer has", withoutWidget);
-  const reminders = [make("p", {}, ONLY_COPY), make("p", {}, `${ONLY_COPY} `, button("Download it", attempt(download)))];
-  document.querySelector("article h1").after(reminders[1]);
-  row.after(reminders[0]);
-  const remind = () => reminders.forEach((each) => Object.assign(each, { className: "only-copy", hidden: !hasOnlyCopy(PAGE) }));
+  const atEnd = make("p", { className: "only-copy" }, ONLY_COPY);
+  const atTop = make("p", { className: "only-copy" }, `${ONLY_COPY} `, button("Download it", attempt(download)));
+  row.after(atEnd);
+  // The one at the top is for a reader who returns. It must not come or go later, which would move the whole page.
+  if (hasOnlyCopy(PAGE)) document.querySelector("article h1").after(atTop);
+  const remind = () => {
+    atEnd.hidden = !hasOnlyCopy(PAGE);
+    atTop.style.visibility = atEnd.hidden ? "hidden" : "";
+  };
   for (const event of ["mlirlab-stored", "storage"]) addEventListener(event, remind);
   remind();
 }
@@ -45,24 +52,42 @@ async function lesson() {
   return reply.json();
 }
 
+const recordIn = (cell) => cell.metadata?.mlirlab?.widgets?.[0];
+
+// The texts that the cell has in its metadata already join the history.
+function keepIn(cell, record) {
+  const history = joined(textsOf(recordIn(cell)), historyOf(record));
+  const records = { ...cell.metadata.mlirlab?.widgets, 0: { ...record, aside: undefined, history } };
+  cell.metadata.mlirlab = { version: METADATA_VERSION, widgets: records };
+}
+
 // An answer's metadata has its hints and its history, and in `solved` the text that was found right.
+function putAnswer(cell, { record, solved }, starter) {
+  const [answer, [, inCell]] = [answerIn(record), answerOf(cell)];
+  const isReplaced = answer !== undefined && ![answer, starter].includes(inCell);
+  const history = joined(isReplaced && { name: "answer", text: inCell }, historyOf(record));
+  keepIn(cell, { ...onlyHistory(history), state: { hints: record.state.hints }, solved: solved ? answer : undefined });
+  if (answer !== undefined) Object.assign(cell, { source: `%%answer ${cell.id.replace("answer-", "")}\n${answer}`, outputs: [] });
+}
+
+// The work in this page goes into the notebook that was saved in JupyterLite, or else into the lesson's own.
 async function download() {
-  const notebook = await lesson();
-  const keep = (cell, record) => (cell.metadata.mlirlab = { version: METADATA_VERSION, widgets: { 0: record } });
+  const original = await lesson();
+  const fromLite = await savedInLite(NAME).catch(() => null);
+  const notebook = fromLite ?? structuredClone(original);
+  const placed = new Set();
   for (const cell of notebook.cells.filter((each) => hasWidget(each.id))) {
-    const { record, solved } = stored(PAGE, cell.id) ?? {};
-    if (!record) continue;
-    if (cell.id.startsWith("answer-")) {
-      const [answer, hints] = [answerIn(record), record.state.hints];
-      keep(cell, { ...onlyHistory(historyOf(record)), state: { hints }, solved: solved ? answer : undefined });
-      if (answer !== undefined) Object.assign(cell, { source: `${sourceOf(cell).split("\n")[0]}\n${answer}`, outputs: [] });
-    } else {
-      keep(cell, record);
-    }
+    const entry = stored(PAGE, cell.id);
+    if (!entry?.record) continue;
+    placed.add(cell.id);
+    if (cell.id.startsWith("answer-")) putAnswer(cell, entry, answerOf(original.cells.find(({ id }) => id === cell.id) ?? {})[1]);
+    else keepIn(cell, entry.record);
   }
-  const others = textsAt(withoutWidget());
-  if (others.length) keep(notebook.cells[0], onlyHistory(others));
+  const others = textsAt(placesHere().filter(({ cell }) => !placed.has(cell)));
+  if (others.length) keepIn(notebook.cells[0], onlyHistory(others));
   downloadText(JSON.stringify(notebook, null, 1), NAME);
+  if (fromLite) say("The notebook also has what you have saved in JupyterLite. Where you changed the same text in both places, the one from JupyterLite is among its earlier texts.");
+  if (fromLite === null) say("This browser did not let the page read JupyterLite’s files. If you have worked there, download that notebook there too.");
   for (const { cell } of placesHere()) {
     const entry = stored(PAGE, cell);
     if (entry) store(cell, entry.record, { solved: entry.solved, downloaded: true });
@@ -75,7 +100,7 @@ function workIn(notebook, original) {
   const known = new Map(original.cells.map((cell) => [cell.id, sourceOf(cell)]));
   let others = [];
   for (const cell of notebook.cells) {
-    const [, id, answer] = sourceOf(cell).match(/^%%answer (\S+).*\n([^]*)/) ?? [];
+    const [id, answer] = answerOf(cell);
     const kept = cell.metadata?.mlirlab;
     if (kept && ![1, METADATA_VERSION].includes(kept.version)) throw new RangeError();
     const { 0: record, ...more } = kept?.widgets ?? {};
@@ -97,14 +122,26 @@ function workIn(notebook, original) {
   return others.length ? found.set(NO_WIDGET, { record: onlyHistory(others) }) : found;
 }
 
+// By its exercises. A lesson that has none goes by its title or its file's name.
+function isThisLesson(notebook, original, fileName) {
+  const ids = notebook.cells.map((cell) => answerOf(cell)[0]).filter(Boolean);
+  if (ids.length) return ids.some((id) => id.startsWith(NAME.slice(0, 3)) || hasWidget(`answer-${id}`));
+  const titleOf = ({ cells }) => sourceOf(cells[0] ?? {}).split("\n")[0];
+  return titleOf(notebook) === titleOf(original) || fileName.startsWith(NAME.replace(".ipynb", ""));
+}
+
 async function upload(file) {
   const original = await lesson();
-  let found;
+  let notebook, found;
   try {
-    found = workIn(JSON.parse(await file.text()), original);
+    notebook = JSON.parse(await file.text());
+    found = workIn(notebook, original);
   } catch (error) {
     const cause = error instanceof RangeError ? "was saved by a later edition of the book" : "is not a notebook";
     throw new Error(`“${file.name}” ${cause}. Nothing was changed.`, { cause: error });
+  }
+  if (!isThisLesson(notebook, original, file.name)) {
+    throw new Error(`“${file.name}” is not a notebook of this lesson. Open the lesson that it belongs to, and load it there. Nothing was changed.`);
   }
   if (!found.size) throw new Error(`“${file.name}” holds no answers or edits for this lesson. Nothing was changed.`);
   const python = [...found.values()].filter(({ record, isPython }) => isPython && record.edits.answer);
@@ -116,7 +153,9 @@ async function upload(file) {
   });
   restart([...found.keys()]);
   const waiting = python.some(({ solved }) => !solved) ? " Its answers in Python have not been run: choose Check for each of them." : "";
-  say(`Your work from “${file.name}” is loaded.${waiting}`);
+  if (!found.has(NO_WIDGET)) say(`Your work from “${file.name}” is loaded.${waiting}`);
+  else if (found.size > 1) say(`Your work from “${file.name}” is loaded. Some texts fit no widget of this page, and are listed below.${waiting}`);
+  else say(`Nothing in “${file.name}” fits a widget of this page, so its texts are only listed below.`);
 }
 
 function reset() {

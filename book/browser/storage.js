@@ -1,5 +1,7 @@
 // What a reader has typed, in localStorage. Each widget has its own entry, so two tabs do not undo each other.
 // An entry is { version, record, solved, downloaded }; widgets/mlirlab_widgets/static/keeping.js describes the record.
+import { workOf } from "./keeping.js";
+
 const VERSION = 2;
 const NOT_STORED = "This browser does not store your work, so it is lost when you leave. Download it or copy it first.";
 const UNREADABLE = "Some work on this page was stored in a form that this edition cannot read. It is left as it is, and changes to those widgets are not stored.";
@@ -50,8 +52,7 @@ export function load(cell, page = PAGE) {
 
 export function store(cell, record, facts = {}, page = PAGE) {
   const [key, old] = [keyOf(page, cell), stored(page, cell)];
-  const work = (each) => JSON.stringify([each?.edits, each?.state?.answer]);
-  const entry = { version: VERSION, record, solved: false, downloaded: old?.downloaded && work(old.record) === work(record), ...facts };
+  const entry = { version: VERSION, record, solved: false, downloaded: old?.downloaded && workOf(old.record) === workOf(record), ...facts };
   unstored.delete(key);
   try {
     if (read(key) === undefined) unstored.set(key, record && entry);

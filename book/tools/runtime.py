@@ -19,7 +19,7 @@ SHARED_SCRIPTS = ["diagram.js", "dom.js", "download.js", "history.js", "keeping.
 FOR_THE_BUILD = ["prepare.mjs", "codemirror.mjs"]
 
 FOR_PYODIDE = ["--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "--only-binary=:all:"]
-NUMPY = "numpy==2.6.0rc1"
+NUMPY = "numpy==2.6.0"
 """The first that PyPI has for Pyodide. The other versions are those of constraints.txt."""
 PURE = [
     "charset-normalizer",

@@ -7,6 +7,7 @@ import base64
 import html
 import json
 import random
+from functools import partial
 from pathlib import Path
 
 import nbformat
@@ -139,9 +140,9 @@ def test_two_tabs_keep_each_others_work_and_download_it(tab, page, tmp_path):
     expect(other.locator(WIDGET)).to_have_count(len(RECIPES))
     exercise(other, PREDICT).get_by_role("textbox").fill("only in the other tab")
     exercise(other, REPAIR).get_by_role("textbox").fill("typed first")
-    expect(page.locator(".only-copy").first).to_be_visible()
+    expect(page.locator(".only-copy").last).to_be_visible()
     assert "only in the other tab" in download(page, "Download my work", tmp_path / "mine.ipynb")
-    expect(page.locator(".only-copy").first).to_be_hidden()
+    expect(page.locator(".only-copy").last).to_be_hidden()
     exercise(page, REPAIR).get_by_role("textbox").fill("typed second")
     expect(exercise(page, REPAIR).locator(".earlier")).to_contain_text("typed first")
     saved = download(page, "Download my work", tmp_path / "mine.ipynb")
@@ -150,12 +151,73 @@ def test_two_tabs_keep_each_others_work_and_download_it(tab, page, tmp_path):
     nbformat.validate(nbformat.reads(saved, 4))
 
 
+def test_hints_in_an_older_tab_leave_an_exercise_solved(tab, page, address):
+    older = tab.context.new_page()
+    older.goto(page.url)
+    expect(older.locator(WIDGET)).to_have_count(len(RECIPES))
+    check(exercise(page, REPAIR), solve(REPAIR))
+    widget = exercise(older, REPAIR)
+    for name in "Give me a hint", "Another hint":
+        act(widget, button(widget, name).click)
+    older.goto(f"{address}lesson-map.html")
+    expect(older.locator(".solved")).to_contain_text("You have solved 1 of 3.")
+    page.reload()
+    expect(exercise(page, REPAIR).get_by_role("textbox")).to_have_js_property("value", solve(REPAIR))
+    expect(exercise(page, REPAIR)).to_contain_text("Right.")
+    expect(exercise(page, REPAIR)).to_contain_text("Hint 2.")
+    exercise(page, REPAIR).get_by_role("textbox").fill("no longer right")
+    page.goto(f"{address}lesson-map.html")
+    expect(page.locator(".solved")).to_contain_text("1 answer has not been checked yet.")
+
+
+@pytest.mark.parametrize("source", ["%%answer 04-swap\nmine", "# A lesson with no exercises"])
+def test_another_lessons_notebook_is_refused(page, tmp_path, source):
+    kept = {"version": 2, "widgets": {"0": {"state": {}, "edits": {"source": "mine"}}}}
+    (tmp_path / "other.ipynb").write_text(notebook_of([new_cell("title", source, True, mlirlab=kept)]))
+    load(page, tmp_path / "other.ipynb")
+    expect(page.locator(".your-work")).to_contain_text("is not a notebook of this lesson")
+    assert entries(page) == []
+
+
+def test_a_double_click_on_stop_stops(page):
+    widget = exercise(page, PYTHON)
+    widget.get_by_role("textbox").fill(ENDLESS)
+    button(widget, "Check").dblclick()
+    expect(widget.locator(".status")).to_contain_text("Computing")
+    button(widget, "Stop").dblclick(delay=50)
+    expect(widget).to_have_attribute("aria-busy", "false")
+    expect(widget.locator(".status")).to_contain_text("Stopped")
+
+
+@pytest.mark.parametrize("width", [1300, 420])
+def test_typing_does_not_move_the_editor(tab, address, width):
+    page, held = tab.page, []
+    page.set_viewport_size({"width": width, "height": 900})
+    tab.context.route("**/python/start.mjs", lambda route, _: held.append(route))
+    page.goto(f"{address}lessons/02-dominance.html")
+    program = page.locator(WIDGET, has=page.locator("button:visible", has_text="Edit the IR")).first
+    program.get_by_role("button", name="Edit the IR").click()
+    for widget in program, exercise(page, PYTHON):
+        widget.scroll_into_view_if_needed()
+        widget.locator(".cm-line").first.click()
+        place = partial(
+            widget.locator(".sheet").evaluate, "sheet => sheet.getBoundingClientRect().top + scrollY"
+        )
+        before = place()
+        page.keyboard.type(" ")
+        expect(button(widget, "Reset")).to_be_visible()
+        expect(program.locator(".status")).to_be_visible()
+        assert place() == pytest.approx(before, abs=1)
+
+
 def test_the_browser_is_asked_to_keep_work_and_the_reader_to_download_it(page, address):
     page.evaluate("() => { navigator.storage.persist = async () => (window.wasAsked = true); }")
     expect(page.locator(".only-copy:visible")).to_have_count(0)
     exercise(page, PREDICT).get_by_role("textbox").fill("1")
     assert page.evaluate("window.wasAsked")
     expect(page.locator(".only-copy").last).to_contain_text("only in this browser")
+    page.reload()
+    expect(button(page, "Download it")).to_be_visible()
     page.goto(f"{address}lesson-map.html")
     expect(page.locator(".solved")).to_contain_text("have not downloaded")
 
@@ -260,7 +322,12 @@ def test_your_own_ir_keeps_every_text_and_gives_the_fixed_program(tab, address, 
     page.goto(f"{address}your-ir.html")
     edit(widget, lambda _: SHARED_FILL)
     act(widget, widget.get_by_label("After fix").click)
-    widget.get_by_role("button", name="Copy").click()
+    button(widget, "Copy my text").click()
+    expect(widget.locator(".notice")).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == SHARED_FILL
+    assert download(page, "Download my text", tmp_path / "mine.mlir") == SHARED_FILL
+    button(widget, "Copy the result").click()
+    page.wait_for_function("async (mine) => (await navigator.clipboard.readText()) !== mine", arg=SHARED_FILL)
     expect(widget.locator(".notice")).to_contain_text("Copied")
     fixed = page.evaluate("navigator.clipboard.readText()")
     assert fixed.count("linalg.fill") == 2

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
@@ -62,6 +63,17 @@ def test_a_lesson_runs_and_its_saved_copy_outlasts_a_new_edition(tab, site, tmp_
         expect(widget.locator(".cm-content .t-comment").first).to_have_text("// my own edit")
         save(page)
 
+        run_cell(page, "%%answer 02-usable-values", "\n# only in the lab")
+        save(page)
+        page.goto(f"{address}lessons/02-dominance.html")
+        page.locator("[data-cell=answer-02-dominates]").get_by_role("textbox").fill("# only in the page")
+        with page.expect_download() as started:
+            page.get_by_role("button", name="Download my work").click()
+        joined = started.value.path().read_text(encoding="utf-8")
+        for words in "my own note", "my own edit", "only in the lab", "only in the page":
+            assert words in joined
+        nbformat.validate(nbformat.reads(joined, 4))
+
         for lesson in lessons():
             notebook = json.loads(lesson.read_bytes())
             notebook["cells"][0]["source"] = "# A new edition"
@@ -85,7 +97,7 @@ def test_homework_is_answered_in_the_tab_and_then_graded(tab, address, tmp_path)
     students = hand_out(folder, ["Al Li", "Bo"], "--only", ",".join(exercises), "--one-notebook")
     page.goto(f"{address}lite/lab/index.html")
     upload(page, folder / "to_send" / "start.ipynb")
-    run_cell(page, "my_id", ' + "Al Li"')
+    run_cell(page, "my_id", instead='my_id = my_name = "Al Li"')
     run_without_errors(page)
     page.get_by_role("link", name="Open my-week1.ipynb").click()
     wait_for_kernel(page, "my-week1.ipynb")

@@ -6,6 +6,8 @@ import { textAreaField } from "./textarea.js";
 
 const PAUSE = 200; // milliseconds without a key before the text goes to the kernel
 const NOT_KEPT = "Here an edit is not saved with the notebook. Copy it into a cell to keep it.";
+const RESULT = "result.mlir";
+const COPIED = "Copied. Paste it into a file, or into a cell under a first line of %%mlir.";
 const UNCHECKED = "You have changed your answer. The feedback below is for the one that you last checked.";
 
 export class Editor {
@@ -20,9 +22,13 @@ export class Editor {
     this.undo = make("button", { onclick: () => this.replace(this.control.default) }, "Reset");
     this.undo.title = "Go back to the original. Your edit is kept with your earlier texts.";
     this.redo = make("button", { onclick: () => view.bringBack(this.lastEdit) }, "Bring back my edit");
-    this.copy = make("button", { onclick: () => this.copyOut() }, "Copy");
-    this.save = make("button", { onclick: () => downloadText(this.result ?? this.input.value, this.fileName) });
-    this.element = make("div", { className: "control text" }, this.redo, this.undo, this.copy, this.save, this.switch);
+    this.copy = make("button", { onclick: () => this.copyOut() });
+    this.save = make("button", { onclick: () => downloadText(this.input.value, `${this.name}.mlir`) });
+    this.copyResult = make("button", { onclick: () => this.copyOutResult() }, "Copy the result");
+    this.saveResult = make("button", { onclick: () => downloadText(view.drawn.result, RESULT) }, "Download the result");
+    const backAndForth = make("span", { className: "one-place" }, this.redo, this.undo);
+    const buttons = [backAndForth, this.copy, this.save, this.copyResult, this.saveResult, this.switch];
+    this.element = make("div", { className: "control text" }, ...buttons);
     this.sheet.onbeforeinput = (event) => event.stopPropagation(); // JupyterLab would cancel undo and redo
     this.useField(textAreaField, control.text);
     if (view.backend.loadEditor) this.upgradeOnSight();
@@ -70,14 +76,10 @@ export class Editor {
     return this.view.history.findLast((entry) => entry.name === this.name && entry.text !== this.input.value);
   }
 
-  // What the widget has made of the program, if that is what the screen shows.
-  get result() {
+  // Whether the screen shows what the widget has made of the program.
+  get showsResult() {
     const isCovered = this.isOpen && this.preview.firstChild;
-    return this.name === "source" && !isCovered ? this.view.frame.result : undefined;
-  }
-
-  get fileName() {
-    return this.result ? "result.mlir" : `${this.name}.mlir`;
+    return this.name === "source" && !isCovered && Boolean(this.view.drawn.result);
   }
 
   open(wanted) {
@@ -126,13 +128,25 @@ export class Editor {
     const answered = this.view.frame.controls.find(({ name, text }) => name === this.name && text === this.input.value);
     this.sheet.dataset.text = this.isOpen ? this.input.value : ""; // for paper, where long lines must wrap
     if (this.isOpen) this.field.mark({ lines: this.marked, tone, errors: (tone === "wrong" && answered?.errors) || [] });
-    this.undo.hidden = !this.isEdited || !this.view.backend.live;
-    this.redo.hidden = !this.lastEdit || this.isEdited || !this.view.backend.live;
-    this.save.hidden = !this.view.backend.downloads;
-    this.copy.hidden = !this.isEdited && !this.isOpen && this.save.hidden;
-    this.copy.textContent = this.result ? "Copy the result" : "Copy";
-    this.save.textContent = this.result ? "Download the result" : "Download";
+    this.showButtons();
     this.unchecked.hidden = !this.isAhead || !this.view.frame.state[this.control.sentWith];
+  }
+
+  // While the editor is open, each button keeps its room. Otherwise a key could move the text that is being typed.
+  showButtons() {
+    const { live, downloads } = this.view.backend;
+    const { isEdited, isOpen, showsResult } = this;
+    this.undo.hidden = !live || !(isEdited || isOpen);
+    this.redo.hidden = !live || !this.lastEdit || (isEdited && !isOpen);
+    this.undo.style.visibility = isEdited ? "" : "hidden";
+    this.redo.style.visibility = isEdited ? "hidden" : "";
+    this.save.hidden = !downloads || (showsResult && !isEdited && !isOpen);
+    this.copy.hidden = !isEdited && !isOpen && this.save.hidden;
+    this.copy.textContent = showsResult ? "Copy my text" : "Copy";
+    this.save.textContent = showsResult ? "Download my text" : "Download";
+    this.copyResult.hidden = !showsResult || !(isEdited || isOpen || downloads);
+    this.saveResult.hidden = !showsResult || !downloads;
+    this.copyResult.disabled = this.saveResult.disabled = Boolean(this.view.frame.error);
   }
 
   typed() {
@@ -154,12 +168,16 @@ export class Editor {
     this.view.put({ [this.name]: text });
   }
 
+  async copyOutResult() {
+    const { result } = this.view.drawn;
+    if (await copyText(result)) return this.view.tell(COPIED);
+    downloadText(result, RESULT);
+    this.view.tell("This browser does not let the page copy, so the result was downloaded.");
+  }
+
   async copyOut() {
-    if (await copyText(this.result ?? this.input.value)) {
-      this.view.tell("Copied. Paste it into a file, or into a cell under a first line of %%mlir.");
-    } else if (this.result) {
-      downloadText(this.result, this.fileName);
-      this.view.tell("This browser does not let the page copy, so the result was downloaded.");
+    if (await copyText(this.input.value)) {
+      this.view.tell(COPIED);
     } else {
       this.setOpen(true);
       this.input.readOnly = !this.view.backend.live;

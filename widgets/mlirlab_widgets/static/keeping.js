@@ -26,6 +26,20 @@ export const asHistory = (texts, state) => Object.entries(texts ?? {}).map(([nam
 export const historyOf = (record) => joined(record?.history, asHistory(record?.aside));
 export const textsOf = (record) => joined(historyOf(record), asHistory(record?.edits));
 
+// What the learner has typed or picked, apart from hints and the other controls.
+export const workOf = (record) => JSON.stringify([record?.edits ?? {}, record?.state?.answer]);
+
+// Another tab has stored `theirs`. This one has gone from `before` to `now`, with no new work.
+export function withChanges(theirs, before, now, kept) {
+  const isNew = ([name, value]) => kept.includes(name) && name !== "check" && value !== before?.state?.[name];
+  const changes = Object.entries(now?.state ?? {}).filter(isNew);
+  const has = (record, text) => historyOf(record).some((entry) => entry.text === text);
+  const history = historyOf(theirs).filter(({ text }) => has(now, text) || !has(before, text));
+  if (!theirs && !changes.length) return null;
+  const state = { ...theirs?.state, ...Object.fromEntries(changes) };
+  return { origin: theirs ? theirs.origin : now.origin, state, edits: theirs?.edits ?? {}, history };
+}
+
 // If the cell now gives another program, that one is shown, and the edit joins the history.
 // A record with no origin, such as an answer from a notebook, fits any.
 export function restored(record, origin) {

@@ -11,7 +11,7 @@ import { buildControl, controlIdentity } from "./controls.js";
 import { make, setChildren } from "./dom.js";
 import { Editor } from "./editor.js";
 import { HistoryList } from "./history.js";
-import { asHistory, joined, originOf, recordOf, restored, textsOf } from "./keeping.js";
+import { asHistory, joined, originOf, recordOf, restored, textsOf, withChanges, workOf } from "./keeping.js";
 import { drawLinks } from "./links.js";
 import { applyMove, nextMove } from "./moves.js";
 import { revealMark, showPanels } from "./panels.js";
@@ -31,6 +31,7 @@ export class View {
     const bringerOf = (entry) => (entry.state || this.editors.has(entry.name)) && (() => this.bringBack(entry));
     this.earlier = new HistoryList("Your earlier texts", (entry) => this.forget(entry), bringerOf);
     this.card = make("section", { className: "card" }, this.toolbar, this.notice, this.body, this.earlier.element);
+    if (backend.status) this.card.append(backend.status); // last, so that it moves nothing as it comes and goes
     // A shadow root keeps the page's styles out. The attribute keeps JupyterLab's shortcuts out, but for Save.
     this.host = make("div", { className: "mlirlab-widget" });
     this.host.dataset.lmSuppressShortcuts = true;
@@ -54,6 +55,7 @@ export class View {
     const record = this.backend.shelf?.load();
     const { move, history } = restored(record, this.origin);
     Object.assign(this, { history, state: frame.state, lastSeen: JSON.stringify(record ?? null) });
+    this.lastKept = Object.keys(move).length ? record : null;
     this.show(frame);
     if (frame.covered) this.cover(frame.covered);
     for (const [name, editor] of this.editors) {
@@ -177,18 +179,21 @@ export class View {
     this.card.classList.toggle("behind", [...this.editors.values()].some((editor) => editor.isAhead && !editor.control.sentWith));
   }
 
-  // If another tab has stored something since, its texts join the history.
+  // Another tab may have stored something since. Its work stays until there is new work here, and then
+  // joins the history.
   keep() {
     const { shelf } = this.backend;
     const theirs = shelf?.load() ?? null;
-    if (shelf && JSON.stringify(theirs) !== this.lastSeen) {
-      if (JSON.stringify(this.record()) === this.lastSeen) return;
+    if (shelf && JSON.stringify(theirs) !== this.lastSeen) this.isOlder = true;
+    if (this.isOlder && workOf(this.record()) !== workOf(this.lastKept)) {
       this.remember(...textsOf(theirs));
+      this.isOlder = false;
     }
     this.history = this.history.filter(({ name, text }) => this.editors.get(name)?.input.value !== text);
     this.earlier.show(this.history);
-    shelf?.store(this.record(), this.frame);
-    this.lastSeen = JSON.stringify(shelf?.load() ?? null);
+    const record = this.record();
+    shelf?.store(this.isOlder ? withChanges(theirs, this.lastKept, record, this.drawn.kept ?? []) : record, this.frame);
+    Object.assign(this, { lastKept: record, lastSeen: JSON.stringify(shelf?.load() ?? null) });
   }
 
   record() {
@@ -254,7 +259,7 @@ export class View {
       const isGone = !elements.includes(editor.element) && !(name in this.state);
       if (isGone && !editor.isAhead) editor.setText(editor.control.default);
     }
-    setChildren(this.toolbar, [this.heading, ...elements, this.backend.status].filter(Boolean));
+    setChildren(this.toolbar, [this.heading, ...elements]);
   }
 
   // The first frame is drawn before the widget is in the page, when nothing has a size yet.
