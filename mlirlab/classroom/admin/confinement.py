@@ -7,6 +7,7 @@ here. Neither needs privileges, and neither can be undone.
 
 import errno
 import os
+import site
 import sys
 import sysconfig
 from functools import cache
@@ -19,7 +20,7 @@ LARGEST_FILE = 100_000_000
 """Bytes in one file of the scratch folder."""
 
 _NEEDED_TO_START = (
-    *("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "PYTHONDONTWRITEBYTECODE"),
+    *("PYTHONHOME", "PYTHONPATH", "PYTHONNOUSERSITE", "PYTHONDONTWRITEBYTECODE"),
     *("LD_LIBRARY_PATH", "XDG_CACHE_HOME", "SYSTEMROOT", "APPDATA", "LOCALAPPDATA"),
 )
 _SHARED_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache")
@@ -61,7 +62,7 @@ def obstacle() -> str:
 def clean_environment() -> dict[str, str]:
     """A process can read the variables that it started with, even after they are deleted."""
     names = [name for name in os.environ if name in _NEEDED_TO_START or name.startswith("MLIRLAB_LIMIT_")]
-    return {name: os.environ[name] for name in names}
+    return {name: os.environ[name] for name in names} | {"PYTHONUSERBASE": site.getuserbase()}
 
 
 def confine() -> None:

@@ -79,10 +79,10 @@ def collect(
         else:
             found = submissions[student.folder]
             accepted = {file: variants.accepted(file, student, files) for file in found.files}
-            _choose_answers(found, exercises, earlier, student, accepted)
-            _forgive_replaced_files(found, exercises)
             for file in found.files:
                 found.notes += _about_variant(file, student, variants, accepted[file], files)
+            _choose_answers(found, exercises, earlier, student, accepted)
+            _forgive_replaced_files(found, exercises)
             _explain(found, exercises, student)
     return submissions, files
 
@@ -236,7 +236,8 @@ def _remarks(
             f"Your answers to {', '.join(foreign)} were written for other numbers than yours. They were "
             "checked against your own exercises, which are shown below."
         )
-        yield f"another variant than the student's is named in {', '.join(foreign)}"
+        if not any("another variant" in note for note in found.notes):
+            yield f"another variant than the student's is named in {', '.join(foreign)}"
     senders = [file.sender for _, _, file in chosen.values()]
     if any(sender and sender.is_late for sender in senders):
         yield "the platform marks it as late"
