@@ -62,6 +62,8 @@ class Amount:
 def bytes_of(*buffers: Value, given: Mapping[Value, int] | None = None) -> Amount:
     """Of buffers that are equally large, so that each size can come from the one that knows it."""
     amount = element_bytes(element_type(buffers[0].type))
+    if isinstance(type := buffers[0].type, ShapedType) and type.element_count is not None:
+        return amount * Amount(type.element_count)
     ranked = [buffer for buffer in buffers if isinstance(buffer.type, ShapedType)]
     if not ranked:
         return amount * Amount(1, (f"the elements of {buffers[0]!r}",))

@@ -5,15 +5,14 @@ import argparse
 import mlirlab
 from mlirlab.cli.check import add_search_arguments, announced, search_options
 from mlirlab.cli.files import read_source, write_output
-from mlirlab.cli.programs import read_program
+from mlirlab.cli.programs import to_run
 from mlirlab.ir import Error
-from mlirlab.syntax.dumps import has_dumps
-from mlirlab.syntax.scripts import without_script
-from mlirlab.tools import real
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("program", metavar="PROGRAM", help="the program that went into the pipeline")
+    parser.add_argument(
+        "program", metavar="PROGRAM", help="the program that went into the pipeline, or the log again"
+    )
     parser.add_argument(
         "dumps", metavar="DUMPS", help="what --mlir-print-ir-after-all printed; - is standard input"
     )
@@ -29,12 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.program == args.dumps == "-":
         raise Error("only one of the two files can come from standard input")
-    source, program = read_source(args.program), None
-    if not has_dumps(source):
-        program = read_program(without_script(source), real.require() if args.real else None)
-    dumps = read_source(args.dumps)
-    if program is None and source.text != dumps.text:
-        raise Error(f"{source.name} is a log; give the program that went in, or else the same log twice")
+    source, dumps = read_source(args.program), read_source(args.dumps)
+    program = None if source.text == dumps.text else to_run(source, args.real)
     with announced(args.real, *filter(None, [program])):
         found = mlirlab.bisect(program, dumps, args.function, **search_options(args))
     print(found)

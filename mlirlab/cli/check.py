@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import mlirlab
-from mlirlab.cli.files import read_arrays
-from mlirlab.cli.programs import add_launch_options, add_real_option, read_to_run
+from mlirlab.cli.files import read_arrays, read_source
+from mlirlab.cli.programs import add_launch_options, add_real_option, to_run
 from mlirlab.ir import Error, Module
 from mlirlab.runtime.progress import shown_in_logs
 from mlirlab.tools.check.comparison import SLOW_STEPS, has_kernels, is_slow
@@ -59,7 +59,7 @@ def announced(real: bool, *programs: Module) -> AbstractContextManager[None]:
 def run(args: argparse.Namespace) -> int:
     if args.before == args.after == "-":
         raise Error("only one of the two programs can come from standard input")
-    before, after = (read_to_run(path, args.real) for path in (args.before, args.after))
+    before, after = (to_run(read_source(path), args.real) for path in (args.before, args.after))
     with announced(args.real, before, after):
         verdict = mlirlab.check(before, after, args.function, **search_options(args))
     print(verdict)

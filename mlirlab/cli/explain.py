@@ -3,6 +3,7 @@
 import argparse
 import gc
 import json
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -22,7 +23,7 @@ from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax.pieces import late_start, programs
 from mlirlab.syntax.scripts import scripts_in
 from mlirlab.tools import explanation, real
-from mlirlab.tools.account.account import Account
+from mlirlab.tools.account.account import Account, account
 from mlirlab.tools.account.lifetimes import Heap, heap
 from mlirlab.tools.fix.arguments import overwritten
 from mlirlab.tools.fix.repairs import faults_of_script
@@ -57,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @collector_paused()
 def run(args: argparse.Namespace) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # only small programs are run, and idle threads spin
     write_output(args.output, _answer(args))
     gc.freeze()  # or the collector would look at every op just before the process ends
     return 0
@@ -74,7 +76,7 @@ def _answer(args: argparse.Namespace) -> str:
         modules = [_after_script(piece, args.mlir_release, mlir_opt) for piece in pieces]
     else:
         modules = [read_program(piece, mlir_opt) for piece in pieces]
-    wholes = [mlirlab.account(module, args.mlir_release, **options) for module in modules]
+    wholes = [account(module, args.mlir_release, **options) for module in modules]
     accounts = _within(wholes, args.function.removeprefix("@")) if args.function else wholes
     unapplied = (
         []
@@ -86,7 +88,7 @@ def _answer(args: argparse.Namespace) -> str:
         ]
     )
     if args.json:
-        return json.dumps(_data(accounts, mlir_opt, bool(unapplied)), indent=1, ensure_ascii=False) + "\n"
+        return _as_json(_data(accounts, mlir_opt, bool(unapplied)))
     headings = [f"From line {piece.first_line}" if len(pieces) > 1 else "" for piece in pieces]
     answers = []
     for piece, one in zip(pieces, accounts, strict=True):
@@ -103,16 +105,16 @@ def _answer(args: argparse.Namespace) -> str:
 
         return report(f"Copies in {source.name}", list(zip(headings, accounts, wholes, answers, strict=True)))
     paragraphs, top = [], None if args.all else args.top
-    for heading, account, whole, answer in zip(headings, accounts, wholes, answers, strict=True):
+    for heading, part, whole, answer in zip(headings, accounts, wholes, answers, strict=True):
         if args.group_by == "source":
             paragraphs += [
                 heading,
                 explanation.miscompile(whole, top),
-                "\n".join([explanation.headline(account), *answer]),
+                "\n".join([explanation.headline(part), *answer]),
             ]
-            paragraphs.append(explanation.by_source(account, top, None if args.all else explanation.EXAMPLES))
+            paragraphs.append(explanation.by_source(part, top, None if args.all else explanation.EXAMPLES))
         else:
-            paragraphs += [heading, *explanation.explain(account, top=top, whole=whole, opinion=answer)]
+            paragraphs += [heading, *explanation.explain(part, top=top, whole=whole, opinion=answer)]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
@@ -133,13 +135,13 @@ def _after_script(piece: Source, release: int, mlir_opt: real.MlirOpt | None) ->
     return module
 
 
-def _on_the_script(piece: Source, account: Account, mlir_opt: real.MlirOpt | None) -> Iterator[str]:
-    if not scripts_in(account.analysis.module):  # of one that was read, the explanation tells by itself
+def _on_the_script(piece: Source, written: Account, mlir_opt: real.MlirOpt | None) -> Iterator[str]:
+    if not scripts_in(written.analysis.module):  # of one that was read, the explanation tells by itself
         yield f"{explanation.UNAPPLIED_SCRIPT} mlirlab cannot read this script, so add --real too."
     if mlir_opt:
         try:
             module = _after_script(piece, mlir_opt.release, mlir_opt)
-            left = real_count(mlirlab.analyze(module, **account.analysis.settings), mlir_opt)
+            left = real_count(mlirlab.analyze(module, **written.analysis.settings), mlir_opt)
             yield f"After it has run the transform script, {mlir_opt.name} leaves {in_words(left)}."
         except Error as error:
             yield f"The transform script could not be run: {error.message}."
@@ -196,6 +198,17 @@ def _data(accounts: list[Account], mlir_opt: real.MlirOpt | None, has_script: bo
         except Error as error:
             data["real"] = {"copies": None, "allocations": None, "error": error.message}
     return data
+
+
+def _as_json(data: dict[str, Any]) -> str:
+    """Each entry of a list gets a line. That suits grep, and is far quicker to write than nested indents."""
+    encode, lines = json.JSONEncoder(ensure_ascii=False).encode, []
+    for key, value in data.items():
+        if isinstance(value, list) and value:
+            lines.append(f" {encode(key)}: [\n  " + ",\n  ".join(map(encode, value)) + "\n ]")
+        else:
+            lines.append(f" {encode(key)}: {encode(value)}")
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def _summed(heaps: list[Heap]) -> dict[str, int | None]:

@@ -1,11 +1,12 @@
 """Reading and writing the files named on the command line."""
 
+import mmap
 import os
 import re
 import shutil
 import sys
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -22,26 +23,27 @@ def read_source(path: str | Path) -> Source:
     name = "<stdin>" if str(path) == "-" else str(path)
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
-            return Source(decode(_within_the_limit(file, name), name), name)
+            return Source(_text_of(file, name), name)
     except OSError as problem:
         raise Error(f"cannot read '{name}': {problem.strerror}") from None
 
 
-def _within_the_limit(file: BinaryIO, name: str) -> bytes:
+def _text_of(file: BinaryIO, name: str) -> str:
     """A file tells its size before it is read. A pipe is read until it ends or has given too much."""
     too_long = LimitError(f"'{name}' is too long: {limits.describe('file_size')}")
-    size = file.seek(0, os.SEEK_END) if name != "<stdin>" and file.seekable() else 0
+    size = 0 if name == "<stdin>" else os.fstat(file.fileno()).st_size
     if size > limits.file_size:
         raise too_long
-    if size:
-        file.seek(0)
+    if size > CHUNK:
+        with suppress(OSError), mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return decode(data, name)  # this spares a copy of a model's weights
     chunks, total = [], 0
-    while chunk := file.read(max(size, CHUNK)):
+    while chunk := file.read(CHUNK):
         chunks.append(chunk)
-        total, size = total + len(chunk), 0
+        total += len(chunk)
         if total > limits.file_size:
             raise too_long
-    return b"".join(chunks)
+    return decode(b"".join(chunks), name)
 
 
 def read_arrays(path: str) -> list[Any]:

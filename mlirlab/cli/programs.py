@@ -2,7 +2,6 @@
 
 import argparse
 
-from mlirlab.cli.files import read_source
 from mlirlab.ir import Error, Module, Source
 from mlirlab.releases import RELEASES
 from mlirlab.syntax.dumps import has_dumps
@@ -30,9 +29,9 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, type=sizes, metavar="X[,Y[,Z]]", help=summary)
 
 
-def read_to_run(path: str, with_mlir: bool) -> Module:
+def to_run(source: Source, with_mlir: bool) -> Module:
     """Running a program never needs its transform script. Of a log, the last dump is read."""
-    mlir_opt, source = real.require() if with_mlir else None, read_source(path)
+    mlir_opt = real.require() if with_mlir else None
     return read_program(without_script(programs(source)[0] if has_dumps(source) else source), mlir_opt)
 
 

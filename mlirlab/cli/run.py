@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from mlirlab.cli.check import announced
-from mlirlab.cli.files import read_arrays, write_output
-from mlirlab.cli.programs import add_files, add_launch_options, add_real_option, read_to_run
+from mlirlab.cli.files import read_arrays, read_source, write_output
+from mlirlab.cli.programs import add_files, add_launch_options, add_real_option, to_run
 from mlirlab.interfaces.semantics.constants import with_made_up_constants
 from mlirlab.interfaces.semantics.values import shape_text
 from mlirlab.ir import Error, Op, count
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output and not args.output.endswith((".npy", ".npz")):
         raise Error(f"cannot tell the format of '{args.output}': end it in .npy or .npz")
-    program = with_launches(read_to_run(args.file, args.real), args.grid, args.block)
+    program = with_launches(to_run(read_source(args.file), args.real), args.grid, args.block)
     module, elided = with_made_up_constants(program)
     call = make_call(module, args.function, [array for word in args.arguments for array in _load(word)])
     if elided:

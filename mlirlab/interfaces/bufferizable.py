@@ -234,11 +234,6 @@ class Destination(BufferizableOpInterface):
         pairs = zip(DESTINATIONS[use.op](use.op), use.op.results, strict=False)
         return [Alias(use, result) for destination, result in pairs if destination == use]
 
-    def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
-        """As by default, but only the destinations need to be asked."""
-        uses = DESTINATIONS[value.owner](value.owner)
-        return [alias for use in uses for alias in self.aliases(use, state) if alias.value is value]
-
     def rewrite(self, op: Op, rewriter: Rewriter) -> None:
         drop_results(op, [use.value for use in DESTINATIONS[op](op)])
 
@@ -248,6 +243,12 @@ class StructuredOp(Destination):
 
     def reads(self, use: Use, state: AnalysisState) -> bool:
         return bool(use.op.body.arguments[use.number].uses)
+
+    def sources(self, value: Value, state: AnalysisState) -> list[Alias]:
+        """As by default, but without asking every operand."""
+        op = value.owner
+        pairs = zip(DESTINATIONS[op](op), op.results, strict=False)
+        return [Alias(destination, result) for destination, result in pairs if result is value]
 
     def leaves_elements(self, use: Use) -> bool:
         """All are written if each dimension has a loop to itself, or has only one element."""
@@ -316,9 +317,16 @@ def tensor_uses(op: Op) -> list[Use]:
     return [Use(op, number) for number, value in enumerate(op.operands) if is_tensor(value.type)]
 
 
+def has_tensors(op: Op) -> bool:
+    for value in op.operands:
+        if is_tensor(value.type):
+            return True
+    return bool(tensors_of(op))
+
+
 def tensors_of(op: Op) -> list[Value]:
     """The tensors that an op defines: its results, and the arguments of its blocks."""
-    return [value for value in op.defined_values() if is_tensor(value.type)]
+    return [value for value in (op.defined_values() if op.regions else op.results) if is_tensor(value.type)]
 
 
 def drop_results(op: Op, buffers: Sequence[Value]) -> None:

@@ -163,17 +163,26 @@ class Op:
 
     def walk(self, post_order: bool = False) -> Iterator[Op]:
         """This op and all inside it. The op in hand may be erased or moved during the walk."""
-        if not post_order:
-            yield self
-        for region in self.regions:
-            for block in region.blocks:
-                for op in block.ops:
-                    if op.regions:
-                        yield from op.walk(post_order)
-                    else:
-                        yield op
-        if post_order:
-            yield self
+        pending: list[Op] = [self]
+        opened: list[Op] = []  # in post order, the ops whose insides are being walked
+        while pending:
+            op = pending.pop()
+            if not op.regions:
+                yield op
+            elif opened and opened[-1] is op:
+                yield opened.pop()
+            else:
+                if post_order:
+                    opened.append(op)
+                    pending.append(op)
+                else:
+                    yield op
+                for region in reversed(op.regions):
+                    for block in reversed(region.blocks):
+                        inner = block.last
+                        while inner:
+                            pending.append(inner)
+                            inner = inner.previous
 
     # Changing it.
 

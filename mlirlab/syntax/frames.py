@@ -9,10 +9,10 @@ from mlirlab.syntax.lexer import Token, unquote
 
 _PART = re.compile(r'("(?:[^"\\\n]|\\.)*")(?:\s*:\s*(\d{1,18})(?:\s*:\s*(\d{1,18}))?)?|(#[\w$.-]+)')
 """A string, which is a file if a line follows it, or the alias of another location."""
-_INSTALLED = re.compile(r"(^|/)((site|dist)-packages|[Ll]ib/python[\d.]+)/|^<")
+_INSTALLED = re.compile(r"(^|/)((site|dist)-packages|[Ll]ib/python[\d.]+)/")
 _FRAMEWORK = re.compile(
     r"(^|/)(site|dist)-packages/(torch|torch_mlir|jax|jaxlib|flax|tensorflow|keras|iree)/"
-    r"|(^|/)(torch/(nn|fx|export|_\w+)|jax/_src)/|^<"
+    r"|(^|/)(torch/(nn|fx|export|_\w+)|jax/_src)/|^<(frozen |eval_with_key>)"
 )
 
 

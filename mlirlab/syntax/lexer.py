@@ -36,6 +36,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _PLAIN_TYPE = re.compile(r"(?:[fi](?:16|32|64)|i[18]|bf16|index)>")
+_GROUPS = re.compile(r"\[\[0(?:(?:, |\], \[)\d{1,2}){1,30}\]\]")
+"""The groups of dimensions in a reshape, such as `[[0, 1], [2]]`."""
 _BRACKET = re.compile(rf"{_STRING}|//.*|->|>=|<=|[<>()\[\]{{}}]")
 LONGEST_KNOWN = 400
 """A dictionary with more characters is read anew each time."""
@@ -56,8 +58,8 @@ def tokens(
 ) -> Iterator[tuple[str, int, int]]:
     """The kind, start and end of each token, up to one of the kind `end`.
 
-    With `whole_types`, a type as plain as `tensor<4x8xf32>` is one token. Models repeat a few of those,
-    and a few dictionaries of attributes too. So each of these that is `known` is one token as well.
+    With `whole_types`, a type as plain as `tensor<4x8xf32>` is one token, and so are the groups of a
+    reshape. Models repeat a few of those, and a few dictionaries too, which are one token once `known`.
     """
     text, position, depth = source.text, 0, 0
     while True:
@@ -65,16 +67,22 @@ def tokens(
         assert match
         kind = match.lastgroup or ""
         start, position = match.span(kind)
-        if whole_types and kind == "SHAPE" and (rest := _PLAIN_TYPE.match(text, position)):
+        if kind in ("VALUE", "word", "INTEGER") or (kind == "mark" and text[start] in ",:="):
+            pass  # most tokens are of these kinds, and need nothing more
+        elif whole_types and kind == "SHAPE" and (rest := _PLAIN_TYPE.match(text, position)):
             kind, position = "whole_type", rest.end()
         elif known and text.startswith("{", start) and (same := _known_at(text, start, known)):
             kind, position = "known_dictionary", start + len(same)
+        elif whole_types and kind == "mark" and (groups := _GROUPS.match(text, start)):
+            kind, position = "groups", groups.end()
         elif kind in ("mark", "SHAPE"):
             depth += 1 if kind == "SHAPE" or text[start] in "<([{" else -(text[start] in ">)]}")
             if depth > limits.nesting:
                 raise too_deep(Span(source, start, position))
         elif kind == "resources":
-            position = text.find("#-}", position)
+            position = text.find("#", position)  # one character is found far sooner than three
+            while position >= 0 and not text.startswith("#-}", position):
+                position = text.find("#", position + 1)
             if position < 0:
                 raise Error("this section is never closed with '#-}'", Span(source, start, start + 3))
             position += len("#-}")

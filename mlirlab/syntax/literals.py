@@ -49,6 +49,12 @@ def scalar_type(word: str) -> Type | None:
     return {"index": INDEX, "none": OpaqueType("none")}.get(word)
 
 
+@functools.lru_cache(maxsize=256)
+def groups(text: str) -> Attribute:
+    """The lists of `[[0, 1], [2]]`."""
+    return tuple(tuple(IntAttr(int(n), I64) for n in group.split(",")) for group in text[2:-2].split("], ["))
+
+
 def integer(text: str, span: Span) -> int:
     if len(text) > 1000:
         raise Error("integer constant out of range", span)

@@ -27,7 +27,7 @@ from mlirlab.ir.limits import limits
 from mlirlab.syntax.forms import FORMS
 from mlirlab.syntax.grammar import current_grammar
 from mlirlab.syntax.lexer import Token, tokens
-from mlirlab.syntax.literals import scalar_type, shaped_type
+from mlirlab.syntax.literals import groups, scalar_type, shaped_type
 from mlirlab.syntax.older import lacks_comma
 from mlirlab.syntax.tree import FILE, File, ParsedOp
 
@@ -58,6 +58,8 @@ LOWERINGS = {
 """The dialects of front ends, each with the command that turns it into ops on which MLIR bufferizes."""
 _ALIAS_USE = re.compile(r'"(?:[^"\\]|\\.)*"|([#!][\w$-]+)(?![\w$.<-])')
 _DEFINES, _ENDS_ARGUMENT = re.compile(r"\s*="), re.compile(r"\s*[,)]")
+_make = tuple.__new__
+"""It makes a named tuple in half the time, which counts at one for each token."""
 
 
 class Parser:
@@ -80,7 +82,7 @@ class Parser:
         reset = FILE.set(self.file)
         try:
             for kind, start, end in tokens(self.source, whole_types=True, known=self.file.dictionaries):
-                if token := self._classify(kind, Span(self.source, start, end)):
+                if token := self._classify(kind, _make(Span, (self.source, start, end))):
                     if kind == "VALUE" and lacks_comma(self.fed[-2:], token):
                         self._feed(Token("COMMA", ",", token.span))
                     ops = self._feed(token)
@@ -93,7 +95,7 @@ class Parser:
 
     def _feed(self, token: Token) -> Any:
         try:
-            result = self.state.feed_token(token)  # type: ignore[arg-type]
+            result = self.state.parser_state.feed_token(token, token.type == "$END")  # type: ignore[arg-type]
         except UnexpectedToken:
             raise self._unexpected(token) from None
         self.file.last = token.span
@@ -104,7 +106,9 @@ class Parser:
         text = self.source.text[span.start : span.end]
         match kind:
             case "mark":
-                return Token(self.grammar.literals[text], text, span)
+                return _make(Token, (self.grammar.literals[text], text, span))
+            case "VALUE" | "INTEGER":
+                return _make(Token, (kind, text, span))
             case "whole_type":
                 if text not in self.types:
                     head, element = re.split(r"(?=b?f\d|i\d|index)", text[:-1], maxsplit=1)
@@ -115,6 +119,8 @@ class Parser:
                     self.expanded += self.alias_lengths.get(alias, 0)
                 self._check_size(span)
                 return Token("DICTIONARY", self.file.dictionaries[text], span)
+            case "groups":
+                return Token("ARRAY", groups(text), span)
             case "word":
                 return self._word(text, span)
             case "sigil":
@@ -141,8 +147,8 @@ class Parser:
         wanted = self.state.choices()  # type: ignore[no-untyped-call]
         if (keyword := self.grammar.literals.get(text)) in wanted:
             return Token(keyword or "", text, span)
-        form = FORMS.table.get(text) or FORMS.table.get(f"func.{text}") or FORMS.table.get(f"builtin.{text}")
-        if form and "_OP" in wanted:
+        names = (text, f"func.{text}", f"builtin.{text}") if "_OP" in wanted else ()
+        if form := next(filter(None, map(FORMS.table.get, names)), None):
             self._end_alias(span)
             self._feed(Token("_OP", text, span))
             return Token(self.grammar.heads[form.grammar], text, span)

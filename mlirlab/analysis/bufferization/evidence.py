@@ -12,7 +12,7 @@ from mlirlab.analysis.bufferization.conflicts import clearing_rule
 from mlirlab.analysis.bufferization.decisions import Decision, Rule, mention
 from mlirlab.analysis.bufferization.hand_overs import risky_yields
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState, branching_around
-from mlirlab.interfaces.bufferizable import BUFFERIZABLE, tensor_uses, tensors_of
+from mlirlab.interfaces.bufferizable import BUFFERIZABLE, has_tensors, tensor_uses, tensors_of
 from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.ir import Module, Op, Result, TensorType, Trait, Use, Value
 
@@ -172,7 +172,7 @@ class Analysis:
     def _loop_copies(self, fresh: set[Value]) -> Iterator[Copy]:
         if self.state.options.copy_before_write:
             return
-        for op in self.module.walk():
+        for op in self.tensor_ops:
             copied = []
             for use in self.state.bufferizable(op).extra_copies(op, self.state):
                 if use.value not in fresh or len(op.regions) > 1:
@@ -185,8 +185,12 @@ class Analysis:
 
     def unknown_ops(self) -> list[Op]:
         """The ops on tensors that have no buffer behaviour. Function boundaries left alone do not count."""
-        strangers = (op for op in self.module.walk() if op not in BUFFERIZABLE and op not in STRUCTURED)
-        return [op for op in strangers if tensor_uses(op) or tensors_of(op)]
+        return [op for op in self.tensor_ops if op not in BUFFERIZABLE and op not in STRUCTURED]
+
+    @cached_property
+    def tensor_ops(self) -> list[Op]:
+        """Those that use or define a tensor, in the order of the text. Most ops of a model do neither."""
+        return [op for op in self.module.walk() if has_tensors(op)]
 
     def refused_ops(self) -> list[Op]:
         """Arithmetic on whole tensors. Real MLIR has no buffer behaviour for it either."""

@@ -1,6 +1,6 @@
 """The order of the decisions: callees before callers, and in each function from the last op to the first."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from mlirlab.analysis.bufferization.hand_overs import twin_results
 from mlirlab.analysis.bufferization.rules import RULES
 from mlirlab.analysis.bufferization.state import OneShotAnalysisState
 from mlirlab.dialects.func.buffers import call_order, summarize
-from mlirlab.interfaces.bufferizable import tensor_uses
+from mlirlab.interfaces.bufferizable import has_tensors, tensor_uses
 from mlirlab.interfaces.options import Options
 from mlirlab.interfaces.subsets import extracts_from, is_parallel_insert
 from mlirlab.ir import Module, Op, Use, Value, is_tensor
@@ -47,7 +47,7 @@ def analyze(
         ]
         for use in force:
             state.place(use)
-        find_equivalences(module, state)
+        find_equivalences(module.walk(post_order=True), state)
     return Analysis(module, state, tuple(decisions), rules)
 
 
@@ -55,6 +55,7 @@ def decide_all(root: Op, state: OneShotAnalysisState, rules: Sequence[Rule]) -> 
     ops = list(root.walk(post_order=True))
     for op in ops:
         state.bufferizable(op).check(op)
+    ops = list(filter(has_tensors, ops))
     fixed = [use for op in ops if state.bufferizable(op).always_in_place for use in tensor_uses(op)]
     for use in fixed:
         state.place(use)
@@ -74,8 +75,12 @@ def decide_all(root: Op, state: OneShotAnalysisState, rules: Sequence[Rule]) -> 
         for use in uses:
             if _is_never_copied(use, state):
                 decide(use, sets, rules)
-    decisions = [decide(use, sets, rules) for use in uses]
-    find_equivalences(root, state)
+    decisions = []
+    for use in uses:
+        if not state.writes(use) and not state.aliases(use):  # it adds nothing to its alias set
+            state.place(use)
+        decisions.append(decide(use, sets, rules))
+    find_equivalences(ops, state)
     return decisions
 
 
@@ -108,9 +113,9 @@ def _require_no_conflict(use: Use, sets: AliasSets, rules: Sequence[Rule]) -> No
         raise error.note(f"{conflict.write.op.name} always writes in place", conflict.write.op.span)
 
 
-def find_equivalences(root: Op, state: OneShotAnalysisState) -> None:
-    """Upstream: equivalenceAnalysis."""
-    for op in root.walk(post_order=True):
+def find_equivalences(ops: Iterable[Op], state: OneShotAnalysisState) -> None:
+    """Inner ops must come first. Upstream: equivalenceAnalysis."""
+    for op in ops:
         for result in op.results:
             if is_tensor(result.type) and (operand := _same_buffer_as(result, state)):
                 state.equivalence_sets.join(result, operand)

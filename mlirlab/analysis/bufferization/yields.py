@@ -17,7 +17,7 @@ def yield_errors(analysis: Analysis) -> Iterator[Error]:
     state = analysis.state
     if state.options.allow_return_allocs_from_loops or state.options.copy_before_write:
         return
-    for loop in analysis.module.walk(post_order=True):
+    for loop in (op for op in analysis.position if op.regions):
         for use, argument in stray_yields(state, loop)[:1]:
             which = f"Yield operand #{use.number}"
             if use.role == "args":

@@ -13,7 +13,7 @@ from mlirlab.interfaces.ods import (
     require_terminator,
 )
 from mlirlab.interfaces.ops import DESTINATIONS, EFFECTS, STRUCTURED, VERIFY, Structured, effects, shape_of
-from mlirlab.ir import Dim, Op, Trait, Type, UnrankedType, Value, element_type, is_memref, is_tensor
+from mlirlab.ir import Dim, Op, Trait, Type, UnrankedType, Use, Value, element_type, is_memref, is_tensor
 from mlirlab.syntax.printer import Printer
 
 OPERANDS = {"inputs": many(ANY), "outputs": many(TENSOR_OR_MEMREF)}
@@ -48,12 +48,16 @@ def implement(*names: str, check: Callable[[Op], None] | None = None) -> Callabl
 
         STRUCTURED.register(*names)(loops)
         VERIFY.register(*names)(verify)
-        # The destinations are the last group of operands.
-        DESTINATIONS.register(*names)(lambda op: op.uses([*op.groups()][-1]))
+        DESTINATIONS.register(*names)(_last_group)
         EFFECTS.register(*names)(_effects)
         return loops
 
     return register
+
+
+def _last_group(op: Op) -> list[Use]:
+    *_, numbers = op.groups().values()
+    return [Use(op, number) for number in numbers]
 
 
 def _effects(op: Op) -> set[str]:
@@ -135,11 +139,11 @@ def _verify_body(nest: Structured) -> None:
         wanted = "as many non-induction variable region arguments as the number of input/output operands"
         raise op.error(f"expected {wanted}")
     for argument, value in zip(nest.body.arguments, op.operands, strict=True):
-        problem = (
-            f"expected type of bb argument #{argument.index} ('{argument.type}') to match element or "
-            f"self type of the corresponding operand ('{scalar_type(value)}')"
-        )
-        require(argument.type == scalar_type(value), op, problem)
+        if argument.type != scalar_type(value):
+            raise op.error(
+                f"expected type of bb argument #{argument.index} ('{argument.type}') to match element or "
+                f"self type of the corresponding operand ('{scalar_type(value)}')"
+            )
     last = require_terminator(op, "linalg.yield")
     problem = (
         f"expected number of yield values ({len(last.operands)}) to match the "
@@ -147,8 +151,8 @@ def _verify_body(nest: Structured) -> None:
     )
     require(len(last.operands) == len(nest.outputs), last, problem)
     for value, output in zip(last.operands, nest.outputs, strict=True):
-        problem = (
-            f"type of yield operand ('{value.type}') doesn't match the element type "
-            f"of the enclosing op ('{scalar_type(output.value)}')"
-        )
-        require(value.type == scalar_type(output.value), last, problem)
+        if value.type != scalar_type(output.value):
+            raise last.error(
+                f"type of yield operand ('{value.type}') doesn't match the element type "
+                f"of the enclosing op ('{scalar_type(output.value)}')"
+            )

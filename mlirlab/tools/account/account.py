@@ -20,6 +20,7 @@ from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.ir import Diagnostic, Module, Op, Value, count, is_memref
 from mlirlab.ir.collector import collector_paused
 from mlirlab.syntax.frames import Frame, frames_of, own_frame
+from mlirlab.syntax.printer import print_without_weights
 from mlirlab.tools.account.calls import Meter, function_of
 from mlirlab.tools.account.causes import (
     NEW_TENSOR,
@@ -165,6 +166,11 @@ class Account:
     meter: Meter
     heaps: dict[bool, Any] = field(default_factory=dict, compare=False)
     """What `lifetimes.heap` has worked out so far."""
+
+    @cached_property
+    def text(self) -> str:
+        """The program on tensors, for a diff."""
+        return print_without_weights(self.analysis.module)
 
     @cached_property
     def item_of(self) -> dict[Op, Item]:

@@ -6,7 +6,6 @@ from mlirlab.analysis.paths import blocks_in_cycles
 from mlirlab.analysis.sizes import Amount, bytes_of, threads_of, times_run
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, loop_of, sizes_in
 from mlirlab.ir import INDEX, Module, Op, SymbolTables, Value
-from mlirlab.transforms.tiling.coverage import iterations
 
 CALLEE = {"func.call": "callee", "gpu.launch_func": "kernel"}
 """The ops that start a function, and the attribute that names it."""
@@ -73,6 +72,8 @@ class Meter:
         calls = self.runs.get(function_of(op) or op, Amount())
         size, runs = bytes_of(*buffers), times_run(op, self.calls.cyclic)
         if size.unknowns or runs.unknowns:  # with ragged tiles, they are numbers in each single iteration
+            from mlirlab.transforms.tiling.coverage import iterations  # most models have no such tiles
+
             points = iterations(_deciding_loops(op, buffers), {}) or [{}]
             sizes, times, total = [], 0, 0
             for point in points:

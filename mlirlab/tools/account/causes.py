@@ -140,13 +140,12 @@ def is_constant(value: Value, depth: int = 8) -> bool:
     if op is None or op.has(Trait.CONSTANT) or not depth:
         return made_by(value, Trait.CONSTANT)
     if op in STRUCTURED:
-        nest = STRUCTURED[op](op)
-        needed = [use.value for use in op.uses() if nest.reads(use)]
-        if not any(is_tensor(it.type) for it in needed) or not all(
-            is_constant(it, depth - 1) for it in needed
+        needed = [it for it, element in zip(op.operands, op.body.arguments, strict=True) if element.uses]
+        if not all(is_constant(it, depth - 1) for it in needed) or not any(
+            is_tensor(it.type) for it in needed
         ):
             return False
-        inside = [it for inner in nest.body.ops for nested in inner.walk() for it in nested.operands]
+        inside = [it for inner in op.body.ops for nested in inner.walk() for it in nested.operands]
         return not effects(op) and all(op.contains(it.owner) or is_constant(it, depth - 1) for it in inside)
     is_plain = op.has(Trait.PURE) and not op.regions and op.name != "tensor.empty" and bool(op.operands)
     return is_plain and all(is_constant(operand, depth - 1) for operand in op.operands)

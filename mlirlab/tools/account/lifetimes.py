@@ -53,7 +53,8 @@ class Lifetimes:
         for argument in function.body.arguments:
             self._start(argument, None)
         for op in function.walk(post_order=True):
-            self._visit(op, self.items.get(op))
+            if op in self.callees or _may_touch_buffers(op):
+                self._visit(op, self.items.get(op))
 
     def _start(self, buffer: Value, item: Item | None) -> None:
         if is_memref(buffer.type):
@@ -66,7 +67,9 @@ class Lifetimes:
         if self.late and op.block and op.has(Trait.TERMINATOR):
             inside = [*inside, *(result for other in op.block.ops for result in other.results)]
         homes = self._homes_of_any(inside)
-        used = [life for life in homes if life.buffer.owner is op or not op.contains(life.buffer.owner)]
+        used = homes
+        if op.regions:
+            used = [life for life in homes if life.buffer.owner is op or not op.contains(life.buffer.owner)]
         results = [result for result in op.results if is_memref(result.type)]
         if op in self.callees:
             self._call(op, self.callees[op], used)
@@ -139,6 +142,14 @@ class Lifetimes:
         alive = list(itertools.accumulate(changes))
         time = alive.index(max(alive))
         return time, Total.of(size for first, last, size in spans if first <= time <= last)
+
+
+def _may_touch_buffers(op: Op) -> bool:
+    """A terminator may end their lives. Most ops of a model only compute with numbers."""
+    for value in (*op.operands, *op.results):
+        if is_memref(value.type):
+            return True
+    return bool(op.regions) or op.next is None
 
 
 def _callees(account: Account, root: Op, late: bool) -> dict[Op, Lifetimes]:

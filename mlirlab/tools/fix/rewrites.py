@@ -247,6 +247,11 @@ REWRITES = [
         use_block_argument,
     ),
     Rewrite(
+        "Use the iteration's own slice of the output as scratch",
+        "That slice is overwritten in the end anyway.",
+        scratch_in_own_slice,
+    ),
+    Rewrite(
         "Compute the whole chain in one slice of the loop's block argument",
         "The first op works in the tile that is inserted, and each later op overwrites the result before it.",
         rewire_chain,
@@ -257,6 +262,11 @@ REWRITES = [
         share_outside_tensor,
     ),
     Rewrite("Compute in the iter_arg", "The loop then yields the buffer that it got.", compute_in_iter_arg),
+    Rewrite(
+        "Read the constant in the order in which it is stored",
+        "The indexing map of its reader does the transposing or broadcasting, so no buffer is needed.",
+        read_in_stored_order,
+    ),
     Rewrite(
         "Give each op a fill of its own",
         f"No op then overwrites what another starts from. {UNDONE_BY_CSE}",
@@ -281,16 +291,6 @@ REWRITES = [
         "Compute the slice where it is inserted",
         "The insert then finds it in place. --eliminate-empty-tensors does the same.",
         compute_in_place,
-    ),
-    Rewrite(
-        "Use the iteration's own slice of the output as scratch",
-        "That slice is overwritten in the end anyway.",
-        scratch_in_own_slice,
-    ),
-    Rewrite(
-        "Read the constant in the order in which it is stored",
-        "The indexing map of its reader does the transposing or broadcasting, so no buffer is needed.",
-        read_in_stored_order,
     ),
     Rewrite(
         "Copy the result into the iter_arg",

@@ -36,11 +36,15 @@ class Chain(NamedTuple):
 def rewire_chain(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     for insert in (op for op in in_their_loops(items) if op in INSERTION):
         start, links = _chain_behind(insert)
-        is_free = only_writes(start) or start.value.owner.name == "tensor.empty"
-        if start.op is not insert and (is_free or is_own_slice(start.value, insert)):
-            maker = start.value.owner
-            if links or (maker in EXTRACTION and maker.operands[0] is not insert.operands[1]):
-                yield _rewire, start, insert, account.analysis.state, links
+        maker = start.value.owner
+        is_free = only_writes(start) or maker.name == "tensor.empty"
+        is_elsewhere = maker in EXTRACTION and maker.operands[0] is not insert.operands[1]
+        if (
+            start.op is not insert
+            and (links or is_elsewhere)
+            and (is_free or is_own_slice(start.value, insert))
+        ):
+            yield _rewire, start, insert, account.analysis.state, links
 
 
 def _chain_behind(insert: Op) -> Chain:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from mlirlab.ir import Error, Module, Value
 from mlirlab.syntax.diff import diff, hunks
-from mlirlab.syntax.printer import print_without_weights
 from mlirlab.tools.account.account import Account, Item, account_of
 from mlirlab.tools.account.causes import LAYOUT
 from mlirlab.tools.fix.arguments import describe, mark_writable, newly_written
@@ -61,8 +60,7 @@ class Trial:
 
     def diff(self) -> list[str]:
         """The lines that go and those that come. Where they only move, their neighbours are shown too."""
-        modules = self.before.analysis.module, self.after.analysis.module
-        lines = diff(*map(print_without_weights, modules))
+        lines = diff(self.before.text, self.after.text)
         gone, come = (sorted(line.text for line in lines if line.sign == sign) for sign in "-+")
         shown = hunks(lines, context=1 if gone == come else 0)
         return [f"{line.sign} {line.text.strip()}" for hunk in shown for line in hunk]

@@ -8,7 +8,7 @@ from mlirlab.interfaces.ops import STRUCTURED
 from mlirlab.ir import AffineMap, Op, Use
 from mlirlab.ir.rewriter import Rewriter
 from mlirlab.tools.account.account import Account, Item
-from mlirlab.tools.account.causes import is_constant
+from mlirlab.tools.account.causes import FROM_CONSTANTS, NEW_TENSOR, is_constant
 from mlirlab.tools.fix.edits import Edit, replace_operand
 
 PRODUCTS = ("linalg.matmul", "linalg.batch_matmul", "linalg.contract")
@@ -17,7 +17,8 @@ PRODUCTS = ("linalg.matmul", "linalg.batch_matmul", "linalg.contract")
 
 def read_in_stored_order(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
     readers = ("linalg.generic", *(PRODUCTS if account.analysis.state.release.number >= 22 else ()))
-    writers = (item.writer for item in items if item.writer and item.writer.operands)
+    wanted = [item for item in items if item.cause in (FROM_CONSTANTS, NEW_TENSOR)]
+    writers = (item.writer for item in wanted if item.writer and item.writer.operands)
     destinations = dict.fromkeys(writer.operands[-1] for writer in writers)  # several ops may share one
     for op in dict.fromkeys(user for destination in destinations for user in destination.users):
         if _only_rearranges(op) and is_constant(op.operands[0]):

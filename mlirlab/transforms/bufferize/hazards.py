@@ -47,7 +47,7 @@ def faults(analysis: Analysis) -> list[Fault]:
                 found += find(analysis, decision)
     if not analysis.state.options.copy_before_write:
         copied = {copy.use for copy in analysis.copies}
-        for op in analysis.module.walk():
+        for op in analysis.tensor_ops:
             found += _at_yields(analysis.state, op, copied) if op.regions else _at_a_call(analysis, op)
     return sorted(found, key=lambda fault: fault.op.span.start if fault.op.span else 0)
 

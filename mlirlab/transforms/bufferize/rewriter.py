@@ -37,10 +37,11 @@ class BufferRewriter:
         self.module = module
         self.state = analysis.state
         self.types = InferredTypes(module, self.state)
+        ops = list(module.walk())
         self.signatures = {
-            op: s for op in module.walk() if (s := self.state.bufferizable(op).signature(op, self.types))
+            op: s for op in ops if op.regions and (s := self.state.bufferizable(op).signature(op, self.types))
         }
-        self.tensor_types = {use: use.value.type for op in module.walk() for use in tensor_uses(op)}
+        self.tensor_types = {use: use.value.type for op in ops for use in tensor_uses(op)}
         self.pending = (
             {use.op for use in self.tensor_types} | {value.owner for value in self.types} | {*self.signatures}
         )
@@ -59,7 +60,8 @@ class BufferRewriter:
                 if op in self.pending:
                     self.builder, self.in_hand = Builder.replacing(op), op
                     behaviour.rewrite(op, self)
-                self.rewrite_inside(op)
+                if op.regions:
+                    self.rewrite_inside(op)
                 if op in self.pending:
                     behaviour.finish(op)
 
