@@ -1,13 +1,15 @@
 """What a pass can ask about an op or a value. mlirlab's own passes ask the same."""
 
 from mlirlab.analysis.dominance import Dominance
+from mlirlab.dialects.gpu.launch import arguments_of
 from mlirlab.interfaces.ops import LOOP, STRUCTURED, VIEW, LoopLike, effects
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice
 from mlirlab.interfaces.traps import may_trap
-from mlirlab.ir import AffineMap, FloatAttr, IntAttr, Op, Trait, Value
+from mlirlab.ir import AffineMap, Block, FloatAttr, IntAttr, Op, Trait, Value
 from mlirlab.ir.rewriter import as_value
 
 __all__ = [
+    "attributions_of",
     "can_use",
     "constant_value",
     "dominates",
@@ -61,9 +63,17 @@ def values_from_outside(op: Op) -> list[Value]:
     return [value for value in used if not op.contains(value.owner)]
 
 
-def dominates(a: Op, b: Op) -> bool:
-    """Whether control has always passed `a` when it gets to `b`."""
-    return Dominance(a).dominates(a, b)
+def attributions_of(op: Op) -> tuple[list[Value], list[Value]]:
+    """The workgroup buffers and the private buffers of a `gpu.launch` or a `gpu.func`."""
+    if op.name not in ("gpu.launch", "gpu.func"):
+        raise op.error("has no attributions")
+    _, workgroup, private = arguments_of(op)
+    return list(workgroup), list(private)
+
+
+def dominates(a: Op | Block, b: Op | Block) -> bool:
+    """Whether control has always passed `a` when it gets to `b`. Each is an op or a block."""
+    return Dominance(a if isinstance(a, Op) else a.owner).dominates(a, b)
 
 
 def can_use(value: Value, op: Op) -> bool:

@@ -1,4 +1,7 @@
-"""Puts each lesson's exercises under its heading "Exercises", as mlirlab.classroom defines them."""
+"""Puts each lesson's exercises under its heading "Exercises", as mlirlab.classroom defines them.
+
+A lesson without that heading has its tasks along the way, and each is renewed where it is.
+"""
 
 from __future__ import annotations
 
@@ -31,11 +34,17 @@ def is_up_to_date(lesson: Path) -> bool:
 
 def update(lesson: Path) -> None:
     notebook = nbformat.read(lesson, 4)
-    cells = [cell for cell in notebook.cells if not cell.id.startswith(PREFIXES)]
+    cells, wanted = notebook.cells, exercise_cells(lesson)
     place = next((at for at, cell in enumerate(cells, 1) if cell.source.rstrip().endswith(HEADING)), None)
-    if place is None:
-        raise SystemExit(f"{lesson} needs a cell that ends with '{HEADING}'")
-    notebook.cells = [*cells[:place], *exercise_cells(lesson), *cells[place:]]
+    if place is not None:
+        later = [cell for cell in cells[place:] if not cell.id.startswith(PREFIXES)]
+        notebook.cells = [*cells[:place], *wanted, *later]
+    elif [cell.id for cell in cells if cell.id.startswith(PREFIXES)] == [cell.id for cell in wanted]:
+        new = {cell.id: cell for cell in wanted}
+        notebook.cells = [new.get(cell.id, cell) for cell in cells]
+    else:
+        ids = ", ".join(cell.id for cell in wanted)
+        raise SystemExit(f"{lesson} needs a cell that ends with '{HEADING}', or else the cells {ids}")
     nbformat.write(notebook, lesson)
     refresh(lesson)
 

@@ -10,6 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from mlirlab.classroom.exercises import tiny
+
 ROOT = Path(__file__).resolve().parents[2]
 NPM = ROOT / "node_modules"
 SCRIPTS = ROOT / "book" / "browser"
@@ -104,3 +106,5 @@ def _gather(packages: Path) -> None:
                 path.unlink()
     for source in (ROOT / "mlirlab", ROOT / "widgets" / "mlirlab_widgets"):
         shutil.copytree(source, packages / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+    (packages / "mlirlab" / "lessons").mkdir()  # one lesson's tasks run the compiler that its cells define
+    shutil.copy(ROOT / "notebooks" / tiny.LESSON, packages / "mlirlab" / "lessons")

@@ -5,6 +5,7 @@ from mlirlab.classroom.exercises.demands import at_most_reads, no_copies, thread
 from mlirlab.classroom.exercises.exercise import exercise, fill
 from mlirlab.classroom.exercises.feedback import Wrong
 from mlirlab.classroom.exercises.functions import Implement
+from mlirlab.classroom.exercises.passes import WritePass
 from mlirlab.classroom.exercises.predictions import Choose, Predict
 from mlirlab.classroom.exercises.programs import Break, Optimize, Repair
 from mlirlab.classroom.exercises.seeds import trial_random
@@ -16,6 +17,7 @@ __all__ = [
     "Optimize",
     "Predict",
     "Repair",
+    "WritePass",
     "WriteTest",
     "Wrong",
     "at_most_reads",

@@ -1,8 +1,10 @@
 """An error that keeps its program, so that it can be drawn, and the errors of a pass."""
 
 import contextlib
+import sysconfig
 import traceback
 from dataclasses import replace
+from pathlib import Path
 
 from mlirlab.ir.core import Module
 from mlirlab.ir.location import Error, Span
@@ -43,12 +45,13 @@ def as_pass_error(what_happened: str, cause: Error, span: Span | None = None) ->
     return error
 
 
-def blamed_on(doing: str, problem: Exception, function: object, span: Span | None) -> PassError:
-    """The error for anything that a learner's `function` has raised, with the line of their code."""
+def blamed_on(doing: str, problem: BaseException, span: Span | None) -> PassError:
+    """The error for anything that a learner's code has raised, with its line."""
     cause = problem if isinstance(problem, Error) else Error(f"{type(problem).__name__}: {problem}")
     error = as_pass_error(f"when {doing}", cause, span)
-    file = getattr(getattr(function, "__code__", None), "co_filename", None)
-    own = [frame for frame in traceback.extract_tb(problem.__traceback__) if frame.filename == file]
+    libraries = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")), "<frozen")
+    frames = traceback.extract_tb(problem.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
     if own:
         text = f": {own[-1].line}" if own[-1].line else ""
         error.note(f"this happened in line {own[-1].lineno} of your code, in {own[-1].name}{text}")

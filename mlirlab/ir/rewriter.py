@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.builder import Builder
-from mlirlab.ir.core import Block, Op, Region
+from mlirlab.ir.core import Block, Module, Op, Region
 from mlirlab.ir.location import Error, count
 from mlirlab.ir.types import Type
 from mlirlab.ir.values import BlockArgument, Result, Use, Value
@@ -166,7 +166,7 @@ class Rewriter(Builder):
 
     def set_attribute(self, op: Op, name: str, attribute: Attribute | None) -> None:
         """Set one attribute. `None` removes it."""
-        block_of(op)
+        _require_alive(op)
         if op.attrs.get(name) == attribute:
             return
         if attribute is None:
@@ -189,19 +189,23 @@ class Rewriter(Builder):
     @contextmanager
     def modify_op_in_place(self, op: Op) -> Iterator[None]:
         """Use it in a `with` statement around any other change to `op`, such as `op.set_group(...)`."""
-        block_of(op)
+        _require_alive(op)
         self.neighbours += [value.producer for value in op.operands if value.producer]
         self.deeds.setdefault(op, "changed")
         yield
 
     # Blocks and regions
 
-    def create_block(self, place: Region | Block, types: Sequence[Type] = ()) -> Block:
+    def create_block(
+        self, place: Region | Block, types: Sequence[Type] = (), names: Sequence[str] = ()
+    ) -> Block:
         """A new block at the end of a region, or in front of a block. New ops then go into it.
 
-        It has an argument for each of `types`.
+        It has an argument for each of `types`, and `names` may name them.
         """
         block = Block(self.types_of(types))
+        for argument, name in zip(block.arguments, names, strict=False):
+            argument.name = name
         self._put([block], place)
         self.set_insertion_point_to_end(block)
         return block
@@ -272,7 +276,7 @@ class Rewriter(Builder):
     def _put(self, blocks: Sequence[Block], place: Region | Block) -> None:
         region = _region_of(place)
         assert region.op
-        block_of(region.op)
+        _require_alive(region.op)
         position = region.blocks.index(place) if isinstance(place, Block) else len(region.blocks)
         region.blocks[position:position] = blocks
         for block in blocks:
@@ -309,6 +313,11 @@ def block_of(op: Op) -> Block:
     if op.block is None:
         raise op.error("is in no block: it has been erased, or it is the whole module")
     return op.block
+
+
+def _require_alive(op: Op) -> None:
+    if not isinstance(op, Module):
+        block_of(op)
 
 
 def as_value(given: Op | Value) -> Value:

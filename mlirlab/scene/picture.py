@@ -122,7 +122,10 @@ class Picture:
             arrays = [output.view.cells for output in outputs if output.view][:MOST_OUTPUTS]
             moments.append(Moment("The run is over.", total + 1, "end", arrays=arrays))
         if len(moments) == 1:
-            moments.append(Moment("This program reads and writes no array.", 1, "end"))
+            said = "This program reads and writes no array."
+            if self.replay.run.outcome.error:
+                said = "The run stops with an error before it reads or writes an array."
+            moments.append(Moment(said, 1, "end"))
         return moments
 
     def _moment(self, step: Step, number: int) -> Moment:

@@ -81,9 +81,9 @@ def _first_to_apply(patterns: Sequence[Pattern], op: Op, rewriter: Rewriter) -> 
     for pattern in patterns:
         try:
             pattern.function(op, rewriter)
-        except Exception as problem:
+        except (Exception, SystemExit) as problem:
             doing = f"the pattern '{pattern.name}' was applied to {label(op)}"
-            raise blamed_on(doing, problem, pattern.function, op.span) from problem
+            raise blamed_on(doing, problem, op.span) from problem
         if not rewriter.deeds:
             is_as_it_was = op.name == name and op.operands == operands and op.attrs == attrs
             if is_as_it_was and op.block is block and op.next is following:

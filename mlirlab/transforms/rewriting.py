@@ -8,11 +8,12 @@ from typing import Any, TypeAlias
 
 from mlirlab.analysis.verifier import fault_in, verify
 from mlirlab.interfaces.patterns import Pattern
-from mlirlab.ir import Error, Module, require_module
+from mlirlab.ir import Error, Module, Value, require_module
 from mlirlab.ir.errors import PassError, as_pass_error, blamed_on
+from mlirlab.syntax.names import Names
 from mlirlab.transforms.greedy import Application, applications, label
 from mlirlab.transforms.pattern_rewriter import PatternRewriter
-from mlirlab.transforms.steps import Recorder, Transformed, listed
+from mlirlab.transforms.steps import SMALL, Recorder, Transformed, listed
 
 Pass: TypeAlias = Callable[[Module], Module | Transformed[Any]] | Pattern
 """A pattern by itself is the pass that applies only it."""
@@ -44,11 +45,22 @@ def rewrite(module: Module, *patterns: Pattern) -> Transformed[None]:
     except RecursionError:
         raise PassError("the patterns never stop: they nest the ops deeper and deeper") from None
     except PassError as error:
-        raise _first_fault(module, patterns) or error from error.__cause__
+        if error.__cause__ and (earlier := _first_fault(module, patterns)):  # it may be why a pattern failed
+            raise earlier from None
+        raise
     if fault := fault_in(result.module):
         names = listed([f"'{each.name}'" for each in patterns])
         raise _first_fault(module, patterns) or as_pass_error(f"{names} left the program invalid", fault)
+    if len(result.copies) < SMALL:
+        _name_as_printed(result.module)
     return result
+
+
+def _name_as_printed(module: Module) -> None:
+    """A new value has no name, or that of its original. A message or a picture must call it as the text does."""
+    for value, name in Names(module).items():
+        if isinstance(value, Value):
+            value.name = name.removeprefix("%")
 
 
 def _first_fault(module: Module, patterns: Sequence[Pattern]) -> Error | None:
@@ -94,8 +106,8 @@ def run_pass(a_pass: Pass, module: Module) -> Transformed[Any]:
         made = a_pass(module.clone())
     except Error:
         raise
-    except Exception as problem:
-        raise blamed_on(f"{name} ran", problem, a_pass, None) from problem
+    except (Exception, SystemExit) as problem:
+        raise blamed_on(f"{name} ran", problem, None) from problem
     if not isinstance(made, Module | Transformed):
         kind = "nothing" if made is None else f"a {type(made).__name__}"
         raise PassError(f"{name} returned {kind}; it must return a module, or the result of mlirlab.rewrite")

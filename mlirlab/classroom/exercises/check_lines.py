@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -17,9 +17,7 @@ import mlirlab
 from mlirlab.classroom.exercises.exercise import ExerciseTask
 from mlirlab.classroom.exercises.feedback import Feedback, ShownProgram, Wrong
 from mlirlab.ir import Error, Module
-
-Pass = Callable[[Module], Module]
-
+from mlirlab.transforms.rewriting import Pass, run_pass
 
 _REGEX = r"(?:\{\{(?:(?!\}\}).)*?|\[\[\$?\w+:(?:(?!\]\]).)*?)"
 """The start of a regular expression, up to any place inside it."""
@@ -85,26 +83,29 @@ class WriteTest(ExerciseTask):
     def module(self) -> Module:
         return mlirlab.parse(self.program)
 
+    def _after(self, a_pass: Pass) -> Module:
+        return run_pass(a_pass, self.module).module
+
     @property
     def starter(self) -> str:
         return self.checks
 
     @property
     def statement(self) -> str:
-        return f"{super().statement} The output should be this:\n\n```mlir\n{self.new(self.module)}\n```"
+        return f"{super().statement} The output should be this:\n\n```mlir\n{self._after(self.new)}\n```"
 
     def verify(self) -> None:
         super().verify()
-        if str(renamed(self.old(self.module))) == str(renamed(self.new(self.module))):
+        if str(renamed(self._after(self.old))) == str(renamed(self._after(self.new))):
             raise Error("`old` and `new` give the same program, so no test can tell them apart")
 
     def judge(self, answer: str) -> Feedback:
         checks = "\n" + answer  # line 1 is the magic
-        fixed, broken = self.new(self.module), self.old(self.module)
+        fixed, broken = self._after(self.new), self._after(self.old)
         right = [("Your test fails on the right output.", fixed)]
         right.append(("Your test fails once the values have other names. Capture them.", renamed(fixed)))
         for change, run in self.harmless:
-            right.append((f"Your test asks for too much: it fails if {change}.", run(self.module)))
+            right.append((f"Your test asks for too much: it fails if {change}.", self._after(run)))
         for message, output in right:
             if complaint := file_check(checks, str(output)):
                 error = Error(complaint.replace(": error:", ":", 1))
@@ -116,6 +117,6 @@ class WriteTest(ExerciseTask):
                     message += " One of its lines has no colon after `CHECK`, and is only a comment."
                 raise Wrong(message, ShownProgram("The output under the old rule", output))
         for change, run in self.harmful:
-            if not file_check(checks, str(output := run(self.module))):
+            if not file_check(checks, str(output := self._after(run))):
                 raise Wrong(f"Your test still passes if {change}.", ShownProgram("That output", output))
         return Feedback(True, "Your test passes with the fix and fails without it, whatever the names are.")

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.ir import Error, Module, Op
 from mlirlab.runtime import Race
 from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.transforms.steps import Transformed
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,14 @@ class Difference:
     before: Module
     after: Module
     verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """A program, and what a right pass has made of it."""
+
+    before: Module
+    after: Transformed[Any]
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ def your_program(module: Module, remarks: Mapping[Op, str] | None = None) -> Sho
     return ShownProgram("Your program", module, remarks or {}, as_written=True)
 
 
-Exhibit: TypeAlias = Difference | Race | ShownProgram | Diagram | Error
+Exhibit: TypeAlias = Difference | Demonstration | Verdict | Race | ShownProgram | Diagram | Error
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from mlirlab.classroom.exercises.exercise import ExerciseTask
 from mlirlab.classroom.exercises.feedback import Difference, Feedback, ShownProgram, Wrong
 from mlirlab.ir import Error, Module, Source, Type
 from mlirlab.runtime.arguments import find_function, signature
+from mlirlab.transforms.rewriting import Pass, run_pass
 
 
 @dataclass
@@ -118,23 +119,22 @@ class Break(ProgramTask):
     """The program must go on computing the same, but so that `old` miscompiles it and `new` does not."""
 
     kind: ClassVar[str] = "break it"
-    old: Callable[[Module], Module]
-    new: Callable[[Module], Module]
+    old: Pass
+    new: Pass
     wrong_elements: int | None = None
     """If given, how many elements `old` must get wrong."""
 
     def verify(self) -> None:
         super().verify()
-        for name, rule in ("old", self.old), ("new", self.new):
-            if not isinstance(rule(mlirlab.parse(self.program)), Module):
-                raise Error(f"`{name}` must return a module; a transformation's result has it as `.module`")
+        for a_pass in self.old, self.new:
+            run_pass(a_pass, mlirlab.parse(self.program))
 
     def judge(self, answer: str) -> Feedback:
         module = self.read(answer)
         self.require_results(module)
         self.require_demands(module)
-        require_same(module, self.new(module), "The newer rule gets this program wrong too.")
-        broken = self.old(module)
+        require_same(module, run_pass(self.new, module).module, "The newer rule gets this program wrong too.")
+        broken = run_pass(self.old, module).module
         verdict = mlirlab.check(module, broken, "main", inputs=5)  # the lab's inputs: one witness is enough
         if not verdict.counterexample:
             listing = ShownProgram("After the old rule", broken)

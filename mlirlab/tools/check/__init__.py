@@ -59,9 +59,8 @@ def check(
     With `real`, an installed MLIR runs what the interpreter cannot. A kernel that nothing launches is
     run on a `grid` of blocks, each with `block` threads.
     """
-    for name, value, least in (("inputs", inputs, 1), ("seed", seed, 0)):
-        if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-            raise Error(f"`{name}` must be a whole number of at least {least}, not {value!r}")
+    require_whole_number("inputs", inputs, least=1)
+    require_whole_number("seed", seed, least=0)
     if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
         raise Error(f"`tolerance` must be a number that is not negative, not {tolerance!r}")
     require_module(before)
@@ -104,6 +103,11 @@ def check(
     doubt = UNSEEN if not found and changes_asynchronous_ops(before, after) else ""
     engines = _engines(natives) if real else ""
     return Verdict(found, runs, tuple(dict.fromkeys(notes)), engines, tuple(harmless), doubt)
+
+
+def require_whole_number(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise Error(f"`{name}` must be a whole number of at least {least}, not {value!r}")
 
 
 def _elided(module: Op) -> set[str]:

@@ -66,7 +66,8 @@ def _last_to_first(module: Module) -> list[Op]:
 def removals(op: Op) -> Iterator[Try]:
     """Ways to do without the op, or without a part of it."""
     if op.name == "func.func":
-        yield _erase
+        if op.previous or op.next:
+            yield _erase
         for number in range(len(op.attrs["function_type"].results)):
             yield partial(_drop_result, number)
     elif op.successors:
@@ -106,6 +107,7 @@ def _stand_ins(value: Value, user: Op) -> list[Value]:
         offers += [inner.result for inner in function.body.ops[:10] if inner.has(Trait.CONSTANT)]
         offers += function.body.arguments
     fitting = [offer for offer in dict.fromkeys(offers) if offer.type == value.type and offer is not value]
+    fitting = [offer for offer in fitting if offer.owner.name != "tensor.empty"]  # it has no numbers to show
     return [offer for offer in fitting if can_use(offer, op) and can_use(offer, user)]
 
 

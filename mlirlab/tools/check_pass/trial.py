@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from mlirlab.ir import Error, LimitError, Module, Unsupported
-from mlirlab.ir.errors import PassError
+from mlirlab.ir.errors import PassError, as_pass_error
 from mlirlab.ir.limits import limits
 from mlirlab.tools.check import check
 from mlirlab.tools.check.verdicts import Verdict
@@ -18,6 +18,15 @@ Goal = Callable[[Module, Module], str | None]
 Outcome = Literal["unchanged", "right", "refused", "not compared", "mistake", "wrong", "undone"]
 
 
+class Subject(NamedTuple):
+    """What is being tested."""
+
+    a_pass: Pass
+    goal: Goal | None = None
+    then: Pass | None = None
+    """A pass that runs after it, and whose result is the one that must be right."""
+
+
 @dataclass(frozen=True)
 class Trial:
     """A `mistake` is a pass that fails or gives invalid IR, and `undone` a goal that is missed."""
@@ -25,12 +34,11 @@ class Trial:
     program: Module
     outcome: Outcome
     result: Transformed[Any] | None = None
+    final: Transformed[Any] | None = None
+    """The result, or what the later pass makes of it."""
+    is_changed: bool = False
     verdict: Verdict | None = None
     error: Error | None = None
-
-    @property
-    def is_changed(self) -> bool:
-        return self.result is not None and str(self.result.module) != str(self.program)
 
     def fails_like(self, other: "Trial") -> bool:
         """While a program shrinks, its failure must not turn into another."""
@@ -42,21 +50,27 @@ class Trial:
         return self.outcome, found.kind if found else type(self.error)
 
 
-def try_pass(
-    a_pass: Pass, program: Module, goal: Goal | None, is_compared: bool = True, **options: Any
-) -> Trial:
+def try_pass(subject: Subject, program: Module, is_compared: bool = True, **options: Any) -> Trial:
     """The `options` are those of `check`."""
     try:
-        trial = Trial(program, "unchanged", run_pass(a_pass, program))
+        result = run_pass(subject.a_pass, program)
     except PassError as error:
         return Trial(program, "mistake", error=error)
     except Error as error:
         return Trial(program, "refused", error=error)
-    assert trial.result
-    if is_compared and trial.is_changed:
-        trial = _compared(trial, trial.result.module, options)
-    assert trial.result
-    if goal and trial.outcome in ("unchanged", "right") and (undone := goal(program, trial.result.module)):
+    is_changed = str(result.module) != str(program)
+    try:
+        final = run_pass(subject.then, result.module) if subject.then else result
+    except Error as error:
+        if not is_changed:
+            return Trial(program, "refused", error=error)
+        error = as_pass_error("the later pass refuses what this one has made", error)
+        return Trial(program, "mistake", result, is_changed=True, error=error)
+    trial = Trial(program, "unchanged", result, final, is_changed)
+    if is_compared and (is_changed or subject.then):
+        trial = _compared(trial, final.module, options)
+    is_right = trial.outcome in ("unchanged", "right")
+    if subject.goal and is_right and (undone := subject.goal(program, result.module)):
         return replace(trial, outcome="undone", error=Error(undone))
     return trial
 
@@ -70,27 +84,20 @@ def _compared(trial: Trial, after: Module, options: dict[str, Any]) -> Trial:
         if verdict.doubt:
             return replace(trial, outcome="not compared", error=Error(verdict.doubt))
         failed = replace(trial, outcome="wrong", verdict=verdict)
-    except LimitError as error:
-        said = f"the program stops, but after the pass it goes on for more than {limits.steps:,} steps"
-        is_endless = "limits.steps" in error.message
-        failed = replace(
-            trial, outcome="mistake", error=LimitError(said, error.span) if is_endless else error
-        )
-    except Unsupported as error:
-        return replace(trial, outcome="not compared", error=error)
     except Error as error:
         failed = replace(trial, outcome="mistake", error=error)
+        if isinstance(error, LimitError) and "limits.steps" in error.message:
+            said = f"the program stops, but after the pass it goes on for more than {limits.steps:,} steps"
+            failed = replace(failed, error=LimitError(said, error.span))
+        elif isinstance(error, Unsupported):
+            return replace(trial, outcome="not compared", error=error)
     try:
-        own = check(trial.program, trial.program, **_on_its_input(failed, options))
+        own = check(trial.program, trial.program, **options | {"inputs": 1} | repeating(failed))
     except Error as error:
         return replace(trial, outcome="not compared", error=error)
     if not own.ok:
         return replace(trial, outcome="not compared", error=Error("it has a race even before the pass"))
     return failed
-
-
-def _on_its_input(trial: Trial, options: dict[str, Any]) -> dict[str, Any]:
-    return options | {"inputs": 1} | repeating(trial)
 
 
 def repeating(trial: Trial) -> dict[str, Any]:
@@ -102,10 +109,11 @@ def repeating(trial: Trial) -> dict[str, Any]:
 
 
 @contextmanager
-def at_most(steps: int) -> Iterator[None]:
-    """A small program that goes on for so long is in an endless loop, and nobody should wait for it."""
-    before, limits.steps = limits.steps, min(steps, limits.steps)
+def for_small_programs() -> Iterator[None]:
+    """A run or a pass that goes on for long on a small program is endless, and nobody should wait for it."""
+    before = limits.steps, limits.rewrites
+    limits.steps, limits.rewrites = limits.steps // 150, limits.rewrites // 50
     try:
         yield
     finally:
-        limits.steps = before
+        limits.steps, limits.rewrites = before

@@ -25,6 +25,8 @@ class PassVerdict(Verdict):
     """The smallest program found on which the pass goes wrong."""
     result: Transformed[Any] | None = None
     """What the pass makes of that program, unless it fails."""
+    final: Transformed[Any] | None = None
+    """The same after the pass `then`, if there is one."""
     step: Step | None = None
     """The step of the pass before which that program was right, and after which it is wrong."""
     error: Error | None = None
@@ -37,15 +39,17 @@ class PassVerdict(Verdict):
 
     @property
     def headline(self) -> str:
-        tally = f"It changed {self.changed:,} of {count(self.tried, 'program')}"
+        tally = f"It changed {self.changed:,} of the {count(self.tried, 'program')} tried"
+        if self.tried == 1:
+            tally = f"It {'changed' if self.changed else 'did not change'} the one program that was tried"
         if self.program is None and self.doubt:
             return f"The pass is not cleared, because {self.doubt}."
         if self.program is None:
             runs = count(self.runs, "run")
             return f"No fault was found in the pass. {tally}, and {runs} showed no difference."
         if self.is_goal_missed:
-            return f"The pass broke no program, but it misses its goal on the one below. {tally}."
-        return f"The pass {'fails' if self.error else 'goes wrong'} on the program below. {tally} until then."
+            return f"The pass broke no program, but it misses its goal on this one. {tally}."
+        return f"The pass {'fails' if self.error else 'goes wrong'} on this program. {tally}."
 
     @property
     def blame(self) -> str:
@@ -58,9 +62,9 @@ class PassVerdict(Verdict):
 
     def replay(self) -> Replay | None:
         """The run that goes wrong, if a scene can show it. Its caption names the step that is to blame."""
-        if not (self.program and self.result and self.counterexample):
+        if not (self.program and self.final and self.counterexample):
             return None
-        replay = replay_of(self.counterexample, self.program, Version.of(self.result))
+        replay = replay_of(self.counterexample, self.program, Version.of(self.final))
         if replay:
             replay.blame = self.blame
         return replay

@@ -2,10 +2,11 @@
 
 import random
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from mlirlab.ir import Error
+from mlirlab.ir import Error, Module
 from mlirlab.parsing import parse
 from mlirlab.tools.random_programs.buffers import buffer_program
 from mlirlab.tools.random_programs.chains import random_chain
@@ -22,6 +23,17 @@ class Family(NamedTuple):
     draw: Callable[[random.Random], str]
     wanted: int
     most: int
+
+    def programs(self, seed: str) -> Iterator[Module]:
+        rng = random.Random(seed)
+        for _ in range(self.most):
+            yield _parsed(self.draw(rng))
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> Module:
+    """A learner checks many versions of a pass on the same programs."""
+    return parse(text, "<program>")
 
 
 def chain(rng: random.Random) -> str:

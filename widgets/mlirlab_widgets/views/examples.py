@@ -1,12 +1,11 @@
 """Side topics of a lesson, each with a small program, folded away until one is chosen."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Module, Op
-from mlirlab.transforms.steps import Transformed
+from mlirlab.transforms.rewriting import Pass, run_pass
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
 from mlirlab_widgets.core.widget import Widget
@@ -19,14 +18,14 @@ class Example:
 
     text: str
     program: Program
-    passes: Sequence[Callable[[Module], Transformed[Any]]] = ()
+    passes: Sequence[Pass] = ()
     flags: str = ""
     marked: Sequence[str] = ()
     """The names of the ops to look at."""
 
     def result(self, module: Module) -> Module:
-        for run in self.passes:
-            module = run(module).module
+        for a_pass in self.passes:
+            module = run_pass(a_pass, module).module
         return module
 
 

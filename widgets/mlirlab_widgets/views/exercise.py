@@ -6,17 +6,19 @@ import io
 from mlirlab.classroom.admin.nbgrader import autograde, is_autograding
 from mlirlab.classroom.exercises.catalog import find
 from mlirlab.classroom.exercises.exercise import LESSON
-from mlirlab.classroom.exercises.feedback import Difference, Exhibit, Feedback, ShownProgram
+from mlirlab.classroom.exercises.feedback import Demonstration, Difference, Exhibit, Feedback, ShownProgram
 from mlirlab.classroom.exercises.predictions import Question
+from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.palette import Tone
 from mlirlab.ir import Error, Op, Source
 from mlirlab.runtime import Race
+from mlirlab.tools.check_pass.verdict import PassVerdict
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.widget import Widget
 from mlirlab_widgets.panels import Panel, chip, column, listing, note, picture, problem, row
 from mlirlab_widgets.panels.panel import with_code_names
 from mlirlab_widgets.panels.scene import race_note
-from mlirlab_widgets.views.parts.verdicts import verdict_panel
+from mlirlab_widgets.views.parts.verdicts import demonstration_panel, pass_panel, verdict_panel
 
 
 def feedback_panel(feedback: Feedback) -> Panel:
@@ -33,9 +35,14 @@ def _drawn(evidence: Exhibit) -> Panel:
                 return race_note(evidence)
             case Difference(before, after, verdict):
                 return verdict_panel(before, after, verdict)
+            case PassVerdict():
+                return pass_panel(evidence, with_headline=False)
+            case Demonstration(before, after):
+                return demonstration_panel(before, after)
             case ShownProgram(title, module, remarks, written):
                 marks: dict[Op, Tone] = dict.fromkeys(remarks, "focus")
                 return listing(module, marks=marks, notes=remarks, title=title, written=written)
+        assert isinstance(evidence, Diagram)
         return picture(evidence)
     except Error as error:  # the verdict stands, even if its picture is too large to draw
         return problem(error)

@@ -30,7 +30,7 @@ class PageAnswer(Answer):
             ui.button("Check", {"check": "yes"})
             written = Source(text, "<cell>", first_line=2)  # in the lab, line 1 is the magic
             ui.program = written
-            asked = code(written, language="mlir" if "func.func" in text else "text", editor="answer")
+            asked = code(written, language=task.language, editor="answer")
         if isinstance(task, Question):
             ui.program = Source(task.program)
         verdict = None

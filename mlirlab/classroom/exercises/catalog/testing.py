@@ -2,9 +2,10 @@
 
 import mlirlab
 from mlirlab.classroom.exercises.catalog.privatization import bufferized, loop
-from mlirlab.classroom.exercises.check_lines import Pass, WriteTest
+from mlirlab.classroom.exercises.check_lines import WriteTest
 from mlirlab.classroom.exercises.exercise import exercise, fill
 from mlirlab.ir import Builder, Module
+from mlirlab.transforms.rewriting import Pass
 
 _INSERT = "%mine = tensor.insert %i into %scratch[%c0] : !one"
 

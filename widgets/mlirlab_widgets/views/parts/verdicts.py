@@ -1,12 +1,15 @@
 """What `mlirlab.check` or `mlirlab.check_pass` found, as a scene."""
 
+from functools import partial
 from typing import Any
 
 from mlirlab.ir import Module, count
-from mlirlab.scene.replay import Version
+from mlirlab.runtime import Schedule
+from mlirlab.scene.replay import Version, replays
+from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.check.verdicts import Verdict
 from mlirlab.tools.check_pass.verdict import PassVerdict
-from mlirlab.tools.scenes import replay_of
+from mlirlab.tools.scenes import replay_of, run_of
 from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.panels import Mark, Panel, code, column, details, diff, grid, note, picture, problem, row
 from mlirlab_widgets.panels.prose import say
@@ -64,11 +67,20 @@ def pass_panel(verdict: PassVerdict, with_headline: bool = True) -> Panel:
         shown.append(
             note(verdict.error.message, "focus") if verdict.is_goal_missed else problem(verdict.error)
         )
-    if verdict.result and verdict.counterexample:
-        shown.append(verdict_panel(verdict.program, verdict.result, verdict, verdict.blame))
+    if verdict.final and verdict.counterexample:
+        shown.append(verdict_panel(verdict.program, verdict.final, verdict, verdict.blame))
     if diagram := verdict.dominance_picture():
         shown.append(picture(diagram))
     if after != before:
         shown.append(diff(before, after, title="What the pass makes of it"))
     text = code(before, title="The program, before the pass")
     return column(*shown, text if after == before else details("The program, before the pass", code(before)))
+
+
+def demonstration_panel(before: Module, after: Transformed[Any]) -> Panel:
+    """One run of what a pass has made, on made-up inputs."""
+    (replay,) = replays(
+        before, {"": Version.of(after)}, partial(run_of, make_call(before)), Schedule()
+    ).values()
+    changes = details("What your pass makes of this program", code(str(after.module)))
+    return column(note("This is a program after your code has worked on it."), scene(replay), changes)
