@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-GROUPS = ("reading", "running", "drawing", "explaining", "scaling")
+GROUPS = ("reading", "running", "drawing", "explaining", "rewriting", "scaling")
 ON_REQUEST = ("book",)
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads would spin, and count as processor time

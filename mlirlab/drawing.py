@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, Protocol, TypeVar, overload
 
+from mlirlab.analysis.verifier import verify
 from mlirlab.diagrams.aliasing import draw_aliasing
 from mlirlab.diagrams.diagram import Diagram
 from mlirlab.diagrams.dominance import draw_dominance
@@ -76,6 +77,8 @@ def draw(module: Module | str, view: str = "ops", **options: Any) -> Drawing:
             return replace(_call(draw_dominance, view, error.module, options), error=error)
     require_module(module)
     assert isinstance(module, Module)
+    if view != "dominance":
+        verify(module)
     if view == "scene":
         return draw_scene(module, **options)
     return _call(VIEWS[view], view, module, options)

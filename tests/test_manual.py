@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", *(f"book/manual/{name}.md" for name in ("adding-an-op", "bufferization", "python-api"))]
+PAGES = [
+    "README.md",
+    *(f"book/manual/{name}.md" for name in ("adding-an-op", "bufferization", "python-api", "writing-a-pass")),
+]
 
 
 @pytest.mark.parametrize("page", PAGES)

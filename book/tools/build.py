@@ -35,7 +35,7 @@ BOOK = Path(__file__).resolve().parent.parent
 
 FIRST_IN_MANUAL = [
     *("in-the-browser", "install", "commands", "python-api", "bufferization", "your-own-model"),
-    *("tiling", "gpu", "running", "diagrams"),
+    *("tiling", "gpu", "running", "writing-a-pass", "diagrams"),
     *("teaching", "grading", "lecturing", "supported-ops", "limits", "differences"),
     *("measurements", "architecture", "adding-an-op"),
 ]
@@ -146,11 +146,12 @@ def keep_one_script(notebook: nbformat.NotebookNode) -> None:
 
 def contents(source: Path) -> dict[str, object]:
     found = sorted(page.stem for page in (source / "manual").glob("*.md"))
-    course = [
-        {"file": f"lessons/{each.name}", "title": each.numbered} for each in map(read_lesson, lessons())
-    ]
+    course: dict[str, list[dict[str, str]]] = {}
+    for each in map(read_lesson, lessons()):
+        course.setdefault(each.part, []).append({"file": f"lessons/{each.name}", "title": each.numbered})
     parts = {
-        "Lessons": [{"file": "lesson-map"}, *course, {"file": "your-ir"}, {"file": "glossary"}],
+        "The course": [{"file": "lesson-map"}, {"file": "your-ir"}, {"file": "glossary"}],
+        **course,
         "Manual": [{"file": f"manual/{name}"} for name in dict.fromkeys(FIRST_IN_MANUAL + found)],
         "About": [{"file": "notices"}],
     }

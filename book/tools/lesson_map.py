@@ -13,6 +13,8 @@ from mlirlab.classroom.course import lessons
 from mlirlab.diagrams.graph import Graph, Line
 
 METADATA_VERSION = 1
+PARTS = {0: "See it", 10: "Use it", 13: "Build it"}
+"""By the number of the lesson that each starts with."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Lesson:
     @property
     def numbered(self) -> str:
         return f"{int(self.name.partition('-')[0])}. {self.title}"
+
+    @property
+    def part(self) -> str:
+        return PARTS[max(first for first in PARTS if first <= int(self.name.partition("-")[0]))]
 
     @property
     def time(self) -> str:
@@ -54,8 +60,10 @@ def read_lesson(path: Path) -> Lesson:
 
 def lesson_map() -> str:
     known = {path.stem: read_lesson(path) for path in lessons()}
-    entries = []
+    entries: list[str] = []
     for lesson in known.values():
+        if (heading := f"## {lesson.part}\n") not in entries:
+            entries.append(heading)
         needs = ", ".join(known[need].link(known[need].title) for need in lesson.needs) or "nothing"
         cells = " ".join(lesson.exercises)
         progress = f'<span class="solved" data-lesson="{lesson.name}" data-cells="{cells}"></span>'

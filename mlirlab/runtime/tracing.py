@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlirlab.analysis.verifier import verify
 from mlirlab.interfaces.semantics.memory import Allocation, MemRef, ThreadId
 from mlirlab.interfaces.semantics.numbers import Array
 from mlirlab.interfaces.semantics.values import Tensor, Undefined
@@ -205,6 +206,7 @@ def trace(
     A fault in the program does not raise: it ends the trace, and is its `error`. Without `events`, only
     memory is followed, which is faster.
     """
+    verify(module)
     entry, record = find_function(module, function), Record(Detail.OPS if events else Detail.MEMORY)
     with Progress(f"tracing @{function}") as progress:
         return Trace(execute(entry, arguments, as_schedule(schedule), progress, record), record)

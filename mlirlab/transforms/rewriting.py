@@ -57,7 +57,7 @@ def rewrite(module: Module, *patterns: Pattern) -> Transformed[None]:
 
 
 def _name_as_printed(module: Module) -> None:
-    """A new value has no name, or that of its original. A message or a picture must call it as the text does."""
+    """A new value has no name, or its original's. A message or a picture must call it as the text does."""
     for value, name in Names(module).items():
         if isinstance(value, Value):
             value.name = name.removeprefix("%")

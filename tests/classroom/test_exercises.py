@@ -8,12 +8,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from mlirlab.classroom import Choose, Implement, Predict, Repair, WriteTest
+from mlirlab.classroom import Choose, Implement, Predict, Repair, WritePass, WriteTest
 from mlirlab.classroom.exercises.catalog import catalog, find
 from mlirlab.classroom.exercises.exercise import LESSON, is_built_in
 from mlirlab.classroom.exercises.predictions import words_of
 from mlirlab.classroom.exercises.programs import ProgramTask
 from mlirlab.classroom.exercises.seeds import drawing_from
+from mlirlab.tools.check.verdicts import Verdict
 from solutions import SOLUTIONS, solve
 from solutions.registry import edited
 from support.answers import OTHER_RIGHT, PLAUSIBLE
@@ -34,9 +35,9 @@ def test_there_are_enough_of_every_kind_for_every_change():
     lessons = Counter(id[:2] for id in IDS)
     assert len(IDS) >= 30
     assert all(lessons[change] >= 4 for change in ("03", "05", "07", "08"))
-    assert len(lessons) == 10
+    assert len(lessons) == 14
     kinds = {find(id).task().kind for id in IDS}
-    assert kinds == {"predict", "repair", "optimize", "break it", "implement", "test"}
+    assert kinds == {"predict", "repair", "optimize", "break it", "implement", "test", "pass"}
     assert all(len(find(id).task().hints) >= 2 for id in IDS)
     assert all(SOLUTIONS[id].__doc__ for id in IDS)
 
@@ -54,7 +55,9 @@ def test_the_solution_passes_and_the_starter_fails(id):
 def test_a_plausible_answer_fails_for_its_own_reason_with_evidence(id, change, reason):
     feedback = find(id).task().mark(answer_from(id, change))
     assert not feedback.right
-    assert reason in feedback.message
+    assert reason in feedback.message + "".join(
+        repr(it) for it in feedback.evidence if isinstance(it, Verdict)
+    )
     assert feedback.evidence
 
 
@@ -126,7 +129,7 @@ def test_a_function_that_does_not_think_fails(id):
     assert f"define a function '{task.name}'" in str(task.mark("x = 1").evidence[0])
 
 
-@pytest.mark.parametrize("id", sorted(set(IDS) - set(of_kind(Implement, WriteTest))))
+@pytest.mark.parametrize("id", sorted(set(IDS) - set(of_kind(Implement, WriteTest, WritePass))))
 def test_a_classmates_answer_mostly_fails(id):
     """An implemented rule or a test is right for everyone. All other exercises vary."""
     task = find(id).task("me")

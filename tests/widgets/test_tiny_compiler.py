@@ -43,6 +43,7 @@ def copied_by(tiny, programs, repetitive):
 def test_it_has_at_most_500_lines_and_uses_mlirlab_only_to_judge_and_draw():
     (path,) = (lesson for lesson in lessons() if lesson.name.startswith("13"))
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    cells = [cell for cell in cells if not cell.id.startswith("answer-")]
     assert sum(len(cell.source.splitlines()) for cell in cells) < 500
     used = {name for cell in cells for name in re.findall(r"mlirlab\.(\w+)", cell.source)}
     assert used == {"parse", "run", "analyze", "Schedule"}

@@ -17,7 +17,7 @@ from mlirlab.classroom.admin.processes import Allowance, Child, Stopped
 from mlirlab.classroom.admin.reports import NOT_RUN, Judgement, Report
 from mlirlab.classroom.admin.submissions import Submission
 from mlirlab.classroom.exercises.exercise import LESSON, Exercise
-from mlirlab.classroom.exercises.functions import Implement
+from mlirlab.classroom.exercises.functions import PythonTask
 
 
 class Grader:
@@ -138,7 +138,7 @@ class Grader:
 
 
 def is_python(exercise: Exercise) -> bool:
-    return isinstance(exercise.task(), Implement)
+    return isinstance(exercise.task(), PythonTask)
 
 
 def _status(found: Submission, stops: Sequence[str]) -> str:

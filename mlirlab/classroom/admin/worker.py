@@ -10,7 +10,7 @@ from mlirlab.classroom.admin.processes import serve
 from mlirlab.classroom.exercises import loading
 from mlirlab.classroom.exercises.catalog import catalog, find
 from mlirlab.classroom.exercises.feedback import Feedback
-from mlirlab.classroom.exercises.functions import Implement
+from mlirlab.classroom.exercises.functions import PythonTask
 from mlirlab.classroom.exercises.seeds import drawing_from
 from mlirlab.syntax.grammar import current_grammar
 
@@ -32,7 +32,7 @@ def work(draw: Callable[[Feedback], Any]) -> None:
     def do(job: dict[str, Any]) -> Any:
         task = find(job["exercise"]).task(job["variant"])
         with drawing_from(job["seed"]):
-            if not isinstance(task, Implement):
+            if not isinstance(task, PythonTask):
                 feedback = task.mark(job["answer"])
             elif "answer" in job:
                 return task.record(job["answer"])

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from mlirlab.ir import Error, Module, count, require_module
-from mlirlab.ir.limits import limits
 from mlirlab.parsing import parse
 from mlirlab.runtime.progress import Progress
 from mlirlab.tools.check import check, require_whole_number
@@ -21,6 +20,11 @@ from mlirlab.transforms.steps import Step
 
 RANDOM_INPUTS = 3
 """Fewer than `check` takes by default: another program finds more than another input does."""
+SKIPPED = {
+    "refused": "the pass refused {}",
+    "unfit": "nothing could be learned from {}",
+    "not compared": "the result could not be compared for {}",
+}
 
 
 def check_pass(
@@ -60,6 +64,8 @@ def random_trials(subject: Subject, families: Sequence[Family], seed: int) -> It
         for program in family.programs(f"{seed} {number}"):
             with for_small_programs():
                 trial = try_pass(subject, program, seed=seed, inputs=RANDOM_INPUTS)
+            if trial.outcome == "unfit":
+                continue
             yield trial
             compared += trial.is_changed
             if compared == family.wanted:
@@ -108,7 +114,7 @@ def _tally(trials: Sequence[Trial], are_given: bool) -> PassVerdict:
     changed = sum(trial.is_changed for trial in trials)
     verdicts = [trial.verdict for trial in trials if trial.verdict is not None]
     notes, doubt = [], ""
-    for outcome, words in ("refused", "the pass refused {}"), ("not compared", "{} could not be compared"):
+    for outcome, words in SKIPPED.items():
         if first := next((trial.error for trial in trials if trial.outcome == outcome), None):
             notes.append(f"{words.format(count(outcomes[outcome], 'program'))}, as in: {first.message}")
     if are_given:
@@ -119,7 +125,7 @@ def _tally(trials: Sequence[Trial], are_given: bool) -> PassVerdict:
             doubt = "it did not change the one program that it was tried on"
         if not are_given:
             notes.append("if its ops are rare, give it programs of your own: check_pass(a_pass, program)")
-    elif outcomes["not compared"]:
+    elif outcomes["not compared"] or outcomes["unfit"]:
         doubt = "some of its results could not be compared"
     runs = sum(verdict.runs for verdict in verdicts)
     return PassVerdict(None, runs, tuple(notes), doubt=doubt, tried=len(trials), changed=changed)

@@ -73,6 +73,7 @@ def removals(op: Op) -> Iterator[Try]:
     elif op.successors:
         for number in range(len(op.successors)):
             yield partial(_go_straight_to, number)
+        yield _join_blocks
         yield unused_argument
     elif op.has(Trait.CONSTANT):  # it is plainer than an argument, so it goes only when it is unused
         yield _erase
@@ -147,17 +148,21 @@ def _drop_else(op: Op, rewriter: Rewriter) -> None:
 
 
 def _go_straight_to(number: int, op: Op, rewriter: Rewriter) -> None:
-    """A branch goes one way only. If nothing else leads there, the two blocks become one."""
-    block, target = rewriter.block, op.successors[number]
-    region, passed = block.region, [use.value for use in BRANCH_OPERANDS[op](op)[number]]
+    """A branch goes one way only."""
+    region, passed = rewriter.block.region, [use.value for use in BRANCH_OPERANDS[op](op)[number]]
     assert region
-    jump = rewriter.create("cf.br", destOperands=passed, successors=[target])
+    rewriter.create("cf.br", destOperands=passed, successors=[op.successors[number]])
     rewriter.erase_op(op)
-    reachable = reverse_post_order(region.blocks[:1], lambda each: each.successors)
-    rewriter.erase_block(*(each for each in region.blocks if each not in reachable))
-    if [each for each in region.blocks if target in each.successors] == [block]:
-        rewriter.erase_op(jump)
-        rewriter.merge_blocks(target, block, passed)
+    reachable = reverse_post_order(region.blocks[:1], lambda block: block.successors)
+    rewriter.erase_block(*(block for block in region.blocks if block not in reachable))
+
+
+def _join_blocks(op: Op, rewriter: Rewriter) -> None:
+    """The rewriter refuses this if another branch leads there too."""
+    if op.name == "cf.br":
+        target, passed = op.successors[0], list(op.operands)
+        rewriter.erase_op(op)
+        rewriter.merge_blocks(target, rewriter.block, passed)
 
 
 def _drop_result(number: int, function: Op, rewriter: Rewriter) -> None:

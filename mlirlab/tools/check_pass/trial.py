@@ -15,7 +15,7 @@ from mlirlab.transforms.steps import Transformed
 
 Goal = Callable[[Module, Module], str | None]
 """It gets the program before and after the pass, and says what the pass has left undone, if anything."""
-Outcome = Literal["unchanged", "right", "refused", "not compared", "mistake", "wrong", "undone"]
+Outcome = Literal["unchanged", "right", "refused", "unfit", "not compared", "mistake", "wrong", "undone"]
 
 
 class Subject(NamedTuple):
@@ -29,7 +29,10 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """A `mistake` is a pass that fails or gives invalid IR, and `undone` a goal that is missed."""
+    """A `mistake` is a pass that fails or gives invalid IR, and `undone` a goal that is missed.
+
+    An `unfit` program fails or races even before the pass, and so says nothing about it.
+    """
 
     program: Module
     outcome: Outcome
@@ -91,12 +94,13 @@ def _compared(trial: Trial, after: Module, options: dict[str, Any]) -> Trial:
             failed = replace(failed, error=LimitError(said, error.span))
         elif isinstance(error, Unsupported):
             return replace(trial, outcome="not compared", error=error)
+    options = options | {"inputs": 1} | repeating(failed)
     try:
-        own = check(trial.program, trial.program, **options | {"inputs": 1} | repeating(failed))
+        own = check(trial.program, trial.program, **options)
     except Error as error:
-        return replace(trial, outcome="not compared", error=error)
+        return replace(trial, outcome="unfit", error=error)
     if not own.ok:
-        return replace(trial, outcome="not compared", error=Error("it has a race even before the pass"))
+        return replace(trial, outcome="unfit", error=Error("it has a race even before the pass"))
     return failed
 
 

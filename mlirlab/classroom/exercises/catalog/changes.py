@@ -122,7 +122,7 @@ def shared_output() -> WritePass:
         then=on_buffers(22),
         as_pass=only_a_pattern,
         hints=[
-            "On buffers, `%o` is the memory that all threads write. Which of its elements does no other write?",
+            "On buffers, all threads write `%o`. Which of its elements does no other thread write?",
             "A use may move if its op is a `tensor.extract_slice` of the same slice that `insert` writes.",
         ],
     )
@@ -189,7 +189,8 @@ def privatize() -> WritePass:
                 return
             if not loop.contains(written.owner):
                 rewriter.set_insertion_point(loop)
-                own = rewriter.create("bufferization.alloc_tensor", [written.type], copy=written, name="own_scratch")
+                new = "bufferization.alloc_tensor"
+                own = rewriter.create(new, [written.type], copy=written, name="own_scratch")
                 rewriter.set_operand(op, 1, own)'''
 
     def as_cheap_as_22(before: Module, after: Module) -> str | None:
@@ -259,7 +260,8 @@ def tile_matmul() -> WritePass:
             size, whole = init.type.shape[0], init.type
             rows = whole.with_shape([2, size])
             zero, end, two = rewriter.index(0), rewriter.index(size), rewriter.index(2)
-            loop = rewriter.create("scf.for", [whole], lowerBound=zero, upperBound=end, step=two, initArgs=[init])
+            bounds = {"lowerBound": zero, "upperBound": end, "step": two}
+            loop = rewriter.create("scf.for", [whole], initArgs=[init], **bounds)
             i, acc = rewriter.create_block(loop.regions[0], ["index", whole], ["i", "acc"]).arguments
             a, b, init = [acc if value is init else value for value in (a, b, init)]
             window = {"offsets": [i, 0], "sizes": [2, size], "strides": [1, 1]}
@@ -339,7 +341,8 @@ def outline() -> WritePass:
         "This pass outlines a launch, but it treats each attribution like any other buffer: the host "
         "allocates it once, and passes it to the kernel. Make the attributions of the launch into "
         "attributions of the kernel. They are written after its parameters, as in `gpu.func @kernel(%p0: "
-        "i32) workgroup(%w0: memref<…>) private(%m0: memref<…>) kernel`. An empty list, `private()`, is allowed.",
+        "i32) workgroup(%w0: memref<…>) private(%m0: memref<…>) kernel`. "
+        "An empty list, as in `private()`, is allowed.",
         fill(code),
         "outline",
         _is_outlined,

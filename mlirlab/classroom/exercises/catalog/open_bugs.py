@@ -145,7 +145,7 @@ def later_block_test() -> WriteTest:
         return change
 
     return WriteTest(
-        "Write the FileCheck test that goes with your fix. It must say that the fill writes a new buffer, and "
+        "Write the FileCheck test for your fix. It must say that the fill writes a new buffer, and "
         "that the load reads the function's argument. It may not depend on names or layouts.",
         LATER_BLOCK,
         "// CHECK: linalg.fill\n// CHECK: memref.load",

@@ -248,7 +248,7 @@ def _only_needs_scratch(module: Module) -> bool:
 def attribution() -> WritePass:
     code = '''
         def to_launch(loop):
-            """Return the ops that take the place of a parallel loop, whose first op makes a scratch buffer."""
+            """Return the ops that replace a parallel loop, whose first op makes a scratch buffer."""
             allocation, *work = loop.body
             return [allocation, Op(None, "launch", [], loop.arguments, work)]'''
     return WritePass(

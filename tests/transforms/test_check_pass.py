@@ -1,0 +1,139 @@
+"""`check_pass` finds the usual bugs of a first pass, shrinks them, and clears the right versions."""
+
+import pytest
+
+import mlirlab
+from mlirlab.ir import Source
+from mlirlab.runtime.progress import Progress
+from mlirlab.tools.check.inputs import make_call
+from mlirlab.tools.random_programs import FAMILIES
+from mlirlab_widgets.views.parts.verdicts import pass_panel
+from support.passes import BUGS, hoist
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_bug_is_found_and_shrunk(bug, seed):
+    verdict = mlirlab.check_pass(BUGS[bug][0], seed=seed)
+    assert not verdict.ok
+    assert len(list(verdict.program.walk())) <= 15
+    found = verdict.counterexample
+    again = mlirlab.check(verdict.program, verdict.result.module, arguments=found.arguments, inputs=1)
+    assert again.counterexample.kind == found.kind
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_the_right_version_is_cleared(bug):
+    verdict = mlirlab.check_pass(BUGS[bug][1])
+    assert verdict.ok, verdict
+    assert verdict.program is None
+    assert f"It changed {verdict.changed} of the {verdict.tried} programs" in repr(verdict)
+
+
+def test_the_scene_names_the_load_and_the_step_that_moved_it():
+    verdict = mlirlab.check_pass(lambda module: mlirlab.rewrite(module, hoist))
+    assert verdict.step.title == "hoist"
+    caption = next(line for line in repr(pass_panel(verdict)).splitlines() if line.startswith("At `"))
+    assert "which should be" in caption
+    assert caption.endswith("= memref.load`.")
+    assert "`hoist` moved" in caption
+    assert "<svg" in verdict._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("name", "constant", "is_right"),
+    [("addi", 0, True), ("muli", 1, True), ("remsi", 1, False), ("ori", -1, False), ("addf", 1, False)],
+)
+def test_each_op_meets_each_telling_constant(name, constant, is_right):
+    @mlirlab.pattern(f"arith.{name}")
+    def neutral(op, rewriter):
+        if mlirlab.queries.constant_value(op.operands[1]) == constant:
+            rewriter.replace_op(op, op.operands[0])
+
+    verdict = mlirlab.check_pass(neutral)
+    assert (verdict.ok, verdict.program is None) == (is_right, is_right)
+
+
+def test_a_pass_that_changes_nothing_is_not_cleared():
+    verdict = mlirlab.check_pass(lambda module: module)
+    assert (verdict.ok, verdict.changed, verdict.program) == (False, 0, None)
+    assert "changed none" in repr(verdict)
+
+
+ADD = """func.func @main(%x: i32) -> i32 {
+  %y = arith.addi %x, %x : i32
+  %z = arith.addi %x, %x : i32
+  return %z : i32
+}"""
+
+
+def refusing(module):
+    if "addi" not in str(module):
+        raise mlirlab.Error("it needs an addition")
+    return mlirlab.cse(module)
+
+
+def test_own_programs_a_refusal_and_a_goal():
+    verdict = mlirlab.check_pass(refusing, ADD, ADD.replace("addi", "muli"))
+    assert (verdict.ok, verdict.tried, verdict.changed) == (True, 2, 1)
+    assert "refused 1 program, as in: it needs an addition" in repr(verdict)
+    missed = mlirlab.check_pass(
+        mlirlab.cse, ADD, goal=lambda _, after: "An addition is left." * ("addi" in str(after))
+    )
+    assert (missed.ok, missed.error.message) == (False, "An addition is left.")
+    assert str(missed.program).count("addi") == 1
+
+
+def test_a_pass_that_crashes_or_breaks_the_ir_is_shrunk_too():
+    @mlirlab.pattern("memref.store")
+    def crash(op, rewriter):
+        return op.results[0]
+
+    verdict = mlirlab.check_pass(crash)
+    assert "IndexError" in verdict.error.message
+    assert len(list(verdict.program.walk())) <= 6
+
+    @mlirlab.pattern("arith.addi")
+    def anywhere(op, rewriter):
+        if op.parent.name == "scf.for":
+            rewriter.move_before(op, op.parent)
+
+    verdict = mlirlab.check_pass(anywhere)
+    assert len(list(verdict.program.walk())) <= 12
+    assert "<svg" in "".join(panel.html for panel in pass_panel(verdict).walk())
+
+
+def test_a_program_that_races_by_itself_is_not_blamed_on_the_pass():
+    racy = """func.func @main(%m: memref<1xindex>) {
+      %c0 = arith.constant 0 : index
+      %unused = arith.constant 1 : index
+      scf.forall (%i) in (2) { memref.store %i, %m[%c0] : memref<1xindex> }
+      return
+    }"""
+    verdict = mlirlab.check_pass(mlirlab.cse, racy)
+    assert (verdict.ok, verdict.program) == (False, None)
+    assert "race even before the pass" in repr(verdict)
+
+
+def test_progress_is_told_and_the_limits_come_back(monkeypatch):
+    heard, before, clock = [], repr(mlirlab.limits), iter(range(10**9))
+    monkeypatch.setattr(Progress, "listener", heard.append)
+    monkeypatch.setattr("mlirlab.runtime.progress.time.monotonic", lambda: next(clock))
+    mlirlab.check_pass(hoist)
+    assert heard[0] == "checking the pass: 1 program tried"
+    assert "shrinking" in heard[-2]
+    assert (heard[-1], repr(mlirlab.limits)) == ("", before)
+
+
+@pytest.mark.parametrize("arguments", [{"seed": -1}, {"effort": 0}, {"then": 3}])
+def test_a_bad_option_is_named(arguments):
+    with pytest.raises(mlirlab.Error):
+        mlirlab.check_pass(hoist, **arguments)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_random_programs_run_and_real_mlir_reads_them(family, mlir_opt):
+    programs = list(family.programs("test"))
+    mlir_opt().run(Source("\n".join(map(str, programs))))
+    failing = [program for program in programs if make_call(program, "main").trace(program).error]
+    assert len(failing) <= len(programs) / 4
