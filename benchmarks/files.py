@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.explaining import command
 from benchmarks.measuring import milliseconds
 
-PATIENCE = 60
+PATIENCE = 30
 """Seconds."""
 COMMANDS = (
     "opt FILE",

@@ -72,6 +72,19 @@ def test_a_fused_chain_comes_to_work_in_one_slice(start, threads, mlir_opt):
     assert mlirlab.check(module, mlirlab.bufferize(fixed, 22).module)
 
 
+def test_the_producers_that_fusion_leaves_behind_are_removed(mlir_opt):
+    module = with_permission(
+        mlirlab.parse("""!m = tensor<4x4xf32>
+        func.func @main(%a: !m, %out: !m) -> !m {
+          %unused = linalg.matmul ins(%a, %a : !m, !m) outs(%out : !m) -> !m
+          %r = linalg.matmul ins(%unused, %a : !m, !m) outs(%out : !m) -> !m
+          %used = linalg.matmul ins(%a, %a : !m, !m) outs(%out : !m) -> !m
+          return %used : !m }""")
+    )
+    assert left(module, mlir_opt) != (0, 0)
+    assert left(mlirlab.fix(module).module, mlir_opt) == (0, 0)
+
+
 def test_a_chain_that_starts_from_another_tile_keeps_its_result():
     lines = [tile_of("%start", "%out", "0"), MATMUL.format("%start"), OWN_TILE]
     module = layer("\n".join([*lines, pointwise("%last", "arith.addf", "%product", "%own")]))

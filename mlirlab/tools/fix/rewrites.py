@@ -33,7 +33,7 @@ from mlirlab.tools.fix.edits import (
     replace_operand,
 )
 from mlirlab.tools.fix.loops import has_shape_of, is_own_slice, is_untouched, start_of
-from mlirlab.tools.fix.tiles import rewire_chain, share_outside_tensor
+from mlirlab.tools.fix.tiles import drop_leftovers, rewire_chain, share_outside_tensor
 from mlirlab.tools.fix.weights import read_in_stored_order
 from mlirlab.transforms.bufferize.empties import empties_behind
 
@@ -291,6 +291,11 @@ REWRITES = [
         "Compute the slice where it is inserted",
         "The insert then finds it in place. --eliminate-empty-tensors does the same.",
         compute_in_place,
+    ),
+    Rewrite(
+        "Remove the linalg ops and slices that nothing uses",
+        "MLIR decides for them too. --canonicalize before bufferization does the same.",
+        drop_leftovers,
     ),
     Rewrite(
         "Copy the result into the iter_arg",

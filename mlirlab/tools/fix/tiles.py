@@ -18,6 +18,7 @@ from mlirlab.tools.fix.edits import (
     replace_operand,
 )
 from mlirlab.tools.fix.loops import are_disjoint, is_own_slice, start_of, step_back
+from mlirlab.transforms.cleanup import is_unused, remove_unused
 
 # After tile-and-fuse, a matmul, a bias and a relu each take a tile of their own as the destination.
 # But each can overwrite the result of the one before, and the first can work in the tile that is inserted.
@@ -82,6 +83,21 @@ def _rewire(
         if index.producer and index.producer.block is start.op.block:
             move_up(rewriter, index.producer, start.op)
     build_on_destination(rewriter, start, insert, state)
+
+
+# Fusion leaves the whole producers behind, and slices of them that nothing uses. They still conflict.
+
+
+def drop_leftovers(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
+    if any(item.copy for item in items):
+        for op in account.analysis.tensor_ops:
+            if (op in STRUCTURED or op in EXTRACTION) and is_unused(op):
+                yield _drop, op
+
+
+def _drop(rewriter: Rewriter, op: Op) -> None:
+    rewriter.erase_op(op)
+    remove_unused(rewriter.neighbours)
 
 
 # A thread that writes a tensor from outside its loop gets a private buffer, even for its own slice.
