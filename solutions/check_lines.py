@@ -19,6 +19,7 @@ def only_the_point() -> str:
 """
 
 
+@solution("12-test-the-matmul")
 @solution("12-test-fusion")
 def fusion_test() -> str:
     """The variables follow the init from the loop's first line, through a slice, into the matmul."""

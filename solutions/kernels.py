@@ -64,3 +64,16 @@ def best_tile(case: Sequence[int]) -> str:
     m, n, threads, _ = case
     tiles = [tile for tile in product(range(1, m + 1), range(1, n + 1)) if tile[0] * tile[1] <= threads]
     return str(min(tiles, key=lambda tile: m * ceil(n / tile[1]) + n * ceil(m / tile[0])))
+
+
+@solution("09-pipeline")
+def pipeline(starter: str) -> str:
+    """The lesson's stages in their order, with staging before the launch is outlined."""
+    stages = """module = tidy(mlirlab.fuse_into(module, PRODUCERS))
+    tiled = mlirlab.tile_forall(module, "linalg.mul", [1, 1], mapping=THREADS)
+    module = tidy(mlirlab.fuse_into(tiled.module, PRODUCERS, loop=tiled.evidence.loops[0]))
+    module = tidy(mlirlab.bufferize(module, **LAYOUT))
+    module = tidy(mlirlab.map_to_gpu(module))
+    module = tidy(mlirlab.stage(module, "%A", "%B"))
+    module = mlirlab.outline(module).module"""
+    return edited(starter, {"# The other stages go here.": stages})

@@ -56,3 +56,16 @@ def may_move(taken, written):
         and taken.strides == written.strides
     )
 """
+
+
+@solution("03-own-elements")
+def own_elements() -> str:
+    """With strides, only the sets of elements tell whether one slice lies in another."""
+    return """\
+def elements(part):
+    return {part.offsets[0] + n * part.strides[0] for n in range(part.sizes[0])}
+
+
+def may_move(taken, written):
+    return elements(taken) <= elements(written)
+"""

@@ -10,7 +10,10 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PAGES = [
     "README.md",
-    *(f"book/manual/{name}.md" for name in ("adding-an-op", "bufferization", "python-api", "writing-a-pass")),
+    *(
+        f"book/manual/{name}.md"
+        for name in ("adding-an-op", "bufferization", "python-api", "writing-a-pass", "teaching")
+    ),
 ]
 
 

@@ -54,7 +54,7 @@ def caption(step: Sequence[Touch], marks: Mapping[Touch, Mark], name: Namer) -> 
         return "Nothing is read or written."
     marked = [touch for touch in touches if touch in marks]
     last = marked[0] if marked else touches[-1]
-    subject = _doer(last, name)
+    subject = _doer(last if last.thread.path else touches[-1], name)  # the op that the picture has a pill for
     if not marked and touches[0].thread != last.thread:
         subject = who(ThreadId(last.thread.path[:-1], (), last.thread.kinds[:-1]))
     elif not last.thread.path and last.counters:

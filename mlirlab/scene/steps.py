@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Container, Iterable
 
+from mlirlab.ir import Op
 from mlirlab.runtime import ThreadId
 from mlirlab.scene.cells import Touch
 
@@ -51,7 +52,16 @@ def _leads_to(earlier: Step, touch: Touch) -> bool:
     is_same_thread = drawn[-1].thread == touch.thread
     is_same_place = is_same_thread and (drawn[-1].counters == touch.counters or touch.role == "start")
     only_scalars = all(not each.writes and each.op.results and each.size == 1 for each in drawn)
-    return is_same_place and only_scalars and len(drawn) < 3
+    if not (is_same_place and only_scalars and len(drawn) < 3):
+        return False
+    is_another_read = not touch.writes and touch.op.results and touch.size == 1
+    return bool(touch.thread.path or is_another_read) or any(_feeds(each.op, touch.op) for each in drawn)
+
+
+def _feeds(read: Op, op: Op, depth: int = 6) -> bool:
+    """Outside threads, a step is shown as the work of its last op, so that op must use what was read."""
+    producers = [value.producer for value in op.operands if value.producer]
+    return read in producers or (depth > 0 and any(_feeds(read, each, depth - 1) for each in producers))
 
 
 def _is_beside(first: Step, turn: Step) -> bool:

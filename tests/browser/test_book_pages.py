@@ -18,7 +18,7 @@ def test_a_page_works_with_no_kernel_and_no_network(tab, address, name, request)
     page.set_viewport_size({"width": 1366, "height": 900})
     page.goto(address + name)
     expect(page.locator(f"{WIDGET} .card")).to_have_count(page.locator("mlirlab-frames").count())
-    if is_lesson and "write-it" not in name:
+    if is_lesson and int(name.removeprefix("lessons/")[:2]) < 13:  # the later ones have tasks all along
         assert_exercises_come_within_nine_screens(page)
     assert not [url for url in asked if re.search(r"pyodide|packages", url)]
 

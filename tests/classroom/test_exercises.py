@@ -35,7 +35,7 @@ def test_there_are_enough_of_every_kind_for_every_change():
     lessons = Counter(id[:2] for id in IDS)
     assert len(IDS) >= 30
     assert all(lessons[change] >= 4 for change in ("03", "05", "07", "08"))
-    assert len(lessons) == 14
+    assert len(lessons) == 15
     kinds = {find(id).task().kind for id in IDS}
     assert kinds == {"predict", "repair", "optimize", "break it", "implement", "test", "pass"}
     assert all(len(find(id).task().hints) >= 2 for id in IDS)
@@ -85,6 +85,8 @@ def test_each_number_of_a_prediction_counts(id):
 def test_a_likely_mistake_gets_its_own_reply(id):
     task = find(id).task()
     assert task.mistakes
+    assert task.reason
+    assert task.reason in task.mark(solve(id)).message
     for numbers, reply in task.mistakes:
         assert task.mark(str(np.ravel(numbers).tolist())).message == reply
 

@@ -31,7 +31,7 @@ def test_the_grader_agrees_with_the_lab(id):
 def test_the_starter_runs_and_its_feedback_is_a_small_program(id):
     (verdict,) = find(id).task().mark(find(id).task().starter).evidence
     assert len(list(verdict.program.walk())) <= 20
-    assert verdict.counterexample or id in ("14-make-it-stop", "14-hoist-arithmetic")
+    assert verdict.counterexample or id in ("09-pipeline", "14-make-it-stop", "14-hoist-arithmetic")
 
 
 def test_the_labs_results_do_not_pass_the_grader_and_neither_do_forged_ones():

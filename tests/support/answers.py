@@ -151,6 +151,17 @@ PLAUSIBLE = [
     ),
     ("16-test-later-block", {"// CHECK: memref.load %[[ROW]][\n": ""}, "the load reads the new buffer"),
     ("16-twin-results", {"use.value in aliases": "use.value is op.operands[0]"}, "goes wrong"),
+    ("03-own-elements", {"elements(taken) <= elements(written)": "taken == written"}, "leaves that slice"),
+    (
+        "03-own-elements",
+        {"elements(taken) <= elements(written)": "max(elements(taken)) <= max(elements(written))"},
+        "others write",
+    ),
+    ("09-pipeline", {'"%A", "%B"': '"%A"'}, "global reads"),
+    ("09-pipeline", {"mlirlab.outline(module).module": "module"}, "Outline it"),
+    ("11-own-fills", {"outs(%z1 ": "outs(%zeros "}, "still makes 1 copy"),
+    ("11-own-fills", {"outs(%z1 ": "outs(%y0 "}, "no longer computes"),
+    ("12-test-the-matmul", {"// CHECK: linalg.matmul {{.*}} outs(%[[SLICE]] :\n": ""}, "still passes if"),
 ]
 """Each with a part of the message that it should get."""
 

@@ -23,9 +23,6 @@ from mlirlab.tools.random_programs import FAMILIES, Family
 from mlirlab.transforms.rewriting import Pass, require_pass, run_pass
 from mlirlab.transforms.steps import Transformed
 
-WANTED, MOST = 6, 20
-"""A task's own programs are drawn until the pass has changed so many, or so many are tried."""
-
 
 @dataclass
 class WritePass(PythonTask):
@@ -41,6 +38,8 @@ class WritePass(PythonTask):
     """Programs that are always tried, and first. A right answer is shown running on the first of them."""
     programs: Callable[[Random], str] | None = None
     """It writes a random program. Without it, those of `check_pass` are taken."""
+    wanted: int = 6
+    """Those programs are drawn until the pass has changed so many, or three times as many are tried."""
     then: Pass | None = None
     """As for `check_pass`."""
     as_pass: Callable[[Any], Pass] | None = None
@@ -114,7 +113,9 @@ class WritePass(PythonTask):
 
     def _families(self) -> list[Family]:
         examples = [Family(partial(_always, example), 1, 1) for example in self.examples]
-        return examples + ([Family(self.programs, WANTED, MOST)] if self.programs else FAMILIES)
+        return examples + (
+            [Family(self.programs, self.wanted, 3 * self.wanted)] if self.programs else FAMILIES
+        )
 
     def _all_programs(self) -> list[Module]:
         seed, families = current_seed(), enumerate(self._families())

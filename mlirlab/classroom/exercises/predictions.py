@@ -60,6 +60,8 @@ class Predict(Question):
     """How far a number may be off, as a share of the right one."""
     mistakes: Sequence[tuple[Any, str]] = ()
     """The numbers that a likely misconception leads to, each with what to say to it."""
+    reason: str = ""
+    """Why the answer is what it is. It is told with the answer."""
 
     @property
     def starter(self) -> str:
@@ -83,12 +85,16 @@ class Predict(Question):
     def numbers(self) -> list[Any]:
         return list(np.ravel(self.truth(self.module)).tolist())
 
+    @property
+    def solution(self) -> str:
+        return f"It is **{', '.join(map(str, self.numbers))}**. {self.reason}".rstrip()
+
     def judge(self, answer: str) -> Feedback:
         given = numbers_of(answer, len(self.numbers))
         fits = np.isclose(given, self.numbers, rtol=self.tolerance)
         if not fits.all():
             raise Wrong(self._reply(given, int(fits.argmin())), self.picture(self.module))
-        return Feedback(True, f"It is {', '.join(map(str, self.numbers))}.")
+        return Feedback(True, self.solution)
 
     def _reply(self, given: list[float], wrong: int) -> str:
         for numbers, reply in self.mistakes:

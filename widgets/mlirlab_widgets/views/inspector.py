@@ -10,7 +10,7 @@ from mlirlab.analysis.bufferization.evidence import Analysis
 from mlirlab.diagrams.aliasing import draw_decisions
 from mlirlab.diagrams.index import Index, Part
 from mlirlab.diagrams.palette import Tone
-from mlirlab.ir import Error, Module, Use
+from mlirlab.ir import Error, Module, Use, count
 from mlirlab.releases import RELEASES
 from mlirlab.runtime import Schedule
 from mlirlab.scene.replay import Version, replays
@@ -172,8 +172,13 @@ def _overview(widget: Widget, analysis: Analysis, clicks: dict[Any, Any]) -> Pan
         )
     if len(offered) < len(analysis.copies) or len(problems) > ON_A_PAGE:
         left_out.append("`mlirlab explain --all` lists every copy and warning.")
+    said = explanation.summary(analysis)
+    if others:
+        said += (
+            f" Besides, {count(len(others), 'op has', 'ops have')} to copy, although there is no conflict."
+        )
     return column(
-        note(f"{explanation.summary(analysis)} Click a tensor operand to ask why.", "muted"),
+        note(f"{said} Click a tensor operand to ask why.", "muted"),
         row(*copies, tight=True) if copies else None,
         note(" ".join(left_out), "muted") if left_out else None,
         *map(problem, problems[:ON_A_PAGE]),

@@ -62,5 +62,5 @@ def _choices(task: Choose, text: str) -> Panel:
 
 def _reveal(ui: Controls, task: Predict) -> Panel:
     if ui.hidden("reveal"):
-        return note(f"It is **{', '.join(map(str, task.numbers))}**.", "focus")
+        return note(task.solution, "focus")
     return row(chip("Show the answer", click={"reveal": "yes"}), tight=True)

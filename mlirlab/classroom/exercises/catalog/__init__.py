@@ -11,7 +11,12 @@ from functools import cache
 from mlirlab.classroom.exercises.exercise import BUILT_IN, OWN, Exercise
 from mlirlab.ir import Error
 
-SUPERSEDED = {"05-break-16": "05-slip-past-16", "07-rewire": "07-walk-back"}
+SUPERSEDED = {
+    "05-break-16": "05-slip-past-16",
+    "07-rewire": "07-walk-back",
+    "03-may-move": "03-own-elements",
+    "12-test-fusion": "12-test-the-matmul",
+}
 """Each with the exercise that has taken its place. It is still graded, and handed out if it is named."""
 
 

@@ -135,6 +135,8 @@ def argument_order(shared: int, private: int) -> Predict:
                 "The new buffer's place is right. It pushes the private ones along.",
             ),
         ],
+        reason="The new buffer follows the 12 ids and sizes and the other workgroup buffers. Each private "
+        "buffer moves back by one.",
         hints=["The ids and sizes come first. How many are there?", "All workgroup buffers come together."],
     )
 

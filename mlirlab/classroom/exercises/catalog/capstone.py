@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import mlirlab
-from mlirlab.classroom import Predict, Wrong, exercise
+from mlirlab.classroom import Predict, WritePass, Wrong, exercise, fill
 from mlirlab.classroom.exercises.catalog.tiling import matmul
 from mlirlab.classroom.exercises.demands import traced
 from mlirlab.classroom.exercises.exercise import ExerciseTask
 from mlirlab.classroom.exercises.feedback import Feedback, ShownProgram
 from mlirlab.classroom.exercises.predictions import numbers_of
+from mlirlab.interfaces.ops import shape_of
 from mlirlab.ir import Module
 
 
@@ -54,6 +55,8 @@ def staged_reads(rows: int, columns: int, k: int, staged: str) -> Predict:
                 "memory, and two blocks need each tile.",
             ),
         ],
+        reason="Each of the four blocks reads its tile of the staged input once. Each thread also reads a "
+        "whole row or column of the other input, and one element of `%C`.",
         hints=[
             "Count each of the three inputs by itself.",
             "What is staged is read once for each block that needs it. The rest is read by each thread.",
@@ -114,5 +117,74 @@ def best_tile(case: Sequence[int]) -> ExerciseTask:
             "All of `%A` is read once for each column of blocks, and all of `%B` once for each row of "
             "blocks.",
             "A tile that is nearly square shares the most, as long as it divides the result.",
+        ],
+    )
+
+
+def _layer(rows: int, k: int) -> str:
+    a, b, c = (f"tensor<{m}x{n}xf32>" for m, n in ((rows, k), (k, 4), (rows, 4)))
+    return f"""func.func @main(%A: {a}, %B: {b}, %scale: {c}, %out: {c}) -> {c} {{
+      %zero = arith.constant 0.0 : f32
+      %scratch = tensor.empty() : {c}
+      %zeros = linalg.fill ins(%zero : f32) outs(%scratch : {c}) -> {c}
+      %product = linalg.matmul ins(%A, %B : {a}, {b}) outs(%zeros : {c}) -> {c}
+      %scaled = linalg.mul ins(%product, %scale : {c}, {c}) outs(%out : {c}) -> {c}
+      return %scaled : {c}
+    }}"""
+
+
+def _is_a_frugal_kernel(before: Module, after: Module) -> str | None:
+    """With tiles of 2×4, a block reads its two rows of %A, all of %B and its tile of %scale, each once."""
+    names = {op.name for op in after.walk()}
+    for name, advice in ("scf.forall", "Map the parallel loops to a GPU."), ("gpu.launch", "Outline it."):
+        if name in names:
+            return f"There is still an op `{name}`. {advice}"
+    if "gpu.launch_func" not in names:
+        return "The result starts no kernel."
+    rows, k = (size or 0 for size in shape_of(before.body.ops[0].body.arguments[0]))
+    run = traced(after)
+    writers = {turn.thread.path for turn in run.turns if len(turn.thread.path) > 1}
+    if len(writers) != rows * 4 or len({path[0] for path in writers}) != rows // 2:
+        return "Each block must compute two rows of the result, with one thread for each element."
+    reads, least = run.counts["global"].reads, rows // 2 * (2 * k + 4 * k + 8)
+    return f"The kernel makes {reads} global reads, and {least} are enough." if reads > least else None
+
+
+@exercise("09-pipeline", "Assemble the pipeline", 3)
+def pipeline() -> WritePass:
+    code = """
+        import mlirlab
+
+        BLOCKS = ["#gpu.block<y>", "#gpu.block<x>"]
+        THREADS = ["#gpu.thread<y>", "#gpu.thread<x>"]
+        PRODUCERS = ["linalg.matmul", "linalg.fill"]
+        LAYOUT = {"function_boundary_type_conversion": "identity-layout-map"}
+
+
+        def tidy(result):
+            return mlirlab.canonicalize(mlirlab.cse(result.module).module).module
+
+
+        def to_kernel(module):
+            module = tidy(mlirlab.tile_forall(module, "linalg.mul", [2, 4], mapping=BLOCKS))
+            # The other stages go here.
+            return module"""
+    ops = [op.name for op in mlirlab.parse(_layer(4, 2)).walk()]
+    return WritePass(
+        "These programs compute `(A × B) * scale`, where the last op is a `linalg.mul`, and the result has "
+        "four columns. Complete the function, so that it turns such a program into an outlined kernel. Each "
+        "block must compute two rows of the result, with one thread for each element, and read each element "
+        "of global memory that it needs only once. The feedback says what is still missing.",
+        fill(code),
+        "to_kernel",
+        _is_a_frugal_kernel,
+        examples=[_layer(4, 2)],
+        programs=lambda rng: _layer(rng.choice([2, 6]), rng.choice([2, 3])),
+        wanted=1,
+        suits=lambda module: [op.name for op in module.walk()] == ops,
+        hints=[
+            "Fuse the producers into the loop over blocks, and again into the loop over threads. Then go to "
+            "buffers, to a launch, and to a kernel.",
+            "Stage `%A` and `%B` while the program is still a launch.",
         ],
     )

@@ -56,6 +56,8 @@ def result_order(order: Sequence[str], a: int, b: int, c: int) -> Predict:
                 "first result belongs to the first insert, whichever tensor that writes.",
             )
         ],
+        reason="In MLIR 15, result 0 belongs to the first insert, result 1 to the second, and so on. The "
+        "names do not matter.",
         hints=["Names mean nothing to the compiler.", "Result 0 belongs to the first insert."],
     )
 
@@ -286,5 +288,75 @@ def may_move() -> Implement:
         hints=[
             "Two slices can start at the same element, and still hold different ones.",
             "A longer slice reaches into the next thread's part. So does one with another stride.",
+        ],
+    )
+
+
+def _slices_within(random: Random) -> Iterator[tuple[tuple[int, int, int], tuple[int, int, int], int, int]]:
+    """What thread 0 takes and what it writes, the step to the next thread, and how many there are."""
+    number, width = random.randint(2, 3), random.randint(3, 4)
+    for step, stride in (width, 1), (1, number):
+        own = (0, width, stride)
+        inside = [own, (stride, width - 1, stride), (0, 2, 2 * stride), (stride, 1, random.randint(2, 5))]
+        beyond = [(0, width, stride + 1), (1, 2, 1), (0, 2, 1), (stride, width, stride), (0, width + 1, 1)]
+        for taken in inside + beyond:
+            yield taken, own, step, number
+
+
+def _elements(offset: int, size: int, stride: int) -> set[int]:
+    return {offset + stride * n for n in range(size)}
+
+
+def _capture_parts_with(decide: Decider) -> str:
+    random, asked = trial_random(), 0
+    cases = [case for _ in range(2) for case in _slices_within(random)]
+    for taken, own, step, number in in_trial_order(cases):
+        thread = random.randrange(number - 1)
+        slices = [(offset + thread * step, size, stride) for offset, size, stride in (taken, own)]
+        read, written = (_elements(*each) for each in slices)
+        by_others = {at + other * step for at in _elements(*own) for other in range(number)} - written
+        if not (read <= written or read & by_others):
+            continue  # nobody writes the rest, so either answer is right
+        moves = decide(*(Slice([offset], [size], [stride]) for offset, size, stride in slices))
+        asked += 1
+        if moves == (read <= written):
+            continue
+        sizes = {"threads": number, "step": step, "width": own[1], "size": taken[1], "last": taken[1] - 1}
+        program = fill(
+            _TRIAL.replace("i + 1)", f"i + {taken[0]})"),
+            taken=f"[%next] [{taken[1]}] [{taken[2]}]",
+            written=f"[%start] [{own[1]}] [{own[2]}]",
+            elements=", ".join(["%y"] * own[1]),
+            **sizes,
+        )
+        facts = f"Thread {thread} takes the elements {sorted(read)}, and writes {sorted(written)}."
+        listing = ShownProgram("The loop", mlirlab.parse(program))
+        if moves:
+            raise Wrong(
+                f"{facts} Your rule moves the slice, but others write {sorted(read & by_others)}.", listing
+            )
+        raise Wrong(
+            f"{facts} Your rule leaves that slice behind, although no other thread writes it.", listing
+        )
+    return f"Your rule is right about all {asked} slices."
+
+
+@exercise("03-own-elements", "A better capture rule", 3)
+def own_elements() -> Implement:
+    code = """
+        def may_move(taken, written):
+            return taken == written"""
+    return Implement(
+        """
+        mlirlab's rule moves only the very slice that a thread writes back. But any part of that slice is just
+        as safe. Write the better rule. `taken` is the slice that one thread takes, and `written` is the slice
+        of its insert. Each has the lists `offsets`, `sizes` and `strides`, with one number in each. Return
+        whether the thread writes every element that it takes.""",
+        fill(code),
+        "may_move",
+        _capture_parts_with,
+        hints=[
+            "To start and end inside the written slice is not enough, if that slice has a stride.",
+            "A slice's elements are `offset + n * stride`, for each `n` below its size. Compare two sets.",
         ],
     )

@@ -123,6 +123,8 @@ def wrong_elements(n: int, rows: int, columns: int) -> Predict:
                 "finds its columns untouched. How many rows of the result is that here?",
             ),
         ],
+        reason="A tile in the top row is the first to touch its columns, so it is right. Every tile below "
+        "it reads what that one has written.",
         hints=[
             "Each tile reads whole columns of the `iter_arg`, where it should read `%C`.",
             "Which tiles are the first to touch their columns?",

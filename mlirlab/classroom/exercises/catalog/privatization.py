@@ -94,6 +94,8 @@ def shared_scratch(start: int, order: Sequence[int]) -> Predict:
                 f"That is the result if thread 0 goes first, then 1, then 2. Use the order {order}.",
             ),
         ],
+        reason="All threads share one buffer. Each doubles what it finds there, adds its own number, and "
+        "leaves that for the next.",
         hints=[
             "MLIR 15 puts the insert in place. Each thread starts from what the one before it left.",
             "Thread `%i` writes element `%i` of the result, whenever its turn comes.",

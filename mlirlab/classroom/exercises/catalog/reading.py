@@ -40,6 +40,8 @@ def old_values(a: int, b: int, base: str, at: int) -> Predict:
             (result(first, 1, 1), "`%y` is read from `%u`, which does hold the inserted number."),
             (result(other, 1, a), f"The sum is right. But the last insert starts from `{base}`."),
         ],
+        reason="An insert makes a new tensor. So `%x` reads `%t` as it was, `%y` reads the changed `%u`, "
+        "and the result has the first insert only if it is built on `%u`.",
         hints=[
             "Write down the value of each name, line by line. You never need to cross one out.",
             "The first insert does not change `%t`. So `%x` and `%y` differ.",

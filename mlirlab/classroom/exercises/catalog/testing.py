@@ -1,11 +1,13 @@
 """Exercises for "Testing a fix"."""
 
+from dataclasses import replace
+
 import mlirlab
 from mlirlab.classroom.exercises.catalog.privatization import bufferized, loop
 from mlirlab.classroom.exercises.check_lines import WriteTest
 from mlirlab.classroom.exercises.exercise import exercise, fill
-from mlirlab.ir import Builder, Module
-from mlirlab.transforms.rewriting import Pass
+from mlirlab.ir import Builder, Module, Rewriter
+from mlirlab.transforms.rewriting import Pass, run_pass
 
 _INSERT = "%mine = tensor.insert %i into %scratch[%c0] : !one"
 
@@ -61,6 +63,10 @@ def only_the_point() -> WriteTest:
 
 @exercise("12-test-fusion", "A test for the fusion fix", 3)
 def fusion_test() -> WriteTest:
+    return _fusion_test()
+
+
+def _fusion_test() -> WriteTest:
     program = """
         !m = tensor<4x4xi32>
         func.func @main(%A: !m, %B: !m, %init: !m) -> !m {
@@ -85,3 +91,20 @@ def fusion_test() -> WriteTest:
             "Capture a slice of the init, and then look for it in the `outs` of the matmul.",
         ],
     )
+
+
+@exercise("12-test-the-matmul", "A test for the fusion fix", 3)
+def matmul_test() -> WriteTest:
+    task = _fusion_test()
+
+    def with_an_idle_slice(module: Module) -> Module:
+        """The slice of the init is still there, but the matmul starts from a slice of the `iter_arg`."""
+        fused = run_pass(task.new, module).module
+        matmul = next(op for op in fused.walk() if op.name == "linalg.matmul")
+        rewriter, right = Rewriter.before(matmul), matmul.operands[-1].owner
+        wrong = rewriter.clone(right, {right.operands[0]: rewriter.block.arguments[-1]})
+        rewriter.set_operand(matmul, 2, wrong)
+        return fused
+
+    change = "a slice is taken from the init, but the matmul's destination is a slice of the `iter_arg`"
+    return replace(task, harmful=[(change, with_an_idle_slice)])

@@ -76,6 +76,8 @@ def count_tiles(m: int, n: int, k: int, rows: int) -> Predict:
             ([down + deep, *last], "The loops are nested, so each piece of `i` meets each piece of `k`."),
             ([down, *last], "You counted the tiles of the result. Each runs once for every piece of `k`."),
         ],
+        reason="A split loop has its length divided by its tile size as its number of tiles, rounded up. "
+        "Those numbers are multiplied, and each last tile takes what is left.",
         hints=[
             "`i` runs over the rows of the result, `j` over its columns, and `k` over the columns of `%A`.",
             "A size of 0 leaves a loop whole. The last tile of any other loop takes what is left.",
