@@ -10,7 +10,7 @@ PAGE = Path(__file__).parent.parent / "book" / "manual" / "python-api.md"
 
 
 def test_each_described_member_exists():
-    exchange, racing = run_lesson("04").exchange, run_lesson("05").by_15
+    exchange, racing = run_lesson("04").exchange, mlirlab.bufferize(run_lesson("05").is_read, 15).module
     analysis, result = mlirlab.analyze(exchange), mlirlab.bufferize(exchange)
     (copy,) = analysis.copies
     experiment, decision = mlirlab.what_if(analysis, copy.use), analysis.by_use[copy.use]
@@ -24,6 +24,7 @@ def test_each_described_member_exists():
         mlirlab.races(racing, "main", [10], [0, 0])[0],
         mlirlab.bisect(exchange, f"// -----// IR Dump After CSE (cse) //----- //\n{exchange}"),
         *(mlirlab.dominance(exchange), mlirlab.draw(exchange), mlirlab.release(22)),
+        *(run_lesson("14").halve, mlirlab.check_pass(mlirlab.bufferize, exchange)),
     ]
     results = PAGE.read_text(encoding="utf-8").split("\n## Results\n")[1].split("\n## ")[0]
     for section in results.split("\n### ")[1:]:

@@ -102,7 +102,7 @@ def test_every_exercise_gets_the_same_verdicts_as_in_the_lab(tab, address):
 
 
 def test_answers_outlast_a_reload_and_travel_as_a_notebook(tab, browser, address, tmp_path):
-    page, typed = tab.page, ["03-result-order", "03-no-overlap", "03-may-move"]
+    page, typed = tab.page, ["03-result-order", "03-no-overlap", "03-own-elements"]
     page.goto(f"{address}lessons/03-shared-outputs.html")
     for id in typed:
         check(exercise(page, id), "1 + nonsense")
@@ -128,7 +128,7 @@ def test_answers_outlast_a_reload_and_travel_as_a_notebook(tab, browser, address
     download.value.save_as(saved := tmp_path / "mine.ipynb")
     notebook = nbformat.read(saved, 4)
     nbformat.validate(notebook)
-    assert f"%%answer 03-may-move\n{solve('03-may-move')}" in [cell.source for cell in notebook.cells]
+    assert f"%%answer 03-own-elements\n{solve('03-own-elements')}" in [cell.source for cell in notebook.cells]
     page.goto(f"{address}lesson-map.html")
     expect(page.locator(".solved[data-lesson^='03']")).to_contain_text("solved 4 of")
 
@@ -140,8 +140,10 @@ def test_answers_outlast_a_reload_and_travel_as_a_notebook(tab, browser, address
     other.page.locator(".your-work input").set_input_files(saved)
     assert_all_is_there(other.page)
     button(other.page, "Reset this lesson").click()
-    starter = find("03-may-move").task().starter
-    expect(exercise(other.page, "03-may-move").get_by_role("textbox")).to_have_js_property("value", starter)
+    starter = find("03-own-elements").task().starter
+    expect(exercise(other.page, "03-own-elements").get_by_role("textbox")).to_have_js_property(
+        "value", starter
+    )
     assert not other.page.evaluate("Object.keys(localStorage).filter((key) => key.startsWith('mlirlab'))")
     other.close()
     assert tab.complaints + other.complaints == []

@@ -81,7 +81,7 @@ def test_the_keyboard_steps_and_the_switch_keeps_the_step(tab, tmp_path):
     caption = widget.locator(".caption[aria-live=polite]")
     widget.get_by_role("slider").press("ArrowRight")
     expect(caption).to_contain_text("Thread 3 expects 1")
-    widget.get_by_role("button", name="the tensor from before").press("Enter")
+    widget.get_by_role("button", name="two, as it has now").press("Enter")
     expect(caption).to_contain_text("Thread 3 reads 4")
 
 
@@ -105,9 +105,8 @@ def test_play_runs_to_the_end_and_moves_only_if_the_reader_likes_motion(tab, tmp
 @pytest.mark.parametrize(
     ("lesson", "handle", "goal", "version"),
     [
-        ("03", ".bad .knob", ".frozen .cell", "the tensor from before"),
         ("07", ".knob", "[data-name='%C'] .cell", "the original C, as in MLIR 16"),
-        ("08", ".grab .cell", "text.aside:text-is('block 0')", "each block, the fix"),
+        ("08", ".grab .cell", "text.aside:text-is('block 0')", "each block"),
         ("08", ".grab .cell", ".pill", "each thread"),
     ],
 )
@@ -118,14 +117,14 @@ def test_dragging_an_arrow_or_a_buffer_flips_the_switch(tab, tmp_path, lesson, h
 
 
 def test_dragging_works_by_touch(tab, tmp_path):
-    widget = show(tab, tmp_path, opening("03"), width=390)
-    boxes = [widget.locator(part).first.bounding_box() for part in (".bad .knob", ".frozen .cell")]
+    widget = show(tab, tmp_path, opening("07"), width=390)
+    boxes = [widget.locator(part).first.bounding_box() for part in (".knob", "[data-name='%C'] .cell")]
     start, end = ({"x": it["x"] + it["width"] / 2, "y": it["y"] + it["height"] / 2} for it in boxes)
     screen = tab.context.new_cdp_session(tab.page)
     screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
     for kind, points in ("touchStart", [start]), ("touchMove", [end]), ("touchEnd", []):
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-    expect(widget.get_by_role("button", name="the tensor from before")).to_have_attribute(
+    expect(widget.get_by_role("button", name="the original C, as in MLIR 16")).to_have_attribute(
         "aria-pressed", "true"
     )
 

@@ -175,8 +175,7 @@ def test_the_magic_shows_the_picture_and_raises(monkeypatch):
     shown, shell = [], InteractiveShell()
     monkeypatch.setattr("IPython.display.display", shown.append)
     magic.load_ipython_extension(shell)
-    with pytest.raises(mlirlab.Error, match=UNDOMINATED):
-        shell.run_cell_magic("mlir", "program", AROUND)
+    assert UNDOMINATED in str(shell.run_cell(f"%%mlir program\n{AROUND}").error_in_exec)
     assert "◆ %v = arith.addi" in shown[0].svg
 
 

@@ -25,8 +25,8 @@ def test_it_shows_the_step_that_the_widget_opens_on(figure):
 
 
 def test_a_version_and_a_step_can_be_named(figure):
-    shown = Shown(figure.at(version="the tensor from before"))
-    assert shown.captions[2] in words(figure.svg("the tensor from before", 2))
+    shown = Shown(figure.at(version="two, as it has now"))
+    assert shown.captions[2] in words(figure.svg("two, as it has now", 2))
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_each_offered_edit_is_accepted_or_refused_as_by_real_mlir(tool, lesson):
 
 
 @pytest.mark.parametrize(
-    ("lesson", "answers"), [("01", ["0"]), ("02", ["%more", "Yes"]), ("03", ["[6 7 5 5]", "%mine"])]
+    ("lesson", "answers"), [("01", ["0"]), ("02", ["%more", "Yes"]), ("03", ["Its own element", "%mine"])]
 )
 def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
     questions = [widget for widget in run_lesson(lesson).widgets if isinstance(widget, Prediction)]

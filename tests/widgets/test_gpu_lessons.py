@@ -10,6 +10,7 @@ import pytest
 import mlirlab
 from mlirlab.dialects.gpu.launch import attributions, launches
 from mlirlab.runtime import trace
+from mlirlab.transforms.gpu.edits import make_argument
 from mlirlab_widgets import MemoryView, Outlining, Prediction, Staging, Verifier, WhatIf
 from mlirlab_widgets.core.embed import pack, record
 from mlirlab_widgets.core.programs import text_of
@@ -24,7 +25,7 @@ KERNELS = ["reverse", "reduction", "transpose", "matmul", "calls-a-helper"]
 
 @pytest.mark.parametrize(
     ("lesson", "answers"),
-    [("08", ["It is right, by luck", "2"]), ("09", ["A 1×1 in each thread", "320"])],
+    [("08", ["Private", "2"]), ("09", ["A 1×1 in each thread", "320"])],
 )
 def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
     assert [w.answer for w in run_lesson(lesson).widgets if isinstance(w, Prediction)] == answers
@@ -41,7 +42,11 @@ def test_the_commands_of_the_attributions_lesson(tool):
     )
     assert "workgroup(" in as_printed(old, text_of(lesson.by_hand))
     then, now = (
-        as_printed(opt, text_of(lesson.plain).replace("gpu.alloc", "memref.alloc"), OUTLINE)
+        as_printed(
+            opt,
+            text_of(make_argument(lesson.reverse, 0).module).replace("gpu.alloc", "memref.alloc"),
+            OUTLINE,
+        )
         for opt in (old, new)
     )
     for gone in ("cf.br", "gpu.known_block_size"):
@@ -131,7 +136,7 @@ def test_adding_a_workgroup_buffer_moves_the_private_one():
     assert "15 (was 13) | private `%mine` | argument 5" in repr(widget.at(workgroup=2))
     assert "14 (new) | private `%private1` | argument 4" in repr(widget.at(private=1))
     assert "attributions in MLIR 16" in repr(widget.at(release=16))
-    assert "error" not in repr(Outlining(run_lesson("08").plain).at(release=16))
+    assert "error" not in repr(Outlining(make_argument(run_lesson("08").reverse, 0).module).at(release=16))
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -1,6 +1,7 @@
 """The figure's data, on the lessons' programs and on others."""
 
 import inspect
+import re
 import tracemalloc
 
 import numpy as np
@@ -38,9 +39,9 @@ def copy_of(name):
     [
         (
             "03",
-            "Thread 2 expects 2 in %shared_t[1], but finds the 5 that thread 1 wrote",
-            ["%shared_t"],
-            ["%t"],
+            "Thread 2 expects 2 in %t[1], but finds the 5 that thread 1 wrote",
+            ["%t", "%t"],
+            [copy_of("%t")[0], "%shared_t", "%shared_t"],
         ),
         (
             "04",
@@ -51,8 +52,8 @@ def copy_of(name):
         (
             "05",
             "Thread 1 expects 10 in %scratch[0], but finds the 11 that",
-            ["%scratch"],
-            copy_of("%scratch"),
+            ["%scratch", "%out"],
+            [*copy_of("%scratch"), "%shared_out"],
         ),
         ("07", "the matmul expects 1 in %acc_i[0, 0], but finds the 4 that an earlier", ["%acc_i"], ["%C"]),
         ("08", "finds the 4 that thread 1 of block 1 wrote", ["%tile = gpu.alloc ()"], ["workgroup(%tile)"]),
@@ -63,14 +64,17 @@ def test_a_lesson_opens_on_its_bug_and_the_fix_keeps_the_step(lesson, caption, w
     before, after = (widget.at(version=label) for label in list(widget.versions)[:2])
     bug, fix = Shown(before), Shown(after)
     assert caption in bug.caption
-    assert (bug.marked, fix.marked) == (wrong, right)
+    marked = [
+        [words for words in it.marked if not re.match(r"scf\.|\) shared_outs", words)] for it in (bug, fix)
+    ]
+    assert marked == [wrong, right]  # besides the loop's own spelling
     assert bug.steps[bug.at]["key"] == fix.steps[fix.at]["key"]
     assert ("[✗]" in repr(before), "[✗]" in repr(after)) == (True, False)
     assert (bug.has_wrong_cells, fix.has_wrong_cells) == (True, False)
 
 
 def test_what_follows_from_a_wrong_read_stays_marked():
-    assert Shown(first_scene("03").at()).memory("%shared_t and %r") == ["5 5 8! 9!"]
+    assert Shown(first_scene("03").at()).memory("%t and %r") == ["5 5 8! 9!"]
     shown = Shown(first_scene("05").at())
     assert (shown.memory("%scratch and %mine"), shown.memory("%out")) == (["12!"], ["11 12!"])
 

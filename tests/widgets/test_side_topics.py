@@ -18,7 +18,7 @@ from mlirlab.classroom.course import lessons
 from mlirlab.classroom.exercises.check_lines import file_check
 from mlirlab.tools.random_programs.chains import script, transform
 from mlirlab.transforms.respell import spell
-from mlirlab_widgets import CheckLines, Examples, Explorer, Prediction, Stepper
+from mlirlab_widgets import CheckLines, Examples, Explorer, Prediction
 from mlirlab_widgets.core.programs import parsed, text_of
 from support.lessons import run_lesson
 from support.runner import real_outputs
@@ -160,7 +160,7 @@ def test_the_older_tiling_of_release_15_has_no_iter_args_bug(tool):
 def test_the_warning_about_cse_comes_after_the_question_about_it():
     widgets = run_lesson("11").widgets
     naming = [type(widget) for widget in widgets if "cse" in repr(widget)]
-    assert naming[:2] == [Prediction, Stepper]
+    assert naming[0] is Prediction
 
 
 def test_the_shared_init_is_a_program_of_release_15(tool):
@@ -228,14 +228,14 @@ def test_who_frees_the_buffers_of_the_model(tool, flags, freed, peak):
     assert (len(changes), f"{max(itertools.accumulate(changes)) / 1000:.1f} kB") == (7 + freed, peak)
 
 
-def test_a_fill_for_the_second_matmul_saves_the_allocation_that_one_for_the_first_does_not(tool):
+def test_real_mlir_allocates_what_the_lesson_says_before_and_after_a_fix(tool):
     lesson, flags = run_lesson("11"), ("--one-shot-bufferize=bufferize-function-boundaries", "--canonicalize")
     text, kind = text_of(lesson.model), "tensor<16x8xf32>"
     (line,) = (line for line in text.splitlines() if line.lstrip().startswith("%5 = "))
     own = f"%e = tensor.empty() : {kind}\n%own = linalg.fill ins(%cst : f32) outs(%e : {kind}) -> {kind}\n"
     programs = text, str(lesson.fixed), text.replace(line, own + line.replace("outs(%2", "outs(%own"))
     outputs = [real(tool("mlir-opt-22"), program, *flags).stdout for program in programs]
-    assert [output.count("memref.alloc") for output in outputs] == [7, 7, 6]
+    assert [output.count("memref.alloc") for output in outputs] == [7, 5, 6]
 
 
 def test_bisect_blames_the_same_pass_in_our_dumps_and_in_real_ones(tool):

@@ -17,7 +17,9 @@ def widgets(lesson, kind):
     return [widget for widget in run_lesson(lesson).widgets if isinstance(widget, kind)]
 
 
-@pytest.mark.parametrize(("lesson", "answers"), [("06", ["4", "[0 1 2 3 4 5 6]"]), ("07", ["0", "[4, 2]"])])
+@pytest.mark.parametrize(
+    ("lesson", "answers"), [("06", ["4", "[0 1 2 3 4 5 6]"]), ("07", ["The transpose's", "[4, 2]"])]
+)
 def test_the_computed_answers_are_those_that_the_feedback_explains(lesson, answers):
     assert [question.answer for question in widgets(lesson, Prediction)] == answers
 
