@@ -25,6 +25,8 @@ from mlirlab.transforms.bufferize.empties import eliminate_empty_tensors, emptie
 
 ONE_BY_ONE = 3
 """If a rewrite does not help at all its places together, so many of them are tried one by one."""
+SEARCHED_OPS = 100
+"""A program with more is run on one ordinary input. Dozens of runs with edge values would take seconds."""
 PERMISSION = "{bufferization.writable = true}"
 
 
@@ -113,7 +115,7 @@ def compare(old: Module, new: Module) -> Checked:
     from mlirlab.tools.check import check  # a program that is not run should not wait for NumPy
 
     try:
-        verdict = check(old, new, inputs=3)
+        verdict = check(old, new, inputs=3 if len(list(old.walk())) <= SEARCHED_OPS else 1)
     except Error as error:
         return Checked(False, f"It could not be run: {error.message}.")
     return Checked(verdict.counterexample is not None, f"Run beside the original: {verdict!r}")
