@@ -19,7 +19,7 @@ def pointwise(result, op, source, destination):
         linalg.yield %new : f32 }} -> !tile"""
 
 
-def layer(body, threads=False):
+def layer(body, threads=False, before=""):
     """`body` makes `%last`, which goes into rows `%row` of the block argument `%so_far`."""
     slice = "%so_far[%row, 0] [2, 4] [1, 1] : !tile into !t"
     if threads:
@@ -35,6 +35,7 @@ def layer(body, threads=False):
       {constants}
       %half = arith.constant 0.5 : f32
       %scratch = tensor.empty() : !t
+      {before}
       %r = {head} {{
         %first = affine.apply affine_map<(i) -> (2 * i)>(%i)
         %rows = tensor.extract_slice %a[%first, 0] [2, 4] [1, 1] : !t to !tile
@@ -73,14 +74,9 @@ def test_a_fused_chain_comes_to_work_in_one_slice(start, threads, mlir_opt):
 
 
 def test_the_producers_that_fusion_leaves_behind_are_removed(mlir_opt):
-    module = with_permission(
-        mlirlab.parse("""!m = tensor<4x4xf32>
-        func.func @main(%a: !m, %out: !m) -> !m {
-          %unused = linalg.matmul ins(%a, %a : !m, !m) outs(%out : !m) -> !m
-          %r = linalg.matmul ins(%unused, %a : !m, !m) outs(%out : !m) -> !m
-          %used = linalg.matmul ins(%a, %a : !m, !m) outs(%out : !m) -> !m
-          return %used : !m }""")
-    )
+    lines = [tile_of("%unused", "%whole"), OWN_TILE, MATMUL.format("%own").replace("%product", "%last")]
+    whole = "%whole = linalg.matmul ins(%a, %b : !t, tensor<4x4xf32>) outs(%out : !t) -> !t"
+    module = with_permission(layer("\n".join(lines), before=whole))
     assert left(module, mlir_opt) != (0, 0)
     assert left(mlirlab.fix(module).module, mlir_opt) == (0, 0)
 

@@ -293,7 +293,7 @@ REWRITES = [
         compute_in_place,
     ),
     Rewrite(
-        "Remove the linalg ops and slices that nothing uses",
+        "Remove the unused producers that fusion has left behind",
         "MLIR decides for them too. --canonicalize before bufferization does the same.",
         drop_leftovers,
     ),

@@ -89,10 +89,18 @@ def _rewire(
 
 
 def drop_leftovers(account: Account, items: Sequence[Item]) -> Iterator[Edit]:
-    if any(item.copy for item in items):
-        for op in account.analysis.tensor_ops:
-            if (op in STRUCTURED or op in EXTRACTION) and is_unused(op):
-                yield _drop, op
+    if not any(item.copy for item in items):
+        return
+    ops = account.analysis.tensor_ops
+    tiled = {op.name for op in ops if op in STRUCTURED and _is_in_a_loop(op)}
+    for op in ops:
+        whole = op.operands[0].owner if op in EXTRACTION else op
+        if whole.name in tiled and not _is_in_a_loop(whole) and is_unused(op):
+            yield _drop, op
+
+
+def _is_in_a_loop(op: Op) -> bool:
+    return any(outer in LOOP for outer in op.ancestors())
 
 
 def _drop(rewriter: Rewriter, op: Op) -> None:
