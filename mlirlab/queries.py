@@ -2,11 +2,11 @@
 
 from mlirlab.analysis.dominance import Dominance
 from mlirlab.dialects.gpu.launch import arguments_of
-from mlirlab.interfaces.ops import LOOP, STRUCTURED, VIEW, LoopLike, effects
+from mlirlab.interfaces import ops, traps
+from mlirlab.interfaces.ops import LOOP, STRUCTURED, VIEW, LoopLike
 from mlirlab.interfaces.subsets import EXTRACTION, INSERTION, Slice
-from mlirlab.interfaces.traps import may_trap
 from mlirlab.ir import AffineMap, Block, FloatAttr, IntAttr, Op, Trait, Value
-from mlirlab.ir.rewriter import as_value
+from mlirlab.ir.rewriter import as_op, as_value
 
 __all__ = [
     "attributions_of",
@@ -33,12 +33,22 @@ def constant_value(value: Value | int) -> int | float | None:
     return None
 
 
+def effects(op: Op) -> set[str]:
+    """What `op`, with all inside it, may do to memory: some of `read`, `write`, `allocate` and `free`."""
+    return ops.effects(as_op(op))
+
+
+def may_trap(op: Op) -> bool:
+    """Whether `op` may fail or never end. In doubt, it may."""
+    return traps.may_trap(as_op(op))
+
+
 def slice_of(op: Op) -> Slice | None:
     """The `offsets`, `sizes` and `strides` of an op that takes or inserts a slice, or else `None`.
 
     Each entry is a number or a value. `a.same_as(b)` and `a.contains(b)` compare two slices.
     """
-    return Slice.of(op) if op in EXTRACTION or op in INSERTION else None
+    return Slice.of(op) if as_op(op) in EXTRACTION or op in INSERTION else None
 
 
 def loop_of(op: Op) -> LoopLike | None:
@@ -48,24 +58,24 @@ def loop_of(op: Op) -> LoopLike | None:
     `trip_counts()` gives how often each dimension runs, or `None` where that is not known. Each of its
     `iter_args` has `init` (a use), `argument` and `result`. `parallel` says whether it has threads.
     """
-    return LOOP[op](op) if op in LOOP else None
+    return LOOP[op](op) if as_op(op) in LOOP else None
 
 
 def indexing_maps(op: Op) -> list[AffineMap] | None:
     """For each operand of a linalg op, the map from its loop counters to an element; or else `None`."""
-    return list(STRUCTURED[op](op).maps) if op in STRUCTURED else None
+    return list(STRUCTURED[op](op).maps) if as_op(op) in STRUCTURED else None
 
 
 def values_from_outside(op: Op) -> list[Value]:
     """The values that the ops inside `op` use, and that are defined outside of it. Each is listed once."""
-    inside = [inner for inner in op.walk() if inner is not op]
+    inside = [inner for inner in as_op(op).walk() if inner is not op]
     used = dict.fromkeys(value for inner in inside for value in inner.operands)
     return [value for value in used if not op.contains(value.owner)]
 
 
 def attributions_of(op: Op) -> tuple[list[Value], list[Value]]:
     """The workgroup buffers and the private buffers of a `gpu.launch` or a `gpu.func`."""
-    if op.name not in ("gpu.launch", "gpu.func"):
+    if as_op(op).name not in ("gpu.launch", "gpu.func"):
         raise op.error("has no attributions")
     _, workgroup, private = arguments_of(op)
     return list(workgroup), list(private)
@@ -78,7 +88,7 @@ def dominates(a: Op | Block, b: Op | Block) -> bool:
 
 def can_use(value: Value, op: Op) -> bool:
     """Whether `op`, or a new op just in front of it, may use `value`."""
-    return Dominance(op).can_use(as_value(value), op)
+    return Dominance(as_op(op)).can_use(as_value(value), op)
 
 
 def may_alias(a: Value, b: Value) -> bool:

@@ -186,7 +186,10 @@ def _verify_uses(op: Op, dominance: Dominance) -> None:
             continue
         if _is_gone(value, op):
             kind = "the result of an op" if producer else "a block argument"
-            raise op.error(f"uses {value!r} as operand #{number}, which is {kind} that has been erased")
+            error = op.error(f"uses {value!r} as operand #{number}, which is {kind} that has been erased")
+            raise error.note(
+                "a clone keeps the operands of its original, unless its mapping has others for them"
+            )
         if value.block is block and producer is None:
             continue
         if _is_undominated(value, op, dominance):

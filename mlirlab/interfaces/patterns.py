@@ -27,8 +27,10 @@ class Pattern:
         """The first paragraph of its docstring."""
         return " ".join((inspect.getdoc(self.function) or "").partition("\n\n")[0].split())
 
-    def __call__(self, op: Op, rewriter: Rewriter) -> object:
+    def __call__(self, op: Op, rewriter: Rewriter | None = None) -> object:
         """One pattern can do its work by calling another."""
+        if rewriter is None:
+            raise Error(f"to apply a pattern to a module, write mlirlab.rewrite(module, {self.name})")
         return self.function(op, rewriter)
 
     def __repr__(self) -> str:

@@ -306,10 +306,15 @@ class Rewriter(Builder):
 # What the rewriter is given
 
 
-def block_of(op: Op) -> Block:
+def as_op(op: object) -> Op:
     if not isinstance(op, Op):
         hint = "; the op that defines a value is value.owner" if isinstance(op, Value) else ""
         raise Error(f"expected an op, not {_kind(op)}{hint}")
+    return op
+
+
+def block_of(op: Op) -> Block:
+    as_op(op)
     if op.block is None:
         raise op.error("is in no block: it has been erased, or it is the whole module")
     return op.block

@@ -35,7 +35,7 @@ class PatternRewriter(Rewriter):
         self,
         op_name: str,
         types: Sequence[Type | str] | None = None,
-        *,
+        *unnamed: object,
         attrs: Mapping[str, Any] | None = None,
         regions: Iterable[Region] = (),
         successors: Iterable[Block] = (),
@@ -51,6 +51,10 @@ class PatternRewriter(Rewriter):
         if definition is None:
             close = difflib.get_close_matches(str(op_name), DEFINITIONS, n=1)
             raise Error(f"there is no op '{op_name}'" + (f"; did you mean '{close[0]}'?" if close else ""))
+        if unnamed or isinstance(types, Value):
+            raise Error(
+                f"the operands of '{op_name}' are given by name: {'=..., '.join(definition.operands)}=..."
+            )
         result_types = None if types is None else self.types_of(types)
         attributes = {}
         for key, given in (attrs or {}).items():
@@ -97,6 +101,9 @@ class PatternRewriter(Rewriter):
             self.insert(op.detach())
         return ops[-1]
 
+    def constant(self, value: Any, type: Type | str | None = None, name: str | None = None) -> Value:
+        return super().constant(value, None if type is None else self.types_of([type])[0], name)
+
     def set_attribute(self, op: Op, name: str, attribute: Any) -> None:
         """Set one attribute, given as for `create`. `None` removes it."""
         if attribute is not None and isinstance(op, Op):
@@ -118,8 +125,8 @@ def _operands(definition: Definition, given: Mapping[str, Any]) -> dict[str, Any
     """An op stands for its results, and only a list such as `offsets` takes plain numbers."""
     operands = dict(given)
     for name, constraint in definition.operands.items():
-        entry = given.get(name)
-        if entry is None:
+        entry: Any = given.get(name)
+        if name not in given or (entry is None and constraint.count != "one"):
             if constraint.count == "one" and given.keys() <= definition.operands.keys():
                 names = ", ".join(definition.operands)
                 raise Error(f"'{definition.name}' needs the operand '{name}'; its operands are {names}")

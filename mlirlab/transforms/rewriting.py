@@ -1,6 +1,7 @@
 """Running a learner's patterns and passes: on a copy, with the result verified and the culprit named."""
 
 import contextlib
+import inspect
 import io
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -9,11 +10,11 @@ from typing import Any, TypeAlias
 from mlirlab.analysis.verifier import fault_in, verify
 from mlirlab.interfaces.patterns import Pattern
 from mlirlab.ir import Error, Module, Value, require_module
-from mlirlab.ir.errors import PassError, as_pass_error, blamed_on
+from mlirlab.ir.errors import DominanceError, PassError, as_pass_error, blamed_on
 from mlirlab.syntax.names import Names
 from mlirlab.transforms.greedy import Application, applications, label
 from mlirlab.transforms.pattern_rewriter import PatternRewriter
-from mlirlab.transforms.steps import SMALL, Recorder, Transformed, listed
+from mlirlab.transforms.steps import SMALL, Recorder, Transformed, listed, text_of
 
 Pass: TypeAlias = Callable[[Module], Module | Transformed[Any]] | Pattern
 """A pattern by itself is the pass that applies only it."""
@@ -70,7 +71,10 @@ def _first_fault(module: Module, patterns: Sequence[Pattern]) -> Error | None:
         copy, made = module.clone(), list[Application]()
         with contextlib.suppress(Error, RecursionError), contextlib.redirect_stdout(io.StringIO()):
             made += islice(applications(copy, patterns, PatternRewriter.before), number)
-        return made, fault_in(copy) if len(made) == number else None
+        fault = fault_in(copy) if len(made) == number else None
+        if fault and len(text := text_of(copy).rstrip()) < SMALL and not isinstance(fault, DominanceError):
+            fault.note(f"the program was then:\n{text}")
+        return made, fault
 
     valid, invalid = 0, 1
     made, fault = after(invalid)
@@ -125,6 +129,12 @@ def require_pass(given: object) -> None:
     if not callable(given):
         error = Error(f"a pass is a function from a module to a module, and not a {type(given).__name__}")
         raise error.note("give the function itself, as in lambda module: mlirlab.rewrite(module, my_pattern)")
+    if inspect.isfunction(given):
+        try:
+            inspect.signature(given).bind(None)
+        except TypeError:
+            error = Error(f"a pass takes just a module, but '{given.__name__}' has other parameters")
+            raise error.note('to make it a pattern, write @mlirlab.pattern("arith.addi") above it') from None
 
 
 def name_of(a_pass: Pass) -> str:

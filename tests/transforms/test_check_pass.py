@@ -54,6 +54,48 @@ def test_each_op_meets_each_telling_constant(name, constant, is_right):
     assert (verdict.ok, verdict.program is None) == (is_right, is_right)
 
 
+def dead_stores(is_same, is_reader):
+    @mlirlab.pattern("memref.store")
+    def overwritten(op, rewriter):
+        later = op.next
+        while later and not is_reader(later):
+            if later.name == op.name and later.operands[1] is op.operands[1] and is_same(op, later):
+                return rewriter.erase_op(op)
+            later = later.next
+        return None
+
+    return overwritten
+
+
+def same_indices(a, b):
+    return a.operands[2:] == b.operands[2:]
+
+
+def reads(op):
+    return "read" in mlirlab.queries.effects(op)
+
+
+@pytest.mark.parametrize(
+    ("is_same", "is_reader", "is_right"),
+    [
+        (same_indices, reads, True),
+        (lambda a, b: a.operands[2] is b.operands[2], reads, False),
+        (
+            lambda *ops: (
+                len({tuple(map(mlirlab.queries.constant_value, op.operands[2:])) for op in ops}) == 1
+            ),
+            reads,
+            False,
+        ),
+        (same_indices, lambda op: reads(op) and op.name != "func.call", False),
+        (same_indices, lambda op: reads(op) and op.name != "memref.copy", False),
+    ],
+)
+def test_each_thing_that_can_come_between_two_stores_is_tried(is_same, is_reader, is_right):
+    verdict = mlirlab.check_pass(dead_stores(is_same, is_reader))
+    assert (verdict.ok, verdict.program is None) == (is_right, is_right)
+
+
 def test_a_pass_that_changes_nothing_is_not_cleared():
     verdict = mlirlab.check_pass(lambda module: module)
     assert (verdict.ok, verdict.changed, verdict.program) == (False, 0, None)
@@ -125,7 +167,10 @@ def test_progress_is_told_and_the_limits_come_back(monkeypatch):
     assert (heard[-1], repr(mlirlab.limits)) == ("", before)
 
 
-@pytest.mark.parametrize("arguments", [{"seed": -1}, {"effort": 0}, {"then": 3}])
+@pytest.mark.parametrize(
+    "arguments",
+    [{"seed": -1}, {"effort": 0}, {"then": 3}, {"goal": lambda module: None}, {"goal": lambda a, b: True}],
+)
 def test_a_bad_option_is_named(arguments):
     with pytest.raises(mlirlab.Error):
         mlirlab.check_pass(hoist, **arguments)

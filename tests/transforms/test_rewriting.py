@@ -153,6 +153,9 @@ MISTAKES = [
     (lambda op, r: op.erase(), "an op that has been erased"),
     (lambda op, r: op.operand("left"), "it has lhs, rhs"),
     (lambda op, r: op.operands[5], "IndexError"),
+    (lambda op, r: r.create("arith.addi", op.result, op.result), r"given by name: lhs=\.\.\., rhs="),
+    (lambda op, r: r.replace_op(op, r.constant(1, "i8")), "by a value of type i8"),
+    (lambda op, r: queries.effects(op.result), "expected an op"),
     (no_terminator, "no terminator"),
     (use_after_erase, "has been erased"),
 ]

@@ -6,7 +6,6 @@ that code never touched, checks those results.
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from random import Random
 from typing import Any, ClassVar
 
@@ -19,7 +18,7 @@ from mlirlab.ir.errors import PassError, as_pass_error
 from mlirlab.parsing import parse
 from mlirlab.tools.check_pass import judge_trials, random_trials
 from mlirlab.tools.check_pass.trial import Goal, Subject
-from mlirlab.tools.random_programs import FAMILIES, Family
+from mlirlab.tools.random_programs import FAMILIES, Family, just
 from mlirlab.transforms.rewriting import Pass, require_pass, run_pass
 from mlirlab.transforms.steps import Transformed
 
@@ -112,7 +111,7 @@ class WritePass(PythonTask):
         return strict
 
     def _families(self) -> list[Family]:
-        examples = [Family(partial(_always, example), 1, 1) for example in self.examples]
+        examples = [just(example) for example in self.examples]
         return examples + (
             [Family(self.programs, self.wanted, 3 * self.wanted)] if self.programs else FAMILIES
         )
@@ -127,7 +126,3 @@ class WritePass(PythonTask):
         if not verdict.ok:
             raise Wrong(verdict.headline, verdict)
         return Feedback(True, f"{verdict.headline} It also meets the goal.")
-
-
-def _always(text: str, _: Random) -> str:
-    return text

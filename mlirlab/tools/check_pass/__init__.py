@@ -49,6 +49,11 @@ def check_pass(
     require_whole_number("effort", effort, least=1)
     given = [parse(program) if isinstance(program, str) else program for program in programs]
     for program in given:
+        if callable(program):
+            error = Error("check_pass takes one pass, and then programs")
+            raise error.note(
+                "for two patterns, give it lambda module: mlirlab.rewrite(module, first, second)"
+            )
         require_module(program)
     subject, seed = Subject(a_pass, goal, then), int(seed)
     if given:
@@ -119,10 +124,13 @@ def _tally(trials: Sequence[Trial], are_given: bool) -> PassVerdict:
             notes.append(f"{words.format(count(outcomes[outcome], 'program'))}, as in: {first.message}")
     if are_given:
         notes += dict.fromkeys(note for verdict in verdicts for note in verdict.notes)
-    if not changed:
+    if outcomes["refused"] == len(trials):
+        doubt = "it stopped with an error on every program"
+    elif not changed:
         doubt = f"it changed none of the {count(len(trials), 'program')} that it was tried on"
         if len(trials) == 1:
             doubt = "it did not change the one program that it was tried on"
+        notes.append("a pattern changes a program only through the rewriter, and not by what it returns")
         if not are_given:
             notes.append("if its ops are rare, give it programs of your own: check_pass(a_pass, program)")
     elif outcomes["not compared"] or outcomes["unfit"]:

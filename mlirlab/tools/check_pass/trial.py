@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from mlirlab.ir import Error, LimitError, Module, Unsupported
-from mlirlab.ir.errors import PassError, as_pass_error
+from mlirlab.ir.errors import PassError, as_pass_error, blamed_on
 from mlirlab.ir.limits import limits
 from mlirlab.tools.check import check
 from mlirlab.tools.check.verdicts import Verdict
@@ -73,9 +73,21 @@ def try_pass(subject: Subject, program: Module, is_compared: bool = True, **opti
     if is_compared and (is_changed or subject.then):
         trial = _compared(trial, final.module, options)
     is_right = trial.outcome in ("unchanged", "right")
-    if subject.goal and is_right and (undone := subject.goal(program, result.module)):
+    if subject.goal and is_right and (undone := _left_undone(subject.goal, program, result.module)):
         return replace(trial, outcome="undone", error=Error(undone))
     return trial
+
+
+def _left_undone(goal: Goal, before: Module, after: Module) -> str | None:
+    try:
+        said = goal(before, after)
+    except Exception as problem:
+        raise blamed_on(
+            "the goal was given the modules before and after the pass", problem, None
+        ) from problem
+    if said is not None and not isinstance(said, str):
+        raise Error(f"a goal returns a sentence on what is left to do, or else None, and not {said!r:.40}")
+    return said
 
 
 def _compared(trial: Trial, after: Module, options: dict[str, Any]) -> Trial:

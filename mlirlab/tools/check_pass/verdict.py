@@ -49,7 +49,9 @@ class PassVerdict(Verdict):
             return f"No fault was found in the pass. {tally}, and {runs} showed no difference."
         if self.is_goal_missed:
             return f"The pass broke no program, but it misses its goal on this one. {tally}."
-        return f"The pass {'fails' if self.error else 'goes wrong'} on this program. {tally}."
+        if self.error:
+            return f"The pass fails on this program, with {count(self.tried, 'program')} tried."
+        return f"The pass goes wrong on this program. {tally}."
 
     @property
     def blame(self) -> str:

@@ -11,6 +11,7 @@ from mlirlab.parsing import parse
 from mlirlab.tools.random_programs.arithmetic import GROUPS, arithmetic_program
 from mlirlab.tools.random_programs.buffers import buffer_program
 from mlirlab.tools.random_programs.chains import random_chain
+from mlirlab.tools.random_programs.idioms import AROUND, INDICES, LOOPS, memory_program
 from mlirlab.tools.random_programs.kernels import small_kernel
 from mlirlab.tools.random_programs.mixed import mixed_program
 from mlirlab.tools.random_programs.tensors import tensor_program
@@ -35,6 +36,10 @@ class Family(NamedTuple):
 def parsed(text: str) -> Module:
     """A learner checks many versions of a pass on the same programs."""
     return parse(text, "<program>")
+
+
+def just(text: str) -> Family:
+    return Family(lambda _: text, wanted=1, most=1)
 
 
 def chain(rng: random.Random) -> str:
@@ -86,7 +91,8 @@ def _seed(rng: random.Random) -> int:
 FAMILIES = [
     Family(lambda rng: buffer_program(_seed(rng), size=2), wanted=8, most=40),
     *(Family(partial(arithmetic_program, group.split()), wanted=1, most=1) for group in GROUPS),
-    Family(lambda rng: buffer_program(_seed(rng), size=5), wanted=8, most=30),
+    *(just(text) for text in [*map(memory_program, AROUND), INDICES, LOOPS]),
+    Family(lambda rng: buffer_program(_seed(rng), size=5), wanted=6, most=30),
     Family(tile_loop, wanted=4, most=5),
     Family(chain, wanted=5, most=10),
     Family(tiled_chain, wanted=3, most=8),

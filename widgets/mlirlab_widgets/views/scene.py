@@ -57,6 +57,8 @@ class Scene(Running):
         schedule: Schedule | None = None,
         function: str | None = None,
     ) -> None:
+        if any(map(callable, arguments)) or not isinstance(versions, Mapping | None):
+            raise Error('a Scene takes each pass with a label, as in versions={"my pass": a_pass}')
         super().__init__(program, *arguments, function=function)
         self.versions, self.label, self.schedule = versions, label, schedule or Schedule()
         self.title = self.title if title is None else title
