@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.analysis.sizes import times_run
 from mlirlab.interfaces.semantics.memory import ThreadId
 from mlirlab.interfaces.semantics.numbers import Fault, exact_dtype
 from mlirlab.interfaces.semantics.values import Tensor
@@ -45,6 +46,10 @@ _SPOIL_THE_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.p
 """New and freed memory is filled with a pattern, so that reading it gives wrong numbers in every run."""
 _STEPS_OF_A_RUN = 60_000
 """The interpreter takes about as long for these as `mlir-runner` needs to start."""
+_WORTH_OPTIMIZING = 100_000_000
+"""With fewer scalar ops to run, optimizing would take longer than it saves."""
+_OPS_PER_STEP = 15_000
+"""A long native run counts against the search's limit of work, so such a program gets fewer inputs."""
 
 
 def execute_natively(
@@ -70,6 +75,10 @@ def execute_natively(
     try:
         harness = Harness(function, values, surroundings or Surroundings())
         command = _runner(mlir_opt)
+        work = sum(times_run(op, ()).number or 0 for op in (function.parent or function).walk())
+        if work > _WORTH_OPTIMIZING:
+            command.append("--O2")
+            machine.steps += work // _OPS_PER_STEP
         data = _run(command, lowered(mlir_opt, harness.text, check_bounds), harness.data, machine)
         _take_in(data, harness, outcome, main)
     except Fault as fault:
