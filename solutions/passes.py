@@ -50,7 +50,7 @@ def lower_for(starter: str) -> str:
 
 @solution("15-shared-output")
 def shared_output(starter: str) -> str:
-    """Only the slice that a thread writes back is safe from the other threads."""
+    """No other thread writes the slice that this thread writes back."""
     move = "                    rewriter.set_operand(use.op, use.number, shared)"
     own = """\
                     is_slice = use.op.name == "tensor.extract_slice"

@@ -14,7 +14,6 @@ from mlirlab.interfaces.shapes import dynamic_sizes
 from mlirlab.interfaces.subsets import INSERTION, Slice
 from mlirlab.ir import (
     Attribute,
-    BlockArgument,
     Builder,
     Dim,
     FunctionType,
@@ -352,9 +351,3 @@ def edges_in(region: Region) -> dict[Value, list[Alias]]:
         for edge in branch_edges(block.terminator):
             edges.setdefault(edge.value, []).append(edge)
     return edges
-
-
-def incoming(argument: BlockArgument) -> list[Alias]:
-    """The same for one argument, in a region that is being changed."""
-    assert argument.block.region
-    return edges_in(argument.block.region).get(argument, [])

@@ -40,6 +40,7 @@ from mlirlab.ir.location import Source as Source
 from mlirlab.ir.location import Span as Span
 from mlirlab.ir.location import Unsupported as Unsupported
 from mlirlab.ir.location import count as count
+from mlirlab.ir.location import listed as listed
 from mlirlab.ir.rewriter import Rewriter as Rewriter
 from mlirlab.ir.symbols import SymbolTables as SymbolTables
 from mlirlab.ir.symbols import nearest_table as nearest_table

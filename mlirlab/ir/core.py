@@ -11,11 +11,12 @@ from mlirlab.ir.definition import DEFINITIONS, Definition, Trait
 from mlirlab.ir.location import Diagnostic, Error, Source, Span, count
 from mlirlab.ir.types import I32, Type
 from mlirlab.ir.values import BlockArgument, Result, Use, Value
-from mlirlab.ir.views import Operands, Ops
+from mlirlab.ir.views import Operands, Ops, Successors
 
 SEGMENTS = "operandSegmentSizes"
 _IDENTITIES = itertools.count()
 _NO_OPERANDS = Operands[Value]()
+_NO_SUCCESSORS = Successors["Block"]()
 
 
 class Op:
@@ -36,7 +37,7 @@ class Op:
         self.results = [Result(self, index, type) for index, type in enumerate(result_types)]
         self.attrs: dict[str, Any] = dict(attrs or {})  # each is the kind of `Attribute` that its name says
         self.regions = list(regions)
-        self.successors = list(successors)
+        self.successors: list[Block] = _NO_SUCCESSORS
         self.span = span
         self.identity = next(_IDENTITIES)
         """A clone has the same, and so has an op that a rewrite makes in its place."""
@@ -48,6 +49,8 @@ class Op:
         self._position = 0.0
         if operands:
             self.set_operands(operands)
+        if successors:
+            self._branch_to(successors)
         for region in self.regions:
             region.op = self
 
@@ -214,8 +217,13 @@ class Op:
                 new.set_operands(map(mapping.get, old.operands, old.operands))
                 new.operand_spans = old.operand_spans
             if old.successors:
-                new.successors = [mapping.get(block, block) for block in old.successors]
+                new._branch_to(mapping.get(block, block) for block in old.successors)
         return copy
+
+    def _branch_to(self, blocks: Iterable[Block]) -> None:
+        self.successors = Successors(blocks)
+        for block in self.successors:
+            block._branches.append(self)
 
     def _copy_structure(self, mapping: dict[Any, Any], originals: list[Op]) -> Self:
         originals.append(self)
@@ -259,6 +267,7 @@ class Block:
         self.first: Op | None = None
         self.last: Op | None = None
         self._numbered = False
+        self._branches: list[Op] = []  # each op that was made to lead here, also if it has been erased since
 
     @property
     def ops(self) -> list[Op]:
@@ -282,6 +291,11 @@ class Block:
     @property
     def successors(self) -> list[Block]:
         return self.last.successors if self.last else []
+
+    @property
+    def predecessors(self) -> list[Block]:
+        """The blocks that branch to this one. A block that does so in two ways is there twice."""
+        return [op.block for op in self._branches if op.block and op.block.region is self.region]
 
     def add_argument(self, type: Type, name: str | None = None, index: int | None = None) -> BlockArgument:
         argument = BlockArgument(self, 0, type, name)

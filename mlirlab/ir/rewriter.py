@@ -286,9 +286,9 @@ class Rewriter(Builder):
     def erase_block(self, *blocks: Block) -> None:
         """Remove a block, or several at once, with all their ops. No other block may branch to them."""
         doomed = dict.fromkeys(map(_placed, blocks))
-        for region in {_region_of(block) for block in doomed}:
-            for other in region.blocks:
-                if other not in doomed and any(target in doomed for target in other.successors):
+        for block in doomed:
+            for other in block.predecessors:
+                if other not in doomed:
                     raise other.terminator.error("still branches to a block that is to be removed")
         for block in doomed:
             self.deeds.setdefault(block.owner, "changed")

@@ -35,3 +35,11 @@ class Operands(View[T]):
         "op.operands can be read, but not changed, because each value keeps track of its uses. Use "
         "rewriter.set_operand(op, number, value); list(op.operands) gives a list of your own"
     )
+
+
+class Successors(View[T]):
+    __slots__ = ()
+    advice = (
+        "op.successors can be read, but not changed, because each block keeps track of its predecessors. "
+        "Make a new branch with rewriter.create(..., successors=[block]), and erase the old one"
+    )

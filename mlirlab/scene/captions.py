@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.interfaces.semantics.numbers import Array
-from mlirlab.ir import Op, count
+from mlirlab.ir import Op, count, listed
 from mlirlab.runtime import ThreadId
 from mlirlab.scene.cells import Cells, Touch, numbers
 from mlirlab.scene.ending import Output
@@ -82,8 +82,8 @@ def _deeds(touches: Sequence[Touch], name: Namer) -> str:
         is_shared = touches[0].thread != touches[-1].thread
         groups.setdefault(name(touch.cells) if is_shared else number, []).append(touch)
     parts = list(dict.fromkeys(_deed(group, name) for group in groups.values()))
-    listed = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-    return listed and f"{'writes' if touches[0].writes else 'reads'} {listed}"
+    told = listed(parts)
+    return told and f"{'writes' if touches[0].writes else 'reads'} {told}"
 
 
 def _deed(touches: Sequence[Touch], name: Namer) -> str:

@@ -22,6 +22,7 @@ from mlirlab.ir import (
     Span,
     Type,
     attribute_text,
+    listed,
 )
 from mlirlab.ir.limits import limits
 from mlirlab.syntax.forms import FORMS
@@ -233,7 +234,7 @@ class Parser:
             return "a type"
         marks = {terminal: f"'{text}'" for text, terminal in self.grammar.literals.items()}
         options = sorted(text for terminal, text in (marks | _DESCRIPTIONS).items() if terminal in wanted)
-        return " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
+        return listed(options, "or")
 
 
 class UnknownOp(Error):

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from mlirlab.interfaces.patterns import Pattern
-from mlirlab.ir import Error, Op, Rewriter, Span, count
+from mlirlab.ir import Error, Op, Rewriter, Span, count, listed
 from mlirlab.ir.errors import PassError, blamed_on
 from mlirlab.ir.limits import limits
-from mlirlab.transforms.steps import listed
 
 CHANGES_PER_OP = 20
 """A large program is allowed so many changes for each of its ops, beyond `limits.rewrites`."""

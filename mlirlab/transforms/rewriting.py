@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 from mlirlab.analysis.verifier import fault_in, verify
 from mlirlab.interfaces.patterns import Pattern
-from mlirlab.ir import Error, Module, Value, require_module
+from mlirlab.ir import Error, Module, Value, listed, require_module
 from mlirlab.ir.errors import DominanceError, PassError, as_pass_error, blamed_on
 from mlirlab.syntax.names import Names
 from mlirlab.transforms.greedy import Application, applications, label
 from mlirlab.transforms.pattern_rewriter import PatternRewriter
-from mlirlab.transforms.steps import SMALL, Recorder, Transformed, listed, text_of
+from mlirlab.transforms.steps import SMALL, Recorder, Transformed, text_of
 
 Pass: TypeAlias = Callable[[Module], Module | Transformed[Any]] | Pattern
 """A pattern by itself is the pass that applies only it."""

@@ -1,6 +1,6 @@
 """What every transformation returns: the new module, and the steps that led there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -58,11 +58,6 @@ def text_of(module: Module) -> str:
         return str(module)
     except Exception:
         return print_op(module, generic=True)
-
-
-def listed(parts: Sequence[str]) -> str:
-    """ "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def refusal(op: Op, problem: str, advice: str) -> Error:

@@ -1,6 +1,6 @@
 """Folding branches."""
 
-from mlirlab.interfaces.bufferizable import incoming
+from mlirlab.interfaces.bufferizable import branch_edges
 from mlirlab.interfaces.folding import fold
 from mlirlab.interfaces.ops import BRANCH_OPERANDS, constant_int
 from mlirlab.ir import I1, Op, Rewriter
@@ -11,11 +11,12 @@ def unused_argument(op: Op, rewriter: Rewriter) -> None:
     """The block that it leads to has no use for one of its arguments."""
     for block in op.successors:
         unused = next((argument for argument in block.arguments if not argument.uses), None)
-        if unused is None or block.region is None:
+        if unused is None:
             continue
-        branches = [other.terminator for other in block.region.blocks if block in other.successors]
+        branches = [other.terminator for other in dict.fromkeys(block.predecessors)]
         if all(branch in BRANCH_OPERANDS for branch in branches):
-            for edge in reversed(incoming(unused)):
+            edges = [edge for branch in branches for edge in branch_edges(branch) if edge.value is unused]
+            for edge in reversed(edges):
                 branch, role = edge.use.op, edge.use.role
                 with rewriter.modify_op_in_place(branch):
                     branch.set_group(role, [use.value for use in branch.uses(role) if use != edge.use])
@@ -28,11 +29,11 @@ def known_condition(op: Op, rewriter: Rewriter) -> None:
     """In a block that only this branch leads to, the condition is known."""
     condition = op.operands[0]
     for truth, block in zip((1, 0), op.successors, strict=True):
-        assert block.region
-        if sum(other.successors.count(block) for other in block.region.blocks) == 1:
-            inside = [use for use in condition.uses if block in (outer.block for outer in use.op.ancestors())]
+        if len(block.predecessors) == 1:
+            inside = [use for outer in block.ops for inner in outer.walk() for use in inner.uses()]
             for use in inside:
-                rewriter.set_operand(use.op, use.number, rewriter.constant(truth, I1))
+                if use.value is condition:
+                    rewriter.set_operand(use.op, use.number, rewriter.constant(truth, I1))
 
 
 @fold("cf.cond_br")
@@ -45,7 +46,10 @@ def decided(op: Op, rewriter: Rewriter) -> None:
     passed = [use.value for use in BRANCH_OPERANDS[op](op)[taken]]
     rewriter.create("cf.br", destOperands=passed, successors=[op.successors[taken]])
     rewriter.erase_op(op)
-    reachable = region.blocks[:1]
-    for block in reachable:
-        reachable += [other for other in dict.fromkeys(block.successors) if other not in reachable]
+    reachable, pending = set(), region.blocks[:1]
+    while pending:
+        block = pending.pop()
+        if block not in reachable:
+            reachable.add(block)
+            pending += block.successors
     rewriter.erase_block(*(block for block in region.blocks if block not in reachable))

@@ -8,7 +8,7 @@ from mlirlab.analysis.dominance import cut_off_by
 from mlirlab.analysis.verifier import undominated_use, why_undominated
 from mlirlab.diagrams.dominance import draw_dominance
 from mlirlab.diagrams.index import Index
-from mlirlab.ir import Block, Error, Module, Source, Use
+from mlirlab.ir import Block, Error, Module, Source, Use, listed
 from mlirlab.ir.errors import DominanceError
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import read
@@ -111,8 +111,8 @@ def _loss(index: Index, removed: Block) -> Panel:
     name, lost = f"`{index.name(removed)}`", [f"`{index.name(block)}`" for block in cut_off_by(removed)]
     if not lost:
         return say(f"With {name} gone, every other block that could be reached still can.", "focus")
-    listed = f"{', '.join(lost[:-1])} and {lost[-1]}" if len(lost) > 1 else lost[0]
     them = "them" if len(lost) > 1 else "it"
     return say(
-        f"With {name} gone, {listed} cannot be reached. Every path to {them} goes through {name}.", "focus"
+        f"With {name} gone, {listed(lost)} cannot be reached. Every path to {them} goes through {name}.",
+        "focus",
     )

@@ -111,9 +111,9 @@ def shared_output() -> WritePass:
                             rewriter.set_operand(use.op, use.number, shared)'''
     return WritePass(
         "In these programs the loop has its shared output `%o`, but the body still uses the init `%t`. The "
-        "pass moves every such use to `%o`, and then MLIR 22 bufferizes the result. Make it move only the "
-        "uses that may move, and all of those. `slice_of(op)` gives the slice that an op takes or inserts, "
-        "and `a.same_as(b)` compares two slices.",
+        "pass moves every such use to `%o`, and then MLIR 22 bufferizes the result. Make it move only "
+        "uses that are safe to move. A thread must still take its own slice from `%o`. `slice_of(op)` gives "
+        "the slice that an op takes or inserts, and `a.same_as(b)` compares two slices.",
         fill(code),
         "use_shared_output",
         none_left(_takes_own_slice_from_init, "{} takes the thread's own slice, but still from the init."),

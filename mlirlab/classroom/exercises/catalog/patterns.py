@@ -156,6 +156,9 @@ HOIST = '''
 _OPERANDS = """
     if any(loop.contains(value.owner) for value in op.operands):
         return"""
+_CANNOT_FAIL = """
+    if may_trap(op):  # such as a load that may be out of bounds; the next task shows why
+        return"""
 _ARITHMETIC = ("arith.addi", "arith.muli")
 _STILL_INSIDE = "{} is still in its loop, although it could safely run before it."
 _SQUARE = "%s = arith.addi %x, %y : i32\n%v = arith.muli %s, %s : i32"
@@ -215,15 +218,16 @@ def hoist_loads() -> WritePass:
     names, store = (*_ARITHMETIC, "memref.load"), "memref.store %more, %a[%c0] : !m"
 
     return WritePass(
-        "Now the pass moves loads too, and breaks programs. Fix it. A load whose operands come from outside "
-        "must still leave a loop that writes no memory. `effects(op)` is the set of what an op, with all "
-        'inside it, may do to memory, such as `{"read", "write"}`.',
-        fill(HOIST, names=_names(*names), conditions=_OPERANDS),
+        "Now the pass moves loads too, and breaks programs. Fix it. Each load that it moves now must still "
+        "leave a loop that writes no memory. `effects(op)` is the set of what an op, with all inside it, "
+        'may do to memory, such as `{"read", "write"}`.',
+        fill(HOIST, names=_names(*names), conditions=_OPERANDS + _CANNOT_FAIL),
         "hoist",
         none_left(lambda op: op.name in names and is_invariant(op) and _is_safe(op), _STILL_INSIDE),
         examples=[
             _sum_of("%c0"),
             _sum_of("%c0", store),
+            _sum_of("%k", count="%n"),
             _sum_of("%c0", f"scf.if %p {{\n{store}\n}}"),
             _sum_of("%c0", "linalg.fill ins(%more : i32) outs(%a : !m)"),
             _sum_of("%c0", "%w = memref.subview %a[0] [4] [1] : !m to !m\n" + store.replace("%a", "%w")),
