@@ -8,7 +8,7 @@ from mlirlab.runtime.progress import Progress
 from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.random_programs import FAMILIES
 from mlirlab_widgets.views.parts.verdicts import pass_panel
-from support.passes import BUGS, hoist
+from support.passes import BUGS, hoist, is_invariant
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -94,6 +94,34 @@ def reads(op):
 def test_each_thing_that_can_come_between_two_stores_is_tried(is_same, is_reader, is_right):
     verdict = mlirlab.check_pass(dead_stores(is_same, is_reader))
     assert (verdict.ok, verdict.program is None) == (is_right, is_right)
+
+
+def test_a_pass_that_takes_two_arguments_for_two_buffers_is_caught():
+    def is_another_argument(store, load):
+        written, read = store.operands[1], load.operands[0]
+        return written is not read and not written.producer and not read.producer
+
+    @mlirlab.pattern("memref.load")
+    def hoist_past_other_arguments(op, rewriter):
+        if is_invariant(op) and not mlirlab.queries.may_trap(op):
+            writers = [other for other in op.block.ops if "write" in mlirlab.queries.effects(other)]
+            if all(other.name == "memref.store" and is_another_argument(other, op) for other in writers):
+                rewriter.move_before(op, op.parent)
+
+    verdict = mlirlab.check_pass(hoist_past_other_arguments)
+    assert "@both(%m, %m" in str(verdict.program)
+
+
+def test_a_pass_that_takes_every_counter_for_an_index_is_caught():
+    @mlirlab.pattern("scf.for")
+    def remake_step(op, rewriter):
+        step = op.operands[2]
+        if mlirlab.queries.constant_value(step) and step.name != "again":
+            again = rewriter.constant(mlirlab.queries.constant_value(step), "index")
+            again.name = "again"
+            rewriter.set_operand(op, 2, again)
+
+    assert "i32" in str(mlirlab.check_pass(remake_step).error)
 
 
 def test_a_pass_that_changes_nothing_is_not_cleared():

@@ -349,3 +349,36 @@ def test_a_notebook_draws_the_dominance_error_of_a_pattern(tmp_path):
         "assert '<svg' in str(shown)",
     ]
     assert run_in_new_shell(cells, tmp_path) == 0
+
+
+FORK = """func.func @f(%p: i1) {
+  cf.cond_br %p, ^left, ^end
+^left:
+  cf.cond_br %p, ^end, ^end
+^end:
+  return
+}"""
+
+
+def test_a_block_knows_its_predecessors_after_a_rewrite_and_in_a_copy():
+    @mlirlab.pattern("cf.cond_br")
+    def same_both_ways(op, rewriter):
+        yes, no = op.successors
+        if yes is no:
+            rewriter.create("cf.br", successors=[yes])
+            rewriter.erase_op(op)
+
+    def predecessors(module):
+        blocks = module.body.ops[0].regions[0].blocks
+        return [[blocks.index(other) for other in block.predecessors] for block in blocks]
+
+    module = mlirlab.parse(FORK)
+    rewritten = mlirlab.rewrite(module, same_both_ways).module
+    assert predecessors(module) == predecessors(module.clone()) == [[], [0], [0, 1, 1]]
+    assert predecessors(rewritten) == [[], [0], [0, 1]]
+
+
+def test_the_successors_of_a_branch_cannot_be_changed_behind_the_rewriters_back():
+    branch = next(op for op in mlirlab.parse(FORK).walk() if op.successors)
+    with pytest.raises(mlirlab.Error, match="op.successors can be read, but not changed"):
+        branch.successors[0] = branch.successors[1]

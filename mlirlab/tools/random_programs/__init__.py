@@ -11,7 +11,14 @@ from mlirlab.parsing import parse
 from mlirlab.tools.random_programs.arithmetic import GROUPS, arithmetic_program
 from mlirlab.tools.random_programs.buffers import buffer_program
 from mlirlab.tools.random_programs.chains import random_chain
-from mlirlab.tools.random_programs.idioms import AROUND, INDICES, LOOPS, memory_program
+from mlirlab.tools.random_programs.idioms import (
+    ALIASING,
+    AROUND,
+    INDICES,
+    LOOPS,
+    NARROW_COUNTER,
+    memory_program,
+)
 from mlirlab.tools.random_programs.kernels import small_kernel
 from mlirlab.tools.random_programs.mixed import mixed_program
 from mlirlab.tools.random_programs.tensors import tensor_program
@@ -91,7 +98,7 @@ def _seed(rng: random.Random) -> int:
 FAMILIES = [
     Family(lambda rng: buffer_program(_seed(rng), size=2), wanted=8, most=40),
     *(Family(partial(arithmetic_program, group.split()), wanted=1, most=1) for group in GROUPS),
-    *(just(text) for text in [*map(memory_program, AROUND), INDICES, LOOPS]),
+    *(just(text) for text in [*map(memory_program, AROUND), *ALIASING, INDICES, LOOPS, NARROW_COUNTER]),
     Family(lambda rng: buffer_program(_seed(rng), size=5), wanted=6, most=30),
     Family(tile_loop, wanted=4, most=5),
     Family(chain, wanted=5, most=10),

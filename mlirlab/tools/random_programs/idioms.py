@@ -65,6 +65,29 @@ def memory_program(around: str) -> str:
     return "\n".join([head, *lines, f"return {', '.join(results)} : {types}", "}", _HELPERS])
 
 
+def aliasing_program(around: str) -> str:
+    """The access in between goes through another argument, and the caller passes one buffer for both."""
+    signature = "(%m0: !m, %same: !m, %x: i32, %y: i32, %z: i32) -> i32"
+    constants = [f"%c{n} = arith.constant {n} : index" for n in range(3)]
+    if around == "two stores":
+        between, result = "%r0 = memref.load %same[%c0] : !m", "%r0"
+    else:
+        between, result = "memref.store %y, %same[%c0] : !m", "%b0"
+    body = AROUND[around].format(between).replace("#", "0")
+    return f"""!m = memref<4xi32>
+    func.func @main(%m: !m, %x: i32, %y: i32, %z: i32) -> i32 {{
+      %r = func.call @both(%m, %m, %x, %y, %z) : (!m, !m, i32, i32, i32) -> i32
+      return %r : i32
+    }}
+    func.func private @both{signature} {{
+      {" ".join(constants)}
+      {body}
+      return {result} : i32
+    }}"""
+
+
+ALIASING = [aliasing_program(around) for around in AROUND if around != "a local buffer"]
+
 INDICES = """!m = memref<2x2xi32>
 func.func @main(%a: !m, %b: !m, %c: !m, %x: i32, %y: i32, %n: index, %k: index) -> (i32, i32, i32, i32) {
   %c0 = arith.constant 0 : index
@@ -103,3 +126,16 @@ LOOPS = """func.func @main(%x: index, %y: index, %n: index) -> (index, index, in
   return %outside, %swapped#0, %swapped#1, %total : index, index, index, index
 }"""
 """Loops that yield a value from outside, swap what they carry, or start below zero."""
+
+NARROW_COUNTER = """func.func @main(%x: i32, %n: i32) -> i32 {
+  %one = arith.constant 1 : i32
+  %two = arith.constant 2 : i32
+  %seven = arith.constant 7 : i32
+  %end = arith.remui %n, %seven : i32
+  %total = scf.for %i = %one to %end step %two iter_args(%sum = %x) -> i32 : i32 {
+    %more = arith.addi %sum, %i : i32
+    scf.yield %more : i32
+  }
+  return %total : i32
+}"""
+"""A counter need not be an index."""
