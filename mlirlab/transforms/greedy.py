@@ -108,4 +108,4 @@ def _endless(recent: Sequence[Application]) -> Error:
         error.note("a pattern must return without a change when its work is already done")
     for each in list(recent)[-min(len(names), 4) :]:
         error.note(f"in one of the last steps, '{each.pattern.name}' {each.change}")
-    return error.note(f"if the program does need more changes, {limits.describe('rewrites')}")
+    return error.note(f"only if the program really needs more changes: {limits.describe('rewrites')}")

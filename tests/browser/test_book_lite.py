@@ -119,3 +119,24 @@ def test_homework_is_answered_in_the_tab_and_then_graded(tab, address, tmp_path)
     earned = {name: [float(row[id]) > 0 for id in exercises] for name, row in rows.items()}
     assert earned == {"Al Li": [True, True], "Bo": [True, False]}
     assert [each for each in tab.complaints if each.startswith("outside")] == []
+
+
+def test_a_long_check_can_be_stopped_and_the_kernel_keeps_its_names(tab, address):
+    page, name = tab.page, "14-writing-a-pass.ipynb"
+    page.goto(f"{address}lite/lab/index.html?path={name}")
+    wait_for_kernel(page, name)
+    run_cell(page, "# In the lab", "\nkept = 6 * 7")
+    cell = page.locator(".jp-CodeCell", has_text="kept = 6 * 7")
+    for stop in cell.get_by_role("button", name="Stop"), page.get_by_title("Interrupt the kernel"):
+        page.evaluate(f"""() => {{
+            const notebook = {NOTEBOOK}.content;
+            notebook.activeCellIndex = notebook.widgets.findIndex((cell) => cell.model.type === "code");
+            notebook.activeCell.model.sharedModel.setSource(
+                "assert kept == 42  # kept = 6 * 7\\nmlirlab.check_pass(mlirlab.cse, effort=1000)");
+            jupyterapp.commands.execute("notebook:run-cell");
+        }}""")
+        expect(cell).to_contain_text("Checking the pass", timeout=60_000)
+        expect(cell.get_by_role("button", name="Stop")).to_be_visible()
+        stop.first.click()
+        expect(cell).to_contain_text("KeyboardInterrupt", timeout=60_000)
+        expect(cell.get_by_role("button", name="Stop")).to_have_count(0)

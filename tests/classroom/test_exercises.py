@@ -108,7 +108,8 @@ def test_deleting_the_computation_fails(id):
     name = next((name for name, type in parameters if type == start[2]), None)
     body = f"return {name} : {start[2]}" if name else "return"
     if start[2] and not name:
-        body = f"%zero = arith.constant 0 : {start[2]}\nreturn %zero : {start[2]}"
+        zero = "dense<0.0>" if start[2].startswith("!") else "0"
+        body = f"%zero = arith.constant {zero} : {start[2]}\nreturn %zero : {start[2]}"
     feedback = task.mark(f"{task.starter[: start.end()]}{body}\n}}")
     assert not feedback.right
     assert "wrong for these" in feedback.message or "no longer computes" in feedback.message

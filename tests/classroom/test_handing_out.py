@@ -44,7 +44,7 @@ def test_the_whole_course_is_valid_holds_no_solution_and_grades_to_nothing(tmp_p
 
 
 def test_a_superseded_exercise_is_handed_out_only_by_name_or_again(tmp_path):
-    hand_out(tmp_path / "new", ["Al"], "--only", "5,7")
+    hand_out(tmp_path / "new", ["Al"], "--only", "3,5,7,12")
     ids = read_assignment(tmp_path / "new").exercises
     assert set(SUPERSEDED.values()) <= set(ids)
     assert not set(SUPERSEDED) & set(ids)
@@ -52,7 +52,7 @@ def test_a_superseded_exercise_is_handed_out_only_by_name_or_again(tmp_path):
     former = {new: old for old, new in SUPERSEDED.items()}
     old_ids = [former.get(id, id) for id in ids]
     hand_out(tmp_path / "old", ["Al"], "--only", ",".join(old_ids))
-    for options in ["--only", "5,7"], []:
+    for options in ["--only", "3,5,7,12"], []:
         hand_out(tmp_path / "old", ["Al", "Bo"], *options)
         assert set(read_assignment(tmp_path / "old").exercises) == set(old_ids)
 
@@ -106,7 +106,7 @@ def test_the_guides_own_exercise_is_handed_out_and_graded(tmp_path):
         script = "import sys; from mlirlab.cli.main import main; sys.exit(main())"
         subprocess.run([sys.executable, "-c", script, "class", *words], cwd=tmp_path, check=True)
 
-    (example,) = re.findall(r"```python\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
+    example, _ = re.findall(r"```python\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
     (tmp_path / "mine.py").write_text(example)
     (tmp_path / "roster.csv").write_text("name\nAl\nBo\n")
     run("hand-out", "roster.csv", "extra", "--own", "mine.py")

@@ -37,7 +37,10 @@ def forget_own_exercises():
         ("Optimize('Do.', P, demands=[threads])", "threads(4)"),
         ("Predict('Say.', P, lambda module: 'many')", "finite numbers"),
         ("Choose('Say.', P, ['a', 'b'], lambda module: {'a': (True, '')})", "no such pair for b"),
-        ("Break('Do.', P, lambda module: None, lambda module: module)", "`old` must return a module"),
+        (
+            "Break('Do.', P, lambda module: None, lambda module: module)",
+            "the pass returned nothing; it must return a module",
+        ),
         ("Implement('Do.', 'def f(): pass', 'g', lambda g: 'Good.')", "the function 'g'"),
         ("None", "must return its task"),
     ],

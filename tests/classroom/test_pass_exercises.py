@@ -70,3 +70,21 @@ def test_a_teachers_own_task_on_the_usual_programs():
     assert "changed none" in anything.mark(task.starter).message
     with pytest.raises(mlirlab.Error, match="must return a sentence"):
         WritePass("Tidy up.", task.code, "tidy", lambda before, after: True).verify()
+
+
+ANY_CONSTANT = 'op.name == "arith.divsi" and mlirlab.queries.constant_value(op.operands[1]) is None'
+
+
+@pytest.mark.parametrize(
+    ("id", "right", "nearly"),
+    [
+        ("14-hoist-divisions", "may_trap(op)", ANY_CONSTANT),
+        ("14-hoist-loads", "if may_trap(op):", "if False:"),
+        ("15-shared-output", " and loop.contains(use.op)", ""),
+        ("16-twin-results", "in op.uses()", "in op.uses()[:2]"),
+    ],
+)
+def test_an_answer_that_is_nearly_right_fails(id, right, nearly):
+    feedback = find(id).task().mark(solve(id).replace(right, nearly))
+    assert not feedback.right
+    assert feedback.evidence[0].program

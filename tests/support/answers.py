@@ -150,7 +150,7 @@ PLAUSIBLE = [
         "goes wrong",
     ),
     ("16-test-later-block", {"// CHECK: memref.load %[[ROW]][\n": ""}, "the load reads the new buffer"),
-    ("16-twin-results", {"use.value in aliases": "use.value is op.operands[0]"}, "goes wrong"),
+    ("16-twin-results", {"use.value in aliases": "use.value is op.operands[0]"}, "gets it wrong"),
     ("03-own-elements", {"elements(taken) <= elements(written)": "taken == written"}, "leaves that slice"),
     (
         "03-own-elements",

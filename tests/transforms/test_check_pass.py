@@ -8,7 +8,7 @@ from mlirlab.runtime.progress import Progress
 from mlirlab.tools.check.inputs import make_call
 from mlirlab.tools.random_programs import FAMILIES
 from mlirlab_widgets.views.parts.verdicts import pass_panel
-from support.passes import BUGS, hoist, is_invariant
+from support.passes import BUGS, halving, hoist, is_invariant
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -210,3 +210,9 @@ def test_the_random_programs_run_and_real_mlir_reads_them(family, mlir_opt):
     mlir_opt().run(Source("\n".join(map(str, programs))))
     failing = [program for program in programs if make_call(program, "main").trace(program).error]
     assert len(failing) <= len(programs) / 4
+
+
+def test_a_fault_in_plain_numbers_shows_those_numbers_and_no_empty_scene():
+    shown = pass_panel(mlirlab.check_pass(halving("arith.divsi", "arith.shrsi")))
+    assert "is called with `%y = -" in repr(shown)
+    assert "<svg" not in "".join(panel.html for panel in shown.walk())

@@ -12,7 +12,7 @@ from mlirlab.syntax.text import clean
 from mlirlab.tools import real
 from mlirlab.tools.check_pass.verdict import PassVerdict
 from mlirlab_widgets.core.programs import sources, useful_piece
-from mlirlab_widgets.core.widget import runs_unattended
+from mlirlab_widgets.core.progress_line import ProgressLine
 from mlirlab_widgets.panels import column, picture, problem
 from mlirlab_widgets.views.exercise import answer
 from mlirlab_widgets.views.explorer import Explorer
@@ -65,28 +65,10 @@ def _as_scene(verdict: PassVerdict) -> str:
     return pass_panel(verdict)._repr_html_()
 
 
-class _ProgressLine:
-    """One line under the running cell, which goes away when the work is over."""
-
-    def __init__(self) -> None:
-        self.line: Any = None
-
-    def __call__(self, news: str) -> None:
-        from IPython.display import display
-
-        shown = {"text/plain": f"{news[:1].upper()}{news[1:]}…" if news else ""}
-        if self.line:
-            self.line.update(shown, raw=True)
-        elif news and not runs_unattended():
-            self.line = display(shown, raw=True, display_id=True)
-        if not news:
-            self.line = None
-
-
 def register_if_in_notebook() -> None:
     ipython = sys.modules.get("IPython")  # a script should not pay for importing it
     if ipython and (shell := ipython.get_ipython()):
         load_ipython_extension(shell)
         shell.display_formatter.formatters["text/html"].for_type(Diagram, _as_panel)
         shell.display_formatter.formatters["text/html"].for_type(PassVerdict, _as_scene)
-        Progress.listener = _ProgressLine()
+        Progress.listener = ProgressLine()

@@ -124,5 +124,5 @@ class WritePass(PythonTask):
         subject, seed = Subject(a_pass, self.goal, self.then), current_seed()
         verdict = judge_trials(subject, random_trials(subject, self._families(), seed), seed, shrinks=shrinks)
         if not verdict.ok:
-            raise Wrong(verdict.headline, verdict)
+            raise Wrong(verdict.finding, verdict)
         return Feedback(True, f"{verdict.headline} It also meets the goal.")

@@ -38,29 +38,41 @@ class PassVerdict(Verdict):
         return self.program is None and not self.doubt
 
     @property
-    def headline(self) -> str:
-        tally = f"It changed {self.changed:,} of the {count(self.tried, 'program')} tried"
+    def tally(self) -> str:
         if self.tried == 1:
-            tally = f"It {'changed' if self.changed else 'did not change'} the one program that was tried"
+            return f"It {'changed' if self.changed else 'did not change'} the one program that was tried"
+        return f"It changed {self.changed:,} of the {count(self.tried, 'program')} tried"
+
+    @property
+    def finding(self) -> str:
         if self.program is None and self.doubt:
             return f"The pass is not cleared, because {self.doubt}."
         if self.program is None:
             runs = count(self.runs, "run")
-            return f"No fault was found in the pass. {tally}, and {runs} showed no difference."
+            return f"No fault was found in the pass. {self.tally}, and {runs} showed no difference."
         if self.is_goal_missed:
-            return f"The pass broke no program, but it misses its goal on this one. {tally}."
+            return "The pass broke no program, but it misses its goal on this one."
         if self.error:
-            return f"The pass fails on this program, with {count(self.tried, 'program')} tried."
-        return f"The pass goes wrong on this program. {tally}."
+            return "The pass fails on this program."
+        if self.result and str(self.result.module) == str(self.program):
+            return "The pass leaves this program as it is, and the pass that runs after it gets it wrong."
+        return "The pass goes wrong on this program."
+
+    @property
+    def headline(self) -> str:
+        has_tally = self.program and (self.is_goal_missed or not self.error)
+        return f"{self.finding} {self.tally}." if has_tally else self.finding
 
     @property
     def blame(self) -> str:
         if self.step is None or self.result is None:
             return ""
         number, step = self.result.steps.index(self.step) + 1, self.step
+        if len(self.result.steps) == 1:
+            return step.change and f"In the pass, `{step.title}` {step.change}."
         if step.change:
-            return f"In step {number} of the pass, `{step.title}` {step.change}."
-        return f"Step {number} of the pass broke it: {step.title}." if len(self.result.steps) > 1 else ""
+            return f"In change {number} of the pass, `{step.title}` {step.change}."
+        return f"Change {number} of the pass broke it: {step.title}."
 
     def replay(self) -> Replay | None:
         """The run that goes wrong, if a scene can show it. Its caption names the step that is to blame."""

@@ -145,11 +145,13 @@ def race_verdict(replay: Replay, more: str = "") -> Panel:
     return column(note(said, "wrong"), details("Which ops race?", *found))
 
 
-def race_note(race: Race, tone: Tone | None = "wrong") -> Panel:
+def race_note(race: Race, tone: Tone | None = "wrong", names_threads: bool = True) -> Panel:
     """It names lines and no ops: on buffers, the ops are not those that the learner wrote."""
+    accesses = race.first, race.second
+    threads = [who(access.thread) for access in accesses] if names_threads else ["one thread", "another"]
     first, second = (
-        f"{who(access.thread)} {'writes' if access.writes else 'reads'} it ({line_of(access.op)})"
-        for access in (race.first, race.second)
+        f"{thread} {'writes' if access.writes else 'reads'} it ({line_of(access.op)})"
+        for thread, access in zip(threads, accesses, strict=True)
     )
     place = f"`{race.buffer.name}{list(race.element)}`"
     said = note(f"**Race** on {place}: {first}, and {second}. Nothing orders the two.", tone)

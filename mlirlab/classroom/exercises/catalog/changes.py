@@ -77,6 +77,20 @@ def _reading_one(index: str, size: int = 1) -> str:
     )
 
 
+_SLICE_AFTER_THE_LOOP = """!t = tensor<4xi32>
+func.func @main(%t: !t) -> (!t, !t) {
+  %r = scf.forall (%i) in (1) shared_outs(%o = %t) -> !t {
+    %mine = tensor.extract_slice %t[0] [4] [1] : !t to !t
+    %new = linalg.add ins(%mine, %mine : !t, !t) outs(%mine : !t) -> !t
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %o[0] [4] [1] : !t into !t
+    }
+  }
+  %old = tensor.extract_slice %t[0] [4] [1] : !t to !t
+  return %r, %old : !t, !t
+}"""
+
+
 def _sharing_program(rng: Random) -> str:
     size = rng.choice([1, 2])
     if rng.random() < 0.3:
@@ -113,11 +127,16 @@ def shared_output() -> WritePass:
         "In these programs the loop has its shared output `%o`, but the body still uses the init `%t`. The "
         "pass moves every such use to `%o`, and then MLIR 22 bufferizes the result. Make it move only "
         "uses that are safe to move. A thread must still take its own slice from `%o`. `slice_of(op)` gives "
-        "the slice that an op takes or inserts, and `a.same_as(b)` compares two slices.",
+        "the slice that an op takes or inserts, or else `None`, and `a.same_as(b)` compares two slices.",
         fill(code),
         "use_shared_output",
         none_left(_takes_own_slice_from_init, "{} takes the thread's own slice, but still from the init."),
-        examples=[_adding("%t", "%other"), _reading_one("%other"), _adding("%u", "%at", 2)],
+        examples=[
+            _adding("%t", "%other"),
+            _reading_one("%other"),
+            _adding("%u", "%at", 2),
+            _SLICE_AFTER_THE_LOOP,
+        ],
         programs=_sharing_program,
         then=on_buffers(22),
         as_pass=only_a_pattern,

@@ -115,8 +115,8 @@ def later_block() -> WritePass:
     return WritePass(
         "This is the rule at fault, as a function. Bufferization calls it whenever a write and a read of a "
         "block argument might share a buffer, and copies if it returns `False`. Fix it. It must not cause "
-        "needless copies: a write that always comes before the block is still harmless. "
-        "`dominates(a, b)` takes ops and blocks.",
+        "needless copies: a write that can run before the block has ever been entered is still "
+        "harmless. `dominates(a, b)` takes ops and blocks.",
         fill(code),
         "is_harmless",
         no_needless_copy,
@@ -187,6 +187,19 @@ func.func @main(%x: f32, %g: !t, %p: i1) -> (!t, !t) {{
 }}"""
 
 
+_THREE_RESULTS = """!t = tensor<4xf32>
+func.func private @start(%x: f32) -> (!t, !t, !t) {
+  %empty = tensor.empty() : !t
+  %a = linalg.fill ins(%x : f32) outs(%empty : !t) -> !t
+  %e = tensor.empty() : !t
+  %b = linalg.add ins(%a, %a : !t, !t) outs(%e : !t) -> !t
+  return %a, %b, %a : !t, !t, !t
+}
+func.func @main(%x: f32) -> (!t, !t) {
+  %r:3 = call @start(%x) : (f32) -> (!t, !t, !t)
+  %moved = linalg.add ins(%r#0, %r#1 : !t, !t) outs(%r#0 : !t) -> !t
+  return %moved, %r#2 : !t, !t
+}"""
 _ANOTHER = "%e = tensor.empty() : !t\n%c = linalg.fill ins(%x : f32) outs(%e : !t) -> !t"
 _SECONDS = [
     "",
@@ -231,11 +244,12 @@ def twin_results() -> WritePass:
         "Check this pass as it is: it does nothing, so you see MLIR 22's bug, shrunk. Then write a pass that "
         "runs before MLIR 22's bufferization, and makes these programs right. It may add a copy only where "
         "two results of a function may be the same buffer. `mlirlab.analyze(module, 22).alias_sets()` lists "
-        "the tensors that may share one, and the module is the last of `op.ancestors()`.",
+        "the values that may share one, and the module is the last of `op.ancestors()`. You make a copy "
+        "with `bufferization.alloc_tensor`, as in lesson 15.",
         fill(code),
         "separate_results",
         _copies_only_twins,
-        examples=[_two_results(second) for second in _SECONDS],
+        examples=[*map(_two_results, _SECONDS), _THREE_RESULTS],
         programs=random_program,
         then=on_buffers(22),
         as_pass=only_a_pattern,

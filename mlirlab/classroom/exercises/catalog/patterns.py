@@ -194,7 +194,7 @@ def hoist_arithmetic() -> WritePass:
 def _sum_of(cell: str, write: str = "", count: str = "%c4") -> str:
     """A loop that adds up one cell, and may do something else too."""
     return f"""!m = memref<4xi32>
-    func.func @main(%a: !m, %x: i32, %p: i1, %n: index, %k: index) -> i32 {{
+    func.func @main(%a: !m, %x: i32, %p: i1, %n: index) -> i32 {{
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
       %c4 = arith.constant 4 : index
@@ -227,7 +227,7 @@ def hoist_loads() -> WritePass:
         examples=[
             _sum_of("%c0"),
             _sum_of("%c0", store),
-            _sum_of("%k", count="%n"),
+            _sum_of("%c4", count="%c0"),
             _sum_of("%c0", f"scf.if %p {{\n{store}\n}}"),
             _sum_of("%c0", "linalg.fill ins(%more : i32) outs(%a : !m)"),
             _sum_of("%c0", "%w = memref.subview %a[0] [4] [1] : !m to !m\n" + store.replace("%a", "%w")),
@@ -252,7 +252,10 @@ def hoist_divisions() -> WritePass:
         lower, upper = map(constant_value, op.parent.operands[:2])
         return not may_trap(op) or (lower is not None and upper is not None and lower < upper)
 
-    by_two = "%two = arith.constant 2 : i32\n      scf.for"
+    def by_constant(divisor: int) -> str:
+        constant = f"%k = arith.constant {divisor} : i32\n      scf.for"
+        return in_a_loop(divide.replace("%y", "%k"), "%n").replace("scf.for", constant)
+
     return WritePass(
         "A division touches no memory, and yet this pass breaks programs. Fix it. A division must still "
         "leave its loop if it cannot trap, or if the loop is known to run. `may_trap(op)` answers the first "
@@ -265,7 +268,7 @@ def hoist_divisions() -> WritePass:
             in_a_loop(divide),
             in_a_loop(divide, "%n"),
             in_a_loop(divide, "%c0"),
-            in_a_loop(divide.replace("%y", "%two"), "%n").replace("scf.for", by_two),
+            *map(by_constant, [2, 0, -1]),
             in_a_loop(_SQUARE, "%n"),
         ],
         programs=with_op("scf.for", "arith.divsi"),
@@ -314,7 +317,8 @@ def lower_for() -> WritePass:
     counting = in_a_loop("%v = arith.index_cast %i : index to i32")
     return WritePass(
         "This pass lowers `scf.for` to a header block that tests the counter, the body, and a block behind "
-        "them. It has two bugs, both in the branch that leads from the body back to the header. Fix them. No "
+        "them. It has two bugs, both in the branch that leads from the body back to the header. Fix them. "
+        "`end` is the `scf.yield`, so its operands are what an iteration yields. No "
         "`scf.for` may be left directly in a function.",
         fill(code),
         "lower",

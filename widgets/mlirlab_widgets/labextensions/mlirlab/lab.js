@@ -123,6 +123,10 @@
       save(path, file?.type === "notebook" && file.content?.cells ? { ...file, content: await forSaving(file.content) } : file);
     app.docRegistry.addWidgetExtension("Notebook", { createNew: (notebook, context) => void adopt(notebook, context) });
     window.mlirlabShelf = shelfOf;
+    // JupyterLite's own interrupt ends no running cell. See core/progress_line.py.
+    app.commands.commandExecuted.connect((_, { id }) => {
+      if (id.includes("interrupt")) app.shell.currentWidget?.node.querySelector(".mlirlab-stop")?.click();
+    });
   }
 
   // JupyterLab hands each extension the packages that it shares. Of several versions, it runs on the loaded one.

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from mlirlab.interfaces.ops import is_parallel_loop
-from mlirlab.ir import Module, Op
+from mlirlab.ir import Module, Op, listed
 from mlirlab.runtime.arguments import entry_points, find_function
 from mlirlab.tools.check.inputs import Call, make_call
 from mlirlab_widgets.core.controls import Controls
@@ -45,6 +47,13 @@ def told_call(ui: Controls, call: Call) -> Call:
     inputs = f", with made-up inputs for {made_up}" if made_up else ""
     ui.footnotes.append(footnote(f"This runs `@{call.function}`{inputs}."))
     return call
+
+
+def numbers_given(module: Module, function: str, arguments: Sequence[Any]) -> Panel | None:
+    """The arguments that are single numbers, which no scene draws."""
+    given = zip(find_function(module, function).body.arguments, arguments, strict=True)
+    numbers = [f"`{name!r} = {value}`" for name, value in given if name.uses and np.ndim(value) == 0]
+    return say(f"`@{function}` is called with {listed(numbers)}.") if numbers else None
 
 
 def shown_arguments(module: Module, function: str, arguments: Sequence[Any]) -> Panel | None:

@@ -14,7 +14,7 @@ from mlirlab.transforms.steps import Transformed
 from mlirlab_widgets.panels import Mark, Panel, code, column, details, diff, grid, note, picture, problem, row
 from mlirlab_widgets.panels.prose import say
 from mlirlab_widgets.panels.scene import race_note, scene
-from mlirlab_widgets.views.parts.inputs import shown_arguments
+from mlirlab_widgets.views.parts.inputs import numbers_given, shown_arguments
 
 
 def verdict_panel(
@@ -31,12 +31,16 @@ def verdict_panel(
         said = note(f"No difference in {count(verdict.runs, 'run')}.", "good" if is_cleared else None)
         return column(said, *caveats)
     headline = found.headline().replace("the second program", "the new program")
+    headline = headline.replace("the first does", "the old one does")
+    replay = replay_of(found, before, version)
+    if replay and not replay.run.touches and (found.wrong is None or found.wrong.ndim == 0):
+        replay = None  # no array has a part in it, so a scene would be empty
     shown: list[Panel | None] = []
     if found.kind != "race":
         shown.append(say(f"{headline[0].upper()}{headline[1:]}.", "wrong"))
     if found.race:
-        shown.append(race_note(found.race))
-    replay = replay_of(found, before, version)
+        shown.append(race_note(found.race, names_threads=not replay))  # the scene may open on other threads
+    shown.append(numbers_given(before, found.function, found.arguments))
     if replay:
         replay.blame = blame
         shown.append(scene(replay))
@@ -73,8 +77,10 @@ def pass_panel(verdict: PassVerdict, with_headline: bool = True) -> Panel:
         shown.append(picture(diagram))
     if after != before:
         shown.append(diff(before, after, title="What the pass makes of it"))
-    text = code(before, title="The program, before the pass")
-    return column(*shown, text if after == before else details("The program, before the pass", code(before)))
+    title, names_a_line = "The program, before the pass", any(it.places for it in column(*shown).walk())
+    if after == before or names_a_line:
+        return column(*shown, code(before, title=title))
+    return column(*shown, details(title, code(before)))
 
 
 def demonstration_panel(before: Module, after: Transformed[Any]) -> Panel:

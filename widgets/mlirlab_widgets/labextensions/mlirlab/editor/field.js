@@ -11,7 +11,7 @@ const tint = (colour, percent) => `color-mix(in srgb, var(--${colour}) ${percent
 
 // The variables and the classes of tokens are the widget's own.
 const THEME = {
-  "&": { maxHeight: "560px" },
+  "&": { maxHeight: "680px" },
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": { font: "inherit", fontVariantLigatures: "none", borderRadius: "7px" },
   ".cm-content": { padding: "6px 0 20px", caretColor: "currentColor", outline: "none" },
