@@ -86,7 +86,7 @@ def _picture(known: dict[str, Lesson], in_a_column: bool) -> str:
     graph, nodes = Graph(), {}
     behind: dict[str, set[str]] = {}
     for name, lesson in known.items():
-        title = textwrap.wrap(lesson.numbered, 18) if in_a_column else [lesson.numbered]
+        title = textwrap.wrap(lesson.numbered, 18)
         lines = [*(Line(part, bold=True) for part in title), Line(lesson.time, faint=True)]
         nodes[name] = graph.node(lines, style="rounded", href=f"lessons/{name}.html", tooltip=lesson.title)
         implied = {earlier for need in lesson.needs for earlier in behind[need]}

@@ -97,13 +97,14 @@ def test_a_lesson_works_by_keyboard_alone(tab, address):
         (question, question.get_by_role("button").last, "Enter", "Not quite"),
         (explorer, explorer.get_by_label("Privatize"), "Space", "no race"),
     ]:
-        if widget is explorer:
-            tab_to(explorer.locator(".cover"))
-            tab.page.keyboard.press("Enter")
         tab_to(target)
         act(widget, partial(tab.page.keyboard.press, key))
         expect(widget).to_contain_text(outcome)
         expect(target).to_be_focused()
+    covered = tab.page.locator(WIDGET, has_text="The threads take turns")
+    tab_to(covered.locator(".cover"))
+    tab.page.keyboard.press("Enter")
+    expect(covered.get_by_role("button", name="Play")).to_be_visible()
 
 
 @pytest.mark.browser

@@ -105,7 +105,7 @@ def test_play_runs_to_the_end_and_moves_only_if_the_reader_likes_motion(tab, tmp
 @pytest.mark.parametrize(
     ("lesson", "handle", "goal", "version"),
     [
-        ("07", ".knob", "[data-name='%C'] .cell", "the original C, by MLIR 16's rule"),
+        ("07", ".knob", "[data-name='%C'] .cell", "the original C, as in MLIR 16"),
         ("08", ".grab .cell", "text.aside:text-is('block 0')", "each block"),
         ("08", ".grab .cell", ".pill", "each thread"),
     ],
@@ -124,7 +124,7 @@ def test_dragging_works_by_touch(tab, tmp_path):
     screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
     for kind, points in ("touchStart", [start]), ("touchMove", [end]), ("touchEnd", []):
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-    expect(widget.get_by_role("button", name="the original C, by MLIR 16's rule")).to_have_attribute(
+    expect(widget.get_by_role("button", name="the original C, as in MLIR 16")).to_have_attribute(
         "aria-pressed", "true"
     )
 

@@ -9,7 +9,7 @@ from mlirlab.ir import Module
 from mlirlab.syntax import print_op
 from mlirlab.tools import explanation
 from mlirlab.tools.account.account import Account
-from mlirlab.tools.account.timeline import alive_at_peak, draw_timeline, functions_by_bytes
+from mlirlab.tools.account.timeline import NAMED, alive_at_peak, draw_timeline, functions_by_bytes
 from mlirlab.tools.fix import Fixes
 from mlirlab_widgets.core.controls import Controls
 from mlirlab_widgets.core.programs import Program
@@ -77,12 +77,10 @@ def timeline(widget: Widget, ui: Controls, account: Account) -> Panel:
 def peak_list(account: Account, function: str | None = None) -> Panel | None:
     """The picture has room for only a few names."""
     lines = alive_at_peak(account, function)
+    if len(lines) <= NAMED:
+        return None
     rows = [line.split(": ", 1) for line in lines]
-    return (
-        details("Everything that is alive at the peak", table(["Buffer", "Size and place"], rows))
-        if rows
-        else None
-    )
+    return details("Everything that is alive at the peak", table(["Buffer", "Size and place"], rows))
 
 
 def after_fix(account: Account) -> tuple[Fixes, Account]:
