@@ -39,10 +39,15 @@ def known_condition(op: Op, rewriter: Rewriter) -> None:
 @fold("cf.cond_br")
 def decided(op: Op, rewriter: Rewriter) -> None:
     """The condition is a constant. Blocks that nothing leads to any more go away."""
-    condition, region = constant_int(op.operands[0]), rewriter.block.region
-    if condition is None or region is None:
-        return
-    taken = 0 if condition else 1
+    condition = constant_int(op.operands[0])
+    if condition is not None:
+        go_straight_to(0 if condition else 1, op, rewriter)
+
+
+def go_straight_to(taken: int, op: Op, rewriter: Rewriter) -> None:
+    """Let a branch lead only to its successor of this number, and erase what cannot be reached then."""
+    region = rewriter.block.region
+    assert region
     passed = [use.value for use in BRANCH_OPERANDS[op](op)[taken]]
     rewriter.create("cf.br", destOperands=passed, successors=[op.successors[taken]])
     rewriter.erase_op(op)

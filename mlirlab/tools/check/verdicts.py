@@ -52,6 +52,11 @@ class Counterexample(Mismatch):
         return f"the second program has a {self.race}" if self.kind == "race" else super().headline()
 
 
+def as_old_and_new(text: str) -> str:
+    """Reword a counterexample, where the second program was made from the first."""
+    return text.replace("the second program", "the new program").replace("the first does", "the old one does")
+
+
 def circumstances(outcome: Outcome) -> Iterator[str]:
     """What the surroundings of a run did, in words."""
     for parameter, value in zip(outcome.function.body.arguments, outcome.arguments, strict=True):

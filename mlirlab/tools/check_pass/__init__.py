@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -102,7 +103,7 @@ def judge_trials(
                 step = _step_to_blame(subject, failed)
     return replace(
         verdict,
-        counterexample=failed.verdict.counterexample if failed.verdict is not None else None,
+        counterexample=failed.counterexample,
         doubt="",
         notes=(),
         program=failed.program,
@@ -172,8 +173,5 @@ def _step_to_blame(subject: Subject, failed: Trial) -> Step | None:
             return False
 
     steps = failed.result.steps
-    first, last = 0, len(steps) - 1
-    while first < last:
-        middle = (first + last) // 2
-        first, last = (first, middle) if is_wrong(steps[middle].after) else (middle + 1, last)
+    first = bisect_left(steps, True, hi=len(steps) - 1, key=lambda step: is_wrong(step.after))
     return None if is_wrong(steps[first].before) else steps[first]

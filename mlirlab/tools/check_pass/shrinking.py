@@ -7,11 +7,10 @@ valid and still goes wrong.
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from mlirlab.analysis.dominance import reverse_post_order
 from mlirlab.analysis.verifier import verify
-from mlirlab.dialects.cf.folds import unused_argument
+from mlirlab.dialects.cf.folds import go_straight_to, unused_argument
 from mlirlab.dialects.scf.folds import unused_results
-from mlirlab.interfaces.ops import BRANCH_OPERANDS, DESTINATIONS, LOOP, loop_of, made_by
+from mlirlab.interfaces.ops import DESTINATIONS, LOOP, loop_of, made_by
 from mlirlab.ir import Error, FunctionType, Module, Op, Rewriter, Trait, Value, symbol_references
 from mlirlab.parsing import parse
 from mlirlab.queries import can_use
@@ -72,7 +71,7 @@ def removals(op: Op) -> Iterator[Try]:
             yield partial(_drop_result, number)
     elif op.successors:
         for number in range(len(op.successors)):
-            yield partial(_go_straight_to, number)
+            yield partial(go_straight_to, number)
         yield _join_blocks
         yield unused_argument
     elif op.has(Trait.CONSTANT):  # it is plainer than an argument, so it goes only when it is unused
@@ -145,16 +144,6 @@ def _run_once(number: int, op: Op, rewriter: Rewriter) -> None:
 
 def _drop_else(op: Op, rewriter: Rewriter) -> None:
     rewriter.erase_block(*op.regions[1].blocks)
-
-
-def _go_straight_to(number: int, op: Op, rewriter: Rewriter) -> None:
-    """A branch goes one way only."""
-    region, passed = rewriter.block.region, [use.value for use in BRANCH_OPERANDS[op](op)[number]]
-    assert region
-    rewriter.create("cf.br", destOperands=passed, successors=[op.successors[number]])
-    rewriter.erase_op(op)
-    reachable = reverse_post_order(region.blocks[:1], lambda block: block.successors)
-    rewriter.erase_block(*(block for block in region.blocks if block not in reachable))
 
 
 def _join_blocks(op: Op, rewriter: Rewriter) -> None:

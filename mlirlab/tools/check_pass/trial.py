@@ -9,7 +9,7 @@ from mlirlab.ir import Error, LimitError, Module, Unsupported
 from mlirlab.ir.errors import PassError, as_pass_error, blamed_on
 from mlirlab.ir.limits import limits
 from mlirlab.tools.check import check
-from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.tools.check.verdicts import Counterexample, Verdict
 from mlirlab.transforms.rewriting import Pass, run_pass
 from mlirlab.transforms.steps import Transformed
 
@@ -43,13 +43,17 @@ class Trial:
     verdict: Verdict | None = None
     error: Error | None = None
 
+    @property
+    def counterexample(self) -> Counterexample | None:
+        return self.verdict.counterexample if self.verdict is not None else None
+
     def fails_like(self, other: "Trial") -> bool:
         """While a program shrinks, its failure must not turn into another."""
         return self._failure == other._failure
 
     @property
     def _failure(self) -> tuple[object, ...]:
-        found = self.verdict.counterexample if self.verdict is not None else None
+        found = self.counterexample
         return self.outcome, found.kind if found else type(self.error)
 
 
@@ -118,7 +122,7 @@ def _compared(trial: Trial, after: Module, options: dict[str, Any]) -> Trial:
 
 def repeating(trial: Trial) -> dict[str, Any]:
     """The options with which `check` goes straight to the input that it has found."""
-    found = trial.verdict.counterexample if trial.verdict is not None else None
+    found = trial.counterexample
     if found is None or found.circumstances:
         return {}
     return {"function": found.function, "arguments": found.arguments, "inputs": 1}

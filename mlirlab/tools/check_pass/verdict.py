@@ -10,7 +10,7 @@ from mlirlab.ir import Error, Module, count
 from mlirlab.ir.errors import DominanceError
 from mlirlab.scene import standalone
 from mlirlab.scene.replay import Replay, Version
-from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.tools.check.verdicts import Verdict, as_old_and_new
 from mlirlab.tools.scenes import replay_of
 from mlirlab.transforms.steps import Step, Transformed
 
@@ -96,10 +96,7 @@ class PassVerdict(Verdict):
             parts.append(str(self.program).rstrip())
         if self.result and str(self.result.module) != str(self.program):
             parts.append(f"The pass makes this of it:\n{str(self.result.module).rstrip()}")
-        found = repr(self.counterexample) if self.counterexample else ""
-        found = found.replace("the second program", "the new program").replace(
-            "the first does", "the old one does"
-        )
+        found = as_old_and_new(repr(self.counterexample)) if self.counterexample else ""
         parts += [found, self.blame, str(self.error or ""), *(f"note: {note}" for note in self.notes)]
         return "\n".join(filter(None, parts))
 

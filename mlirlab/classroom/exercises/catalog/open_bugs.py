@@ -56,7 +56,6 @@ def _read(name: str, tensor: str) -> str:
 
 
 LATER_BLOCK = _blocks("  cf.br ^update", "^update:", _fill("%new", "%row"), _read("%old", "%row"))
-_READ_FIRST = _blocks("  cf.br ^update", "^update:", _read("%old", "%row"), _fill("%new", "%row"))
 _HANDED_ON = _blocks(_fill("%w", "%row"), "  cf.br ^use(%w : !t)", "^use(%new: !t):", _read("%old", "%new"))
 _WRITE_BELOW = _blocks(
     *("  cf.br ^update", "^use(%new: !t):", _read("%old", "%new"), "  cf.br ^end"),

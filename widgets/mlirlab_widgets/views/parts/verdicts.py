@@ -7,7 +7,7 @@ from mlirlab.ir import Module, count
 from mlirlab.runtime import Schedule
 from mlirlab.scene.replay import Version, replays
 from mlirlab.tools.check.inputs import make_call
-from mlirlab.tools.check.verdicts import Verdict
+from mlirlab.tools.check.verdicts import Verdict, as_old_and_new
 from mlirlab.tools.check_pass.verdict import PassVerdict
 from mlirlab.tools.scenes import replay_of, run_of
 from mlirlab.transforms.steps import Transformed
@@ -30,8 +30,7 @@ def verdict_panel(
         is_cleared = not verdict.harmless_races and str(before) != str(version.module)
         said = note(f"No difference in {count(verdict.runs, 'run')}.", "good" if is_cleared else None)
         return column(said, *caveats)
-    headline = found.headline().replace("the second program", "the new program")
-    headline = headline.replace("the first does", "the old one does")
+    headline = as_old_and_new(found.headline())
     replay = replay_of(found, before, version)
     if replay and not replay.run.touches and (found.wrong is None or found.wrong.ndim == 0):
         replay = None  # no array has a part in it, so a scene would be empty
